@@ -1,0 +1,78 @@
+"""What counts as an image, and the limits on its size."""
+
+from typing import Any, TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+LONGEST_SIDE = 8192
+MOST_PIXELS = 4096 * 3072
+
+
+def check_size(width: int, height: int, name: str = "image") -> None:
+    if not (0 < width <= LONGEST_SIDE and 0 < height <= LONGEST_SIDE and width * height <= MOST_PIXELS):
+        raise ValueError(
+            f"{name} is {width}x{height}: give one of at most {LONGEST_SIDE} a side and {MOST_PIXELS} pixels, "
+            "and not empty"
+        )
+
+
+def checked(image: Any, name: str = "image") -> Array:
+    """The image as contiguous grey or BGR bytes, or a ValueError that says what is wrong with it."""
+    if not isinstance(image, np.ndarray):
+        raise ValueError(f"{name} is {type(image).__name__}: give a uint8 array (cv2.imread gives None for a bad path)")
+    if image.dtype != np.uint8:
+        raise ValueError(f"{name} has dtype {image.dtype}: give uint8, 0 to 255")
+    if image.ndim != 2 and image.shape[2:] not in ((1,), (3,), (4,)):
+        raise ValueError(f"{name} has shape {image.shape}: give HxW grey or HxWx3 BGR")
+    check_size(*size_of(image), name)
+    if image.ndim == 3 and image.shape[2] != 3:
+        image = image[..., 0] if image.shape[2] == 1 else cv2.cvtColor(image, cv2.COLOR_BGRA2BGR)
+    return np.ascontiguousarray(image)
+
+
+def checked_pair(left: Any, right: Any) -> tuple[Array, Array]:
+    left, right = checked(left, "left image"), checked(right, "right image")
+    check_same_size(left, right, "right image")
+    return left, right
+
+
+def checked_depth(depth: Any, image: Array) -> Array:
+    """Depth as float32 metres, with NaN for everything that is not a distance."""
+    if not isinstance(depth, np.ndarray) or depth.ndim != 2 or depth.dtype.kind != "f":
+        found = f"{depth.dtype} of shape {depth.shape}" if isinstance(depth, np.ndarray) else type(depth).__name__
+        raise ValueError(f"depth is {found}: give an HxW float array of metres, NaN where unknown")
+    check_same_size(image, depth, "depth")
+    return np.where((depth > 0) & (depth < np.inf), depth.astype(np.float32, copy=False), np.float32("nan"))
+
+
+def check_same_size(image: Array, other: Array, name: str) -> None:
+    if size_of(other) != size_of(image):
+        sizes = [f"{width}x{height}" for width, height in map(size_of, (other, image))]
+        raise ValueError(f"{name} is {sizes[0]} but the left image is {sizes[1]}: give them at one size")
+
+
+def size_of(image: Array) -> tuple[int, int]:
+    return image.shape[1], image.shape[0]
+
+
+def grey(image: Array) -> Array:
+    return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image
+
+
+def colour(image: Array) -> Array:
+    return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
+
+
+def shrunk(image: Array, longest: int) -> Array:
+    """The image with no side over `longest`. Halving first is several times quicker than one area resize."""
+    scale = longest / max(image.shape[:2])
+    if scale >= 1:
+        return image
+    width, height = (max(1, round(side * scale)) for side in size_of(image))
+    while image.shape[1] > 2 * width and image.shape[0] > 2 * height:
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)

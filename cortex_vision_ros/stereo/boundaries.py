@@ -1,0 +1,203 @@
+"""Boundary enhancement: neighbours of a like colour vote on each disparity (after Martins 2013, 4.5.4).
+
+Maps are int16 in 1/SUBPIXELS of a pixel, UNKNOWN where there is no value. Every row ends in a gutter of at least
+GUTTER unknowns, and a spare row lies above and below, so that a vector may be loaded from beside the image.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros import simd
+from cortex_vision_ros.compiled import in_parallel, inlined, kernel, strips
+from cortex_vision_ros.images import Array, colour
+from cortex_vision_ros.stereo.volume import SUBPIXELS, UNKNOWN
+
+LANES = 32
+GUTTER = 64
+SLOPE_BLOCK = 4
+SLOPE_BITS = 3  # slopes have this many more fractional bits than disparities
+
+
+@dataclass(frozen=True)
+class Ballot:
+    """Who votes, and how much agreement an answer needs."""
+
+    reach: int  # voters on each side; at most 5, so that the weights sum within 15 bits
+    step: int  # between voters; reach * step is at most GUTTER
+    likeness: int  # the colour difference at which a vote counts least
+    quorum: float  # the share of all weight, unknown neighbours' too, that must agree
+    agreement: float = 1.5  # pixels of disparity from the median
+    slope_window: int = 0  # blocks over which the surface's slope is measured; 0 takes it as facing the camera
+    holes_only: bool = False
+
+
+def guttered(rows: int, columns: int, value: int, dtype: type = np.int16, planes: int = 1) -> Array:
+    """Planes in the layout that voting needs, filled with one value."""
+    return np.full((planes, rows + 2, columns + GUTTER + -columns % LANES), value, dtype)[:, 1:-1]
+
+
+def colour_planes(colours: Array) -> tuple[Array, ...]:
+    """A BGR image's channels in the layout of a map."""
+    rows, columns = colours.shape[:2]
+    planes = guttered(rows, columns, 0, np.uint8, 3)
+    for plane, channel in zip(planes, cv2.split(colours), strict=True):
+        plane[:, :columns] = channel
+    return tuple(np.asarray(plane) for plane in planes)
+
+
+def vote(votes: Array, voters: tuple[Array, ...], image: Array, ballot: Ballot, count: int, zoom: int = 1) -> Array:
+    """For each pixel of a BGR image, the mean of the votes near their colour-weighted median.
+
+    `voters` are the colours at which the votes were found. With a `zoom` of 2, the image is twice their size.
+    """
+    result = guttered(*image.shape[:2], UNKNOWN)[0]
+    slopes = _slopes(votes, ballot.slope_window) if ballot.slope_window else (votes, votes)
+    offsets = ballot.step * np.arange(-ballot.reach, ballot.reach + 1)
+    rules = (offsets, ballot.likeness, ballot.quorum, int(ballot.agreement * SUBPIXELS), (count - 1) * SUBPIXELS)
+    modes = (zoom, ballot.slope_window > 0, ballot.holes_only)
+    in_parallel(lambda rows: _vote(votes, slopes, voters, image, rules, modes, rows, result), strips(len(result), 96))
+    return result
+
+
+def refine(disparity: Array, image: Array, lowest: int, count: int, ballots: Iterable[Ballot]) -> Array:
+    """Hold ballots on float disparity with NaN."""
+    image, width = colour(image), image.shape[1]
+    votes, voters = guttered(*disparity.shape, UNKNOWN)[0], colour_planes(image)
+    votes[:, :width] = np.nan_to_num(np.rint(np.maximum(disparity - lowest, 0) * SUBPIXELS), nan=UNKNOWN)
+    for ballot in ballots:
+        votes = vote(votes, voters, image, ballot, count)
+    return to_pixels(votes, width, lowest)
+
+
+def _slopes(votes: Array, window: int) -> tuple[Array, Array]:
+    """The surface's mean slope along x and along y. A vote is carried along it, or slanted surfaces would terrace."""
+    rows, pitch = votes.shape
+    sums = cv2.blur(_sum_gentle_steps(votes), (window, window // 2 | 1))
+    slopes = guttered(rows, pitch - GUTTER, 0, planes=2)
+    for axis, plane in enumerate(slopes):
+        mean = sums[..., axis] * (2**SLOPE_BITS / 4) / (sums[..., 2 + axis] + 0.1)
+        cv2.resize(np.rint(mean).astype(np.int16), (pitch, rows), plane, interpolation=cv2.INTER_NEAREST)
+    return slopes[0], slopes[1]
+
+
+@kernel
+def _sum_gentle_steps(votes: Array) -> Array:
+    """For each block: the sums of the steps over four cells in x and in y that are no depth edge, and their counts."""
+    rows, pitch = votes.shape
+    sums = np.zeros((rows // SLOPE_BLOCK + 1, pitch // SLOPE_BLOCK, 4), np.float32)
+    for y in range(2, rows - 2, 2):
+        for x in range(2, pitch - GUTTER, 2):
+            block = sums[y // SLOPE_BLOCK, x // SLOPE_BLOCK]
+            pairs = (votes[y, x - 2], votes[y, x + 2], 2), (votes[y - 2, x], votes[y + 2, x], 4)
+            for axis, (before, after, steepest) in enumerate(pairs):
+                gentle = (min(before, after) >= 0) & (abs(after - before) < steepest * SUBPIXELS)
+                block[axis] += np.float32((after - before) * gentle)
+                block[2 + axis] += np.float32(gentle)
+    return sums
+
+
+@inlined
+def _fetch(plane: Array, at: int, zoom: int) -> simd.Lanes:
+    return simd.load(plane, at, LANES) if zoom == 1 else simd.each_twice(simd.load(plane, at, 16))
+
+
+@inlined
+def _median(values: Array, weights: Array, half: simd.Lanes, low: simd.Lanes, high: simd.Lanes) -> simd.Lanes:
+    """Bisect to within a pixel. On a smooth surface the votes are that close already."""
+    while simd.least(low - high) < -SUBPIXELS:
+        middle, below = low + ((high - low) >> 1), simd.full(0, np.int16, LANES)
+        for n in range(0, len(values), LANES):
+            below += simd.where(simd.load(values, n, LANES) > middle, 0, simd.load(weights, n, LANES))
+        unsettled = high - low > SUBPIXELS
+        low = simd.where(unsettled & (below <= half), middle, low)
+        high = simd.where(unsettled & (below > half), middle, high)
+    return low + ((high - low) >> 1)
+
+
+@inlined
+def _consensus(values: Array, weights: Array, median: simd.Lanes, agreement: int, quorum: simd.Lanes) -> simd.Lanes:
+    agreed, moment = simd.full(0, np.int16, LANES), simd.full(0, np.int32, LANES)
+    for n in range(0, len(values), LANES):
+        step = simd.load(values, n, LANES) - median
+        weight = simd.where(simd.maximum(step, 0 - step) > agreement, 0, simd.load(weights, n, LANES))
+        agreed += weight
+        moment += simd.convert(weight * step, np.int32)
+    share = simd.convert(agreed, np.float32)
+    mean = simd.convert(moment, np.float32) / share + simd.convert(median, np.float32)
+    return simd.convert(simd.where(share > quorum, mean + 0.5, UNKNOWN), np.int16)
+
+
+@kernel
+def _vote(
+    votes: Array, slopes: tuple[Array, Array], voters: tuple[Array, ...], image: Array,
+    rules: tuple[Array, int, float, int, int], modes: tuple[int, bool, bool], rows: tuple[int, int], result: Array,
+) -> None:  # fmt: skip
+    offsets, likeness, quorum, agreement, highest = rules
+    zoom, sloped, holes_only = modes
+    (blue, green, red), (slope_x, slope_y) = voters, slopes
+    height, pitch = votes.shape
+    width = image.shape[1]
+    values, weights = np.empty(len(offsets) ** 2 * LANES, np.int16), np.empty(len(offsets) ** 2 * LANES, np.int16)
+    row = np.zeros(3 * (width + 2 * LANES), np.uint8)
+    zero = simd.full(0, np.int16, LANES)
+    steepness = 15 * 256 // likeness
+    for y in range(*rows):
+        source = image[y].ravel()
+        for i in range(len(source)):
+            row[i] = source[i]
+        for x in range(0, width, LANES):
+            out = y * result.shape[1] + x
+            old = simd.load(votes, out, LANES) if holes_only else zero + UNKNOWN
+            if simd.least(old) >= 0:
+                simd.store(result, out, old)
+                continue
+            own_blue, own_green = (
+                simd.every_third(simd.load(row, 3 * x, 96)),
+                simd.every_third(simd.load(row, 3 * x + 1, 96)),
+            )
+            own_red = simd.every_third(simd.load(row, 3 * x + 2, 96))
+            everyone, known, low, high, n = zero, zero, zero + highest, zero, 0
+            for dy in offsets:
+                voter_row = min(max(y // zoom + dy, 0), height - 1)
+                for dx in offsets:
+                    at = voter_row * pitch + (x >> (zoom - 1)) + dx
+                    unlike = simd.maximum(
+                        simd.distance(_fetch(blue, at, zoom), own_blue),
+                        simd.distance(_fetch(green, at, zoom), own_green),
+                    )
+                    unlike = simd.maximum(unlike, simd.distance(_fetch(red, at, zoom), own_red))
+                    like = (simd.convert(simd.subtract_saturated(likeness, unlike), np.int16) * steepness) >> 8
+                    weight, value = like * like + 4, _fetch(votes, at, zoom)
+                    absent = value < 0
+                    if sloped:
+                        climb = _fetch(slope_x, at, zoom) * dx + _fetch(slope_y, at, zoom) * (voter_row - y // zoom)
+                        value = simd.minimum(simd.maximum(value - (climb >> SLOPE_BITS), 0), highest)
+                    everyone += weight
+                    weight = simd.where(absent, 0, weight)
+                    known += weight
+                    low, high = (
+                        simd.where(absent, low, simd.minimum(low, value)),
+                        simd.where(absent, high, simd.maximum(high, value)),
+                    )
+                    simd.store(values, n, value)
+                    simd.store(weights, n, weight)
+                    n += LANES
+            median = _median(values, weights, known >> 1, low, high)
+            answer = _consensus(values, weights, median, agreement, simd.convert(everyone, np.float32) * quorum)
+            simd.store(result, out, simd.where(old < 0, answer, old))
+        result[y, width:] = UNKNOWN
+
+
+@kernel
+def to_pixels(votes: Array, width: int, lowest: int) -> Array:
+    """A map as float disparity with NaN."""
+    pixels = np.empty((len(votes), width), np.float32)
+    for y in range(len(votes)):
+        source, target = votes[y], pixels[y]
+        for x in range(width):
+            value = np.float32(source[x]) * np.float32(1 / SUBPIXELS) + np.float32(lowest)
+            target[x] = value if source[x] >= 0 else np.float32(np.nan)
+    return pixels

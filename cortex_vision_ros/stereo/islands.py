@@ -1,0 +1,95 @@
+"""Drop the disparities that too little evidence speaks for. Support finds a smooth answer even in noise."""
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros.compiled import inlined, kernel
+from cortex_vision_ros.images import Array
+from cortex_vision_ros.stereo.volume import SUBPIXELS, UNKNOWN
+
+LARGEST_STEP = 2 * SUBPIXELS
+GOOD_MATCH = 8  # differing bits; winners in pure noise average a little more
+DOUBTFUL = 11
+BLOCK, BLOCKS_POOLED = 4, (3, 3)
+
+
+def drop_unsupported(disparity: Array, mismatch: Array, evidence: int) -> None:
+    """Forget neighbourhoods that match hardly better than chance, then surfaces with too little `evidence`."""
+    _drop_blocks(disparity, cv2.blur(_excess_by_block(disparity, mismatch), BLOCKS_POOLED))
+    _drop_islands(disparity, mismatch, evidence)
+
+
+@kernel
+def _excess_by_block(disparity: Array, mismatch: Array) -> Array:
+    rows, pitch = disparity.shape
+    sums, excess = (
+        np.zeros((rows // BLOCK + 1, pitch), np.int16),
+        np.zeros((rows // BLOCK + 1, pitch // BLOCK), np.float32),
+    )
+    for y in range(rows):
+        row, distances, total = disparity[y], mismatch[y], sums[y // BLOCK]
+        for x in range(pitch):
+            total[x] += (np.int16(distances[x]) - DOUBTFUL) * (row[x] >= 0)
+    for y in range(len(sums)):
+        for x in range(pitch):
+            excess[y, x // BLOCK] += sums[y, x]
+    return excess
+
+
+@kernel
+def _drop_blocks(disparity: Array, excess: Array) -> None:
+    for y in range(excess.shape[0]):
+        for x in range(excess.shape[1]):
+            if excess[y, x] > 0:
+                disparity[y * BLOCK : (y + 1) * BLOCK, x * BLOCK : (x + 1) * BLOCK] = UNKNOWN
+
+
+@inlined
+def _root(parents: Array, run: int) -> int:
+    while parents[run] != run:
+        parents[run] = parents[parents[run]]
+        run = parents[run]
+    return run
+
+
+@inlined
+def _joined(ours: int, theirs: int) -> bool:
+    return (min(ours, theirs) >= 0) & (abs(ours - theirs) <= LARGEST_STEP)
+
+
+@kernel
+def _drop_islands(disparity: Array, mismatch: Array, least: int) -> None:
+    """A connected surface's evidence is the bits by which its cells beat GOOD_MATCH.
+
+    A speckle filter counts cells instead. That keeps the large islands which grow in mere noise, and loses small
+    things that match well. The work is on runs of joined cells; gutters end them at each row's end.
+    """
+    cells, distances, pitch = disparity.ravel(), mismatch.ravel(), disparity.shape[1]
+    starts, sums = np.empty(len(cells) + 1, np.uint32), np.empty(len(cells) + 1, np.int32)
+    count, total, before = np.uint64(0), 0, np.int64(UNKNOWN)
+    for at in range(len(cells)):
+        value = np.int64(cells[at])
+        starts[count], sums[count] = at, total
+        count += np.uint64((not (_joined(value, before) | (value == before))) | (at == 0))
+        total, before = total + max(GOOD_MATCH - np.int64(distances[at]), 0), value
+    runs = np.int64(count)
+    starts[runs], sums[runs] = len(cells), total
+    parents, gains, above = np.arange(runs), sums[1 : runs + 1] - sums[:runs], 0
+    for run in range(runs):
+        start, stop = np.int64(starts[run]), np.int64(starts[run + 1])
+        if cells[start] < 0 or start < pitch:
+            continue
+        while starts[above + 1] <= start - pitch:
+            above += 1
+        other = above
+        while starts[other] < stop - pitch:
+            for at in range(max(start, starts[other] + pitch), min(stop, starts[other + 1] + pitch)):
+                if _joined(cells[at], cells[at - pitch]):
+                    ours, theirs = _root(parents, run), _root(parents, other)
+                    if ours != theirs:
+                        parents[ours], gains[theirs] = theirs, gains[theirs] + gains[ours]
+                    break
+            other += 1
+    for run in range(runs):
+        if cells[starts[run]] >= 0 and gains[_root(parents, run)] < least:
+            cells[starts[run] : starts[run + 1]] = UNKNOWN

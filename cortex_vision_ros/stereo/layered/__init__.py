@@ -1,0 +1,1 @@
+"""The layered models of Martins 2013, chapter 4."""

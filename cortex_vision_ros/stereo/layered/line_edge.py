@@ -1,0 +1,75 @@
+"""LEDM: the disparity of lines and edges, from their correspondence over scales (Martins 2013, 4.5.1)."""
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros.compiled import in_parallel, kernel
+from cortex_vision_ros.images import Array, grey
+from cortex_vision_ros.v1.lines import Events, find_events
+
+WAVELENGTHS = range(4, 25, 2)
+SAME_KIND, ANY_KIND, SAME_AMPLITUDE, KEYPOINT = 4, 1, 1, 4  # the weights of eq. 4.13
+AMPLITUDE_TOLERANCE = 0.25  # of the left cell's
+
+
+def line_edge_model(left: Array, right: Array, lowest: int, count: int) -> Array:
+    """Disparity on the finest scale's lines and edges, NaN elsewhere."""
+    eyes = [grey(eye).astype(np.float32) for eye in (left, right)]
+    eyes[1] *= eyes[0].std() / (eyes[1].std() + 1e-6)
+    events: dict[tuple[int, int], Events] = {}
+    jobs = [(wavelength, side) for wavelength in reversed(WAVELENGTHS) for side in (0, 1)]
+    in_parallel(lambda job: events.update({job: find_events(eyes[job[1]], job[0])}), jobs)
+    places = np.flatnonzero(events[WAVELENGTHS[0], 0].kinds)
+    scores = np.zeros((count, len(places)), np.float32)
+    for wavelength in WAVELENGTHS:
+        _add_correspondence(events[wavelength, 0], events[wavelength, 1], wavelength, places, lowest, scores)
+    disparity = np.full(left.shape[:2], np.nan, np.float32)
+    disparity.flat[places] = np.where(scores.max(axis=0) > 0, lowest + scores.argmax(axis=0), np.nan)
+    return disparity
+
+
+def _add_correspondence(
+    left: Events, right: Events, wavelength: int, places: Array, lowest: int, scores: Array
+) -> None:
+    def in_field(plane: Array) -> Array:
+        return np.asarray(cv2.boxFilter(plane, cv2.CV_32S, (2 * wavelength + 1,) * 2, normalize=False).take(places))
+
+    per_event, per_keypoint = (
+        1 / np.maximum(in_field(cells.view(np.uint8)), 1) for cells in (left.kinds > 0, left.keypoints)
+    )
+    near_keypoint = cv2.dilate(right.keypoints.view(np.uint8), np.ones((3, 3), np.uint8))
+    # Coarse fields reach far across object borders, so they count for less.
+    weight = WAVELENGTHS[0] / wavelength
+
+    def one_disparity(index: int) -> None:
+        events, keypoints = _matches(
+            left.kinds, right.kinds, left.amplitude, right.amplitude, left.keypoints, near_keypoint, lowest + index
+        )
+        scores[index] += weight * (in_field(events) * per_event + in_field(keypoints) * per_keypoint)
+
+    in_parallel(one_disparity, range(len(scores)))
+
+
+@kernel
+def _matches(
+    kinds: Array,
+    other_kinds: Array,
+    amplitude: Array,
+    other_amplitude: Array,
+    keypoints: Array,
+    other_keypoints: Array,
+    shift: int,
+) -> tuple[Array, Array]:
+    height, width = kinds.shape
+    events, points = np.zeros((height, width), np.uint8), np.zeros((height, width), np.uint8)
+    for y in range(height):
+        for x in range(max(shift, 0), min(width + shift, width)):
+            here, there = np.uint64(x), np.uint64(x - shift)
+            alike = (
+                abs(amplitude[y, here] - other_amplitude[y, there])
+                <= np.float32(AMPLITUDE_TOLERANCE) * amplitude[y, here]
+            )
+            score = SAME_KIND * (kinds[y, here] == other_kinds[y, there]) + ANY_KIND * (other_kinds[y, there] > 0)
+            events[y, here] = (score + SAME_AMPLITUDE * alike) * (kinds[y, here] > 0)
+            points[y, here] = KEYPOINT * keypoints[y, here] * other_keypoints[y, there]
+    return events, points

@@ -1,0 +1,212 @@
+"""Kernels on one strip of the volume of binocular cells: match, lateral support and read-out.
+
+A volume is rows x columns x disparities of bytes. Disparities are padded to whole vectors, and there is one
+spare column, which keeps rows from falling on the same cache sets.
+"""
+
+import numpy as np
+
+from cortex_vision_ros import simd
+from cortex_vision_ros.compiled import inlined, kernel
+from cortex_vision_ros.images import Array
+
+LANES = 32
+CHANCE = 16  # differing bits, of 32, between unrelated codes
+OUT_OF_VIEW = 14  # a little under chance: near the border, no match beats a random one
+OUT_OF_RANGE = 128
+SUBPIXELS = 32
+UNKNOWN = -1
+ROWS_AT_ONCE = 8  # independent chains that hide each other's latency
+
+
+@kernel
+def match(
+    left: Array, right: Array, fields: Array, stride: int, width: int, lowest: int, count: int, cost: Array
+) -> None:
+    """Hamming distances. A binocular cell pools four codes, each a row of `fields`: (code plane, dy, dx)."""
+    rows, columns, depth = cost.shape[0], cost.shape[1] - 1, cost.shape[2]
+    pitch = columns * stride + depth
+    # The right eye's rows are reversed, so that rising disparity is rising address.
+    first = (columns - 1) * stride - lowest
+    start, stop = min(max(first - width + 1, 0), pitch), max(min(first + 1, pitch), 0)
+    backwards, in_view = np.zeros((4, pitch), np.uint8), np.zeros(pitch, np.uint8)
+    in_view[start:stop] = 1
+    floor = np.zeros(depth, np.uint8)
+    floor[count:] = OUT_OF_RANGE
+    for y in range(rows):
+        for f in range(4):
+            source, target = right[fields[f, 0], y * stride + fields[f, 1]], backwards[f]
+            for i in range(start, stop):
+                target[np.uint64(i)] = source[np.uint64(first - i + fields[f, 2])]
+        a, b = (
+            left[fields[0, 0], y * stride + fields[0, 1], fields[0, 2] :],
+            left[fields[1, 0], y * stride + fields[1, 1], fields[1, 2] :],
+        )
+        c, d = (
+            left[fields[2, 0], y * stride + fields[2, 1], fields[2, 2] :],
+            left[fields[3, 0], y * stride + fields[3, 1], fields[3, 2] :],
+        )
+        for x in range(columns):
+            pixel, at, out = np.uint64(x * stride), (columns - 1 - x) * stride, (y * (columns + 1) + x) * depth
+            code_a, code_b, code_c, code_d = a[pixel], b[pixel], c[pixel], d[pixel]
+            for k in range(0, depth, LANES):
+                p, q = (
+                    simd.load(backwards, at + k, LANES) ^ code_a,
+                    simd.load(backwards, pitch + at + k, LANES) ^ code_b,
+                )
+                r, s = (
+                    simd.load(backwards, 2 * pitch + at + k, LANES) ^ code_c,
+                    simd.load(backwards, 3 * pitch + at + k, LANES) ^ code_d,
+                )
+                # A carry-save adder counts three bytes with two counts.
+                twos = simd.count_bits((p & q) | (r & (p ^ q)))
+                distance = twos + twos + simd.count_bits(p ^ q ^ r) + simd.count_bits(s)
+                seen = simd.where(simd.load(in_view, at + k, LANES) == 0, OUT_OF_VIEW, distance)
+                simd.store(cost, out + k, seen | simd.load(floor, k, LANES))
+
+
+@kernel
+def jump_prices(
+    colours: tuple[Array, ...], first: int, last: int, columns: int, price: int, least: int, edge: float
+) -> tuple[Array, Array]:
+    """What a jump costs from the cell to the left, and from the one above: depth may jump cheaply where colour does."""
+    prices = np.empty((2, (last - first) * (columns + 1) + LANES), np.uint8)
+    for axis, back in enumerate((1, colours[0].shape[1])):
+        for y in range(first, last):
+            for x in range(0, columns, LANES):
+                at, step = y * colours[0].shape[1] + x, simd.full(0, np.uint8, LANES)
+                for plane in colours:
+                    step = simd.maximum(
+                        step, simd.distance(simd.load(plane, at, LANES), simd.load(plane, at - back, LANES))
+                    )
+                eased = simd.convert(price * edge / (simd.convert(step, np.float32) + edge), np.int32)
+                out = axis * prices.shape[1] + (y - first) * (columns + 1) + x
+                simd.store(prices, out, simd.maximum(simd.convert(eased, np.uint8), least))
+    return prices[0], prices[1]
+
+
+@inlined
+def _sweep(
+    cost: Array, total: Array, jump: Array, slant: int, origin: int, along: int, steps: int, across: int, paths: int,
+    skip: int, adds: bool,
+) -> None:  # fmt: skip
+    """Parallel paths of support. Strides are in cells; the first `skip` steps only warm the paths up."""
+    depth = cost.shape[2]
+    pitch = depth + LANES
+    state = np.full(2 * paths * pitch + LANES, 255, np.uint8)
+    for path in range(paths):
+        state[LANES + path * pitch : (path + 1) * pitch] = 0
+    best = np.zeros(paths, np.uint8)
+    for step in range(steps):
+        old, new = LANES + (step & 1) * paths * pitch, LANES + (1 - (step & 1)) * paths * pitch
+        for path in range(paths):
+            cell = origin + step * along + path * across
+            floor = simd.full(best[np.uint64(path)], np.uint8, LANES)
+            leap = simd.full(jump[np.uint64(cell + max(-along, 0) * (step > 0))], np.uint8, LANES)
+            lean, lowest = simd.minimum(leap, slant), simd.full(255, np.uint8, LANES)
+            for k in range(0, depth, LANES):
+                at, out = old + path * pitch + k, cell * depth + k
+                beside = simd.minimum(simd.load(state, at - 1, LANES), simd.load(state, at + 1, LANES))
+                way = simd.minimum(simd.load(state, at, LANES), simd.add_saturated(beside, lean)) - floor
+                value = simd.add_saturated(simd.minimum(way, leap), simd.load(cost, out, LANES))
+                simd.store(state, new + path * pitch + k, value)
+                lowest = simd.minimum(lowest, value)
+                if step >= skip:
+                    simd.store(total, out, simd.add_saturated(simd.load(total, out, LANES), value) if adds else value)
+            best[np.uint64(path)] = simd.least(lowest)
+
+
+@kernel
+def support(cost: Array, jump_x: Array, jump_y: Array, slant: int, top: int, bottom: int, total: Array) -> None:
+    """Sum the support from four directions over rows `top` to `bottom`.
+
+    A change of one disparity costs `slant`. A larger one costs `jump_x` or `jump_y`, flat arrays that give for
+    each cell the price of a jump from the cell to its left or above it.
+    """
+    rows, pitch = cost.shape[:2]
+    columns = pitch - 1
+    _sweep(cost, total, jump_y, slant, 0, pitch, bottom, 1, columns, top, False)
+    _sweep(cost, total, jump_y, slant, (rows - 1) * pitch, -pitch, rows - top, 1, columns, rows - bottom, True)
+    for y in range(top, bottom, ROWS_AT_ONCE):
+        paths = min(ROWS_AT_ONCE, bottom - y)
+        _sweep(cost, total, jump_x, slant, y * pitch, 1, columns, pitch, paths, 0, True)
+        _sweep(cost, total, jump_x, slant, y * pitch + columns - 1, -1, columns, pitch, paths, 0, True)
+
+
+@kernel
+def choose(total: Array, top: int, stride: int, winners: Array) -> None:
+    """Each cell's best disparity index, or UNKNOWN where the right eye prefers another by over one."""
+    rows, columns, depth = len(winners), total.shape[1] - 1, total.shape[2]
+    pitch = columns * stride + depth
+    index = np.arange(depth).astype(np.uint16)
+    # A key is the cost above the index, so one minimum finds both. The index has 9 bits, the cost its top 7.
+    rival = np.empty((ROWS_AT_ONCE, pitch), np.uint16)
+    for block in range(0, rows, ROWS_AT_ONCE):
+        count = min(ROWS_AT_ONCE, rows - block)
+        rival[:] = 0xFFFF
+        for x in range(columns):
+            for row in range(count):
+                at, seen = ((top + block + row) * (columns + 1) + x) * depth, row * pitch + (columns - 1 - x) * stride
+                best = simd.full(0xFFFF, np.uint16, LANES)
+                for k in range(0, depth, LANES):
+                    cost = simd.convert(simd.load(total, at + k, LANES), np.uint16)
+                    key = ((cost << 8) & 0xFE00) | simd.load(index, k, LANES)
+                    best = simd.minimum(best, key)
+                    simd.store(rival, seen + k, simd.minimum(simd.load(rival, seen + k, LANES), key))
+                winners[np.uint64(block + row), np.uint64(x)] = simd.least(best) & 0x1FF
+        for row in range(count):
+            chosen, rivals = winners[block + row], rival[row]
+            for x in range(columns):
+                other = np.int64(rivals[np.uint64((columns - 1 - x) * stride + chosen[x])] & 0x1FF)
+                chosen[x] = chosen[x] if abs(other - chosen[x]) <= 1 else UNKNOWN
+
+
+@kernel
+def interpolate(
+    cost: Array,
+    codes: Array,
+    top: int,
+    stride: int,
+    width: int,
+    lowest: int,
+    count: int,
+    disparity: Array,
+    mismatch: Array,
+) -> None:
+    """Turn winners into subpixels, and note each winner's own Hamming distance.
+
+    The distance between sign codes rises linearly with a small shift, so the fit is a V and not a parabola. It
+    uses the raw cost, pooled over 3x3 cells: support would pull it towards whole pixels.
+    """
+    rows, columns, depth = len(disparity), cost.shape[1] - 1, cost.shape[2]
+    pitch = (columns + 1) * depth
+    for y in range(rows):
+        here = (top + y) * pitch
+        above, below = max(top + y - 1, 0) * pitch, min(top + y + 1, len(cost) - 1) * pitch
+        chosen, distances, spikes = disparity[y], mismatch[y], codes[(top + y) * stride]
+        for x in range(columns):
+            winner = np.int64(chosen[x])
+            if winner < 0 or not 0 <= x * stride - lowest - winner < width:
+                chosen[x], distances[x] = UNKNOWN, CHANCE
+                continue
+            # Flat light matches flat light at any disparity, which is no evidence.
+            distances[x] = (
+                cost[np.uint64(top + y), np.uint64(x), np.uint64(winner)] if spikes[np.uint64(x * stride)] else CHANCE
+            )
+            offset = np.float32(0)
+            if 0 < winner < count - 1:
+                pooled = simd.full(0, np.uint16, 4)
+                for column in (max(x - 1, 0), x, min(x + 1, columns - 1)):
+                    at = column * depth + winner - 1
+                    three = (
+                        simd.load(cost, above + at, 4) + simd.load(cost, here + at, 4) + simd.load(cost, below + at, 4)
+                    )
+                    pooled += simd.convert(three, np.uint16)
+                lower, centre, upper = (
+                    np.float32(simd.lane(pooled, 0)),
+                    np.float32(simd.lane(pooled, 1)),
+                    np.float32(simd.lane(pooled, 2)),
+                )
+                slope = max(max(lower, upper) - centre, np.float32(1))
+                offset = min(max((lower - upper) / (slope + slope), np.float32(-0.7)), np.float32(0.7))
+            chosen[x] = np.int16((np.float32(winner) + offset) * np.float32(SUBPIXELS) + np.float32(0.5))
