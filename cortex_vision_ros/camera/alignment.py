@@ -14,38 +14,51 @@ GRID = (8, 6)
 LANES = 16
 GOOD_MATCH = 0.85  # normalised correlation
 FEWEST_MATCHES = 6
+FEWEST_FOR_TILT = 14
+SMALLEST_CORRECTION = 0.3  # rows; below this, resampling costs more than it mends
 
 
 @dataclass(frozen=True)
 class RowOffset:
-    rows: float  # by which the right image lies lower: the median over the patches
-    spread: float  # their median distance from that
+    """How much lower the right image lies, as a plane over it: a camera may have pitched, rolled or zoomed."""
+
+    rows: float  # at the centre
+    across: float  # more at the right edge
+    down: float  # more at the bottom edge
+    scatter: float  # the patches' median distance from that plane
+    typical: float  # and from no offset at all
     matches: int
+
+    @property
+    def worth_correcting(self) -> bool:
+        return self.typical > max(SMALLEST_CORRECTION, 1.5 * self.scatter)
+
+    def corrected(self, right: Array) -> Array:
+        height, width = right.shape[:2]
+        row = [2 * self.across / width, 1 + 2 * self.down / height, self.rows - self.across - self.down]
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(right, np.array([[1, 0, 0], row]), (width, height), None, flags, cv2.BORDER_REPLICATE)
 
 
 def measure_row_offset(left: Array, right: Array, lowest: int, count: int, reach: int = 2) -> RowOffset | None:
     """From corner-like patches of two grey images, searched `reach` rows up and down. None if too few match."""
-    offsets = _patch_offsets(left, right, lowest, count, reach + 1)
-    offsets = offsets[np.isfinite(offsets)]
-    if len(offsets) < FEWEST_MATCHES:
+    patches = _patch_offsets(left, right, lowest, count, reach + 1)
+    if len(patches) < FEWEST_MATCHES:
         return None
-    rows = float(np.median(offsets))
-    return RowOffset(rows, float(np.median(np.abs(offsets - rows))), len(offsets))
-
-
-def raised(image: Array, rows: float) -> Array:
-    """The image moved up by a number of rows, which need not be whole."""
-    if not rows:
-        return image
-    whole, margin = int(np.floor(rows)), int(abs(rows)) + 2
-    padded = cv2.copyMakeBorder(image, margin, margin, 0, 0, cv2.BORDER_REPLICATE)[margin + whole :]
-    return cv2.addWeighted(padded[: len(image)], 1 - (rows - whole), padded[1 : len(image) + 1], rows - whole, 0)
+    places, offsets = patches[:, :3], patches[:, 3]
+    plane = np.array([np.median(offsets), 0, 0])
+    for _ in range(4 if len(patches) >= FEWEST_FOR_TILT else 0):
+        weighted = places.T / np.maximum(np.abs(offsets - places @ plane), 0.1)
+        plane = np.linalg.solve(weighted @ places + np.diag([0, 1.0, 1.0]), weighted @ offsets)
+    scatter, typical = np.median(np.abs([offsets - places @ plane, offsets]), axis=1)
+    return RowOffset(float(plane[0]), float(plane[1]), float(plane[2]), float(scatter), float(typical), len(patches))
 
 
 @kernel
 def _patch_offsets(left: Array, right: Array, lowest: int, count: int, reach: int) -> Array:
+    """For each patch that matches: 1, its x and y from -1 to 1, and its offset."""
     height, width = left.shape
-    offsets = np.full(GRID[0] * GRID[1], np.nan)
+    offsets = np.full((GRID[0] * GRID[1], 4), np.nan)
     room_x, room_y = width - PATCH - 2, height - PATCH - 2 * reach
     for tile in range(len(offsets) if min(room_x, room_y) > 0 else 0):
         best, x, y = 0.0, 0, 0
@@ -58,8 +71,9 @@ def _patch_offsets(left: Array, right: Array, lowest: int, count: int, reach: in
         start, stop = max(x - lowest - count, 0), min(x - lowest + 2, width - PATCH + 1)
         if best > 0 and stop - start >= 3:
             area = right[y - reach : y + reach + PATCH, start : stop + PATCH - 1]
-            offsets[tile] = _peak_row(_correlations(left[y : y + PATCH, x : x + PATCH], area)) - reach
-    return offsets
+            rows = _peak_row(_correlations(left[y : y + PATCH, x : x + PATCH], area)) - reach
+            offsets[tile] = 1.0, (2 * x + PATCH) / width - 1, (2 * y + PATCH) / height - 1, rows
+    return offsets[np.isfinite(offsets[:, 3])]
 
 
 @kernel

@@ -55,7 +55,9 @@ def vote(votes: Array, voters: tuple[Array, ...], image: Array, ballot: Ballot, 
     """
     result = guttered(*image.shape[:2], UNKNOWN)[0]
     slopes = _slopes(votes, ballot.slope_window) if ballot.slope_window else (votes, votes)
-    offsets = ballot.step * np.arange(-ballot.reach, ballot.reach + 1)
+    # The nearest voters are one pixel nearer, or the pixels would form lattices that never hear each other.
+    places = np.arange(-ballot.reach, ballot.reach + 1)
+    offsets = ballot.step * places - np.where((abs(places) == 1) & (ballot.step > 1), places, 0)
     rules = (offsets, ballot.likeness, ballot.quorum, int(ballot.agreement * SUBPIXELS), (count - 1) * SUBPIXELS)
     modes = (zoom, ballot.slope_window > 0, ballot.holes_only)
     in_parallel(lambda rows: _vote(votes, slopes, voters, image, rules, modes, rows, result), strips(len(result), 96))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from numbers import Integral
 
-from cortex_vision_ros.camera.alignment import measure_row_offset, raised
+from cortex_vision_ros.camera.alignment import measure_row_offset
 from cortex_vision_ros.images import Array, checked_pair, colour, grey
 from cortex_vision_ros.stereo import spiking
 from cortex_vision_ros.stereo.filling import fill
@@ -11,7 +11,6 @@ from cortex_vision_ros.stereo.layered import enhancement, line_edge, viewpoints
 
 MOST_DISPARITIES = 512
 MOST_LAYERED_CELLS = 1280 * 720 * 128  # the layered models hold three whole volumes of floats
-SMALLEST_CORRECTION = 0.25  # rows; below this, resampling costs more than it mends
 
 SPIKING = {"fast": spiking.FAST, "fine": spiking.FINE}
 LAYERED: dict[str, Callable[[Array, Array, int, int], Array]] = {
@@ -36,13 +35,14 @@ def estimate_disparity(
     left, right = checked_pair(left, right)
     lowest, count = _checked_range(min_disparity, max_disparity)
     _check_model(model, left.shape[0] * left.shape[1] * count)
-    eyes = grey(left), grey(right)
-    offset = measure_row_offset(*eyes, lowest, count) if align_rows else None
-    rows = offset.rows if offset and abs(offset.rows) > max(SMALLEST_CORRECTION, offset.spread) else 0
+    left_grey, right = grey(left), grey(right) if model in SPIKING else right
+    offset = measure_row_offset(left_grey, grey(right), lowest, count) if align_rows else None
+    if offset and offset.worth_correcting:
+        right = offset.corrected(right)
     if model in SPIKING:
-        disparity = spiking.estimate(colour(left), eyes[0], raised(eyes[1], rows), lowest, count, SPIKING[model])
+        disparity = spiking.estimate(colour(left), left_grey, right, lowest, count, SPIKING[model])
     else:
-        disparity = LAYERED[model](left, raised(right, rows), lowest, count)
+        disparity = LAYERED[model](left, right, lowest, count)
     return fill(disparity, left, lowest, count) if dense else disparity
 
 

@@ -32,7 +32,7 @@ WARM_UP_ROWS = 5
 FAST = Tuning(
     stride=2, scales=((1.2, 4.0),), fields=((0, 0, 0), (0, 0, 1), (0, 1, 0), (0, 1, 1)),
     slant=14, jump=120, least_jump=6, edge=10, evidence=240,
-    ballots=(Ballot(2, 2, likeness=30, quorum=0.25, slope_window=5), Ballot(1, 1, likeness=30, quorum=0.35)),
+    ballots=(Ballot(2, 2, likeness=30, quorum=0.25, slope_window=5), Ballot(1, 1, likeness=30, quorum=0.3)),
 )  # fmt: skip
 FINE = Tuning(
     stride=1, scales=((0.7, 5.0), (1.4, 5.0)), fields=((0, 0, 0), (1, 0, 0), (0, 1, 0), (1, 1, 0)),

@@ -1,5 +1,7 @@
 """Colour conspicuity: how much colour differs across a point (Martins 2013, 2.2.1.3 and 2.2.1.4)."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
@@ -9,10 +11,12 @@ from cortex_vision_ros.images import Array
 AXES = np.array([(1, 0), (1, 1), (0, 1), (-1, 1)])  # dx, dy of the four pairs of gating cells
 
 
-def conspicuity(colours: Array, distance: int = 1) -> tuple[Array, Array]:
+def conspicuity(planes: Iterable[Array], distance: int = 1) -> tuple[Array, Array]:
     """The largest Euclidean difference between opposite points `distance` away, and the index of their axis."""
-    planes = np.array([cv2.copyMakeBorder(c, *[distance] * 4, cv2.BORDER_REPLICATE) for c in cv2.split(colours)])
-    return _largest_difference(planes.astype(np.float32, copy=False), distance)
+    padded = np.array(
+        [cv2.copyMakeBorder(plane, *[distance] * 4, cv2.BORDER_REPLICATE) for plane in planes], np.float32
+    )
+    return _largest_difference(padded, distance)
 
 
 @kernel
@@ -29,9 +33,11 @@ def _largest_difference(planes: Array, distance: int) -> tuple[Array, Array]:
                 ahead, behind = plane[y + distance + dy, distance + dx :], plane[y + distance - dy, distance - dx :]
                 for x in range(width):
                     squares[x] += (ahead[x] - behind[x]) * (ahead[x] - behind[x])
+            # Diagonal pairs are farther apart, and would otherwise win on every soft edge.
+            share = np.float32(0.6 if axis % 2 else 1)
             for x in range(width):
-                chosen[x] = np.uint8(axis) if squares[x] > best[x] else chosen[x]
-                best[x] = max(best[x], squares[x])
+                chosen[x] = np.uint8(axis) if share * squares[x] > best[x] else chosen[x]
+                best[x] = max(best[x], share * squares[x])
         for x in range(width):
             best[x] = np.sqrt(best[x])
     return strength, axes
@@ -45,6 +51,6 @@ def ridges(strength: Array, axes: Array, threshold: float) -> Array:
     for y in range(1, height - 1):
         for x in range(1, width - 1):
             if strength[y, x] > threshold:
-                dx, dy = AXES[axes[y, x]]
+                dx, dy = AXES[axes[y, x], 0], AXES[axes[y, x], 1]
                 peaks[y, x] = strength[y + dy, x + dx] <= strength[y, x] > strength[y - dy, x - dx]
     return peaks

@@ -22,7 +22,7 @@ def edge_model(left: Array, right: Array, lowest: int, count: int) -> Array:
     disparity = colour_viewpoint_model(left, right, lowest, count)
     disparity = _correct_with_lines(disparity, line_edge_model(left, right, lowest, count))
     disparity = _without_bumps(disparity, lowest)
-    strength, axes = conspicuity(np.dstack(channels(left)))
+    strength, axes = conspicuity(channels(left))
     medians = cv2.medianBlur(fill_with_background(disparity, lowest), 3)
     disparity = _sharpen(disparity, medians, ridges(strength, axes, 0.1 * strength.max()), axes)
     return refine(disparity, left, lowest, count, [REGIONS])

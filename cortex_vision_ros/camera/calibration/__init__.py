@@ -1,0 +1,1 @@
+"""Calibration files, as the usual tools write them."""

@@ -1,0 +1,82 @@
+"""Calibration text as a dictionary, whatever its syntax. Values stay text, and matrices become lists."""
+
+import configparser
+import re
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import yaml
+
+from cortex_vision_ros.files import parse_yaml, read_text
+
+Document = dict[str, Any]
+_OST_KEYS = {
+    "width": "image_width", "height": "image_height", "camera matrix": "camera_matrix", "distortion": "distortion_coefficients",
+    "rectification": "rectification_matrix", "projection": "projection_matrix",
+}  # fmt: skip
+
+
+class _Loader(yaml.BaseLoader):
+    """Ignores tags such as !!opencv-matrix, and refuses aliases, which can blow a small file up."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):
+            raise yaml.YAMLError("aliases are not read: write the values out")
+        return super().compose_node(parent, index)
+
+
+def parse(path: Path) -> list[Document]:
+    """The file's documents: one, or one for each camera of an ost.txt."""
+    text = read_text(path)
+    if text.lstrip().startswith("<"):
+        return [_xml(text, path)]
+    if re.search(r"^\s*\[image\]", text, re.M):
+        return [_ost(part) for part in re.split(r"^\s*\[image\]", text, flags=re.M)[1:]]
+    if re.search(r"^\s*\[LEFT_CAM", text, re.M):
+        return [_ini(text, path)]
+    if re.search(r"^\s*(cam0\s*=|P_rect_0\d\s*:|P[0-3]\s*:\s*\d)", text, re.M):
+        lines = re.findall(r"^\s*(\w+)\s*[:=](.*)$", text, re.M)
+        return [{key: re.sub(r"[][;]", " ", values).split() for key, values in lines}]
+    return [_yaml(text, path)]
+
+
+def _yaml(text: str, path: Path) -> Document:
+    # OpenCV writes a directive of its own, and reads keys with no space after the colon.
+    text = re.sub(r"^(\s*[A-Za-z_][\w.]*):(?=\S)", r"\1: ", re.sub(r"^\s*%YAML.*", "", text, flags=re.M), flags=re.M)
+    document = parse_yaml(text.expandtabs(2), path, _Loader)
+    return {key: _unwrapped(value) for key, value in document.items()} if isinstance(document, dict) else {}
+
+
+def _unwrapped(value: Any) -> Any:
+    return value["data"] if isinstance(value, dict) and "data" in value else value
+
+
+def _xml(text: str, path: Path) -> Document:
+    try:
+        root = ElementTree.fromstring(text.strip())
+    except ElementTree.ParseError as error:
+        raise ValueError(f"{path} is not valid XML: {error}") from None
+    return {node.tag: (node.findtext("data") or node.text or "").split() for node in root}
+
+
+def _ini(text: str, path: Path) -> Document:
+    parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
+    try:
+        parser.read_string("\n".join(line.strip() for line in text.splitlines()))
+    except configparser.Error as error:
+        raise ValueError(f"{path} is not a valid ZED file: {' '.join(str(error).split())}") from None
+    return {name: dict(parser[name]) for name in parser.sections()}
+
+
+def _ost(text: str) -> Document:
+    document: Document = {}
+    values: list[str] = []
+    for line in (" ".join(line.partition("#")[0].split()) for line in text.splitlines()):
+        if line in _OST_KEYS:
+            values = document.setdefault(_OST_KEYS[line], [])
+        elif line.startswith("["):
+            document["camera_name"] = line.strip("[]")
+        else:
+            values += line.split()
+    return document

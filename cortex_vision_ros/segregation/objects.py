@@ -1,0 +1,53 @@
+"""What segregation gives: proto-objects, and the boxes that stand for them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cortex_vision_ros.images import Array
+
+UNKNOWN = "unknown"
+Ranking = tuple[tuple[str, float], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class ProtoObject:
+    """Lengths are metres in the left optical frame."""
+
+    label: int  # its value in the label image
+    center: Array
+    size: Array  # along the box's own x, y and z
+    axes: Array  # the box's x, y and z as columns; z is up from its support
+    confidence: float  # that this is an object at all
+    window: tuple[int, int, int, int]  # x, y, width and height of its mask, in pixels
+    uncertainty: float = 0.0  # of the centre along the line of sight, one standard deviation
+    points: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))  # a sample of its seen surface
+    colour: Array = field(default_factory=lambda: np.zeros(3))
+    track_id: int = 0
+    ranking: Ranking = ((UNKNOWN, 0.0),)
+
+    @property
+    def category(self) -> str:
+        return self.ranking[0][0]
+
+    @property
+    def region(self) -> tuple[slice, slice]:
+        x, y, width, height = self.window
+        return slice(y, y + height), slice(x, x + width)
+
+
+@dataclass(frozen=True, eq=False)
+class Support:
+    center: Array
+    axes: Array  # columns; z is the normal
+
+
+@dataclass(frozen=True, eq=False)
+class Segregation:
+    labels: Array  # uint16; object k of the list has label k + 1
+    objects: list[ProtoObject]
+    support: Support | None = None
+    blind: str = ""  # why an empty list does not mean an empty table
+
+    def mask(self, proto_object: ProtoObject) -> Array:
+        return self.labels == proto_object.label

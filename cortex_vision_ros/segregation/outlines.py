@@ -1,0 +1,56 @@
+"""From labelled cells to labelled pixels, with borders on the image's own edges."""
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros.compiled import kernel
+from cortex_vision_ros.images import Array, colour
+from cortex_vision_ros.segregation.view import View
+
+
+def enlarge_labels(cells: Array, view: View, image: Array) -> Array:
+    if view.step == 1:
+        return cells
+    labels = np.zeros(image.shape[:2], np.uint16)
+    borders = cv2.morphologyEx(cells, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    _enlarge(cells, borders, view.bgr, colour(image), view.step, labels)
+    return labels
+
+
+@kernel
+def _enlarge(cells: Array, borders: Array, colours: Array, image: Array, step: int, labels: Array) -> None:
+    """A pixel at a border takes the label of the nearby cell that is most like it."""
+    rows, columns = cells.shape
+    for row in range(rows):
+        for column in range(columns):
+            if not borders[row, column]:
+                if cells[row, column]:
+                    labels[row * step : (row + 1) * step, column * step : (column + 1) * step] = cells[row, column]
+                continue
+            for y in range(row * step, (row + 1) * step):
+                for x in range(column * step, (column + 1) * step):
+                    least = np.inf
+                    for v in range(max(row - 1, 0), min(row + 2, rows)):
+                        for u in range(max(column - 1, 0), min(column + 2, columns)):
+                            cost = 12 * (((y + 0.5) / step - v - 0.5) ** 2 + ((x + 0.5) / step - u - 0.5) ** 2)
+                            for k in range(3):
+                                cost += abs(np.int32(image[y, x, k]) - np.int32(colours[v, u, k]))
+                            if cost < least:
+                                least, labels[y, x] = cost, cells[v, u]
+
+
+def windows(labels: Array, count: int) -> list[tuple[int, int, int, int]]:
+    """x, y, width and height of labels 1 to `count`; an absent one has no width."""
+    return [(x, y, max(u - x + 1, 0), max(v - y + 1, 0)) for x, y, u, v in _corners(labels, count)[1:].tolist()]
+
+
+@kernel
+def _corners(labels: Array, count: int) -> Array:
+    corners = np.full((count + 1, 4), -1)
+    corners[:, :2] = max(labels.shape)
+    for y, row in enumerate(labels):
+        for x in range(len(row)):
+            if 0 < row[x] <= count:
+                c = corners[row[x]]
+                c[0], c[1], c[2], c[3] = min(c[0], x), min(c[1], y), max(c[2], x), y
+    return corners

@@ -1,0 +1,144 @@
+"""Every object in view, with no object model."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros import perceptron
+from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.images import Array, check_same_size, checked, checked_depth, size_of
+from cortex_vision_ros.segregation.boxes import fit_box
+from cortex_vision_ros.segregation.figure import figure_probability
+from cortex_vision_ros.segregation.grouping import group
+from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
+from cortex_vision_ros.segregation.outlines import enlarge_labels, windows
+from cortex_vision_ros.segregation.patches import CELLS, FIGURE, Patches, find_patches
+from cortex_vision_ros.segregation.planes import Plane, clearance, find_planes, upright_axes
+from cortex_vision_ros.segregation.salient import most_salient_object
+from cortex_vision_ros.segregation.view import View, view_of
+from cortex_vision_ros.settings import Settings, setting
+
+FIGURE_FILES = [Path(__file__).with_name(f"figure_{k}.json") for k in (1, 2, 3)]
+GROUPING_FILE = Path(__file__).with_name("grouping.json")
+BLIND_BELOW = 0.02  # the share of cells with depth
+TYPICAL_NOISE = 0.003  # where no plane shows it
+FEWEST_CELLS, FEWEST_POINTS = 40, 12
+MOST_OBJECTS = 100
+IMAGE_UP = np.array([0.0, -1.0, 0.0])
+
+
+@dataclass(frozen=True)
+class SegregationSettings(Settings):
+    method: str = setting("all", "Every object, or only the thesis's one most salient.", choices=("all", "salient"))
+    nearest: float = setting(0.15, "The workspace's near limit.", "m", (0, 100))
+    farthest: float = setting(1.5, "The workspace's far limit.", "m", (0.05, 100))
+    smallest: float = setting(0.025, "Things whose longest side is less are noise.", "m", (0, 10))
+    largest: float = setting(0.6, "Things and planes whose longest side is more are the room.", "m", (0.05, 100))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for low, high in (("nearest", "farthest"), ("smallest", "largest")):
+            if getattr(self, low) >= getattr(self, high):
+                raise ValueError(
+                    f"{low} is {getattr(self, low)}: it must be under {high}, which is {getattr(self, high)}"
+                )
+
+
+def segregate(
+    image: Array, depth: Array, rig: StereoRig, *, settings: SegregationSettings | None = None,
+    up: Array | None = None, excluded: Array | None = None,
+) -> Segregation:  # fmt: skip
+    """Cut a rectified image into objects. `depth` is float metres, NaN where unknown.
+
+    `up` is a unit vector against gravity in the camera's frame, and `excluded` a mask of the robot's own body.
+    """
+    image, settings = checked(image), settings or SegregationSettings()
+    depth, rig = checked_depth(depth, image), rig.at_size(size_of(image))
+    if (share := np.isfinite(depth[::4, ::4]).mean()) < BLIND_BELOW:
+        why = f"only {share:.0%} of the image has depth: the lens may be covered, or the view blank, dark or too near"
+        return Segregation(np.zeros(depth.shape, np.uint16), [], blind=why)
+    if excluded is not None:
+        check_same_size(image, excluded, "the excluded mask")
+        depth[excluded > 0] = np.nan
+    view, planes, up, patches = survey(image, depth, rig, settings, up)
+    if settings.method == "salient":
+        disparity = np.where(
+            _in_workspace(view, settings), view.focal * view.step * rig.baseline / view.points[..., 2], 0
+        )
+        cells, confidence = most_salient_object(view.bgr, disparity).astype(np.uint16), np.ones(1)
+    else:
+        cells, confidence = _regions(patches, up)
+    if excluded is not None:
+        cells[view.cells(excluded) > 0] = 0
+    objects = _objects(cells, confidence, view, planes, up, max(patches.noise, 0.001), settings)
+    return _assemble(cells, objects, view, image, planes)
+
+
+def survey(
+    image: Array, depth: Array, rig: StereoRig, settings: SegregationSettings, up: Array | None = None
+) -> tuple[View, list[Plane], Array, Patches]:
+    """The evidence: the view, the room's planes, which way is up, and the patches that may be objects."""
+    view = view_of(image, depth, rig)
+    planes = find_planes(view, settings.largest, up)
+    supports = [plane.normal for plane in planes if plane.supports]
+    up = supports[0] if supports else IMAGE_UP if up is None else up
+    noise = planes[0].roughness if planes else TYPICAL_NOISE
+    return view, planes, up, find_patches(view, clearance(view, planes), _in_workspace(view, settings), noise)
+
+
+def _in_workspace(view: View, settings: SegregationSettings) -> Array:
+    return (view.points[..., 2] > settings.nearest) & (view.points[..., 2] < settings.farthest)
+
+
+def _regions(patches: Patches, up: Array) -> tuple[Array, Array]:
+    """Cells labelled from 1, largest region first, and each region's confidence."""
+    figure = figure_probability(patches, up, [perceptron.load(file) for file in FIGURE_FILES])
+    judge = perceptron.load(GROUPING_FILE)
+    region, sums = group(patches, figure, up, lambda features, *_: judge.probabilities(features))
+    order = np.argsort(-sums[:, CELLS], kind="stable")[: min(MOST_OBJECTS, (sums[:, CELLS] >= FEWEST_CELLS).sum())]
+    label = np.zeros(len(sums) + 1, np.uint16)
+    label[order] = np.arange(1, len(order) + 1)
+    cells = np.append(label[region], np.uint16(0))[patches.index]
+    return cv2.medianBlur(cells, 3), sums[order, FIGURE] / sums[order, CELLS]
+
+
+def _objects(
+    cells: Array,
+    confidence: Array,
+    view: View,
+    planes: list[Plane],
+    up: Array,
+    noise: float,
+    settings: SegregationSettings,
+) -> list[ProtoObject]:
+    objects = []
+    for label, (x, y, width, height) in enumerate(windows(cells, len(confidence)), 1):
+        area = np.s_[y : y + height, x : x + width]
+        mask = cells[area] == label
+        inner = cv2.erode(mask.view(np.uint8), None, borderValue=0) > 0 if mask.size else mask
+        points = view.points[area][inner & np.isfinite(view.points[area][..., 2])]
+        if len(points) < FEWEST_POINTS:
+            continue
+        distance = float(points[:, 2].mean())
+        center, size, axes = fit_box(points, planes, up, distance / view.focal)
+        if settings.smallest <= size.max() <= settings.largest and settings.nearest <= distance <= settings.farthest:
+            uncertainty = float(np.hypot(2 * noise * distance**2, 0.1 * size[:2].max()))
+            colour = view.colours[area][inner].mean(axis=0)
+            objects.append(
+                ProtoObject(
+                    label, center, size, axes, float(confidence[label - 1]), (0, 0, 0, 0), uncertainty, points, colour
+                )
+            )
+    return objects
+
+
+def _assemble(cells: Array, objects: list[ProtoObject], view: View, image: Array, planes: list[Plane]) -> Segregation:
+    renumbered = np.zeros(MOST_OBJECTS + 1, np.uint16)
+    renumbered[[o.label for o in objects]] = np.arange(1, len(objects) + 1)
+    labels = enlarge_labels(renumbered[cells], view, image)
+    boxes = windows(labels, len(objects))
+    objects = [replace(o, label=k + 1, window=boxes[k]) for k, o in enumerate(objects)]
+    supports = [Support(plane.center, upright_axes(plane.normal)) for plane in planes if plane.supports]
+    return Segregation(labels, objects, supports[0] if supports else None)
