@@ -1,15 +1,21 @@
 """What counts as an image, and the limits on its size."""
 
+import io
+import warnings
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 Array: TypeAlias = NDArray[Any]
 
 LONGEST_SIDE = 8192
-MOST_PIXELS = 4096 * 3072
+MOST_PIXELS = 4096 * 3200
+LARGEST_FILE = 128 << 20
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".tif", ".tiff", ".webp")
 
 
 def check_size(width: int, height: int, name: str = "image") -> None:
@@ -46,13 +52,39 @@ def checked_depth(depth: Any, image: Array) -> Array:
         found = f"{depth.dtype} of shape {depth.shape}" if isinstance(depth, np.ndarray) else type(depth).__name__
         raise ValueError(f"depth is {found}: give an HxW float array of metres, NaN where unknown")
     check_same_size(image, depth, "depth")
-    return np.where((depth > 0) & (depth < np.inf), depth.astype(np.float32, copy=False), np.float32("nan"))
+    depth = np.array(depth, np.float32, order="C")
+    depth[(depth <= 0) | (depth == np.inf)] = np.nan
+    return depth
 
 
 def check_same_size(image: Array, other: Array, name: str) -> None:
     if size_of(other) != size_of(image):
         sizes = [f"{width}x{height}" for width, height in map(size_of, (other, image))]
         raise ValueError(f"{name} is {sizes[0]} but the left image is {sizes[1]}: give them at one size")
+
+
+def decode(data: Any, name: str, flags: int = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH) -> Array:
+    """A PNG, JPEG or other image file's bytes as an array. Its header is checked before any memory is spent."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            check_size(*Image.open(io.BytesIO(data)).size, name)
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    except Image.DecompressionBombError:
+        raise ValueError(f"{name} has far more than {MOST_PIXELS} pixels: give a smaller image") from None
+    except (OSError, SyntaxError, cv2.error):
+        image = None
+    if image is None:
+        raise ValueError(f"{name} is broken, or not an image: give a whole PNG or JPEG")
+    return image
+
+
+def read_image(path: Path, flags: int = cv2.IMREAD_ANYCOLOR) -> Array:
+    if not path.is_file():
+        raise ValueError(f"{path} is not a file: check the path")
+    if path.stat().st_size > LARGEST_FILE:
+        raise ValueError(f"{path} is over {LARGEST_FILE >> 20} MiB: give a smaller image")
+    return decode(path.read_bytes(), str(path), flags)
 
 
 def size_of(image: Array) -> tuple[int, int]:
@@ -76,3 +108,8 @@ def shrunk(image: Array, longest: int) -> Array:
     while image.shape[1] > 2 * width and image.shape[0] > 2 * height:
         image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)
+
+
+def metres_from(millimetres: Array) -> Array:
+    """REP 118's 16-bit depth, in which 0 is unknown."""
+    return np.where(millimetres > 0, millimetres * np.float32(0.001), np.float32("nan")).astype(np.float32)

@@ -4,7 +4,7 @@
 
 Each FOLDER holds a folder for each scene, with labels.png and either image.jpg and depth_mm.png (label 1 is the
 table, 0 unlabelled; focal length 525), or left.jpg, right.jpg and disparity.png (x 256; label 0 is the background;
-rig.json two levels up). --hold-out leaves every second scene out, to measure on scenes that were not fitted.
+rig.json two levels up). --hold-out leaves every third scene out, to measure on scenes that were not fitted.
 """
 
 import argparse
@@ -87,7 +87,7 @@ def random_solids() -> list[simulation.Solid]:
         return tuple(RANDOM.uniform(20, 235) + RANDOM.normal(0, RANDOM.uniform(5, 70), 3).clip(-90, 90))
 
     solids = [
-        simulation.Solid(room.kind, room.center, room.size, paint(), grain=RANDOM.uniform(0.04, 0.3))
+        simulation.Solid(room.kind, room.center, room.size, paint(), grain=0.3 * 0.04 ** RANDOM.random())
         for room in (simulation.TABLE, simulation.WALL)
     ]
     for _ in range(RANDOM.integers(1, 14)):
@@ -102,7 +102,7 @@ def random_solids() -> list[simulation.Solid]:
                 center[2] = max(center[2], other.center[2] + (other.size[2] + size[2]) / 2)
         turn, printed = (0, 0, RANDOM.uniform(0, np.pi)), paint() if RANDOM.random() < 0.5 else None
         solids.append(
-            simulation.Solid(kind, tuple(center), tuple(size), paint(), turn, RANDOM.uniform(0.02, 0.3), printed)
+            simulation.Solid(kind, tuple(center), tuple(size), paint(), turn, 0.3 * 0.04 ** RANDOM.random(), printed)
         )
     return solids
 
@@ -181,11 +181,8 @@ def main() -> None:
     parser.add_argument("--hold-out", action="store_true")
     parser.add_argument("--simulated", type=int, default=120)
     options = parser.parse_args()
-    folders = [
-        path.parent
-        for folder in options.folders
-        for path in sorted(folder.glob("*/labels.png"))[:: 1 + options.hold_out]
-    ]
+    listed = [enumerate(sorted(folder.glob("*/labels.png"))) for folder in options.folders]
+    folders = [path.parent for paths in listed for k, path in paths if not (options.hold_out and k % 3 == 2)]
     examples = [as_example(*scene) for folder in folders for scene in read_scene(folder)]
     examples += [as_example(*scene) for _ in range(options.simulated) for scene in simulated_scene()]
     networks: list[perceptron.Perceptron] = []

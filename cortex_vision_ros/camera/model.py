@@ -63,9 +63,8 @@ class Camera:
     def as_rectified(self) -> "Camera":
         return replace(self, k=self.p[:, :3], d=np.zeros(5), fisheye=False, rectified=True)
 
-    def rectify(self, image: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
-        """Black where the camera did not see."""
-        return cv2.remap(image, *self._maps, interpolation) if self.needs_remapping else image
+    def rectify(self, image: Array, interpolation: int = cv2.INTER_LINEAR, unseen: float = 0) -> Array:
+        return cv2.remap(image, *self._maps, interpolation, borderValue=unseen) if self.needs_remapping else image
 
     @cached_property
     def needs_remapping(self) -> bool:

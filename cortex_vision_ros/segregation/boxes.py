@@ -1,21 +1,25 @@
 """A box that stands on its support and is turned to fit."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cortex_vision_ros.compiled import kernel
 from cortex_vision_ros.images import Array
-from cortex_vision_ros.segregation.planes import MARGIN, Plane, turned_about_z, upright_axes
+from cortex_vision_ros.segregation.objects import ProtoObject
+from cortex_vision_ros.segregation.planes import MARGIN, Plane, thinned, turned_about_z, upright_axes
 
 TRIM = 0.015  # the share of points at each end that are taken for strays
 STANDING_GAP = 0.05  # an object's underside is hidden up to about this height
 TURNS = 18
 MOST_POINTS = 400
 THINNEST = 0.005
+ROUND = 1.3  # the longest ratio of sides of a footprint that may be a circle
 
 
 def fit_box(points: Array, planes: list[Plane], up: Array, cell: float) -> tuple[Array, Array, Array]:
     """Centre, size and axes. `cell` is the width in metres of one cell there, which the mask's rim has cost."""
-    points = _without_strays(points[:: -(-len(points) // MOST_POINTS)])
+    points = _without_strays(thinned(points, MOST_POINTS))
     support = _support_under(points, planes)
     axes = upright_axes(support.normal if support else up)
     axes = turned_about_z(axes, _tightest_turn(points @ axes))
@@ -25,6 +29,21 @@ def fit_box(points: Array, planes: list[Plane], up: Array, cell: float) -> tuple
         floor = support.center @ support.normal
         low[2] = floor if low[2] - floor < STANDING_GAP and high[2] > floor else low[2]
     return axes @ (low + high) / 2, np.maximum(high - low, THINNEST), axes
+
+
+def turned_like(found: ProtoObject, earlier: Array) -> ProtoObject:
+    """The same box, with its axes named as they were. A round object, which any turn fits, keeps its turn too."""
+    x, y, _ = earlier[:, 0] @ found.axes
+    angle = np.arctan2(y, x)
+    quarters = round(angle / (np.pi / 2))
+    turn, size = quarters * np.pi / 2, found.size[[1, 0, 2] if quarters % 2 else [0, 1, 2]]
+    if size[:2].max() < ROUND * size[:2].min():
+        points = thinned(found.points, MOST_POINTS // 2)
+        areas = [
+            np.prod(np.diff(_extent(points @ turned_about_z(found.axes, t)[:, :2]), axis=0)) for t in (angle, turn)
+        ]
+        turn = angle if areas[0] < 1.15 * areas[1] else turn
+    return replace(found, axes=turned_about_z(found.axes, turn), size=size)
 
 
 def _without_strays(points: Array) -> Array:

@@ -14,6 +14,7 @@ from cortex_vision_ros.segregation import patches as column
 from cortex_vision_ros.segregation.patches import Patches
 
 THRESHOLDS = (0.95, 0.95, 0.93, 0.9, 0.9, 0.85, 0.8, 0.75, 0.7, 0.65, 0.6, 0.55, 0.5, 0.5, 0.5, 0.5)
+OUTLINE_CONTRAST, OUTLINE_STEP = 4.0, 5.0
 TRAITS = 17
 FEATURES = 6 + 7 * len(column.REACHES) + 2 * 9 + 12
 
@@ -41,6 +42,15 @@ def group(patches: Patches, figure: Array, up: Array, judge: Judge) -> tuple[Arr
         region = np.where(region >= 0, merged[region], -1)
         sums, pairs, borders = _contract(merged, sums, pairs, borders)
     return region, sums
+
+
+def closure(patches: Patches, region: Array, sums: Array) -> Array:
+    """The share of each region's outline at which colour or depth changes. Stereo's noise has no such outline."""
+    probe, lengths = patches.borders[:, 1 + column.PROBE_COLUMNS :], patches.borders[:, 0]
+    marked = (probe[:, column.CONTRAST] > OUTLINE_CONTRAST * lengths) | (probe[:, column.STEP] > OUTLINE_STEP * lengths)
+    sides = region[patches.pairs] + 1
+    marked_length = np.repeat(lengths * marked * (sides[:, 0] != sides[:, 1]), 2)
+    return np.bincount(sides.ravel(), marked_length, len(sums) + 1)[1:] / np.maximum(sums[:, column.PERIMETER], 1)
 
 
 @kernel

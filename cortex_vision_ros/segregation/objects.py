@@ -48,6 +48,7 @@ class Segregation:
     objects: list[ProtoObject]
     support: Support | None = None
     blind: str = ""  # why an empty list does not mean an empty table
+    excluded: Array | None = None  # the robot's own pixels
 
     def mask(self, proto_object: ProtoObject) -> Array:
         return self.labels == proto_object.label

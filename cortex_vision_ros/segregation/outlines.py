@@ -11,7 +11,10 @@ from cortex_vision_ros.segregation.view import View
 def enlarge_labels(cells: Array, view: View, image: Array) -> Array:
     if view.step == 1:
         return cells
-    labels = np.zeros(image.shape[:2], np.uint16)
+    labels = cv2.resize(cells, None, fx=view.step, fy=view.step, interpolation=cv2.INTER_NEAREST)
+    labels = cv2.copyMakeBorder(
+        labels, 0, image.shape[0] % view.step, 0, image.shape[1] % view.step, cv2.BORDER_REPLICATE
+    )
     borders = cv2.morphologyEx(cells, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     _enlarge(cells, borders, view.bgr, colour(image), view.step, labels)
     return labels
@@ -24,8 +27,6 @@ def _enlarge(cells: Array, borders: Array, colours: Array, image: Array, step: i
     for row in range(rows):
         for column in range(columns):
             if not borders[row, column]:
-                if cells[row, column]:
-                    labels[row * step : (row + 1) * step, column * step : (column + 1) * step] = cells[row, column]
                 continue
             for y in range(row * step, (row + 1) * step):
                 for x in range(column * step, (column + 1) * step):
@@ -48,9 +49,11 @@ def windows(labels: Array, count: int) -> list[tuple[int, int, int, int]]:
 def _corners(labels: Array, count: int) -> Array:
     corners = np.full((count + 1, 4), -1)
     corners[:, :2] = max(labels.shape)
-    for y, row in enumerate(labels):
+    for y in range(labels.shape[0]):
+        row = labels[y]
         for x in range(len(row)):
-            if 0 < row[x] <= count:
-                c = corners[row[x]]
-                c[0], c[1], c[2], c[3] = min(c[0], x), min(c[1], y), max(c[2], x), y
+            k = row[x]
+            if 0 < k <= count:
+                corners[k, 0], corners[k, 1] = min(corners[k, 0], x), min(corners[k, 1], y)
+                corners[k, 2], corners[k, 3] = max(corners[k, 2], x), y
     return corners

@@ -250,7 +250,8 @@ def _sum_borders(
                 row[0] += 1
                 sums[a, PERIMETER] += 1
                 sums[b, PERIMETER] += 1
-                for k, reach in enumerate(REACHES):
+                for k in range(len(REACHES)):
+                    reach = REACHES[k]
                     y0, x0 = max(y - (reach - 1) * down, 0), max(x - (reach - 1) * (1 - down), 0)
                     y1, x1 = min(y + reach * down, height - 1), min(x + reach * (1 - down), width - 1)
                     _probe(

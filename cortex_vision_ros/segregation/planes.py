@@ -10,8 +10,11 @@ from cortex_vision_ros.images import Array
 from cortex_vision_ros.segregation.view import View
 
 SAMPLE_STEP = 4
-TRIALS = 96
-ATTEMPTS = 6
+TRIALS = 200
+ATTEMPTS = 5
+NOISE_TOLERATED = 1.3
+BRIDGE = 9  # samples of holes and occluders that a plane may pass behind
+SEEN_THROUGH = 0.35
 LEAST_SHARE = 0.02  # of the image
 TOLERANCE, TOLERANCE_GROWTH = 0.004, 0.006  # metres, and metres more for each square metre of depth
 MARGIN = 0.06  # by which a plane reaches past its outermost points
@@ -36,26 +39,38 @@ def find_planes(view: View, largest_object: float, up: Array | None) -> list[Pla
     """Largest first. `up` is against gravity, where that is known."""
     grid = np.ascontiguousarray(view.points[SAMPLE_STEP // 2 :: SAMPLE_STEP, SAMPLE_STEP // 2 :: SAMPLE_STEP])
     free, random = np.isfinite(grid[..., 2]), np.random.default_rng(0)
-    planes = []
+    planes, growth = [], max(TOLERANCE_GROWTH, NOISE_TOLERATED * _noise(grid))
     for _ in range(ATTEMPTS):
         if free.sum() < max(LEAST_SHARE * free.size, 12):
             break
-        on = _best_plane(grid, free, random.random((TRIALS, 5)))
-        free &= ~on
-        if plane := _as_structure(grid, on, largest_object, up):
-            planes.append(plane)
+        offsets = _best_plane(grid, free, growth, random.random((TRIALS, 5)))
+        on = free & (np.abs(offsets) < 1)
+        plane = _as_structure(grid, on, offsets < -2, largest_object, up)
+        free &= ~(np.abs(offsets) < 2) if plane else ~on
+        planes += [plane] if plane else []
     return sorted(planes, key=lambda plane: -plane.share)
 
 
+def _noise(grid: Array) -> float:
+    """In metres for each square metre of depth. On any plane, inverse depth has no second difference."""
+    nearness = 1 / grid[::2, ::2, 2]
+    bends = np.abs(np.diff(nearness, 2, axis=0))
+    bends = bends[np.isfinite(bends)]
+    return float(np.median(bends)) if len(bends) else 0.0
+
+
 @kernel
-def _best_plane(grid: Array, free: Array, draws: Array) -> Array:
-    """RANSAC on triangles of neighbours. A plane w.p = 1 is linear in inverse depth, where a camera's noise is even."""
+def _best_plane(grid: Array, free: Array, growth: float, draws: Array) -> Array:
+    """RANSAC on triangles of neighbours. A plane w.p = 1 is linear in inverse depth, where a camera's noise is even.
+
+    Gives each cell's height over the plane, in tolerances.
+    """
     rows, columns = np.nonzero(free)
     points = np.empty((4, len(rows)), np.float32)
     for n in range(len(rows)):
         x, y, z = grid[rows[n], columns[n]]
-        points[:, n] = x, y, z, np.float32(TOLERANCE + TOLERANCE_GROWTH * z * z)
-    few = points[:, :: max(1, len(rows) // 600)].copy()
+        points[:, n] = x, y, z, np.float32(TOLERANCE + growth * z * z)
+    few = points[:, :: max(1, len(rows) // 250)].copy()
     best, most = np.zeros(3), 0.0
     for draw in draws:
         n = int(draw[0] * len(rows))
@@ -65,14 +80,21 @@ def _best_plane(grid: Array, free: Array, draws: Array) -> Array:
         normal = np.cross(b - a, c - a).astype(np.float64)
         plane = normal / (normal * a).sum()
         score = _closeness(few, plane).sum() if np.isfinite(plane.sum()) else 0.0
+        if 0.7 * most < score < 0.8 * few.shape[1]:  # three noisy points seldom give the plane exactly
+            plane = _refitted(few, _closeness(few, plane))
+            score = _closeness(few, plane).sum()
         if score > most:
             best, most = plane, score
+            if most > 0.6 * few.shape[1]:
+                break
     for _ in range(3):
         best = _refitted(points, _closeness(points, best))
-    on = np.zeros_like(free)
-    for n in np.flatnonzero(_closeness(points, best)):
-        on[rows[n], columns[n]] = True
-    return on
+    offsets, distance = np.empty(free.shape, np.float32), 1 / np.sqrt((best * best).sum())
+    for v in range(free.shape[0]):
+        for u in range(free.shape[1]):
+            x, y, z = grid[v, u, 0], grid[v, u, 1], grid[v, u, 2]
+            offsets[v, u] = (1 - best[0] * x - best[1] * y - best[2] * z) * distance / (TOLERANCE + growth * z * z)
+    return offsets
 
 
 @kernel
@@ -105,26 +127,35 @@ def _refitted(points: Array, weights: Array) -> Array:
     return (across * sums[0] + np.cross(c, a) * sums[1] + np.cross(a, b) * sums[2]) / (a * across).sum()
 
 
-def _as_structure(grid: Array, on: Array, largest_object: float, up: Array | None) -> Plane | None:
-    """Judge by the largest connected piece: the tops of several boxes may share a plane."""
+def _as_structure(grid: Array, on: Array, behind: Array, largest_object: float, up: Array | None) -> Plane | None:
+    """Judge by the largest piece that is nowhere seen through: the tops of several boxes may share a plane."""
     solid = cv2.morphologyEx(on.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8), anchor=(0, 0))
-    count, pieces, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(solid, np.ones((2, 2), np.uint8)))
+    bridged = cv2.dilate(solid, np.ones((BRIDGE, BRIDGE), np.uint8)) & ~behind
+    count, pieces = cv2.connectedComponents(bridged, connectivity=4)
+    on = on & (cv2.dilate(solid, None) > 0)
     if count < 2:
         return None
-    piece = on & (pieces == 1 + stats[1:, cv2.CC_STAT_AREA].argmax())
-    if piece.sum() < max(LEAST_SHARE * on.size, 8):
+    piece = on & (pieces == np.bincount(pieces[on], minlength=1).argmax())
+    if piece.sum() < max(LEAST_SHARE * on.size / 2, 8):
         return None
-    points = grid[on].astype(float)
+    hull = cv2.fillConvexPoly(np.zeros_like(solid), cv2.convexHull(cv2.findNonZero(piece.view(np.uint8))), 1)
+    if (hull & behind).sum() > SEEN_THROUGH * piece.sum():
+        return None
+    points = thinned(grid[on], 1000).astype(float)
     normal = -_refitted(np.ascontiguousarray(points.T, np.float32), np.ones(len(points), np.float32))
     normal /= np.linalg.norm(normal)
     length = 2 * _rectangle(grid[piece], normal)[2].max()
     edges_met = sum(side.any() for side in (piece[:2], piece[-2:], piece[:, :2], piece[:, -2:]))
     if length < largest_object and not (edges_met >= 2 and piece.mean() > 0.15):
         return None
-    axes, center, reach = _rectangle(points, normal)
+    axes, center, reach = _rectangle(points[points[:, 2] < 1.3 * np.median(points[:, 2]) + length / 2], normal)
     roughness = 1.48 * np.median(np.abs((points - center) @ normal) / points[:, 2] ** 2)
     level = normal @ up > LEVEL_WITH_GRAVITY if up is not None else -normal[1] > max(LEVEL_WITH_IMAGE, abs(normal[0]))
     return Plane(axes, center, reach, float(roughness), float(on.mean()), bool(level))
+
+
+def thinned(points: Array, most: int) -> Array:
+    return points[:: -(-len(points) // most)]
 
 
 def upright_axes(normal: Array) -> Array:
@@ -152,7 +183,7 @@ def turned_about_z(axes: Array, angle: float) -> Array:
 
 def _rectangle(points: Array, normal: Array) -> tuple[Array, Array, Array]:
     axes = upright_axes(normal)
-    local = (points @ axes).astype(np.float32)
+    local = (thinned(points, 250) @ axes).astype(np.float32)
     middle, sides, degrees = cv2.minAreaRect(np.ascontiguousarray(local[:, :2]))
     return turned_about_z(axes, np.radians(degrees)), axes @ [*middle, local[:, 2].mean()], np.array(sides) / 2
 
@@ -167,12 +198,12 @@ def clearance(view: View, planes: list[Plane]) -> Array:
 
 @kernel
 def _clearance(points: Array, planes: Array) -> Array:
-    heights = points[:, 2] * np.float32(0) + np.float32(1)
-    for p in planes:
+    xs, ys, zs = points[:, 0].copy(), points[:, 1].copy(), points[:, 2].copy()
+    heights = zs * np.float32(0) + np.float32(1)
+    for ax, ay, az, bx, by, bz, nx, ny, nz, a0, b0, n0, length, width in planes:
         for n in range(len(points)):
-            x, y, z = points[n, 0], points[n, 1], points[n, 2]
-            along, across = p[0] * x + p[1] * y + p[2] * z - p[9], p[3] * x + p[4] * y + p[5] * z - p[10]
-            height = p[6] * x + p[7] * y + p[8] * z - p[11]
-            nearer = (abs(along) < p[12]) & (abs(across) < p[13]) & (abs(height) < abs(heights[n]))
-            heights[n] = height if nearer else heights[n]
+            x, y, z = xs[n], ys[n], zs[n]
+            inside = (abs(ax * x + ay * y + az * z - a0) < length) & (abs(bx * x + by * y + bz * z - b0) < width)
+            height = nx * x + ny * y + nz * z - n0
+            heights[n] = height if inside & (abs(height) < abs(heights[n])) else heights[n]
     return heights

@@ -11,7 +11,7 @@ from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.images import Array, check_same_size, checked, checked_depth, size_of
 from cortex_vision_ros.segregation.boxes import fit_box
 from cortex_vision_ros.segregation.figure import figure_probability
-from cortex_vision_ros.segregation.grouping import group
+from cortex_vision_ros.segregation.grouping import closure, group
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
 from cortex_vision_ros.segregation.outlines import enlarge_labels, windows
 from cortex_vision_ros.segregation.patches import CELLS, FIGURE, Patches, find_patches
@@ -25,6 +25,7 @@ GROUPING_FILE = Path(__file__).with_name("grouping.json")
 BLIND_BELOW = 0.02  # the share of cells with depth
 TYPICAL_NOISE = 0.003  # where no plane shows it
 FEWEST_CELLS, FEWEST_POINTS = 40, 12
+LEAST_CLOSURE = 0.55
 MOST_OBJECTS = 100
 IMAGE_UP = np.array([0.0, -1.0, 0.0])
 
@@ -84,7 +85,8 @@ def survey(
     planes = find_planes(view, settings.largest, up)
     supports = [plane.normal for plane in planes if plane.supports]
     up = supports[0] if supports else IMAGE_UP if up is None else up
-    noise = planes[0].roughness if planes else TYPICAL_NOISE
+    # A plain table is matched far worse than the things on it, so only part of its roughness is theirs.
+    noise = min(planes[0].roughness, TYPICAL_NOISE + 0.2 * planes[0].roughness) if planes else TYPICAL_NOISE
     return view, planes, up, find_patches(view, clearance(view, planes), _in_workspace(view, settings), noise)
 
 
@@ -97,7 +99,8 @@ def _regions(patches: Patches, up: Array) -> tuple[Array, Array]:
     figure = figure_probability(patches, up, [perceptron.load(file) for file in FIGURE_FILES])
     judge = perceptron.load(GROUPING_FILE)
     region, sums = group(patches, figure, up, lambda features, *_: judge.probabilities(features))
-    order = np.argsort(-sums[:, CELLS], kind="stable")[: min(MOST_OBJECTS, (sums[:, CELLS] >= FEWEST_CELLS).sum())]
+    real = np.flatnonzero((sums[:, CELLS] >= FEWEST_CELLS) & (closure(patches, region, sums) > LEAST_CLOSURE))
+    order = real[np.argsort(-sums[real, CELLS], kind="stable")[:MOST_OBJECTS]]
     label = np.zeros(len(sums) + 1, np.uint16)
     label[order] = np.arange(1, len(order) + 1)
     cells = np.append(label[region], np.uint16(0))[patches.index]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.compiled import kernel
 from cortex_vision_ros.images import Array, grey
@@ -51,9 +52,15 @@ def measure_depth(left: Array, right: Array, rig: StereoRig, settings: DepthSett
     return Depth(metres, shift, (lowest - rig.shift_at_infinity, lowest + count - 1 - rig.shift_at_infinity))
 
 
-def given_depth(metres: Array, rig: StereoRig) -> Depth:
-    """A camera's own depth, with the disparity that the rig would have seen."""
-    return Depth(metres, np.float32(rig.focal * rig.baseline) / metres)
+def depth_of(frame: Frame, settings: DepthSettings) -> Depth | None:
+    """Measured, or the camera's own with the disparity that the rig would have seen."""
+    if frame.rig and frame.depth is not None:
+        return Depth(
+            frame.depth, np.float32(frame.rig.focal * frame.rig.baseline) / frame.depth, (0, frame.left.shape[1])
+        )
+    return (
+        measure_depth(frame.left, frame.right, frame.rig, settings) if frame.rig and frame.right is not None else None
+    )
 
 
 def _unseen(image: Array) -> Array | None:

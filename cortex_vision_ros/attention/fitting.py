@@ -1,0 +1,113 @@
+"""Fit the channels' weights to where people looked, or to where the objects are."""
+
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy import optimize, special
+
+from cortex_vision_ros.attention import popout
+from cortex_vision_ros.attention.channels import PLACES, Channels, blur, image_channels
+from cortex_vision_ros.attention.scene_channels import nearness
+from cortex_vision_ros.attention.saliency import SPREAD
+from cortex_vision_ros.images import Array, read_image, size_of
+
+SCENE_SHARE, POPOUT_SHARE = 0.3, 0.15  # beside a photograph's 1
+
+Example = tuple[Channels, Array, float]  # channels, a map of looks at their size, and the example's weight
+
+
+def read_fixations(table: Path) -> dict[str, Array]:
+    """x and y by picture, from a table with the columns file, x and y."""
+    try:
+        text = table.read_text("utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise ValueError(f"cannot read {table} as UTF-8 text: {error}") from None
+    rows = list(_rows(text))
+    header = next((k for k, (_, row) in enumerate(rows) if {"file", "x", "y"} <= {cell.lower() for cell in row}), None)
+    if header is None:
+        raise ValueError(f"{table} has no header with the columns file, x and y")
+    columns, looks = (
+        [[cell.lower() for cell in rows[header][1]].index(name) for name in ("file", "x", "y")],
+        defaultdict(list),
+    )
+    for line, row in rows[header + 1 :]:
+        try:
+            looks[row[columns[0]]].append([int(float(row[column])) for column in columns[1:]])
+        except (ValueError, IndexError, OverflowError):
+            raise ValueError(
+                f"{table} line {line} is {row}: give a file, and x and y in pixels, such as 312.5"
+            ) from None
+    return {name: np.array(points) for name, points in looks.items()}
+
+
+def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=text.count), skipinitialspace=True)
+    for row in reader:
+        if any(cell.strip() for cell in row):
+            yield reader.line_num, [cell.strip() for cell in row]
+
+
+def look_map(points: Array, image: Array) -> Array:
+    looks = np.zeros(image.shape[:2], np.float32)
+    x, y = np.clip(points, 0, np.array(image.shape[1::-1]) - 1).T
+    np.add.at(looks, (y, x), 1)
+    return looks
+
+
+def fit_weights(examples: list[Example]) -> dict[str, float]:
+    """The weights under which the looks are most likely, when saliency is their probability."""
+    names = list(dict.fromkeys(name for channels, _, _ in examples for name in channels))
+    data = [_flattened(example, names) for example in examples if example[0] and example[1].any()]
+    if not data:
+        raise ValueError("no picture has both contrast and a fixation: check the table")
+
+    def loss(weights: Array) -> tuple[float, Array]:
+        value, gradient = 0.01 * weights @ weights, 0.02 * weights
+        for features, looked_at, share in data:
+            drive = weights.astype(np.float32) @ features
+            value += share * (special.logsumexp(drive) - weights @ looked_at)
+            gradient += share * (features @ special.softmax(drive) - looked_at)
+        return float(value), gradient
+
+    fitted = optimize.minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x
+    return {name: round(float(weight), 2) for name, weight in zip(names, fitted, strict=True)}
+
+
+def _flattened(example: Example, names: list[str]) -> tuple[Array, Array, float]:
+    channels, looks, share = example
+    nothing = np.zeros_like(channels["colour"])
+    features = np.array([blur(channels.get(name, nothing), SPREAD).ravel() for name in names])
+    looks = cv2.resize(looks.astype(np.float32), nothing.shape[::-1], interpolation=cv2.INTER_AREA).ravel()
+    return features, features @ looks / looks.sum(), share
+
+
+def without_places(channels: Channels) -> Channels:
+    return {name: channel for name, channel in channels.items() if name not in PLACES}
+
+
+def picture_examples(table: Path, first: int | None = None) -> Iterator[Example]:
+    """From a table of fixations, with its pictures beside it."""
+    for name, points in list(read_fixations(table).items())[:first]:
+        image = read_image(table.parent / name)
+        yield image_channels(image), look_map(points, image), 1.0
+
+
+def scene_example(left: Array, depth: Array, objects: Array) -> Example:
+    """A stereo scene in which the objects are what should be looked at."""
+    channels = without_places(image_channels(left))
+    if channels:
+        channels["nearness"] = nearness(depth, size_of(channels["colour"]))
+    return channels, objects, SCENE_SHARE
+
+
+def popout_examples() -> Iterator[Example]:
+    """Photographs hold too few odd ones out to give that channel its due."""
+    random = np.random.default_rng(0)
+    for feature in popout.FEATURES * 20:
+        image, odd = popout.display(feature, random)
+        yield without_places(image_channels(image)), odd, POPOUT_SHARE

@@ -1,0 +1,70 @@
+"""Channels weighted into one map."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros.attention.channels import Channels, blur, image_channels
+from cortex_vision_ros.images import Array, checked, size_of
+from cortex_vision_ros.settings import Settings, setting
+
+SPREAD = 1.2  # cells: the eye does not land exactly
+
+
+def _weight(default: float, what: str) -> Any:
+    return setting(default, f"The weight of {what}.", within=(-10, 10))
+
+
+@dataclass(frozen=True)
+class Weights(Settings):
+    """Saliency is the exponential of the weighted sum. `cortex-vision fit-saliency` fits all but motion and shapes."""
+
+    colour: float = _weight(-0.96, "colour conspicuity")
+    texture: float = _weight(-1.96, "texture boundaries")
+    grouping: float = _weight(0.19, "the grouping cells for lines, bars, blobs and corners")
+    graph: float = _weight(-1.09, "graph-based saliency")
+    contrast: float = _weight(-0.04, "centre-surround colour contrast")
+    surround: float = _weight(1.79, "being surrounded")
+    corners: float = _weight(0.84, "corners")
+    rarity: float = _weight(1.55, "being the odd one out in colour, size or orientation")
+    detail: float = _weight(1.88, "the finest detail, such as eyes and print")
+    distinct: float = _weight(1.06, "a colour far from the picture's others")
+    busy: float = _weight(2.72, "colour and texture boundaries all around")
+    crowding: float = _weight(-2.26, "rival corners and figures all around")
+    beside: float = _weight(1.04, "a strong corner nearby")
+    top: float = _weight(0.26, "being the upper part of a figure")
+    skin: float = _weight(0.43, "skin colour")
+    faces: float = _weight(1.55, "faces")
+    centre: float = _weight(1.38, "the middle of the image, which the scan path ignores")
+    border: float = _weight(-1.87, "the image's border, which the scan path ignores")
+    nearness: float = _weight(1.04, "standing nearer than the surroundings")
+    motion: float = _weight(4.0, "motion that is not the camera's own")
+    shapes: float = _weight(0.3, "the geometric shapes of local gist")
+
+
+CHANNELS = tuple(name for name, _, _ in Weights.declared())
+
+
+def drive(channels: Channels, weights: Weights) -> Array:
+    """The weighted sum, smoothed: the logarithm of saliency."""
+    return blur(sum(np.float32(getattr(weights, name)) * channel for name, channel in channels.items()), SPREAD)
+
+
+def combine(channels: Channels, weights: Weights) -> Array:
+    """0 to 1 at the channels' size. With no channels, as from a blank image, one cell of 0."""
+    if not channels:
+        return np.zeros((1, 1), np.float32)
+    total = drive(channels, weights)
+    return np.exp(total - total.max())
+
+
+def enlarged(small: Array, size: tuple[int, int]) -> Array:
+    return cv2.resize(small, size, interpolation=cv2.INTER_LINEAR)
+
+
+def saliency_map(image: Array, weights: Weights | None = None) -> Array:
+    """How much each pixel draws the eye, as float32 from 0 to 1. A blank image gives 0 everywhere."""
+    image = checked(image)
+    return enlarged(combine(image_channels(image), weights or Weights()), size_of(image))

@@ -1,0 +1,62 @@
+"""The channels that need more than one image: nearness, motion, and the shapes that gist found."""
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros.attention.channels import blur
+from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.gist.shapes import Shape
+from cortex_vision_ros.images import Array
+from cortex_vision_ros.motion.egomotion import Movement
+
+Size = tuple[int, int]
+NEARER = 0.05  # the share by which a thing is nearer than its surroundings when the channel is half on
+FLICKER = 6.0  # grey levels of change that are noise
+AROUND = np.ones((3, 3), np.uint8)
+
+
+def nearness(depth: Array, size: Size) -> Array:
+    """Against the surroundings in the same rows, so that the near edge of a table counts for nothing."""
+    inverse = 1 / cv2.resize(depth, size, interpolation=cv2.INTER_NEAREST)
+    known = np.isfinite(inverse).astype(np.float32)
+    inverse = np.nan_to_num(inverse)
+    window = (size[0] // 2 | 1, 1)
+    ratio = np.maximum(inverse * cv2.blur(known, window) / (cv2.blur(inverse, window) + 1e-6) - 1.01, 0)
+    return blur(ratio / (ratio + NEARER), 1)
+
+
+def motion(movement: Movement, depth: Array | None, rig: StereoRig | None, size: Size) -> Array:
+    """Where the image differs from the last one, moved as the camera moved."""
+    if movement.homography is None:
+        return np.zeros(size[::-1], np.float32)
+    y, x = (np.indices(movement.after.shape, np.float32) + 0.5) * movement.scale - 0.5
+    then = cv2.perspectiveTransform(cv2.merge([x, y]), np.linalg.pinv(movement.homography))
+    change = _change(movement, then)
+    if depth is not None and rig and movement.to_last is not None:
+        # Near things slide against far ones when the camera travels, which only depth explains.
+        points = (
+            cv2.resize(rig.rays, x.shape[::-1])
+            * cv2.resize(depth, x.shape[::-1], interpolation=cv2.INTER_NEAREST)[..., None]
+        )
+        projection = rig.left.p[:, :3] @ rig.left.r @ movement.to_last[:3]
+        rigid = cv2.perspectiveTransform(np.nan_to_num(points), projection)
+        change = np.minimum(change, _change(movement, np.where(np.isnan(points[..., :1]), then, rigid)))
+    change = blur(cv2.resize(change, size, interpolation=cv2.INTER_AREA), 1.5)
+    return change / (change + 1 + 4 * change.mean())
+
+
+def _change(movement: Movement, then: Array) -> Array:
+    """By how much each pixel is outside the range that it had, allowing for half a pixel of error."""
+    places = (then + 0.5) / movement.scale - 0.5
+    before = cv2.remap(movement.before.astype(np.float32), places, None, cv2.INTER_LINEAR, borderValue=np.nan)
+    difference = movement.after - before
+    difference -= np.nan_to_num(np.median(np.nan_to_num(difference[::8, ::8])))  # the exposure may have changed
+    slack = FLICKER + 0.25 * cv2.morphologyEx(movement.after, cv2.MORPH_GRADIENT, AROUND).astype(np.float32)
+    return np.fmax(np.abs(difference) - slack, 0)
+
+
+def shape_map(shapes: list[Shape], scale: float, size: Size) -> Array:
+    result = np.zeros(size[::-1], np.float32)
+    for shape in shapes:
+        cv2.fillConvexPoly(result, np.rint(shape.outline() * scale).astype(np.int32), shape.score)
+    return result

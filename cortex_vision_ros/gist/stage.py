@@ -1,0 +1,31 @@
+"""The gist stage: conspicuity, shapes and the kind of scene."""
+
+from dataclasses import dataclass
+
+from cortex_vision_ros.gist.scene import Scene, SceneMemory
+from cortex_vision_ros.gist.shapes import Shape, local_gist
+from cortex_vision_ros.images import Array
+from cortex_vision_ros.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class GistSettings(Settings):
+    working_size: int = setting(
+        320, "The longest side at which shapes are sought. They must be 12 px wide there.", "px", (64, 1280)
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Gist:
+    conspicuity: Array  # at the working size
+    shapes: list[Shape]
+    scene: Scene
+
+
+class GistStage:
+    def __init__(self, settings: GistSettings) -> None:
+        self.settings = settings
+        self.scenes = SceneMemory()
+
+    def update(self, image: Array, now: float) -> Gist:
+        return Gist(*local_gist(image, self.settings.working_size), self.scenes.update(image, now))

@@ -1,0 +1,31 @@
+"""What every recogniser does."""
+
+from collections.abc import Callable
+from typing import Generic, Protocol, TypeVar
+from weakref import WeakKeyDictionary
+
+from cortex_vision_ros.images import Array
+from cortex_vision_ros.recognition.views import View
+
+Value = TypeVar("Value")
+
+
+class Model(Protocol):
+    def fit(self, views: list[View], classes: Array) -> None:
+        """Learn afresh. Classes count from 0, and none is missing."""
+
+    def probabilities(self, view: View) -> Array:
+        """Of each class. What they leave of 1 is the chance that it is none of them."""
+
+
+class PerView(Generic[Value]):
+    """A function of a view, remembered for as long as the view lives, so that teaching one more is quick."""
+
+    def __init__(self, function: Callable[[View], Value]) -> None:
+        self._function = function
+        self._values: WeakKeyDictionary[View, Value] = WeakKeyDictionary()
+
+    def __call__(self, view: View) -> Value:
+        if view not in self._values:
+            self._values[view] = self._function(view)
+        return self._values[view]

@@ -1,0 +1,60 @@
+"""The segregation stage: objects in each frame, tracked, with the robot's own body left out."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.gist.scene import Context
+from cortex_vision_ros.images import Array
+from cortex_vision_ros.motion.body import Body, parse_volumes
+from cortex_vision_ros.motion.egomotion import Movement
+from cortex_vision_ros.segregation.objects import Segregation
+from cortex_vision_ros.segregation.segregate import SegregationSettings, segregate
+from cortex_vision_ros.segregation.tracking import Tracker
+from cortex_vision_ros.settings import setting
+
+
+@dataclass(frozen=True)
+class SegregatorSettings(SegregationSettings):
+    memory: float = setting(2.0, "How long a hidden object keeps its id; ten times as long out of view.", "s", (0, 600))
+    fixed_frame: str = setting(
+        "", "A TF frame with z up, such as odom. With none, the camera's motion comes from the images."
+    )
+    exclude: str = setting(
+        "", "The robot's own parts, as balls and capsules on TF frames: 'gripper:0.1, elbow..wrist:0.06'."
+    )
+    mask_topic: str = setting("", "An image topic that is non-zero on the robot, aligned with left/image_rect.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        parse_volumes(self.exclude)
+
+
+class Segregator:
+    def __init__(self, settings: SegregatorSettings, first_id: int = 1) -> None:
+        self.settings = settings
+        self._tracker = Tracker(first_id)
+        self._pose: Array | None = None
+
+    def update(
+        self, image: Array, depth: Array, rig: StereoRig, now: float, movement: Movement, body: Body, context: Context
+    ) -> Segregation:
+        """A known scene's own reach takes the place of `farthest`."""
+        settings = (
+            replace(self.settings, farthest=context.reach) if context.reach > self.settings.nearest else self.settings
+        )
+        excluded = body.excluded(depth, rig)
+        if body.fault:
+            found = Segregation(np.zeros(depth.shape, np.uint16), [], blind=body.fault)
+        else:
+            up = None if body.pose is None else body.pose[2, :3]
+            found = segregate(image, depth, rig, settings=settings, up=up, excluded=excluded)
+        objects = self._tracker.update(found.objects, now, self._step(body.pose, movement), rig, settings.memory)
+        return replace(found, objects=objects, excluded=excluded)
+
+    def _step(self, pose: Array | None, movement: Movement) -> Array | None:
+        last, self._pose = self._pose, pose
+        if pose is not None and last is not None:
+            return np.linalg.inv(pose) @ last
+        return None if movement.to_last is None else np.linalg.inv(movement.to_last)
