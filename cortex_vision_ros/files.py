@@ -1,7 +1,8 @@
 """Reading the small text files that people save, and writing files that a crash must not harm."""
 
 import os
-import tempfile
+import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -21,27 +22,47 @@ def read_text(path: Path) -> str:
         raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8") from None
 
 
-def parse_yaml(text: str, path: Path, loader: Any = yaml.SafeLoader) -> Any:
+class _Plain:
+    """Refuses aliases, which can blow a small file up, and repeated keys, of which YAML would silently keep one."""
+
+    def compose_node(self: Any, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):
+            raise yaml.YAMLError("aliases are not read: write the values out")
+        node = yaml.composer.Composer.compose_node(self, parent, index)
+        keys = [str(key.value) for key, _ in node.value] if isinstance(node, yaml.MappingNode) else []
+        if len(set(keys)) < len(keys):
+            raise yaml.YAMLError(f"the key {Counter(keys).most_common(1)[0][0]!r} is given twice: keep one")
+        return node
+
+
+class TextLoader(_Plain, yaml.BaseLoader):
+    """Leaves every value as text, and ignores tags such as !!opencv-matrix."""
+
+
+class _TypedLoader(_Plain, yaml.SafeLoader):
+    """Reads 1e-2 as a number, as ROS does."""
+
+
+_TypedLoader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
+)
+
+
+def parse_yaml(text: str, source: Path | str, loader: Any = _TypedLoader) -> Any:
     try:
         return yaml.load(text, loader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise ValueError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        raise ValueError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from None
 
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Readers see the old file or the new one, whatever happens midway."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-        if path.exists():
-            Path(name).chmod(path.stat().st_mode)
-        Path(name).replace(path)
+        partial.write_bytes(content)
+        partial.replace(path)
     finally:
-        Path(name).unlink(missing_ok=True)
+        partial.unlink(missing_ok=True)
 
 
 def data_folder() -> Path:

@@ -37,7 +37,12 @@ def checked(image: Any, name: str = "image") -> Array:
     check_size(*size_of(image), name)
     if image.ndim == 3 and image.shape[2] != 3:
         image = image[..., 0] if image.shape[2] == 1 else cv2.cvtColor(image, cv2.COLOR_BGRA2BGR)
-    return np.ascontiguousarray(image)
+    return owned(image)
+
+
+def owned(array: Array) -> Array:
+    """Contiguous, aligned and writable, copied only if need be: any other array would have the kernels compiled again."""
+    return np.require(array, requirements="CAW")
 
 
 def checked_pair(left: Any, right: Any) -> tuple[Array, Array]:
@@ -113,3 +118,15 @@ def shrunk(image: Array, longest: int) -> Array:
 def metres_from(millimetres: Array) -> Array:
     """REP 118's 16-bit depth, in which 0 is unknown."""
     return np.where(millimetres > 0, millimetres * np.float32(0.001), np.float32("nan")).astype(np.float32)
+
+
+def to_bytes(pictures: list[Array]) -> list[Array]:
+    """16-bit pictures scaled together by the bits that they use, since sensors fill 10, 12 or 14 and do not say."""
+    brightest = max((int(picture.max()) for picture in pictures if picture.dtype == np.uint16), default=0)
+    bits = max(8, brightest.bit_length() + brightest.bit_length() % 2)
+    return [(picture >> (bits - 8)).astype(np.uint8) if picture.dtype == np.uint16 else picture for picture in pictures]
+
+
+def halves(both: Array) -> tuple[Array, Array]:
+    """The eyes of a side-by-side image."""
+    return checked(both[:, : both.shape[1] // 2]), checked(both[:, (both.shape[1] + 1) // 2 :])

@@ -1,15 +1,14 @@
 """Every stage's settings together, and the ROS parameter file that holds them."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from cortex_vision_ros.attention.stage import AttentionSettings
 from cortex_vision_ros.camera.retina import RetinaSettings
-from cortex_vision_ros.files import parse_yaml, read_text
 from cortex_vision_ros.gist.stage import GistSettings
+from cortex_vision_ros.parameter_files import EVERY_NODE, NODES, Values
 from cortex_vision_ros.recognition.stage import CategorySettings
 from cortex_vision_ros.segregation.stage import SegregatorSettings
 from cortex_vision_ros.settings import Settings, check_name, setting
@@ -20,6 +19,14 @@ from cortex_vision_ros.stereo.depth import DepthSettings
 class ViewerSettings(Settings):
     scan_path: int = setting(5, "How many fixations the overlay shows.", within=(0, 100))
     shapes: bool = setting(True, "Draw the geometric shapes.")
+
+
+@dataclass(frozen=True)
+class Shared(Settings):
+    """What every node takes."""
+
+    gallery: str = setting("", "The file of taught things. By default ~/.local/share/cortex_vision_ros/gallery.db.")
+    use_sim_time: bool = setting(False, "Measure latency against /clock. Everything else follows the images' stamps.")
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,7 @@ class Parameters:
         """With other values, given by node and then by name."""
         changes = {}
         for node, own in values.items():
-            check_name(node, NODES, "node")
+            check_name(node, list(NODES), "node")
             try:
                 changes[node] = getattr(self, node).changed(own)
             except ValueError as error:
@@ -46,56 +53,23 @@ class Parameters:
         return dataclasses.replace(self, **changes)
 
 
-NODES = [node.name for node in dataclasses.fields(Parameters)]
-SHARED = ("use_sim_time", "gallery")  # every node takes these
-
-Values = dict[str, dict[str, Any]]
-
-
-def read_parameter_file(path: Path, namespace: str | None = None) -> Values:
-    """Values by node, and under '*' the shared ones. With a namespace, sections for other namespaces are skipped."""
+def from_layers(layers: list[Values]) -> tuple[Parameters, Shared]:
+    """Check what files and options gave. Later layers win, and within one a node's own section beats the wildcard."""
     values: Values = {}
-    sections = list(_sections(parse_yaml(read_text(path), path) or {}, "", path))
-    for key, own in sorted(sections, key=lambda section: not section[0].endswith("*")):
-        where, _, node = key.rpartition("/")
-        if namespace is not None and where.strip("/") not in ("", "*", "**", namespace.strip("/")):
-            continue
-        for name, value in own.items():
-            for owner in _owners(node, name, path):
-                values.setdefault(owner, {})[name] = value
-    return values
+    for layer in layers:
+        for section in sorted(layer, key=lambda section: section != EVERY_NODE):
+            for name, value in layer[section].items():
+                for owner in _owners(section, name):
+                    values.setdefault(owner, {})[name] = value
+    shared = Shared().changed(values.pop(EVERY_NODE, {}))
+    return Parameters().changed(values), shared
 
 
-def _sections(document: Any, key: str, path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    if not isinstance(document, dict) or key.count("/") > 20:
-        raise ValueError(
-            f"{path}: {key or 'the file'} is {document!r:.60}: write NODE, then ros__parameters, then NAME: VALUE"
-        )
-    for name, value in document.items():
-        if name == "ros__parameters" and isinstance(value, dict | None):
-            yield key, value or {}
-        else:
-            yield from _sections(value, f"{key}/{str(name).strip('/')}", path)
-
-
-def _owners(node: str, name: str, path: Path) -> list[str]:
-    if name in SHARED:
-        return ["*"]
-    if node not in ("*", "**"):
-        return [node]
-    names = {node: [declared for declared, _, _ in getattr(Parameters(), node).declared()] for node in NODES}
-    check_name(name, [name for own in names.values() for name in own], f"parameter, as {path} has it, called")
+def _owners(section: str, name: str) -> list[str]:
+    if name in Shared.names():
+        return [EVERY_NODE]
+    if section != EVERY_NODE:
+        return [section]
+    names = {node: getattr(Parameters(), node).names() for node in NODES}
+    check_name(name, [name for own in names.values() for name in own], "parameter")
     return [node for node in NODES if name in names[node]]
-
-
-def merged(*layers: Values) -> Values:
-    """Later layers win."""
-    return {
-        node: {name: value for layer in layers for name, value in layer.get(node, {}).items()}
-        for layer in layers
-        for node in layer
-    }
-
-
-def from_values(values: Values) -> Parameters:
-    return Parameters().changed({node: own for node, own in values.items() if node != "*"})

@@ -27,6 +27,7 @@ class Percept:
     found: "Segregation | None" = None
     categorised: "list[ProtoObject] | None" = None  # None while blind
     attended: "Attended | None" = None
+    picture: Array | None = None  # the overlay, once it is drawn
     milliseconds: dict[str, float] = field(default_factory=dict)  # that each stage took
 
     @property

@@ -47,7 +47,7 @@ class Pipeline:
         self._categoriser = Categoriser(self.parameters.categorisation)
         recognisers = Recognisers.taught_by(gallery, self.parameters.categorisation)
         self._use(replace(recognisers, things=recogniser) if recogniser else recognisers)
-        self._attention = Attention(self.parameters.attention, self._categories)
+        self._attention = Attention(self.parameters.attention, self.categories)
         self._gist.scenes.know(gallery.scenes() if gallery else {})
         self._last: Percept | None = None
 
@@ -60,12 +60,13 @@ class Pipeline:
             warnings.warn(f"every object will be `unknown`: {error}", stacklevel=3)
 
     @property
-    def _categories(self) -> list[str]:
+    def categories(self) -> list[str]:
+        """Every name that an object can be given."""
         return self._recognisers.names
 
     def look_for(self, name: str) -> None:
         """Search for a shape, a colour or a category. An empty name ends the search."""
-        self._attention.configure(replace(self._attention.settings, look_for=name), self._categories)
+        self._attention.configure(replace(self._attention.settings, look_for=name), self.categories)
 
     def process(
         self,
@@ -92,6 +93,7 @@ class Pipeline:
     def perceive(self, raw: Frame, body: Body | None = None) -> Percept:
         times: dict[str, float] = {}
         frame = _timed(times, "retina", self._retina.update, raw)
+        frame = replace(frame, warning=frame.warning or body.warning) if body else frame
         percept = Percept(
             frame, _timed(times, "disparity", depth_of, frame, self.parameters.disparity), milliseconds=times
         )

@@ -43,9 +43,13 @@ class Settings:
     def declared(cls) -> list[tuple[str, Any, About]]:
         return [(field.name, field.default, field.metadata["about"]) for field in dataclasses.fields(cls)]
 
+    @classmethod
+    def names(cls) -> list[str]:
+        return [field.name for field in dataclasses.fields(cls)]
+
     def changed(self: Self, values: Mapping[str, Any]) -> Self:
         for name in values:
-            check_name(name, [declared for declared, _, _ in self.declared()], "parameter")
+            check_name(name, self.names(), "parameter")
         return dataclasses.replace(self, **values)
 
 

@@ -44,7 +44,7 @@ class Weights(Settings):
     shapes: float = _weight(0.3, "the geometric shapes of local gist")
 
 
-CHANNELS = tuple(name for name, _, _ in Weights.declared())
+CHANNELS = tuple(Weights.names())
 
 
 def drive(channels: Channels, weights: Weights) -> Array:

@@ -29,6 +29,7 @@ class AttentionSettings(Weights):
     ray_distance: float = setting(
         2.0, "How far along its ray the focus is put where there is no depth.", "m", (0.1, 1000)
     )
+    max_rate: float = setting(15.0, "The most frames a second in the live graph; 0 is no limit.", "Hz", (0, 1000))
     show: str = setting("", "Publish this one channel on `saliency` instead of their sum.", choices=("", *CHANNELS))
 
 

@@ -14,11 +14,16 @@ class Pairer(Generic[Item]):
 
     def __init__(self, tolerance: int) -> None:
         self.tolerance = tolerance
-        self.unpaired = 0
+        self._passed_over = 0
         self.nearest_miss: int | None = None
         self._period = float("inf")
         self._last: list[int | None] = [None, None]
         self._waiting: tuple[deque[tuple[int, Item]], ...] = (deque(maxlen=WAITING), deque(maxlen=WAITING))
+
+    @property
+    def unpaired(self) -> int:
+        """Images that have had no partner, those that still wait among them."""
+        return self._passed_over + sum(map(len, self._waiting))
 
     def add(self, side: int, stamp: int, item: Item) -> tuple[Item, Item] | None:
         """Take an image of the left (0) or right (1) eye, and give the pair that it completes."""
@@ -27,11 +32,11 @@ class Pairer(Generic[Item]):
         gaps = [abs(stamp - other) for other, _ in theirs]
         if not gaps or min(gaps) > min(self.tolerance, SHARE_OF_PERIOD * self._period):
             self.nearest_miss = min(gaps, default=self.nearest_miss)
-            self.unpaired += len(ours) == WAITING
+            self._passed_over += len(ours) == WAITING
             ours.append((stamp, item))
             return None
         passed = [theirs.popleft() for _ in range(gaps.index(min(gaps)) + 1)]
-        self.unpaired += len(passed) - 1 + len(ours)
+        self._passed_over += len(passed) - 1 + len(ours)
         self.nearest_miss = None
         ours.clear()
         return (item, passed[-1][1]) if side == 0 else (passed[-1][1], item)

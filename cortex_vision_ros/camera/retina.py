@@ -8,7 +8,7 @@ import numpy as np
 
 from cortex_vision_ros.camera.alignment import RowOffset, measure_row_offset
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.images import Array, check_same_size, grey, shrunk, size_of
+from cortex_vision_ros.images import Array, check_same_size, grey, owned, shrunk, size_of
 from cortex_vision_ros.settings import Settings, setting
 
 CHECK_PERIOD = 10**9  # nanoseconds between checks of the rows
@@ -39,7 +39,7 @@ class RetinaSettings(Settings):
         1.0, "Shrinks the images after rectification. Half the size is about eight times as quick.", within=(0.05, 1)
     )
     max_skew: float = setting(0.01, "The most that the stamps of a pair may differ.", "s", (0, 1))
-    max_rate: float = setting(0.0, "The most frames a second to pass on; 0 is no limit.", "Hz", (0, 1000))
+    max_rate: float = setting(60.0, "The most frames a second in the live graph; 0 is no limit.", "Hz", (0, 1000))
     frame_id: str = setting("", "Replaces the left images' frame, for drivers that give none.")
 
     @property
@@ -78,6 +78,7 @@ class Retina:
         for other, name in ((raw.right, "the right image"), (raw.depth, "the depth image")):
             if other is not None:
                 check_same_size(raw.left, other, name)
+        raw = replace(raw, left=owned(raw.left), right=None if raw.right is None else owned(raw.right))
         if raw.rig is None:
             return self._scaled(replace(raw, right=None, depth=None))
         try:

@@ -30,10 +30,11 @@ class Shape:
     corners: tuple[tuple[float, float], ...] = ()
 
     def outline(self) -> Array:
-        """Points along it, for drawing."""
+        """Points along it; a polygon whose corners are not known gives its box."""
         if self.corners:
             return np.array(self.corners)
-        turns = np.exp(2j * np.pi * np.arange(36) / 36)
+        is_round = self.kind in ("circle", "ellipse")
+        turns = np.exp(2j * np.pi * np.arange(36) / 36) if is_round else np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
         points = (self.size[0] * turns.real + 1j * self.size[1] * turns.imag) / 2 * np.exp(1j * self.angle)
         return np.c_[points.real, points.imag] + self.center
 

@@ -13,6 +13,7 @@ class GistSettings(Settings):
     working_size: int = setting(
         320, "The longest side at which shapes are sought. They must be 12 px wide there.", "px", (64, 1280)
     )
+    max_rate: float = setting(10.0, "The most frames a second in the live graph; 0 is no limit.", "Hz", (0, 1000))
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,9 +55,17 @@ class Catalogue:
 
 
 class Gallery:
-    def __init__(self, path: str | Path = "") -> None:
+    def __init__(self, path: str | Path = "", patience: float = PATIENCE) -> None:
         self.path = Path(path).expanduser() if path else data_folder() / "gallery.db"
+        self._patience = patience
         self._decoded: dict[bytes, View] = {}
+        self._signature: object = "never read"
+
+    def changed(self) -> bool:
+        """Since this was last asked."""
+        status = self.path.stat() if self.path.is_file() else None
+        last, self._signature = self._signature, status and (status.st_mtime_ns, status.st_size, status.st_ino)
+        return last != self._signature
 
     def catalogue(self) -> Catalogue:
         with self._transaction() as database:
@@ -127,7 +135,7 @@ class Gallery:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 self.path.touch(0o600)  # it may hold faces
             place = self.path if write or (self.path.exists() and self.path.stat().st_size) else ":memory:"
-            with closing(sqlite3.connect(place, PATIENCE, isolation_level=None)) as database:
+            with closing(sqlite3.connect(place, self._patience, isolation_level=None)) as database:
                 database.execute("PRAGMA foreign_keys = ON")
                 database.execute("PRAGMA secure_delete = ON")
                 database.execute("BEGIN IMMEDIATE" if write else "BEGIN")

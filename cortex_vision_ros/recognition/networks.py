@@ -32,7 +32,7 @@ def weights_file(name: str) -> str:
     except Exception as error:  # the hub's client raises its HTTP library's errors too
         raise WeightsMissingError(
             f"the network {name} is not cached and could not be downloaded ({type(error).__name__}): run "
-            "`cortex-vision download` once with internet access, or copy ~/.cache/huggingface from a machine that has"
+            "`cortex-vision prepare` once with internet access, or copy ~/.cache/huggingface from a machine that has"
         ) from None
 
 

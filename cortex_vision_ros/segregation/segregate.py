@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros import perceptron
-from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.camera.rig import DEPTH_CAMERA_BASELINE, StereoRig
 from cortex_vision_ros.images import Array, check_same_size, checked, checked_depth, size_of
 from cortex_vision_ros.segregation.boxes import fit_box
 from cortex_vision_ros.segregation.figure import figure_probability
@@ -66,7 +66,7 @@ def segregate(
     view, planes, up, patches = survey(image, depth, rig, settings, up)
     if settings.method == "salient":
         disparity = np.where(
-            _in_workspace(view, settings), view.focal * view.step * rig.baseline / view.points[..., 2], 0
+            _in_workspace(view, settings), view.focal * view.step * DEPTH_CAMERA_BASELINE / view.points[..., 2], 0
         )
         cells, confidence = most_salient_object(view.bgr, disparity).astype(np.uint16), np.ones(1)
     else:

@@ -1,7 +1,7 @@
 """The depth stage: a rectified pair in, disparity and metres out."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -30,7 +30,9 @@ class DepthSettings(Settings):
 @dataclass(frozen=True, eq=False)
 class Depth:
     metres: Array  # along the rectified optical axis, NaN where unknown
-    disparity: Array  # x_left - x_right - (cx_left - cx_right), NaN where unknown
+    disparity: Array = field(
+        default_factory=lambda: np.empty((0, 0), np.float32)
+    )  # x_left - x_right - (cx_left - cx_right), NaN where unknown
     search: tuple[float, float] = (0, 0)  # the least and greatest disparity looked for
 
 

@@ -6,24 +6,13 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-import yaml
-
-from cortex_vision_ros.files import parse_yaml, read_text
+from cortex_vision_ros.files import TextLoader, parse_yaml, read_text
 
 Document = dict[str, Any]
 _OST_KEYS = {
     "width": "image_width", "height": "image_height", "camera matrix": "camera_matrix", "distortion": "distortion_coefficients",
     "rectification": "rectification_matrix", "projection": "projection_matrix",
 }  # fmt: skip
-
-
-class _Loader(yaml.BaseLoader):
-    """Ignores tags such as !!opencv-matrix, and refuses aliases, which can blow a small file up."""
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):
-            raise yaml.YAMLError("aliases are not read: write the values out")
-        return super().compose_node(parent, index)
 
 
 def parse(path: Path) -> list[Document]:
@@ -44,7 +33,7 @@ def parse(path: Path) -> list[Document]:
 def _yaml(text: str, path: Path) -> Document:
     # OpenCV writes a directive of its own, and reads keys with no space after the colon.
     text = re.sub(r"^(\s*[A-Za-z_][\w.]*):(?=\S)", r"\1: ", re.sub(r"^\s*%YAML.*", "", text, flags=re.M), flags=re.M)
-    document = parse_yaml(text.expandtabs(2), path, _Loader)
+    document = parse_yaml(text.expandtabs(2), path, TextLoader)
     return {key: _unwrapped(value) for key, value in document.items()} if isinstance(document, dict) else {}
 
 

@@ -1,0 +1,149 @@
+# Every parameter at its default. Copy this file, take the # from what you change, and give it as params:= or --params.
+
+/**:
+  ros__parameters:
+    ## The file of taught things. By default ~/.local/share/cortex_vision_ros/gallery.db.
+    # gallery: ""
+    ## Measure latency against /clock. Everything else follows the images' stamps.
+    # use_sim_time: false
+
+/**/retina:
+  ros__parameters:
+    ## The left image topic, raw or compressed, with camera_info beside it.
+    # left: "/left/image_raw"
+    ## The right image topic.
+    # right: "/right/image_raw"
+    ## The camera's own depth, aligned with `left`. It stands in for `right`.
+    # depth: ""
+    ## `left` carries both eyes in one image.
+    # side_by_side: false
+    ## A calibration file, two joined by a comma, or their folder. It overrides camera_info.
+    # calibration: ""
+    ## The images are rectified already. A topic with `rect` in its name is taken to be.
+    # rectified: false
+    ## Replaces a missing or mis-scaled baseline; 0 takes the calibration's. (0 to 3 m)
+    # baseline: 0.0
+    ## How the images came to differ in size from their calibration. ('', scaled, cropped)
+    # resized: ""
+    ## Shrinks the images after rectification. Half the size is about eight times as quick. (0.05 to 1)
+    # scale: 1.0
+    ## The most that the stamps of a pair may differ. (0 to 1 s)
+    # max_skew: 0.01
+    ## The most frames a second in the live graph; 0 is no limit. (0 to 1000 Hz)
+    # max_rate: 60.0
+    ## Replaces the left images' frame, for drivers that give none.
+    # frame_id: ""
+
+/**/gist:
+  ros__parameters:
+    ## The longest side at which shapes are sought. They must be 12 px wide there. (64 to 1280 px)
+    # working_size: 320
+    ## The most frames a second in the live graph; 0 is no limit. (0 to 1000 Hz)
+    # max_rate: 10.0
+
+/**/disparity:
+  ros__parameters:
+    ## The disparity energy model. (fast, fine, l, lcv, ledm, lcve, lcvb)
+    # model: "fast"
+    ## The nearest distance to measure. It sets the search range, and so the time. (0.02 to 100 m)
+    # nearest: 0.35
+    ## Undo up to two rows of misalignment in each pair.
+    # align_rows: true
+
+/**/segregation:
+  ros__parameters:
+    ## Every object, or only the thesis's one most salient. (all, salient)
+    # method: "all"
+    ## The workspace's near limit. (0 to 100 m)
+    # nearest: 0.15
+    ## The workspace's far limit. (0.05 to 100 m)
+    # farthest: 1.5
+    ## Things whose longest side is less are noise. (0 to 10 m)
+    # smallest: 0.025
+    ## Things and planes whose longest side is more are the room. (0.05 to 100 m)
+    # largest: 0.6
+    ## How long a hidden object keeps its id; ten times as long out of view. (0 to 600 s)
+    # memory: 2.0
+    ## A TF frame with z up, such as odom. With none, the camera's motion comes from the images.
+    # fixed_frame: ""
+    ## The robot's own parts, as balls and capsules on TF frames: 'gripper:0.1, elbow..wrist:0.06'.
+    # exclude: ""
+    ## An image topic that is non-zero on the robot, aligned with left/image_rect.
+    # mask_topic: ""
+
+/**/attention:
+  ros__parameters:
+    ## The weight of colour conspicuity. (-10 to 10)
+    # colour: -0.96
+    ## The weight of texture boundaries. (-10 to 10)
+    # texture: -1.96
+    ## The weight of the grouping cells for lines, bars, blobs and corners. (-10 to 10)
+    # grouping: 0.19
+    ## The weight of graph-based saliency. (-10 to 10)
+    # graph: -1.09
+    ## The weight of centre-surround colour contrast. (-10 to 10)
+    # contrast: -0.04
+    ## The weight of being surrounded. (-10 to 10)
+    # surround: 1.79
+    ## The weight of corners. (-10 to 10)
+    # corners: 0.84
+    ## The weight of being the odd one out in colour, size or orientation. (-10 to 10)
+    # rarity: 1.55
+    ## The weight of the finest detail, such as eyes and print. (-10 to 10)
+    # detail: 1.88
+    ## The weight of a colour far from the picture's others. (-10 to 10)
+    # distinct: 1.06
+    ## The weight of colour and texture boundaries all around. (-10 to 10)
+    # busy: 2.72
+    ## The weight of rival corners and figures all around. (-10 to 10)
+    # crowding: -2.26
+    ## The weight of a strong corner nearby. (-10 to 10)
+    # beside: 1.04
+    ## The weight of being the upper part of a figure. (-10 to 10)
+    # top: 0.26
+    ## The weight of skin colour. (-10 to 10)
+    # skin: 0.43
+    ## The weight of faces. (-10 to 10)
+    # faces: 1.55
+    ## The weight of the middle of the image, which the scan path ignores. (-10 to 10)
+    # centre: 1.38
+    ## The weight of the image's border, which the scan path ignores. (-10 to 10)
+    # border: -1.87
+    ## The weight of standing nearer than the surroundings. (-10 to 10)
+    # nearness: 1.04
+    ## The weight of motion that is not the camera's own. (-10 to 10)
+    # motion: 4.0
+    ## The weight of the geometric shapes of local gist. (-10 to 10)
+    # shapes: 0.3
+    ## A shape, a colour or a category to search for; a match holds the focus.
+    # look_for: ""
+    ## How long the focus rests on one thing. (0 to 60 s)
+    # dwell: 0.5
+    ## The time over which inhibition of return fades. (0.01 to 600 s)
+    # inhibition: 3.0
+    ## How far along its ray the focus is put where there is no depth. (0.1 to 1000 m)
+    # ray_distance: 2.0
+    ## The most frames a second in the live graph; 0 is no limit. (0 to 1000 Hz)
+    # max_rate: 15.0
+    ## Publish this one channel on `saliency` instead of their sum. ('', colour, texture, grouping, graph, contrast, surround, corners, rarity, detail, distinct, busy, crowding, beside, top, skin, faces, centre, border, nearness, motion, shapes)
+    # show: ""
+
+/**/categorisation:
+  ros__parameters:
+    ## What recognises taught objects. (deep, cortical, sfhlib)
+    # recogniser: "deep"
+    ## Also name everyday objects that were not taught.
+    # vocabulary: true
+    ## The probability below which an object is `unknown`. (0 to 1)
+    # threshold: 0.5
+    ## Objects looked at in each frame. (0 to 100)
+    # looks: 1
+    ## What recognises enrolled faces. (lda, pca, network)
+    # face_classifier: "lda"
+
+/**/viewer:
+  ros__parameters:
+    ## How many fixations the overlay shows. (0 to 100)
+    # scan_path: 5
+    ## Draw the geometric shapes.
+    # shapes: true

@@ -1,0 +1,119 @@
+"""The graph on Middlebury's Motorcycle (Scharstein and others, 2014), which scikit-image ships with its ground truth."""
+
+import time
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros import drawing
+from cortex_vision_ros.camera.retina import Frame, RetinaSettings
+from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.camera.stereo_pair import ideal_pair
+from cortex_vision_ros.cli.prepare import compile_kernels
+from cortex_vision_ros.images import Array
+from cortex_vision_ros.messages.images import array_of
+from cortex_vision_ros.messages.topics import TOPICS, encode
+from cortex_vision_ros.messages.types import Message, deserialise
+from cortex_vision_ros.nodes import graph
+from cortex_vision_ros.nodes.client import NO_ROS, client, has_ros
+from cortex_vision_ros.nodes.player import Player, played_camera
+from cortex_vision_ros.nodes.supervisor import in_background
+from cortex_vision_ros.parameter_files import Values
+from cortex_vision_ros.parameters import from_layers
+from cortex_vision_ros.pipeline import Pipeline
+
+FOCAL, CENTRE, OFFSET, BASELINE = 994.978, (311.193, 254.877), 31.086, 0.193001
+ROOM: Values = {"disparity": {"nearest": 1.8}, "segregation": {"farthest": 3.2, "smallest": 0.15, "largest": 2.5}}
+SHOWN = ("depth/image", "saliency", "shapes", "fixations", "focus", "objects", "overlay")
+NAMESPACE = "/cortex_demo"
+PATIENCE, SETTLING = 90, 4
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, default=Path("cortex_demo.png"), help="the picture to save")
+
+
+def photograph() -> tuple[Frame, Array]:
+    """The frame, and its true depth."""
+    from skimage.data import stereo_motorcycle
+
+    left, right, disparity = stereo_motorcycle()
+    matrices = [np.array([[FOCAL, 0, CENTRE[0] + shift], [0, FOCAL, CENTRE[1]], [0, 0, 1]]) for shift in (0, OFFSET)]
+    rig = StereoRig.of(*(ideal_pair(left.shape[1::-1], k, BASELINE)[side] for side, k in enumerate(matrices)))
+    truth = np.where(np.isfinite(disparity), FOCAL * BASELINE / (disparity + OFFSET), np.nan)
+    return Frame(0, left[..., ::-1].copy(), right[..., ::-1].copy(), rig=rig, frame_id="left_optical_frame"), truth
+
+
+def _over_dds(frame: Frame) -> dict[str, bytes]:
+    heard: dict[str, bytes] = {}
+    layers = [ROOM, {"retina": played_camera(RetinaSettings(), NAMESPACE + "/camera")}]
+    with client("demo", NAMESPACE) as ros, in_background(graph.processes(layers, NAMESPACE)):
+        from cortex_vision_ros.nodes.inbox import ros_type
+
+        for topic in SHOWN:
+            ros.node.create_subscription(
+                ros_type(TOPICS[topic].kind), topic, lambda data, topic=topic: heard.update({topic: data}), 2, raw=True
+            )
+        player, deadline = Player(ros.node, RetinaSettings(), NAMESPACE + "/camera"), time.monotonic() + PATIENCE
+        while time.monotonic() < deadline:
+            player.publish(replace(frame, stamp=time.time_ns()))
+            ros.spin(0.1)
+            deadline = min(deadline, time.monotonic() + SETTLING) if len(heard) == len(SHOWN) else deadline
+    if len(heard) < len(SHOWN):
+        raise ValueError(
+            f"nothing came on {', '.join(set(SHOWN) - set(heard))} in {PATIENCE} s: see the nodes' messages above"
+        )
+    return heard
+
+
+def _in_this_process(frame: Frame) -> dict[str, Any]:
+    parameters = from_layers([ROOM])[0]
+    pipeline = Pipeline(None, parameters=parameters)
+    for k in range(10):
+        percept = pipeline.perceive(replace(frame, stamp=k * 10**8))
+    percept = replace(percept, picture=drawing.overlay(percept, parameters.viewer))
+    return {topic: encode(topic, percept) for topic in SHOWN}
+
+
+def _tell(heard: dict[str, Message], truth: Array) -> None:
+    depth, point = array_of(heard["depth/image"]), heard["focus"].point
+    error = np.nanmedian(np.abs(depth / truth - 1))
+    print(
+        f"depth/image  {np.isfinite(depth).mean():.0%} of pixels, median {np.nanmedian(depth):.2f} m, median error {error:.2%} of the truth"
+    )
+    print(f"shapes       {len(heard['shapes'].detections)}")
+    print(f"fixations    {len(heard['fixations'].detections)}")
+    print(f"focus        x {point.x:.2f}, y {point.y:.2f}, z {point.z:.2f} m")
+    for found in heard["objects"].detections:
+        size, name = found.bbox.size, found.results[0].hypothesis.class_id
+        print(
+            f"objects      {found.id}: {name}, {found.bbox.center.position.z:.2f} m away, {size.x:.2f} x {size.y:.2f} x {size.z:.2f} m"
+        )
+
+
+def run(options: Namespace) -> None:
+    frame, truth = photograph()
+    print("Loading the kernels; the first time, compiling them takes about a minute.", flush=True)
+    compile_kernels()
+    print(
+        "Starting the seven nodes over DDS."
+        if has_ros()
+        else f"{NO_ROS}. Meanwhile, the same stages run in this process.",
+        flush=True,
+    )
+    heard = {
+        topic: deserialise(TOPICS[topic].kind, data)
+        for topic, data in (_over_dds if has_ros() else _in_this_process)(frame).items()
+    }
+    _tell(heard, truth)
+    pictures = {name: array_of(heard[name]) for name in ("overlay", "depth/image", "saliency")}
+    pictures |= {
+        "depth/image": drawing.depth_picture(pictures["depth/image"]),
+        "saliency": drawing.saliency_picture(frame.left, pictures["saliency"]),
+    }
+    options.out.write_bytes(cv2.imencode(".png", drawing.side_by_side(pictures))[1].tobytes())
+    print(f"Saved {options.out}")

@@ -1,0 +1,44 @@
+import json
+from argparse import ArgumentParser, Namespace
+
+from cortex_vision_ros.parameter_files import NODES
+from cortex_vision_ros.parameters import Parameters, Shared
+from cortex_vision_ros.settings import Settings
+
+HEADING = "# Every parameter at its default. Copy this file, take the # from what you change, and give it as params:= or --params.\n"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--markdown", action="store_true", help="as the manual's tables instead")
+
+
+def _sections() -> dict[str, type[Settings]]:
+    return {"": Shared} | {node: type(getattr(Parameters(), node)) for node in NODES}
+
+
+def as_yaml() -> str:
+    """The values are commented out, so that a copy does not undo a camera's preset."""
+    lines = [HEADING.rstrip()]
+    for node, kind in _sections().items():
+        lines += ["", f"/**/{node}:" if node else "/**:", "  ros__parameters:"]
+        for name, default, about in kind.declared():
+            lines += [
+                f"    ## {about.help} {f'({about.allowed})' * bool(about.allowed)}".rstrip(),
+                f"    # {name}: {json.dumps(default)}",
+            ]
+    return "\n".join(lines) + "\n"
+
+
+def as_markdown() -> str:
+    lines = []
+    for node, kind in _sections().items():
+        lines += ["", f"## {node or 'Every node'}", "", "| Name | Default | Allowed | Meaning |", "|---|---|---|---|"]
+        lines += [
+            f"| `{name}` | `{json.dumps(default)}` | {about.allowed} | {about.help} |"
+            for name, default, about in kind.declared()
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def run(options: Namespace) -> None:
+    print(as_markdown() if options.markdown else as_yaml(), end="")

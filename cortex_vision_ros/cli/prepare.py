@@ -1,0 +1,41 @@
+import warnings
+from argparse import ArgumentParser, Namespace
+
+import numpy as np
+
+from cortex_vision_ros import simulation
+from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.messages.topics import encode
+from cortex_vision_ros.motion.body import Body
+from cortex_vision_ros.nodes.client import has_ros, require_ros
+from cortex_vision_ros.pipeline import Pipeline
+from cortex_vision_ros.recognition.networks import NETWORKS, weights_file
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--no-download", action="store_true", help="leave the networks out")
+
+
+def compile_kernels() -> None:
+    """By using them, on a small scene that has something for each."""
+    rig = StereoRig.pinhole(560, 400, 450, 0.06)
+    box = simulation.Solid("box", (0.6, 0, 0.05), (0.1, 0.1, 0.1), (40, 40, 200))
+    left, right, _, _ = simulation.photograph([simulation.TABLE, simulation.WALL, box], rig, simulation.head_pose())
+    left[0] = 0
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        pipeline = Pipeline(rig)
+    for body in (None, Body(capsules=((np.ones(3), np.ones(3), 0.1),))):
+        percept = pipeline.process(left, right, body=body)
+    for topic in ("points2", "object_points"):
+        encode(topic, percept)
+
+
+def run(options: Namespace) -> None:
+    if has_ros():
+        require_ros()
+    print("Compiling the kernels, which takes about a minute the first time.", flush=True)
+    compile_kernels()
+    for name in () if options.no_download else NETWORKS:
+        weights_file(name)
+    print("Ready.")

@@ -1,0 +1,79 @@
+"""Messages as plain dictionaries and as bytes. Live topics and bags go through the same code.
+
+rosbags reads an image as a view of its bytes, where rclpy's own classes would copy it twice more.
+"""
+
+import struct
+from functools import cache
+from typing import Any
+
+import numpy as np
+from rosbags.interfaces import Nodetype
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+from cortex_vision_ros.messages import vision_msgs
+
+Fields = dict[str, Any]
+Message = Any  # a deserialised message: only its attributes matter
+
+IMAGE, COMPRESSED, INFO, TF = (
+    "sensor_msgs/msg/Image",
+    "sensor_msgs/msg/CompressedImage",
+    "sensor_msgs/msg/CameraInfo",
+    "tf2_msgs/msg/TFMessage",
+)
+
+
+@cache
+def typestore() -> Any:
+    store = get_typestore(Stores.ROS2_HUMBLE)
+    for name, text in vision_msgs.DEFINITIONS.items():
+        store.register(get_types_from_msg(text, f"vision_msgs/msg/{name}"))
+    return store
+
+
+def serialise(kind: str, fields: Fields) -> bytes:
+    """Fields that are left out are zero or empty."""
+    return bytes(typestore().serialize_cdr(_built(kind, fields), kind))
+
+
+def deserialise(kind: str, data: bytes) -> Message:
+    return typestore().deserialize_cdr(memoryview(data), kind)
+
+
+def _built(kind: str, fields: Fields) -> Message:
+    store = typestore()
+    return store.types[kind](
+        *(_value(node, about, fields.get(name)) for name, (node, about) in store.fielddefs[kind][1])
+    )
+
+
+def _value(node: Nodetype, about: Any, given: Any) -> Any:
+    if node == Nodetype.BASE:
+        return ("" if about[0] == "string" else 0) if given is None else given
+    if node == Nodetype.NAME:
+        return _built(about, given or {})
+    (inner, inner_about), length = about
+    if inner == Nodetype.NAME or inner_about[0] == "string":
+        return [_value(inner, inner_about, item) for item in given or ()]
+    return np.ascontiguousarray(
+        np.zeros(length if node == Nodetype.ARRAY else 0) if given is None else given, inner_about[0]
+    ).ravel()
+
+
+def header(stamp: int, frame_id: str) -> Fields:
+    return {"stamp": {"sec": stamp // 10**9, "nanosec": stamp % 10**9}, "frame_id": frame_id}
+
+
+def stamp_of(message: Message) -> int:
+    return int(message.header.stamp.sec) * 10**9 + int(message.header.stamp.nanosec)
+
+
+def peek_stamp(data: bytes) -> int:
+    """Of a serialised message that begins with a header."""
+    seconds, nanoseconds = struct.unpack_from("<iI" if data[1] else ">iI", data, 4)
+    return seconds * 10**9 + nanoseconds
+
+
+def xyz(values: Any) -> Fields:
+    return dict(zip("xyzw", map(float, values), strict=False))

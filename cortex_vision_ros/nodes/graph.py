@@ -1,0 +1,70 @@
+"""The graph, described once for the launch files and for `cortex-vision run`. It imports no ROS and no stage."""
+
+import json
+import os
+import re
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from cortex_vision_ros.parameter_files import NODES, Values, config_folder
+
+NAMESPACE = "/cortex"
+BAD_SETTINGS = 2  # the exit status of a node that restarting would not help
+STARTED_VARIABLE = "CORTEX_VISION_STARTED"
+RESPAWN_DELAY = 0.5
+PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+# Depth gets every core. The others get one thread each, and yield to it when the cores are busy.
+NICENESS = {"retina": 0, "disparity": 0, "segregation": 3, "categorisation": 3, "gist": 8, "attention": 8, "viewer": 10}
+
+
+@dataclass(frozen=True)
+class Process:
+    name: str
+    command: list[str]
+    environment: dict[str, str]  # on top of this process's own
+
+
+def transport_environment() -> dict[str, str]:
+    """Fast DDS's default shared memory is too small for images. A user's own profile is left alone."""
+    if any(os.environ.get(name) for name in PROFILE_VARIABLES) or Path("DEFAULT_FASTRTPS_PROFILES.xml").exists():
+        return {}
+    local = (
+        os.environ.get("ROS_LOCALHOST_ONLY") == "1" or os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
+    )
+    prefixes = [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]
+    is_version_3 = any(
+        Path(prefix, "share/fastdds/cmake").is_dir() for prefix in prefixes
+    )  # which renamed the variable
+    return {
+        PROFILE_VARIABLES[not is_version_3]: str(
+            config_folder() / ("fastdds_localhost.xml" if local else "fastdds.xml")
+        )
+    }
+
+
+def checked_namespace(namespace: str) -> str:
+    if not re.fullmatch(r"/?([A-Za-z_]\w*/?)*", namespace, re.ASCII):
+        raise ValueError(f"the namespace is {namespace!r}: use letters, digits, _ and /")
+    return "/" + namespace.strip("/")
+
+
+def processes(layers: list[Values], namespace: str = NAMESPACE, python: str = sys.executable) -> list[Process]:
+    arguments = [
+        "--layers",
+        json.dumps(layers, default=str),
+        "--ros-args",
+        "-r",
+        f"__ns:={checked_namespace(namespace)}",
+    ]
+    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+    shared = transport_environment() | one_thread | {STARTED_VARIABLE: str(time.time())}
+    return [
+        Process(
+            name,
+            [python, "-m", "cortex_vision_ros.nodes", name, *arguments],
+            shared | ({} if name == "disparity" else {"NUMBA_NUM_THREADS": "1"}),
+        )
+        for name in NODES
+    ]

@@ -1,0 +1,104 @@
+"""A node's inputs, joined by stamp.
+
+Stages drop frames on their own, yet their frames always meet: each node keeps the earlier stages' messages until
+the slowest input of the same stamp arrives.
+"""
+
+import time
+from collections import OrderedDict
+from collections.abc import Collection
+from importlib import import_module
+from typing import Any
+
+from rclpy.node import Node
+
+from cortex_vision_ros.messages.topics import TOPICS
+from cortex_vision_ros.messages.types import Message, deserialise, peek_stamp
+
+IMAGE, INFO, DEPTH = "left/image_rect", "left/camera_info", "depth/image"
+OVERDUE = 1.5  # seconds
+OCCASIONAL = ("scene_change", "excluded", "left/depth_rect")
+QUEUE = 10
+MOST_KEPT, MOST_BYTES = 60, 200 << 20  # of one topic
+
+
+def ros_type(kind: str) -> Any:
+    package, _, name = kind.split("/")
+    return getattr(import_module(f"{package}.msg"), name)
+
+
+class Inbox:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._subscriptions: dict[str, Any] = {}
+        self._kept: dict[str, OrderedDict[int, bytes]] = {}
+        self._newest: dict[str, bytes] = {}
+        self._unseen: set[str] = set()
+        self._last_whole = 0.0
+        self.heard = 0
+
+    def listen(self, topics: Collection[str]) -> None:
+        """To these, and no others."""
+        for topic in set(self._subscriptions) - set(topics):
+            self._node.destroy_subscription(self._subscriptions.pop(topic))
+            del self._kept[topic]
+            self._newest.pop(topic, None)
+        for topic in set(topics) - set(self._subscriptions):
+            self._kept[topic], self._last_whole = OrderedDict(), time.monotonic()
+            kind = ros_type(TOPICS[topic].kind)
+            self._subscriptions[topic] = self._node.create_subscription(
+                kind, topic, lambda data, topic=topic: self._keep(topic, data), QUEUE, raw=True
+            )
+
+    def _keep(self, topic: str, data: bytes) -> None:
+        kept, stamp = self._kept.get(topic), peek_stamp(data)
+        if kept is None:
+            return
+        if kept and stamp < next(reversed(kept)):  # time jumped back
+            kept.clear()
+        kept[stamp] = self._newest[topic] = data
+        while len(kept) > max(2, min(MOST_KEPT, MOST_BYTES // len(data))):
+            kept.popitem(last=False)
+        self._unseen.add(topic)
+        self.heard += 1
+
+    def take(self, needed: Collection[str], optional: Collection[str] = ()) -> dict[str, Message] | None:
+        """The newest frame that has all the needed topics. It and older ones are forgotten."""
+        first, *others = (self._kept.get(topic, OrderedDict()) for topic in needed)
+        stamp = next((stamp for stamp in reversed(first) if all(stamp in kept for kept in others)), None)
+        if stamp is None:
+            return None
+        messages = self._at(stamp, [*needed, *optional])
+        for kept in self._kept.values():
+            while kept and next(iter(kept)) <= stamp:
+                kept.popitem(last=False)
+        return messages
+
+    def take_or_glance(self, needed: Collection[str], optional: Collection[str] = ()) -> dict[str, Message] | None:
+        """A whole frame; or, while those are overdue, the newest image alone, which is kept in case the rest comes."""
+        if messages := self.take(needed, optional):
+            self._last_whole = time.monotonic()
+            return messages
+        if time.monotonic() - self._last_whole < OVERDUE or not self._kept.get(IMAGE) or not self.is_news(IMAGE):
+            return None
+        return self._at(next(reversed(self._kept[IMAGE])), [IMAGE, INFO])
+
+    def is_news(self, topic: str) -> bool:
+        """Whether anything came since this was last asked."""
+        news = topic in self._unseen
+        self._unseen.discard(topic)
+        return news
+
+    def _at(self, stamp: int, topics: Collection[str]) -> dict[str, Message]:
+        return {
+            topic: deserialise(TOPICS[topic].kind, self._kept[topic][stamp])
+            for topic in topics
+            if stamp in self._kept.get(topic, ())
+        }
+
+    def latest(self, topic: str) -> Message | None:
+        """Whatever its stamp."""
+        return deserialise(TOPICS[topic].kind, self._newest[topic]) if topic in self._newest else None
+
+    def silent(self) -> list[str]:
+        return sorted(topic for topic, kept in self._kept.items() if not kept and topic not in OCCASIONAL)

@@ -1,0 +1,86 @@
+"""The retina node: pairs, decodes, rectifies and paces."""
+
+import time
+from dataclasses import replace
+
+from cortex_vision_ros.camera.retina import Retina, RetinaSettings
+from cortex_vision_ros.messages.camera_input import CameraInput, Exposure
+from cortex_vision_ros.messages.types import COMPRESSED, IMAGE, INFO, deserialise
+from cortex_vision_ros.nodes.health import ERROR, OK
+from cortex_vision_ros.nodes.matched import MatchedSubscriptions, image_topics
+from cortex_vision_ros.nodes.stage_node import StageNode
+from cortex_vision_ros.percept import Percept
+
+INFO_PATIENCE = 1.0  # seconds for which images wait for their camera_info
+
+
+class RetinaNode(StageNode):
+    NAME = "retina"
+
+    def begin(self) -> None:
+        self._camera = MatchedSubscriptions(self, self._receive)
+
+    def configure(self, settings: RetinaSettings) -> None:
+        names = {
+            name: self.full_topic_name(topic)
+            for name in ("left", "right", "depth")
+            if (topic := getattr(settings, name))
+        }
+        self._input, self._retina = CameraInput(settings.changed(names)), Retina(settings)
+        self._camera.listen({})  # so that latched camera_info comes again
+        self._exposure: Exposure | None = None
+        self._heard: dict[str, float] = {}
+        self._first_exposure: float | None = None
+        self._healthy, self._last_stamp = False, -1
+
+    def tick(self, active: bool) -> None:
+        """With nobody listening it still looks until one frame is good, so that a bad set-up is reported at once."""
+        looking = active or not self._healthy
+        infos = {topic: (INFO,) for names in self._input.info_topics for topic in names}
+        self._camera.listen(infos | dict.fromkeys(self._input.image_topics * looking, (IMAGE, COMPRESSED)))
+        if not looking and all(map(self.count_publishers, self._input.image_topics)):
+            self.health.last_frame = time.monotonic()
+        elif self.health.starved:
+            self._healthy = False
+
+    def _receive(self, topic: str, kind: str, data: bytes) -> None:
+        self.inbox.heard += 1
+        self._heard[topic] = time.monotonic()
+        unpaired = self._input.pairer.unpaired
+        if exposure := self._input.add(topic, deserialise(kind, data)):
+            self.health.dropped += self._exposure is not None
+            self._exposure, self._first_exposure = exposure, self._first_exposure or time.monotonic()
+        self.health.dropped += self._input.pairer.unpaired - unpaired
+
+    def step(self) -> Percept | None:
+        if not self._exposure or (
+            not self._input.rig and time.monotonic() - (self._first_exposure or 0) < INFO_PATIENCE
+        ):
+            return None
+        exposure, self._exposure = self._exposure, None
+        last, self._last_stamp = self._last_stamp, exposure.stamp
+        if last == exposure.stamp == 0:
+            raise ValueError(
+                "its stamp is 0, so the two eyes cannot be matched in time: make the driver stamp its images"
+            )
+        frame = self._retina.update(replace(exposure, rig=self._input.rig, fault=self._input.fault).decoded())
+        self._healthy = not frame.fault
+        return Percept(frame)
+
+    def trouble(self, active: bool) -> tuple[int, str]:
+        return (ERROR, self._why_silent()) if self.health.starved else (OK, "")
+
+    def _why_silent(self) -> str:
+        silent = [topic for topic in self._input.image_topics if time.monotonic() - self._heard.get(topic, -1e9) > 2]
+        if unpublished := [topic for topic in silent if not self.count_publishers(topic)]:
+            others = ", ".join(
+                topic for topic in image_topics(self) if not topic.startswith(self.get_namespace() + "/")
+            )
+            return f"nothing publishes {' or '.join(unpublished)}. The image topics are: {others or 'none'}. Set `left` and `right`"
+        if silent:
+            return (
+                f"no images come on {' or '.join(silent)}, though it has a publisher; the image topics are: {', '.join(image_topics(self))}. "
+                "Large best-effort images are often lost: start the driver with config/fastdds.xml (docs/cameras.md)"
+            )
+        miss = (self._input.pairer.nearest_miss or 0) / 1e6
+        return f"the two images' stamps are {miss:.0f} ms apart, too far to pair: synchronise the cameras, or raise `max_skew`"

@@ -1,0 +1,47 @@
+import os
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = "cortex_vision_ros"
+VERSION = re.findall(r'__version__ = "(.*)"', Path(NAME, "__init__.py").read_text())[0]
+# These distributions' cv_bridge is built against NumPy 1, and an upgrade under it would break it.
+NUMPY = "numpy>=1.21,<2" if os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy", "kilted") else "numpy>=1.21"
+ROS_WHEELS = (
+    "rclpy[fastrtps]", "sensor-msgs", "stereo-msgs", "visualization-msgs", "diagnostic-msgs",
+    # The rest build vision_msgs and tf2_msgs, which have no wheels.
+    "rosidl-default-generators", "rosidl-core-generators", "ament-cmake", "ament-cmake-include-directories",
+    "ament-cmake-pytest", "ament-cmake-ros-core", "ament-package",
+)  # fmt: skip
+
+
+def shared(folder: str) -> tuple[str, list[str]]:
+    return f"share/{NAME}/{folder}", sorted(str(path) for path in Path(folder).glob("*.*"))
+
+
+setup(
+    name=NAME,
+    version=VERSION,
+    description="A visual cortex for a robot with a stereo camera: saliency, fixations, depth and categorised objects.",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={"": ["*.json", "*.html", "py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        *map(shared, ("launch", "config", "config/cameras")),
+    ],
+    install_requires=[
+        NUMPY, "scipy>=1.8", "opencv-python-headless>=4.5.4", "numba>=0.55", "torch>=2.0", "safetensors",
+        "huggingface_hub", "scikit-image", "scikit-learn", "matplotlib", "pillow", "pyyaml", "tqdm",
+        "rosbags>=0.11.7", "rosbags-image>=0.10.4", "mcap>=1.2",
+    ],
+    extras_require={
+        "ros": [*(f"ros-{name}" for name in ROS_WHEELS), "catkin_pkg", "cmake<4"],
+        "fleet": ["distributed"],
+        "test": ["pytest", "hypothesis", "ruff", "mypy", "types-PyYAML", "import-linter", "mcap-ros2-support", "distributed", "psutil", "playwright"],
+    },
+    entry_points={"console_scripts": [f"cortex-vision = {NAME}.cli.main:main"]},
+)  # fmt: skip
