@@ -38,7 +38,7 @@
   ros__parameters:
     ## The longest side at which shapes are sought. They must be 12 px wide there. (64 to 1280 px)
     # working_size: 320
-    ## The most frames a second in the live graph; 0 is no limit. (0 to 1000 Hz)
+    ## The most frames a second; 0 is no limit. Between them a replay moves the shapes with the camera. (0 to 1000 Hz)
     # max_rate: 10.0
 
 /**/disparity:
@@ -56,7 +56,7 @@
     # method: "all"
     ## The workspace's near limit. (0 to 100 m)
     # nearest: 0.15
-    ## The workspace's far limit. (0.05 to 100 m)
+    ## The workspace's far limit. (0.001 to 100 m)
     # farthest: 1.5
     ## Things whose longest side is less are noise. (0 to 10 m)
     # smallest: 0.025
@@ -123,7 +123,7 @@
     # inhibition: 3.0
     ## How far along its ray the focus is put where there is no depth. (0.1 to 1000 m)
     # ray_distance: 2.0
-    ## The most frames a second in the live graph; 0 is no limit. (0 to 1000 Hz)
+    ## The most frames a second; 0 is no limit. A replay attends to all, moving the image's channels with the camera. (0 to 1000 Hz)
     # max_rate: 15.0
     ## Publish this one channel on `saliency` instead of their sum. ('', colour, texture, grouping, graph, contrast, surround, corners, rarity, detail, distinct, busy, crowding, beside, top, skin, faces, centre, border, nearness, motion, shapes)
     # show: ""
@@ -138,8 +138,8 @@
     # threshold: 0.5
     ## Objects looked at in each frame. (0 to 100)
     # looks: 1
-    ## What recognises enrolled faces. (lda, pca, network)
-    # face_classifier: "lda"
+    ## What recognises enrolled faces. (tuned, lda, pca, network)
+    # face_classifier: "tuned"
 
 /**/viewer:
   ros__parameters:

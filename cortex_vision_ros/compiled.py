@@ -1,12 +1,16 @@
 """How kernels are compiled and spread over threads."""
 
 import os
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
+import cv2
 import numba
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -50,6 +54,42 @@ def in_parallel(work: Callable[[Item], object], items: Iterable[Item]) -> None:
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+
+
+def side_by_side(*works: Callable[[], Any]) -> list[Any]:
+    """Their results, in order."""
+    results: list[Any] = [None] * len(works)
+    in_parallel(lambda n: results.__setitem__(n, works[n]()), range(len(works)))
+    return results
+
+
+class _Libraries:
+    """OpenCV's and BLAS's own threads spin while they wait, and on small arrays only take the cores from ours."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._restore = threading.Lock(), 0, ExitStack()
+        self._blas: ThreadpoolController | None = None
+
+    @contextmanager
+    def single_threaded(self) -> Iterator[None]:
+        """The caller's settings come back when the last user leaves."""
+        with self._lock:
+            if not self._users:
+                self._blas = self._blas or ThreadpoolController().select(user_api="blas")
+                self._restore.enter_context(self._blas.limit(limits=1))
+                self._restore.callback(cv2.setNumThreads, cv2.getNumThreads())
+                cv2.setNumThreads(1)
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._restore.close()
+
+
+single_threaded_libraries = _Libraries().single_threaded
 
 
 def strips(height: int, about: int) -> list[tuple[int, int]]:

@@ -130,3 +130,8 @@ def to_bytes(pictures: list[Array]) -> list[Array]:
 def halves(both: Array) -> tuple[Array, Array]:
     """The eyes of a side-by-side image."""
     return checked(both[:, : both.shape[1] // 2]), checked(both[:, (both.shape[1] + 1) // 2 :])
+
+
+def median(values: Array) -> float:
+    """Of a flat array with no NaN, the upper one if there are two. NumPy's own takes ten times as long on a few."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])

@@ -67,5 +67,10 @@ class Percept:
     def fixations(self) -> "list[Fixation]":
         return self.attended.fixations if self.attended else []
 
+    @property
+    def targets(self) -> "list[ProtoObject]":
+        """What matches `look_for`."""
+        return (self.attended and self.attended.targets) or []
+
     def _filled(self, value: float, dtype: type) -> Array:
         return np.full(self.frame.left.shape[:2], value, dtype)

@@ -56,7 +56,7 @@ def fit(
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, total_steps=steps)
     for batch in np.random.default_rng(0).choice(len(truth), (steps, 512), p=weights / weights.sum(dtype=float)):
         optimiser.zero_grad()
-        noisy = inputs[batch] + 0.05 * torch.randn(len(batch), sizes[0])
+        noisy = inputs[batch] + 0.12 * torch.randn(len(batch), sizes[0])
         torch.nn.functional.binary_cross_entropy_with_logits(network(noisy)[:, 0], targets[batch]).backward()
         optimiser.step()
         schedule.step()

@@ -8,16 +8,17 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any, TypeVar
 
-from cortex_vision_ros.attention.channels import image_channels
+from cortex_vision_ros.attention.channels import Channels, carried, image_channels
+from cortex_vision_ros.attention.scene_channels import completed
 from cortex_vision_ros.attention.stage import Attention, Sight
 from cortex_vision_ros.camera.retina import Frame, Retina
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.compiled import in_parallel
+from cortex_vision_ros.compiled import side_by_side, single_threaded_libraries
 from cortex_vision_ros.gist.scene import Context
-from cortex_vision_ros.gist.stage import GistStage
+from cortex_vision_ros.gist.stage import Gist, GistStage
 from cortex_vision_ros.images import Array, checked, checked_depth, size_of
 from cortex_vision_ros.motion.body import Body
-from cortex_vision_ros.motion.egomotion import Egomotion
+from cortex_vision_ros.motion.egomotion import Egomotion, Movement
 from cortex_vision_ros.parameters import Parameters
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
@@ -50,6 +51,8 @@ class Pipeline:
         self._attention = Attention(self.parameters.attention, self.categories)
         self._gist.scenes.know(gallery.scenes() if gallery else {})
         self._last: Percept | None = None
+        self._channels: Channels = {}
+        self._refreshed: dict[str, float] = {}
 
     def _use(self, recognisers: Recognisers) -> None:
         self._recognisers = recognisers
@@ -90,55 +93,61 @@ class Pipeline:
             Frame(round(stamp * 1e9), left, right, depth, self.rig, fault="" if self.rig else "there is no rig"), body
         )
 
+    @single_threaded_libraries()
     def perceive(self, raw: Frame, body: Body | None = None) -> Percept:
-        times: dict[str, float] = {}
-        frame = _timed(times, "retina", self._retina.update, raw)
-        frame = replace(frame, warning=frame.warning or body.warning) if body else frame
-        percept = Percept(
-            frame, _timed(times, "disparity", depth_of, frame, self.parameters.disparity), milliseconds=times
-        )
-        # The scene of the frame before, as in the graph, where gist runs beside the others.
+        """The same for a frame that carries its own rig."""
+        body, timed = body or Body(), _Stopwatch()
+        frame = timed("retina", self._retina.update, raw)
+        measured = timed("disparity", depth_of, frame, self.parameters.disparity)
+        depth, rig, now = measured.metres if measured else None, frame.rig, frame.seconds
+        # The scene and the scan path of the frame before, as in the graph, where they run beside the others.
         context = (
             self._catalogue.context_of(self._last.gist.scene.name) if self._last and self._last.gist else Context()
         )
-        parts: dict[str, Any] = {}
-        in_parallel(lambda path: parts.update(path(percept, body or Body(), context)), [self._by_depth, self._by_image])
-        percept = replace(percept, gist=parts["gist"], found=parts["found"])
-        percept = replace(percept, categorised=_timed(times, "categorisation", self._categorise, percept, context))
-        found = percept.found and replace(percept.found, objects=[o for o in percept.objects if o.label])
-        depth, changed = percept.measured and percept.depth, parts["gist"].scene.changed
-        sight = Sight(
-            frame.left, parts["channels"], parts["movement"], frame.rig, depth, found, percept.shapes, context, changed
+        attended = [fixation.track_id for fixation in self._last.fixations] if self._last else []
+        found, (movement, gist, channels) = side_by_side(
+            lambda: measured and timed("segregation", self._segregator.find, frame.left, depth, rig, body, context),
+            lambda: self._glance(frame, depth, timed),
         )
-        self._last = replace(percept, attended=_timed(times, "attention", self._attention.update, sight, frame.seconds))
+        objects = None
+        if found:
+            found = timed("segregation", self._segregator.track, found, rig, now, movement, body)
+        if found and not found.blind:
+            objects = timed(
+                "categorisation", self._categoriser.update, frame.left, depth, rig, found, attended, now, context
+            )
+            found = replace(found, objects=[o for o in objects if o.label])
+        sight = Sight(frame.left, channels, movement, rig, depth, found, gist.shapes, context, gist.scene.changed)
+        attention = timed("attention", self._attention.update, sight, now)
+        frame = replace(frame, warning=frame.warning or body.warning)
+        self._last = Percept(frame, measured, gist, found, objects, attention, milliseconds=dict(timed))
         return self._last
 
-    def _by_image(self, percept: Percept, *_: object) -> dict[str, Any]:
-        frame, times = percept.frame, percept.milliseconds
-        gist = _timed(times, "gist", self._gist.update, frame.left, frame.seconds)
-        return {"gist": gist, "channels": _timed(times, "attention", image_channels, frame.left)}
+    def _glance(self, frame: Frame, depth: Array | None, timed: "_Stopwatch") -> tuple[Movement, Gist, Channels]:
+        """What needs no objects. Between their own frames, gist and the image's channels move with the camera."""
+        movement, last = timed("attention", self._egomotion.update, frame.left, depth, frame.rig), self._last
+        if self._is_due("gist", frame.seconds, movement) or not (last and last.gist):
+            gist = timed("gist", self._gist.update, frame.left, frame.seconds)
+        else:
+            gist = timed("gist", last.gist.carried, movement)
+        if self._is_due("attention", frame.seconds, movement):
+            self._channels = timed("attention", image_channels, frame.left)
+        else:
+            self._channels = timed("attention", carried, self._channels, movement)
+        return movement, gist, timed("attention", completed, self._channels, movement, depth, frame.rig, gist.shapes)
 
-    def _by_depth(self, percept: Percept, body: Body, context: Context) -> dict[str, Any]:
-        frame, times, depth = percept.frame, percept.milliseconds, percept.measured and percept.depth
-        movement = _timed(times, "segregation", self._egomotion.update, frame.left, depth, frame.rig)
-        inputs = frame.left, depth, frame.rig, frame.seconds, movement, body, context
-        return {
-            "movement": movement,
-            "found": percept.measured and _timed(times, "segregation", self._segregator.update, *inputs),
-        }
-
-    def _categorise(self, percept: Percept, context: Context) -> Any:
-        frame = percept.frame
-        if not percept.found or not frame.rig or percept.blind:
-            return None
-        attended = [fixation.track_id for fixation in self._last.fixations] if self._last else []
-        return self._categoriser.update(
-            frame.left, percept.depth, frame.rig, percept.found, attended, frame.seconds, context
-        )
+    def _is_due(self, stage: str, now: float, movement: Movement) -> bool:
+        waited = (now - self._refreshed.get(stage, -math.inf)) * (getattr(self.parameters, stage).max_rate or math.inf)
+        if due := movement.homography is None or not 0 <= waited < 0.9:
+            self._refreshed[stage] = now
+        return due
 
 
-def _timed(times: dict[str, float], stage: str, work: Callable[..., Result], *arguments: Any) -> Result:
-    start = time.perf_counter()
-    result = work(*arguments)
-    times[stage] = times.get(stage, 0) + 1000 * (time.perf_counter() - start)
-    return result
+class _Stopwatch(dict[str, float]):
+    """Milliseconds by stage."""
+
+    def __call__(self, stage: str, work: Callable[..., Result], *arguments: Any) -> Result:
+        start = time.perf_counter()
+        result = work(*arguments)
+        self[stage] = self.get(stage, 0) + 1000 * (time.perf_counter() - start)
+        return result

@@ -36,13 +36,17 @@ class Example:
     weight: float
 
 
+def photographed(eye: Array, noise: float, blur: float, quality: int) -> Array:
+    eye = cv2.GaussianBlur(eye.astype(np.float32), (0, 0), blur) + RANDOM.normal(0, noise, eye.shape[:2])[..., None]
+    return cv2.imdecode(
+        cv2.imencode(".jpg", eye.clip(0, 255).astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, quality])[1], 1
+    )
+
+
 def stereo_depth(left: Array, right: Array, rig: StereoRig) -> Array:
-    noise = RANDOM.uniform(0, 2.5)
-    pair = [
-        np.clip(eye + RANDOM.normal(0, noise, eye.shape[:2])[..., None], 0, 255).astype(np.uint8)
-        for eye in (left, right)
-    ]
-    return measure_depth(pair[0], pair[1], rig, DepthSettings()).metres
+    """Through a camera that may be soft, noisy and compressed."""
+    camera = RANDOM.uniform(0, 2.5), 0.2 + RANDOM.exponential(0.3), int(RANDOM.choice([100, 100, 92, 85]))
+    return measure_depth(photographed(left, *camera), photographed(right, *camera), rig, DepthSettings()).metres
 
 
 def right_eye(image: Array, depth: Array, rig: StereoRig) -> Array:
@@ -82,42 +86,69 @@ def read_scene(folder: Path) -> Iterator[Scene]:
         )
 
 
-def random_solids() -> list[simulation.Solid]:
-    def paint() -> simulation.Triple:
-        return tuple(RANDOM.uniform(20, 235) + RANDOM.normal(0, RANDOM.uniform(5, 70), 3).clip(-90, 90))
+def paint() -> simulation.Triple:
+    return tuple(RANDOM.uniform(20, 235) + RANDOM.normal(0, RANDOM.uniform(5, 70), 3).clip(-90, 90))
 
-    solids = [
-        simulation.Solid(room.kind, room.center, room.size, paint(), grain=0.3 * 0.04 ** RANDOM.random())
-        for room in (simulation.TABLE, simulation.WALL)
+
+def painted(kind: str, center: Array, size: Array, turn: float, printed: float) -> simulation.Solid:
+    blotches = paint() if RANDOM.random() < printed else None
+    is_plain = size.max() < 1 and RANDOM.random() < 0.25
+    grain = 0.0 if is_plain else 0.4 * 0.03 ** RANDOM.random() ** 1.5
+    return simulation.Solid(kind, tuple(center), tuple(size), paint(), (0, 0, turn), grain, blotches)
+
+
+def random_room() -> list[simulation.Solid]:
+    """A table and a wall, and perhaps a shelf or a belt, and flat things such as papers and tape."""
+    room = [
+        painted("box", np.array(part.center), np.array(part.size), 0, 0.1)
+        for part in (simulation.TABLE, simulation.WALL)
     ]
-    for _ in range(RANDOM.integers(1, 14)):
+    for _ in range(RANDOM.integers(3)):
+        size = np.r_[RANDOM.uniform((0.01, 0.1), (0.2, 0.5)), 0.001]
+        room.append(painted("box", np.r_[RANDOM.normal((0.7, 0), 0.25), 0], size, RANDOM.uniform(0, np.pi), 0.3))
+    if RANDOM.random() < 0.35:
+        size = np.array([RANDOM.uniform(0.22, 0.4), 1.5, RANDOM.uniform(0.03, 0.06)])
+        room.append(painted("box", np.array([0.7, 0, RANDOM.uniform(0.06, 0.14)]), size, RANDOM.normal(0, 0.4), 0))
+    return room
+
+
+def random_things(floor: simulation.Solid) -> list[simulation.Solid]:
+    things: list[simulation.Solid] = []
+    for _ in range(RANDOM.integers(1, 14 if floor.size[0] > 1 else 5)):
         kind, size = (
             RANDOM.choice(["box", "box", "cylinder", "ball"]),
             RANDOM.uniform((0.04, 0.04, 0.03), (0.12, 0.2, 0.2)),
         )
         size = {"box": size, "cylinder": size[[0, 0, 2]], "ball": size[[0, 0, 0]]}[kind]
-        center = np.r_[RANDOM.normal((0.7, 0), 0.12), size[2] / 2]
-        for other in solids[2:]:
+        place = complex(RANDOM.normal(0, min(0.12, floor.size[0] / 8)), RANDOM.normal(0, 0.14)) * np.exp(
+            1j * floor.turn[2]
+        )
+        center = np.array([0.7 + place.real, place.imag, floor.center[2] + (floor.size[2] + size[2]) / 2])
+        for other in things:
             if np.hypot(*(center[:2] - other.center[:2])) < 0.42 * (size[:2].max() + max(other.size[:2])):
                 center[2] = max(center[2], other.center[2] + (other.size[2] + size[2]) / 2)
-        turn, printed = (0, 0, RANDOM.uniform(0, np.pi)), paint() if RANDOM.random() < 0.5 else None
-        solids.append(
-            simulation.Solid(kind, tuple(center), tuple(size), paint(), turn, 0.3 * 0.04 ** RANDOM.random(), printed)
-        )
-    return solids
+        things.append(painted(kind, center, size, RANDOM.uniform(0, np.pi), 0.5))
+    return things
 
 
 def simulated_scene() -> Iterator[Scene]:
     width = int(RANDOM.choice([320, 320, 640]))
-    rig = StereoRig.pinhole(width, width * 3 // 4, width * RANDOM.uniform(0.55, 1), RANDOM.uniform(0.06, 0.1))
-    solids, height = random_solids(), RANDOM.uniform(0.25, 0.7)
-    if RANDOM.random() < 0.15:  # things held up before a wall
-        solids[:2], height = [simulation.Solid("box", (0, 0, -9), (0.1, 0.1, 0.1), (0, 0, 0)), solids[1]], 0.1
+    rig = StereoRig.pinhole(width, width * 3 // 4, width * RANDOM.uniform(0.5, 1), RANDOM.uniform(0.06, 0.12))
+    room, height = random_room(), RANDOM.uniform(0.3, 0.7)
+    things = random_things(room[-1] if room[-1].size[1] == 1.5 else room[0])
+    if RANDOM.random() < 0.12:  # things held up before a wall
+        room, height = room[1:2], 0.1
     left, right, depth, labels = simulation.photograph(
-        solids, rig, simulation.head_pose(height, np.arctan2(height - 0.05, 0.7))
+        room + things, rig, simulation.head_pose(height, np.arctan2(height - 0.05, 0.7))
     )
-    labels = np.maximum(labels.astype(int) - 2, 0)
-    yield left, stereo_depth(left, right, rig), rig, labels, 0.7
+    labels = np.maximum(labels.astype(int) - len(room), 0)
+    light = (
+        1
+        + 0.12
+        * cv2.resize(RANDOM.normal(size=(4, 5)), (width, width * 3 // 4), interpolation=cv2.INTER_CUBIC)[..., None]
+    )
+    yield photographed(left * light, 1, 0.5, 92), stereo_depth(left, right, rig), rig, labels, 0.6
+    yield left, measure_depth(left, right, rig, DepthSettings()).metres, rig, labels, 0.6
     yield left, depth, rig, labels, 0.3
 
 
@@ -140,7 +171,7 @@ def fit_figure(examples: list[Example], earlier: list[perceptron.Perceptron]) ->
         belief, cells = figure.figure_probability(e.patches, e.up, earlier), e.votes.sum(axis=1)
         features = figure.in_context(e.patches, figure.own_features(e.patches, e.up), belief)
         rows.append((features, 1 - e.votes[:, 0] / np.maximum(cells, 1), cells * e.weight))
-    return perceptron.fit(*map(np.concatenate, zip(*rows, strict=True)), hidden=(32, 16), steps=8000)
+    return perceptron.fit(*map(np.concatenate, zip(*rows, strict=True)), hidden=(32, 16), steps=8000, decay=0.15)
 
 
 def border_rows(
@@ -163,7 +194,7 @@ def border_rows(
 
 def fit_grouping(examples: list[Example], networks: list[perceptron.Perceptron]) -> perceptron.Perceptron:
     def fitted(rows: list[tuple[Array, ...]], steps: int) -> perceptron.Perceptron:
-        return perceptron.fit(*map(np.concatenate, zip(*rows, strict=True)), hidden=(48, 24), steps=steps, decay=0.1)
+        return perceptron.fit(*map(np.concatenate, zip(*rows, strict=True)), hidden=(48, 24), steps=steps, decay=0.2)
 
     # The first round's belief is a feature of later ones, so those are fitted only on an honest first round.
     judge = fitted([row for e in examples for row in border_rows(e, networks, None)[:1]], 3000)
@@ -179,7 +210,7 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--out", type=Path, default=GROUPING_FILE.parent)
     parser.add_argument("--hold-out", action="store_true")
-    parser.add_argument("--simulated", type=int, default=120)
+    parser.add_argument("--simulated", type=int, default=240)
     options = parser.parse_args()
     listed = [enumerate(sorted(folder.glob("*/labels.png"))) for folder in options.folders]
     folders = [path.parent for paths in listed for k, path in paths if not (options.hold_out and k % 3 == 2)]

@@ -10,6 +10,7 @@ from cortex_vision_ros.attention.grouping_cells import grouping_response
 from cortex_vision_ros.compiled import kernel
 from cortex_vision_ros.gist.faces import Window, find_faces
 from cortex_vision_ros.images import Array, colour, shrunk
+from cortex_vision_ros.motion.egomotion import Movement
 from cortex_vision_ros.v1.conspicuity import conspicuity
 from cortex_vision_ros.v1.gabor import bank
 
@@ -65,6 +66,11 @@ def image_channels(image: Array) -> Channels:
         "faces": _face_map(find_faces(large), small.shape[1] / large.shape[1], edges.shape),
     }
     return channels | _context(channels) | _places(*edges.shape)
+
+
+def carried(channels: Channels, movement: Movement) -> Channels:
+    """The last frame's channels, moved onto this one."""
+    return {name: plane if name in PLACES else movement.carry_map(plane) for name, plane in channels.items()}
 
 
 def _context(channels: Channels) -> Channels:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.images import Array, median
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
 
 MOST_REGIONS = 8
@@ -93,7 +93,7 @@ def on_peaks(drive: Array, motion: Array, taken: Array, scale: float) -> list[Fi
 def surface_point(fixation: Fixation, depth: Array, rig: StereoRig) -> Array | None:
     x, y = round(fixation.x), round(fixation.y)
     around = depth[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3]
-    known = np.sort(around[around > 0])
+    known = around[around > 0]
     if len(known):
-        return rig.point_at(fixation.x, fixation.y, float(known[len(known) // 2]))
+        return rig.point_at(fixation.x, fixation.y, median(known))
     return fixation.proto_object.center if fixation.proto_object else None

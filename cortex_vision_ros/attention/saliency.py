@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.attention.channels import Channels, blur, image_channels
+from cortex_vision_ros.compiled import single_threaded_libraries
 from cortex_vision_ros.images import Array, checked, size_of
 from cortex_vision_ros.settings import Settings, setting
 
@@ -64,6 +65,7 @@ def enlarged(small: Array, size: tuple[int, int]) -> Array:
     return cv2.resize(small, size, interpolation=cv2.INTER_LINEAR)
 
 
+@single_threaded_libraries()
 def saliency_map(image: Array, weights: Weights | None = None) -> Array:
     """How much each pixel draws the eye, as float32 from 0 to 1. A blank image gives 0 everywhere."""
     image = checked(image)

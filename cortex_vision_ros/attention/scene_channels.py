@@ -3,16 +3,30 @@
 import cv2
 import numpy as np
 
-from cortex_vision_ros.attention.channels import blur
+from cortex_vision_ros.attention.channels import Channels, blur
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.gist.shapes import Shape
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.images import Array, median, size_of
 from cortex_vision_ros.motion.egomotion import Movement
 
 Size = tuple[int, int]
 NEARER = 0.05  # the share by which a thing is nearer than its surroundings when the channel is half on
 FLICKER = 6.0  # grey levels of change that are noise
 AROUND = np.ones((3, 3), np.uint8)
+
+
+def completed(
+    channels: Channels, movement: Movement, depth: Array | None, rig: StereoRig | None, shapes: list[Shape]
+) -> Channels:
+    """An image's own channels with these three. A blank image has none."""
+    if not channels:
+        return {}
+    size = size_of(channels["colour"])
+    return channels | {
+        "nearness": np.zeros(size[::-1], np.float32) if depth is None else nearness(depth, size),
+        "motion": motion(movement, depth, rig, size),
+        "shapes": shape_map(shapes, size[0] / movement.after.shape[1] / movement.scale, size),
+    }
 
 
 def nearness(depth: Array, size: Size) -> Array:
@@ -42,7 +56,7 @@ def motion(movement: Movement, depth: Array | None, rig: StereoRig | None, size:
         rigid = cv2.perspectiveTransform(np.nan_to_num(points), projection)
         change = np.minimum(change, _change(movement, np.where(np.isnan(points[..., :1]), then, rigid)))
     change = blur(cv2.resize(change, size, interpolation=cv2.INTER_AREA), 1.5)
-    return change / (change + 1 + 4 * change.mean())
+    return change / (change + FLICKER / 2 + 10 * change.mean())
 
 
 def _change(movement: Movement, then: Array) -> Array:
@@ -50,7 +64,8 @@ def _change(movement: Movement, then: Array) -> Array:
     places = (then + 0.5) / movement.scale - 0.5
     before = cv2.remap(movement.before.astype(np.float32), places, None, cv2.INTER_LINEAR, borderValue=np.nan)
     difference = movement.after - before
-    difference -= np.nan_to_num(np.median(np.nan_to_num(difference[::8, ::8])))  # the exposure may have changed
+    sample = difference[::8, ::8]
+    difference -= median(np.append(sample[np.isfinite(sample)], 0))  # the exposure may have changed
     slack = FLICKER + 0.25 * cv2.morphologyEx(movement.after, cv2.MORPH_GRADIENT, AROUND).astype(np.float32)
     return np.fmax(np.abs(difference) - slack, 0)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
-from cortex_vision_ros.attention import regions, scene_channels
+from cortex_vision_ros.attention import regions
 from cortex_vision_ros.attention.channels import PLACES, Channels
 from cortex_vision_ros.attention.focus import Focus
 from cortex_vision_ros.attention.regions import Fixation
@@ -29,7 +29,12 @@ class AttentionSettings(Weights):
     ray_distance: float = setting(
         2.0, "How far along its ray the focus is put where there is no depth.", "m", (0.1, 1000)
     )
-    max_rate: float = setting(15.0, "The most frames a second in the live graph; 0 is no limit.", "Hz", (0, 1000))
+    max_rate: float = setting(
+        15.0,
+        "The most frames a second; 0 is no limit. A replay attends to all, moving the image's channels with the camera.",
+        "Hz",
+        (0, 1000),
+    )
     show: str = setting("", "Publish this one channel on `saliency` instead of their sum.", choices=("", *CHANNELS))
 
 
@@ -67,7 +72,7 @@ class Attention:
         self.settings = settings
 
     def update(self, sight: Sight, now: float) -> Attended:
-        settings, channels = self.settings, _all_channels(sight)
+        settings, channels = self.settings, sight.channels
         if sight.scene_changed and sight.movement.homography is None:
             self._focus.forget()
         candidates = _candidates(sight, channels, settings) if channels else []
@@ -86,19 +91,6 @@ class Attention:
             _focus_point(path, sight.rig, settings),
             _targets(path, sight),
         )
-
-
-def _all_channels(sight: Sight) -> Channels:
-    if not sight.channels:
-        return {}
-    size = size_of(sight.channels["colour"])
-    return sight.channels | {
-        "nearness": np.zeros(size[::-1], np.float32)
-        if sight.depth is None
-        else scene_channels.nearness(sight.depth, size),
-        "motion": scene_channels.motion(sight.movement, sight.depth, sight.rig, size),
-        "shapes": scene_channels.shape_map(sight.shapes, size[0] / sight.image.shape[1], size),
-    }
 
 
 def _cells(mask: Array, like: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cortex_vision_ros import simd
 from cortex_vision_ros.compiled import kernel
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.images import Array, median
 
 PATCH = 12
 GRID = (8, 6)
@@ -46,11 +46,11 @@ def measure_row_offset(left: Array, right: Array, lowest: int, count: int, reach
     if len(patches) < FEWEST_MATCHES:
         return None
     places, offsets = patches[:, :3], patches[:, 3]
-    plane = np.array([np.median(offsets), 0, 0])
+    plane = np.array([median(offsets), 0, 0])
     for _ in range(4 if len(patches) >= FEWEST_FOR_TILT else 0):
         weighted = places.T / np.maximum(np.abs(offsets - places @ plane), 0.1)
         plane = np.linalg.solve(weighted @ places + np.diag([0, 1.0, 1.0]), weighted @ offsets)
-    scatter, typical = np.median(np.abs([offsets - places @ plane, offsets]), axis=1)
+    scatter, typical = median(np.abs(offsets - places @ plane)), median(np.abs(offsets))
     return RowOffset(float(plane[0]), float(plane[1]), float(plane[2]), float(scatter), float(typical), len(patches))
 
 

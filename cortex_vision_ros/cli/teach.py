@@ -78,7 +78,7 @@ def run(options: Namespace) -> None:
     )
     if options.preview:
         options.preview.write_bytes(
-            cv2.imencode(".png", np.hstack([view.on_grey(128) for view in lesson.views]))[1].tobytes()
+            cv2.imencode(".png", np.hstack([view.alone(128) for view in lesson.views]))[1].tobytes()
         )
 
 

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.gist import contours, outlines
+from cortex_vision_ros.compiled import single_threaded_libraries
 from cortex_vision_ros.images import Array, checked, shrunk
 from cortex_vision_ros.v1.colour import adaptive_filter, normalised
 from cortex_vision_ros.v1.conspicuity import conspicuity
@@ -38,6 +39,10 @@ class Shape:
         points = (self.size[0] * turns.real + 1j * self.size[1] * turns.imag) / 2 * np.exp(1j * self.angle)
         return np.c_[points.real, points.imag] + self.center
 
+    def shifted(self, center: tuple[float, float]) -> "Shape":
+        dx, dy = center[0] - self.center[0], center[1] - self.center[1]
+        return replace(self, center=center, corners=tuple((x + dx, y + dy) for x, y in self.corners))
+
     def scaled(self, factor: float) -> "Shape":
         def moved(point: tuple[float, float]) -> tuple[float, float]:
             return (point[0] + 0.5) * factor - 0.5, (point[1] + 0.5) * factor - 0.5
@@ -46,6 +51,7 @@ class Shape:
         return replace(self, center=moved(self.center), size=size, corners=tuple(map(moved, self.corners)))
 
 
+@single_threaded_libraries()
 def find_shapes(image: Array) -> list[Shape]:
     """Squares, rectangles, trapezia, triangles, circles and ellipses, surest first."""
     return local_gist(checked(image), LONGEST_SIDE)[1]

@@ -1,10 +1,11 @@
 """The gist stage: conspicuity, shapes and the kind of scene."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cortex_vision_ros.gist.scene import Scene, SceneMemory
 from cortex_vision_ros.gist.shapes import Shape, local_gist
 from cortex_vision_ros.images import Array
+from cortex_vision_ros.motion.egomotion import Movement
 from cortex_vision_ros.settings import Settings, setting
 
 
@@ -13,7 +14,12 @@ class GistSettings(Settings):
     working_size: int = setting(
         320, "The longest side at which shapes are sought. They must be 12 px wide there.", "px", (64, 1280)
     )
-    max_rate: float = setting(10.0, "The most frames a second in the live graph; 0 is no limit.", "Hz", (0, 1000))
+    max_rate: float = setting(
+        10.0,
+        "The most frames a second; 0 is no limit. Between them a replay moves the shapes with the camera.",
+        "Hz",
+        (0, 1000),
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +27,11 @@ class Gist:
     conspicuity: Array  # at the working size
     shapes: list[Shape]
     scene: Scene
+
+    def carried(self, movement: Movement) -> "Gist":
+        """Onto the next frame."""
+        shapes = [shape.shifted(movement.carry(*shape.center)) for shape in self.shapes]
+        return Gist(movement.carry_map(self.conspicuity), shapes, replace(self.scene, changed=False))
 
 
 class GistStage:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.images import Array, grey, shrunk
+from cortex_vision_ros.images import Array, grey, median, shrunk, size_of
 
 LONGEST_SIDE = 160
 GRID = (10, 8)
@@ -29,6 +29,14 @@ class Movement:
         """Where a still point of the last image is now."""
         u, v, w = (x, y, 1) if self.homography is None else self.homography @ (x, y, 1)
         return (float(u / w), float(v / w)) if w > 1e-3 else (-1e6, -1e6)
+
+    def carry_map(self, plane: Array) -> Array:
+        """A map of the last image, at any size, moved onto this one."""
+        if self.homography is None:
+            return plane
+        zoom = plane.shape[1] / self.after.shape[1] / self.scale
+        move = self.homography * np.outer([zoom, zoom, 1], [1 / zoom, 1 / zoom, 1])
+        return cv2.warpPerspective(plane, move, size_of(plane), borderMode=cv2.BORDER_REPLICATE)
 
 
 class Egomotion:
@@ -83,8 +91,8 @@ def _rigid(now: Array, then: Array, depth: Array, rig: StereoRig, tolerance: flo
         misses = np.linalg.norm(
             cv2.projectPoints(points, rotation, translation, camera, None)[0][:, 0] - pixels, axis=1
         )
-        agree = misses <= max(tolerance, 1.5 * np.median(misses))
+        agree = misses <= max(tolerance, 1.5 * (typical := median(misses)))
         points, pixels = points[agree], pixels[agree]
-    if np.median(misses) > 3 * tolerance:
+    if typical > 3 * tolerance:
         return None
     return np.r_[rig.left.r.T @ np.c_[cv2.Rodrigues(rotation)[0], translation], [[0, 0, 0, 1]]]

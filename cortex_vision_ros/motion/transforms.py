@@ -69,6 +69,6 @@ class TransformTree:
         at = bisect.bisect(stamps, stamp)
         if at in (0, len(stamps)):
             return np.array(samples[max(at - 1, 0)])
-        before, after = np.array(samples[at - 1]), np.array(samples[at])
+        before, after = np.array(samples[at - 1], float), np.array(samples[at], float)
         after[3:] *= np.copysign(1, before[3:] @ after[3:])
         return before + (after - before) * (stamp - stamps[at - 1]) / (stamps[at] - stamps[at - 1])

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 from cortex_vision_ros.attention.channels import image_channels
+from cortex_vision_ros.attention.scene_channels import completed
 from cortex_vision_ros.attention.stage import Attention, AttentionSettings, Sight
 from cortex_vision_ros.messages import detections
 from cortex_vision_ros.messages.types import Message
@@ -34,18 +35,11 @@ class AttentionNode(StageNode):
             return None
         frame = self.frame_of(messages)
         depth = owned_array(messages[DEPTH]) if DEPTH in messages else None
-        shapes, changed = self.inbox.latest("shapes"), self.inbox.is_news("scene_change")
-        movement = self._egomotion.update(frame.left, depth, frame.rig)
+        shapes = detections.shapes_of(message) if (message := self.inbox.latest("shapes")) else []
+        movement, changed = self._egomotion.update(frame.left, depth, frame.rig), self.inbox.is_news("scene_change")
+        channels = completed(image_channels(frame.left), movement, depth, frame.rig, shapes)
         sight = Sight(
-            frame.left,
-            image_channels(frame.left),
-            movement,
-            frame.rig,
-            depth,
-            self._found(messages),
-            detections.shapes_of(shapes) if shapes else [],
-            self.context(),
-            changed,
+            frame.left, channels, movement, frame.rig, depth, self._found(messages), shapes, self.context(), changed
         )
         return Percept(frame, attended=self._stage.update(sight, frame.seconds))
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from cortex_vision_ros.camera.retina import Retina, RetinaSettings
 from cortex_vision_ros.messages.camera_input import CameraInput, Exposure
+from cortex_vision_ros.messages.topics import TOPICS
 from cortex_vision_ros.messages.types import COMPRESSED, IMAGE, INFO, deserialise
 from cortex_vision_ros.nodes.health import ERROR, OK
 from cortex_vision_ros.nodes.matched import MatchedSubscriptions, image_topics
@@ -72,14 +73,13 @@ class RetinaNode(StageNode):
 
     def _why_silent(self) -> str:
         silent = [topic for topic in self._input.image_topics if time.monotonic() - self._heard.get(topic, -1e9) > 2]
+        ours = {f"{self.get_namespace().rstrip('/')}/{topic}" for topic in TOPICS}
+        others = ", ".join(topic for topic in image_topics(self) if topic not in ours)
         if unpublished := [topic for topic in silent if not self.count_publishers(topic)]:
-            others = ", ".join(
-                topic for topic in image_topics(self) if not topic.startswith(self.get_namespace() + "/")
-            )
             return f"nothing publishes {' or '.join(unpublished)}. The image topics are: {others or 'none'}. Set `left` and `right`"
         if silent:
             return (
-                f"no images come on {' or '.join(silent)}, though it has a publisher; the image topics are: {', '.join(image_topics(self))}. "
+                f"no images come on {' or '.join(silent)}, though it has a publisher; the image topics are: {others}. "
                 "Large best-effort images are often lost: start the driver with config/fastdds.xml (docs/cameras.md)"
             )
         miss = (self._input.pairer.nearest_miss or 0) / 1e6

@@ -86,6 +86,8 @@ class StageNode(Node):
 
     def tick(self, active: bool) -> None:
         self.inbox.listen(self.inputs() if active else [])
+        if not active:
+            self.health.last_frame = time.monotonic()
 
     def gallery_changed(self) -> None:
         """Something was taught, renamed or forgotten."""
@@ -152,13 +154,9 @@ class StageNode(Node):
             for topic in self.wanted:
                 if data := encode(topic, percept):
                     self.outputs[topic].publish(data)
-            self.health.note_frame(percept.frame.stamp, *self.verdict(percept))
+            self.health.note_frame(percept.frame.stamp, percept.blind, percept.frame.warning)
             if rate := getattr(self.settings, "max_rate", 0):
                 self._next_frame = max(self._next_frame + 1 / rate, start + 0.5 / rate)
-
-    def verdict(self, percept: Percept) -> tuple[str, str]:
-        """The frame's fault and its warning."""
-        return percept.blind, percept.frame.warning
 
     def _keep_house(self) -> None:
         self.wanted = [topic for topic, publisher in self.outputs.items() if publisher.get_subscription_count()]
@@ -168,12 +166,9 @@ class StageNode(Node):
         self._read_gallery()
         self.tick(active)
         if self.health.due:
-            self.health.report(
-                max(self.trouble(active), (WARNING, self._gallery_fault) if self._gallery_fault else (OK, "")),
-                not active,
-            )
-        if not active and self.NAME != "retina":
-            self.health.last_frame = time.monotonic()
+            self.health.note(*self.trouble(active))
+            self.health.note(WARNING, self._gallery_fault)
+            self.health.report(not active)
 
     def _is_demanded(self, topic: str) -> bool:
         if topic not in self.PASSIVE or self.outputs[topic].get_subscription_count() > 1:

@@ -15,7 +15,8 @@ Classifier = Callable[[Array, Array], Projection]
 MOST_COMPONENTS = 300
 EPOCHS = 150
 REGULARISATION = 0.2  # the share of the error that is the mean squared weight
-SHRINKAGE = 0.3
+SELECTIVITY, RIDGE = 5.0, 0.004
+SHRINKAGE = 0.1
 TEMPERATURE, SOFTNESS = 0.08, 0.03
 
 
@@ -77,6 +78,27 @@ def network(hidden: int) -> Classifier:
             ((1 - REGULARISATION) * error + REGULARISATION * size).backward()
             optimiser.step()
         return lambda x: forward(torch.from_numpy((x - mean) @ axes)).sigmoid().detach().numpy()
+
+    return train
+
+
+def tuned_network(hidden: int) -> Classifier:
+    """The same two layers, with each hidden cell tuned to one example and the second layer solved outright.
+
+    Trained from random weights on a few hundred views, the first layer stays nearly linear, and one class's
+    front and side then pull against each other.
+    """
+
+    def train(inputs: Array, classes: Array) -> Projection:
+        tunings = unit(inputs[np.random.default_rng(0).permutation(len(inputs))[:hidden]])
+
+        def first_layer(x: Array) -> Array:
+            return special.expit(SELECTIVITY * (unit(x) @ tunings.T - 1) - 2).astype(float)
+
+        cells, own = first_layer(inputs), first_layer(tunings)
+        targets = np.eye(classes.max() + 1)[classes]
+        weights = linalg.solve(cells.T @ cells + RIDGE * own + 1e-7 * np.eye(len(own)), cells.T @ targets)
+        return lambda x: special.expit(4 * (first_layer(x) @ weights) - 2)
 
     return train
 

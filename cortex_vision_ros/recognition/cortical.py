@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.images import Array, grey
-from cortex_vision_ros.recognition.classifiers import TemplateMatcher, network
+from cortex_vision_ros.recognition.classifiers import TemplateMatcher, network, tuned_network
 from cortex_vision_ros.recognition.views import View, disparity_cue, standardised
 from cortex_vision_ros.settings import check_name
 from cortex_vision_ros.v1.conspicuity import conspicuity
@@ -37,7 +37,7 @@ def _shape(view: View) -> Array:
 
 
 def _conspicuity(view: View) -> Array:
-    strength = conspicuity(cv2.split(cv2.cvtColor(view.on_grey(SIDE), cv2.COLOR_BGR2Luv)))[0]
+    strength = conspicuity(cv2.split(cv2.cvtColor(view.alone(SIDE), cv2.COLOR_BGR2Luv)))[0]
     return standardised(cv2.GaussianBlur(np.sqrt(strength), (0, 0), 1))
 
 
@@ -45,13 +45,13 @@ CUES: dict[str, Callable[[View], Array]] = {
     "shape": _shape,
     "disparity": lambda view: disparity_cue(view, SIDE),
     "conspicuity": _conspicuity,
-    "luminance": lambda view: standardised(grey(view.on_grey(SIDE))),
-    "colour": lambda view: standardised(view.on_grey(SIDE)),
+    "luminance": lambda view: standardised(grey(view.alone(SIDE, 0))),
+    "colour": lambda view: standardised(view.alone(SIDE, 0)),
 }
 
 
-def cortical(cues: Sequence[str] = tuple(CUES), copies: bool = True) -> TemplateMatcher:
-    """`copies` also learns mirror images. The thesis's best is shape, disparity, conspicuity and luminance, without."""
+def cortical(cues: Sequence[str] = tuple(CUES), copies: bool = True, tuned: bool = True) -> TemplateMatcher:
+    """`copies` also learns mirror images. The thesis's own has neither those nor `tuned`, and no colour among its cues."""
     for cue in cues or [""]:
         check_name(cue, list(CUES), "cue")
 
@@ -59,4 +59,9 @@ def cortical(cues: Sequence[str] = tuple(CUES), copies: bool = True) -> Template
         # Each cue counts alike, however many numbers it has.
         return np.concatenate([(values := CUES[cue](view)) / np.float32(np.sqrt(len(values))) for cue in cues])
 
-    return TemplateMatcher(vector, lambda view: [view, view.mirrored()] if copies else [view], network(HIDDEN), ALIKE)
+    return TemplateMatcher(
+        vector,
+        lambda view: [view, view.mirrored()] if copies else [view],
+        (tuned_network if tuned else network)(HIDDEN),
+        ALIKE,
+    )

@@ -35,7 +35,7 @@ class Description:
 
 
 def _describe(view: View) -> Description:
-    (first, first_logits), (second, second_logits) = run_networks(view.on_grey(SIDE)[None])
+    (first, first_logits), (second, second_logits) = run_networks(view.alone(SIDE)[None])
     return Description(
         unit(np.r_[unit(first[0]), unit(second[0])]),
         _silhouette(view),

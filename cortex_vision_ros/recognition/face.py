@@ -16,8 +16,13 @@ HIDDEN = 150
 ALIKE = 0.72
 ALIGNED = (108, 153)  # 1.8 by 2.55 times the distance between the eyes
 EYES = np.array([(0.3, 0.36), (0.7, 0.36)])  # where the cascade's window has them
-SHIFTS = ((0.03, 0), (-0.03, 0), (0, 0.03), (0, -0.03))
-CLASSIFIERS = {"lda": classifiers.lda, "pca": classifiers.pca, "network": classifiers.network(HIDDEN)}
+SHIFTS = ((0.04, 0), (-0.04, 0), (0, 0.04), (0, -0.04))
+CLASSIFIERS = {
+    "tuned": classifiers.tuned_network(4000),
+    "lda": classifiers.lda,
+    "pca": classifiers.pca,
+    "network": classifiers.network(HIDDEN),
+}
 CUES = {
     "luminance": lambda view: standardised(view.framed(grey(view.image), SIDE)),
     "disparity": lambda view: disparity_cue(view, SIDE),
@@ -25,7 +30,7 @@ CUES = {
 
 
 def face(
-    classifier: str = "lda", cues: Sequence[str] = tuple(CUES), copies: bool = True
+    classifier: str = "tuned", cues: Sequence[str] = tuple(CUES), copies: bool = True
 ) -> classifiers.TemplateMatcher:
     """`copies` also learns mirrored and shifted faces, which the thesis, with eyes marked exactly, does not."""
     check_name(classifier, list(CLASSIFIERS), "classifier")

@@ -4,11 +4,12 @@ The layers are read off the weights' names and shapes, since timm would bring to
 """
 
 import warnings
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from cortex_vision_ros.compiled import side_by_side
 from cortex_vision_ros.images import Array
 
 V4_SMALL, V3_LARGE = "timm/mobilenetv4_conv_small.e2400_r224_in1k", "timm/mobilenetv3_large_100.ra_in1k"
@@ -129,10 +130,15 @@ def run_networks(crops: Array) -> list[list[Array]]:
     device, networks = load_networks()
     import torch
 
-    with torch.inference_mode():
-        x = torch.from_numpy(np.ascontiguousarray(crops[..., ::-1])).to(device).float()
-        x = ((x - torch.from_numpy(MEAN).to(device)) / torch.from_numpy(SPREAD).to(device)).permute(0, 3, 1, 2)
-        return [
-            [part.cpu().numpy() for part in forward(layers, x)]
-            for forward, layers in zip(NETWORKS.values(), networks, strict=True)
-        ]
+    pixels = ((crops[..., ::-1].astype(np.float32) - MEAN) / SPREAD).transpose(0, 3, 1, 2)
+
+    def run(forward: Any, layers: _Layers) -> list[Array]:
+        with torch.inference_mode():
+            torch.set_num_threads(1)  # a network each is quicker than sharing layers this small
+            return [part.cpu().numpy() for part in forward(layers, torch.from_numpy(pixels).to(device))]
+
+    threads = torch.get_num_threads()
+    try:
+        return side_by_side(*(partial(run, *pair) for pair in zip(NETWORKS.values(), networks, strict=True)))
+    finally:
+        torch.set_num_threads(threads)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from cortex_vision_ros.compiled import single_threaded_libraries
 from cortex_vision_ros.images import Array
 from cortex_vision_ros.recognition import deep, vocabulary
 from cortex_vision_ros.recognition.cortical import cortical
@@ -119,6 +120,10 @@ class Recogniser:
     def probabilities(self, view: View) -> dict[str, float]:
         """What was taught comes first; the everyday words share the chance that it is none of those."""
         self.prepare()
+        with single_threaded_libraries():
+            return self._probabilities(view)
+
+    def _probabilities(self, view: View) -> dict[str, float]:
         answer = dict(zip(self._views, self._model.probabilities(view).tolist(), strict=True)) if self._views else {}
         if self.vocabulary:
             rest = max(1 - sum(answer.values()), 0)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 from scipy import special
+from scipy.spatial.distance import pdist, squareform
 
 from cortex_vision_ros.attention.graph_based import graph_based_saliency
 from cortex_vision_ros.compiled import in_parallel
@@ -14,7 +15,8 @@ from cortex_vision_ros.recognition.model import PerView
 from cortex_vision_ros.recognition.views import View, unit
 from cortex_vision_ros.settings import check_name
 
-ALIKE, SOFTNESS, TEMPERATURE = 0.1, 0.05, 0.08
+TEMPERATURE = 0.08
+LEEWAY, LEAST_SPREAD = 1.6, 0.04  # how much farther than its own views from each other a class reaches
 
 
 @dataclass(frozen=True)
@@ -52,12 +54,15 @@ class Sfhlib:
             self._places, self._starts, answers = self._places[kept], self._starts[kept], answers[:, kept]
         self._mean, self._spread = answers.mean(axis=0) * (len(views) > 1), answers.std(axis=0) + 1e-4
         self._examples, self._classes = self._sphered(answers), classes
+        self._answers = answers
+        self._reach = [LEEWAY * max(_spread(answers[classes == c]), LEAST_SPREAD) for c in range(classes.max() + 1)]
         self._machine = SVC(C=10, kernel="precomputed", decision_function_shape="ovo")
         if classes.max():
             self._machine.fit(self._examples @ self._examples.T, classes)
 
     def probabilities(self, view: View) -> Array:
-        likeness, count = self._examples @ self._sphered(self._c2(view)), self._classes.max() + 1
+        answer = self._c2(view)
+        likeness, count = self._examples @ self._sphered(answer), self._classes.max() + 1
         duels = np.zeros((count, count))
         if count > 1:
             # With two classes scikit-learn turns the sign round.
@@ -66,11 +71,12 @@ class Sfhlib:
             )
         # Each class's losses against all others, one against one.
         choice = special.softmax(-np.logaddexp(0, -(duels - duels.T) / TEMPERATURE).sum(axis=1))
-        return choice * special.expit((float(likeness[self._classes == choice.argmax()].max()) - ALIKE) / SOFTNESS)
+        nearest = np.sqrt(((self._answers[self._classes == choice.argmax()] - answer) ** 2).mean(axis=1).min())
+        return choice * special.expit(10 * (1 - float(nearest) / self._reach[choice.argmax()]))
 
     def _light(self, view: View) -> Array:
         return hmax.scaled_light(
-            view.image if view.mask is None else view.on_grey(self.design.short_side), self.design.short_side
+            view.image if view.mask is None else view.alone(self.design.short_side), self.design.short_side
         )
 
     def _sphered(self, answers: Array) -> Array:
@@ -118,6 +124,12 @@ class Sfhlib:
         chance = graph_based_saliency(orientations).astype(float) ** 2
         cells = np.unravel_index(random.choice(chance.size, count, p=chance.ravel() / chance.sum()), chance.shape)
         return (np.transpose(cells) + 0.5) / chance.shape
+
+
+def _spread(answers: Array) -> float:
+    """The typical distance of a view from its nearest fellow."""
+    distances = np.sort(squareform(pdist(answers)), axis=1) / np.sqrt(answers.shape[1])
+    return float(np.median(distances[:, min(1, len(answers) - 1)]))
 
 
 def select_patches(answers: Array, owners: Array, classes: Array, keep: float) -> Array:

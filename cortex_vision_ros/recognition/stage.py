@@ -10,7 +10,7 @@ from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.gist.faces import Window, find_faces
 from cortex_vision_ros.gist.scene import Context
 from cortex_vision_ros.images import Array, colour
-from cortex_vision_ros.recognition.face import face_view
+from cortex_vision_ros.recognition.face import CLASSIFIERS, face_view
 from cortex_vision_ros.recognition.gallery import Gallery
 from cortex_vision_ros.recognition.recogniser import Recogniser, ranked
 from cortex_vision_ros.recognition.views import View
@@ -33,7 +33,7 @@ class CategorySettings(Settings):
     vocabulary: bool = setting(True, "Also name everyday objects that were not taught.")
     threshold: float = setting(0.5, "The probability below which an object is `unknown`.", within=(0, 1))
     looks: int = setting(1, "Objects looked at in each frame.", within=(0, 100))
-    face_classifier: str = setting("lda", "What recognises enrolled faces.", choices=("lda", "pca", "network"))
+    face_classifier: str = setting("tuned", "What recognises enrolled faces.", choices=tuple(CLASSIFIERS))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ import numpy as np
 from cortex_vision_ros.images import Array, check_same_size, checked, checked_depth, colour, shrunk, size_of
 
 LONGEST_SIDE = 480  # of a view as it is kept
-BACKGROUND = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,13 +76,13 @@ class View:
         rimmed = View(self.image, np.pad(self.mask, 2))
         return np.clip(rimmed.framed(cv2.blur(np.pad(self.mask, 2).astype(np.float32), (3, 3)), side, margin), 0, 1)
 
-    def on_grey(self, side: int) -> Array:
-        """The object alone."""
+    def alone(self, side: int, background: int = 128) -> Array:
+        """The object on a plain ground."""
         picture = self.framed(self.image, side)
         if self.mask is None:
             return picture
         cover = self.cover(side)
-        return cv2.blendLinear(picture, np.full_like(picture, BACKGROUND), cover, 1 - cover)
+        return cv2.blendLinear(picture, np.full_like(picture, background), cover, 1 - cover)
 
 
 def unit(vectors: Array) -> Array:

@@ -11,6 +11,7 @@ from cortex_vision_ros.segregation.planes import MARGIN, Plane, thinned, turned_
 
 TRIM = 0.015  # the share of points at each end that are taken for strays
 STANDING_GAP = 0.05  # an object's underside is hidden up to about this height
+SUMMIT = 0.12  # of its height
 TURNS = 18
 MOST_POINTS = 400
 THINNEST = 0.005
@@ -22,6 +23,7 @@ def fit_box(points: Array, planes: list[Plane], up: Array, cell: float) -> tuple
     points = _without_strays(thinned(points, MOST_POINTS))
     support = _support_under(points, planes)
     axes = upright_axes(support.normal if support else up)
+    points = _with_hidden_side(points, axes[:, 2])
     axes = turned_about_z(axes, _tightest_turn(points @ axes))
     low, high = _extent(points @ axes)
     low[:2], high = low[:2] - cell, high + cell * np.array([1, 1, 0.5])
@@ -52,6 +54,19 @@ def _without_strays(points: Array) -> Array:
     near, far = depth[len(depth) // 6], depth[-1 - len(depth) // 6]
     slack = 1.2 * (far - near) + 0.01
     return points[(points[:, 2] > near - slack) & (points[:, 2] < far + slack)].astype(float)
+
+
+def _with_hidden_side(points: Array, up: Array) -> Array:
+    """Most things reach as far behind their summit as before it, though no farther than they are wide."""
+    sight = points.sum(axis=0)
+    away = sight - up * (sight @ up)
+    away /= np.linalg.norm(away) + 1e-9
+    along, height = points @ away, points @ up
+    summit = along[height >= height.max() - SUMMIT * np.ptp(height)]
+    width = np.linalg.norm(np.ptp(points - np.outer(along, away) - np.outer(height, up), axis=0))
+    mirror = min(summit.min() + summit.max(), 2 * along.min() + width) / 2
+    hidden = 2 * mirror - along > along.max()
+    return np.r_[points, points[hidden] + np.outer(2 * (mirror - along[hidden]), away)]
 
 
 def _support_under(points: Array, planes: list[Plane]) -> Plane | None:

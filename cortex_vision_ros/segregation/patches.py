@@ -49,7 +49,7 @@ def find_patches(view: View, heights: Array, allowed: Array, noise: float) -> Pa
     active = cv2.dilate(seeds, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * SURROUND + 1,) * 2))
     index, count = _cluster(view.colours, view.points, active, max(noise, 0.002))
     normals = _normals(view.points, index)
-    plainness, ground = _ground_colours(view.colours, flat, seeds)
+    plainness, ground = _ground_colours(view.colours, flat, active)
     sums = _sum_patches(index, count, view.colours, view.points, normals, heights, raised, plainness)
     pairs, borders = _sum_borders(index, count, view.colours, view.points, normals, max(noise, 0.001), view.focal, sums)
     places = (sums[:, PIXEL : PIXEL + 2] / np.maximum(sums[:, :1], 1) * np.array(blocks) / view.shape[::-1]).astype(int)
@@ -77,22 +77,22 @@ def _bin(colours: Array, y: int, x: int) -> tuple[int, int, int]:
     )
 
 
-def _ground_colours(colours: Array, flat: Array, seeds: Array) -> tuple[Array, Array]:
+def _ground_colours(colours: Array, flat: Array, active: Array) -> tuple[Array, Array]:
     """How much each colour belongs to the room's planes, and their mean colour around each block."""
-    counts, local = _count_ground(colours, flat, seeds)
+    counts, local = _count_ground(colours, flat, active)
     counts = cv2.GaussianBlur(counts, (3, 3), 0.6)
-    near, far = cv2.blur(local, (7, 7)), local.mean(axis=(0, 1))
+    near, far = cv2.blur(local, (11, 11)), local.mean(axis=(0, 1))
     near += 0.01 * far + 1e-9
     return np.log(counts / (counts.sum() + 1) + 1e-5).astype(np.float32) / 11.5 + 1, near[..., 1:] / near[..., :1]
 
 
 @kernel
-def _count_ground(colours: Array, flat: Array, seeds: Array) -> tuple[Array, Array]:
-    counts, local = np.zeros((32, 32, 12), np.float32), np.zeros((*seeds.shape, 4), np.float32)
+def _count_ground(colours: Array, flat: Array, active: Array) -> tuple[Array, Array]:
+    counts, local = np.zeros((32, 32, 12), np.float32), np.zeros((*active.shape, 4), np.float32)
     for y in range(0, flat.shape[0], 2):
         for x in range(0, flat.shape[1], 2):
-            row, column = min(y // SIDE, seeds.shape[0] - 1), min(x // SIDE, seeds.shape[1] - 1)
-            if flat[y, x] and not seeds[row, column]:
+            row, column = min(y // SIDE, active.shape[0] - 1), min(x // SIDE, active.shape[1] - 1)
+            if flat[y, x] and not active[row, column]:
                 luma, red, yellow = _bin(colours, y, x)
                 counts[red, yellow, luma] += 1
                 local[row, column, 0] += 1

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.compiled import kernel
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.images import Array, median
 from cortex_vision_ros.segregation.view import View
 
 SAMPLE_STEP = 4
@@ -14,6 +14,7 @@ TRIALS = 200
 ATTEMPTS = 5
 NOISE_TOLERATED = 1.3
 BRIDGE = 9  # samples of holes and occluders that a plane may pass behind
+FILLS_THE_VIEW = 0.15  # a plane with this share, that runs out of the image, is large whatever its size there
 SEEN_THROUGH = 0.35
 LEAST_SHARE = 0.02  # of the image
 TOLERANCE, TOLERANCE_GROWTH = 0.004, 0.006  # metres, and metres more for each square metre of depth
@@ -56,7 +57,7 @@ def _noise(grid: Array) -> float:
     nearness = 1 / grid[::2, ::2, 2]
     bends = np.abs(np.diff(nearness, 2, axis=0))
     bends = bends[np.isfinite(bends)]
-    return float(np.median(bends)) if len(bends) else 0.0
+    return float(median(bends)) if len(bends) else 0.0
 
 
 @kernel
@@ -129,6 +130,10 @@ def _refitted(points: Array, weights: Array) -> Array:
 
 def _as_structure(grid: Array, on: Array, behind: Array, largest_object: float, up: Array | None) -> Plane | None:
     """Judge by the largest piece that is nowhere seen through: the tops of several boxes may share a plane."""
+    if on.mean() < LEAST_SHARE / 2 or (
+        on.mean() < FILLS_THE_VIEW and np.linalg.norm(np.ptp(grid[on], axis=0)) < largest_object
+    ):
+        return None
     solid = cv2.morphologyEx(on.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8), anchor=(0, 0))
     bridged = cv2.dilate(solid, np.ones((BRIDGE, BRIDGE), np.uint8)) & ~behind
     count, pieces = cv2.connectedComponents(bridged, connectivity=4)
@@ -146,10 +151,10 @@ def _as_structure(grid: Array, on: Array, behind: Array, largest_object: float, 
     normal /= np.linalg.norm(normal)
     length = 2 * _rectangle(grid[piece], normal)[2].max()
     edges_met = sum(side.any() for side in (piece[:2], piece[-2:], piece[:, :2], piece[:, -2:]))
-    if length < largest_object and not (edges_met >= 2 and piece.mean() > 0.15):
+    if length < largest_object and not (edges_met >= 2 and piece.mean() > FILLS_THE_VIEW):
         return None
-    axes, center, reach = _rectangle(points[points[:, 2] < 1.3 * np.median(points[:, 2]) + length / 2], normal)
-    roughness = 1.48 * np.median(np.abs((points - center) @ normal) / points[:, 2] ** 2)
+    axes, center, reach = _rectangle(points[points[:, 2] < 1.3 * median(points[:, 2]) + length / 2], normal)
+    roughness = 1.48 * median(np.abs((points - center) @ normal) / points[:, 2] ** 2)
     level = normal @ up > LEVEL_WITH_GRAVITY if up is not None else -normal[1] > max(LEVEL_WITH_IMAGE, abs(normal[0]))
     return Plane(axes, center, reach, float(roughness), float(on.mean()), bool(level))
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from cortex_vision_ros import perceptron
 from cortex_vision_ros.camera.rig import DEPTH_CAMERA_BASELINE, StereoRig
+from cortex_vision_ros.compiled import single_threaded_libraries
 from cortex_vision_ros.images import Array, check_same_size, checked, checked_depth, size_of
 from cortex_vision_ros.segregation.boxes import fit_box
 from cortex_vision_ros.segregation.figure import figure_probability
@@ -34,7 +35,7 @@ IMAGE_UP = np.array([0.0, -1.0, 0.0])
 class SegregationSettings(Settings):
     method: str = setting("all", "Every object, or only the thesis's one most salient.", choices=("all", "salient"))
     nearest: float = setting(0.15, "The workspace's near limit.", "m", (0, 100))
-    farthest: float = setting(1.5, "The workspace's far limit.", "m", (0.05, 100))
+    farthest: float = setting(1.5, "The workspace's far limit.", "m", (0.001, 100))
     smallest: float = setting(0.025, "Things whose longest side is less are noise.", "m", (0, 10))
     largest: float = setting(0.6, "Things and planes whose longest side is more are the room.", "m", (0.05, 100))
 
@@ -47,6 +48,7 @@ class SegregationSettings(Settings):
                 )
 
 
+@single_threaded_libraries()
 def segregate(
     image: Array, depth: Array, rig: StereoRig, *, settings: SegregationSettings | None = None,
     up: Array | None = None, excluded: Array | None = None,
@@ -63,6 +65,14 @@ def segregate(
     if excluded is not None:
         check_same_size(image, excluded, "the excluded mask")
         depth[excluded > 0] = np.nan
+    # The networks know things of a table's size, so a world of larger ones is shrunk for them.
+    zoom = max(1, settings.largest / SegregationSettings.largest)
+    if zoom > 1:
+        lengths = {name: getattr(settings, name) / zoom for name in ("nearest", "farthest", "smallest")}
+        small = SegregationSettings(settings.method, **lengths)
+        return _magnified(
+            segregate(image, depth / np.float32(zoom), rig, settings=small, up=up, excluded=excluded), zoom
+        )
     view, planes, up, patches = survey(image, depth, rig, settings, up)
     if settings.method == "salient":
         disparity = np.where(
@@ -75,6 +85,16 @@ def segregate(
         cells[view.cells(excluded) > 0] = 0
     objects = _objects(cells, confidence, view, planes, up, max(patches.noise, 0.001), settings)
     return _assemble(cells, objects, view, image, planes)
+
+
+def _magnified(found: Segregation, zoom: float) -> Segregation:
+    objects = [
+        replace(o, center=o.center * zoom, size=o.size * zoom, points=o.points * zoom, uncertainty=o.uncertainty * zoom)
+        for o in found.objects
+    ]
+    return replace(
+        found, objects=objects, support=found.support and replace(found.support, center=found.support.center * zoom)
+    )
 
 
 def survey(

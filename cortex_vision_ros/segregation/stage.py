@@ -37,21 +37,18 @@ class Segregator:
         self._tracker = Tracker(first_id)
         self._pose: Array | None = None
 
-    def update(
-        self, image: Array, depth: Array, rig: StereoRig, now: float, movement: Movement, body: Body, context: Context
-    ) -> Segregation:
+    def find(self, image: Array, depth: Array, rig: StereoRig, body: Body, context: Context) -> Segregation:
         """A known scene's own reach takes the place of `farthest`."""
-        settings = (
-            replace(self.settings, farthest=context.reach) if context.reach > self.settings.nearest else self.settings
-        )
-        excluded = body.excluded(depth, rig)
         if body.fault:
-            found = Segregation(np.zeros(depth.shape, np.uint16), [], blind=body.fault)
-        else:
-            up = None if body.pose is None else body.pose[2, :3]
-            found = segregate(image, depth, rig, settings=settings, up=up, excluded=excluded)
-        objects = self._tracker.update(found.objects, now, self._step(body.pose, movement), rig, settings.memory)
-        return replace(found, objects=objects, excluded=excluded)
+            return Segregation(np.zeros(depth.shape, np.uint16), [], blind=body.fault)
+        settings, excluded = self.settings, body.excluded(depth, rig)
+        settings = replace(settings, farthest=context.reach) if context.reach > settings.nearest else settings
+        up = None if body.pose is None else body.pose[2, :3]
+        return replace(segregate(image, depth, rig, settings=settings, up=up, excluded=excluded), excluded=excluded)
+
+    def track(self, found: Segregation, rig: StereoRig, now: float, movement: Movement, body: Body) -> Segregation:
+        step = self._step(body.pose, movement)
+        return replace(found, objects=self._tracker.update(found.objects, now, step, rig, self.settings.memory))
 
     def _step(self, pose: Array | None, movement: Movement) -> Array | None:
         last, self._pose = self._pose, pose

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from numbers import Integral
 
 from cortex_vision_ros.camera.alignment import measure_row_offset
+from cortex_vision_ros.compiled import single_threaded_libraries
 from cortex_vision_ros.images import Array, checked_pair, colour, grey
 from cortex_vision_ros.stereo import spiking
 from cortex_vision_ros.stereo.filling import fill
@@ -23,6 +24,7 @@ LAYERED: dict[str, Callable[[Array, Array, int, int], Array]] = {
 MODELS = (*SPIKING, *LAYERED)
 
 
+@single_threaded_libraries()
 def estimate_disparity(
     left: Array, right: Array, max_disparity: int = 64, model: str = "fast", dense: bool = False, *,
     min_disparity: int = 0, align_rows: bool = True,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cortex_vision_ros.compiled import in_parallel, strips
+from cortex_vision_ros.compiled import in_parallel, kernel, strips
 from cortex_vision_ros.images import Array
 from cortex_vision_ros.stereo import spikes, volume
 from cortex_vision_ros.stereo.boundaries import Ballot, colour_planes, guttered, to_pixels, vote
@@ -52,7 +52,20 @@ def estimate(image: Array, left: Array, right: Array, lowest: int, count: int, t
     for ballot in tuning.ballots[:-1]:
         disparity = vote(disparity, voters, colours, ballot, count)
     disparity = vote(disparity, voters, image, tuning.ballots[-1], count, tuning.stride)
-    return to_pixels(disparity, image.shape[1], lowest)
+    pixels = to_pixels(disparity, image.shape[1], lowest)
+    _forget_out_of_view(pixels, lowest, lowest + count)
+    return pixels
+
+
+@kernel
+def _forget_out_of_view(disparity: Array, lowest: int, highest: int) -> None:
+    """Votes spread past the edge of what the right eye sees, and that would be a guess."""
+    width = disparity.shape[1]
+    for row in disparity:
+        for x in range(min(highest, width)):
+            row[x] = np.nan if x - row[x] < -1 else row[x]
+        for x in range(max(width + lowest, 0), width):
+            row[x] = np.nan if x - row[x] > width else row[x]
 
 
 def _cell_colours(image: Array, stride: int) -> Array:

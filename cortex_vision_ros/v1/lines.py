@@ -28,7 +28,7 @@ def find_events(luminance: Array, wavelength: float) -> Events:
     amplitude = complex_cells.max(axis=0)
     floor = max(NOISE_SHARE * float(amplitude.max()), 1e-2)
     kinds = _classify(responses, complex_cells, amplitude, floor)
-    return Events(kinds, amplitude, _keypoints(complex_cells, wavelength, floor))
+    return Events(kinds, amplitude, _keypoints(complex_cells, amplitude, wavelength, floor))
 
 
 @kernel
@@ -65,7 +65,7 @@ def _classify(responses: Array, complex_cells: Array, amplitude: Array, floor: f
     return kinds
 
 
-def _keypoints(complex_cells: Array, wavelength: float, floor: float) -> Array:
+def _keypoints(complex_cells: Array, amplitude: Array, wavelength: float, floor: float) -> Array:
     """Peaks of the double end-stopped cells, which answer where a complex cell's ridge ends or bends."""
     reach = int(np.ceil(0.6 * wavelength))
     height, width = complex_cells.shape[1:]
@@ -75,5 +75,5 @@ def _keypoints(complex_cells: Array, wavelength: float, floor: float) -> Array:
         dx, dy = round(-reach * np.sin(angle)), round(reach * np.cos(angle))
         padded = cv2.copyMakeBorder(cells, reach, reach, reach, reach, cv2.BORDER_REPLICATE)
         ahead, behind = (padded[reach + s * dy :, reach + s * dx :][:height, :width] for s in (1, -1))
-        stopped += np.maximum(cells - cv2.addWeighted(ahead, 0.5, behind, 0.5, 0), 0)
+        stopped += np.maximum(cells - cv2.addWeighted(ahead, 0.5, behind, 0.5, 0), 0) * (cells > 0.7 * amplitude)
     return np.asarray((stopped > floor) & (stopped == cv2.dilate(stopped, np.ones((3, 3), np.uint8))))

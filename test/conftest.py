@@ -1,0 +1,25 @@
+import os
+import tempfile
+
+import pytest
+from hypothesis import settings
+
+# Before ROS is imported: stay on this machine, apart from any real graph and from the user's own gallery.
+os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(20 + os.getpid() % 60))
+os.environ.update({"ROS_LOCALHOST_ONLY": "1"} if os.environ.get("ROS_DISTRO") == "humble" else {})
+_data = tempfile.TemporaryDirectory()
+os.environ.update(XDG_DATA_HOME=_data.name, ROS_LOG_DIR=_data.name)
+
+settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def ros():
+    """This process's own node. The kernels are compiled first, so that the graph's nodes only load them."""
+    from cortex_vision_ros.cli.prepare import compile_kernels
+    from cortex_vision_ros.nodes.client import client
+
+    compile_kernels()
+    with client("test") as connected:
+        yield connected

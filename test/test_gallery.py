@@ -1,0 +1,113 @@
+import sqlite3
+import subprocess
+import sys
+import time
+import unicodedata
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scenes import table
+
+from cortex_vision_ros.cli.main import main
+from cortex_vision_ros.recognition.gallery import Gallery
+from cortex_vision_ros.recognition.views import View
+
+VIEW = View.checked(table()[0], table()[3] == 1, table()[2])
+TEACHER = """
+import resource, signal, sys, numpy as np
+from cortex_vision_ros.recognition.gallery import Gallery, View
+views = [View.checked(np.random.default_rng(k).integers(0, 256, (200, 200, 3), np.uint8)) for k in range(int(sys.argv[3]))]
+if len(sys.argv) > 5:
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[5]),) * 2)
+for k in range(int(sys.argv[4])):
+    Gallery(sys.argv[1]).teach(f"{sys.argv[2]}{k}", views)
+"""
+
+
+def teacher(*arguments):
+    return subprocess.Popen([sys.executable, "-c", TEACHER, *map(str, arguments)], stderr=subprocess.PIPE, text=True)
+
+
+def counts(gallery):
+    return {name: len(views) for name, views in gallery.views("object").items()}
+
+
+@pytest.fixture
+def gallery(tmp_path):
+    gallery = Gallery(tmp_path / "gallery.db")
+    gallery.teach("old", [VIEW])
+    return gallery
+
+
+def test_views_come_back_whole(gallery):
+    (view,) = Gallery(gallery.path).views("object")["old"]
+    assert np.array_equal(view.image, VIEW.image) and np.array_equal(view.mask, VIEW.mask)
+    assert np.allclose(view.depth, VIEW.depth, atol=0.00051)
+
+
+@given(
+    st.one_of(
+        st.sampled_from(["../../x", "'; DROP TABLE views; --", "<b>", "кружка", "杯", "كوب", "007"]),
+        st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=20),
+    )
+)
+def test_any_name_is_only_text(tmp_path_factory, name):
+    folder = tmp_path_factory.mktemp("names")
+    Gallery(folder / "g").teach(name, [VIEW])
+    assert counts(Gallery(folder / "g")) == {unicodedata.normalize("NFC", name): 1} and [
+        p.name for p in folder.iterdir()
+    ] == ["g"]
+
+
+def test_two_teachers_at_once_lose_nothing(tmp_path):
+    assert [child.wait() for child in [teacher(tmp_path / "new.db", name, 2, 20) for name in "ab"]] == [0, 0]
+    assert counts(Gallery(tmp_path / "new.db")) == {f"{name}{k}": 2 for name in "ab" for k in range(20)}
+
+
+def test_a_kill_in_the_middle_of_a_write_loses_nothing(gallery):
+    child, size = teacher(gallery.path, "new", 100, 30), gallery.path.stat().st_size
+    while gallery.path.stat().st_size == size and child.poll() is None:
+        time.sleep(0.0005)
+    child.kill()
+    assert child.wait() == -9
+    found = counts(gallery)
+    assert found.pop("old") == 1 and set(found.values()) <= {100}
+
+
+def test_a_full_disk_loses_nothing(gallery):
+    assert "which is unchanged" in teacher(gallery.path, "new", 20, 1, 500_000).communicate()[1]
+    assert counts(gallery) == {"old": 1}
+
+
+@pytest.mark.parametrize(
+    ("statement", "said"),
+    [("PRAGMA user_version = 2", "format 2, newer than 1"), ("PRAGMA application_id = 7", "another program's")],
+)
+def test_a_file_that_is_not_ours_is_left_alone(gallery, statement, said):
+    sqlite3.connect(gallery.path).execute(statement).connection.close()
+    before = gallery.path.read_bytes()
+    with pytest.raises(ValueError, match=said):
+        gallery.teach("new", [VIEW])
+    assert gallery.path.read_bytes() == before
+
+
+def test_teach_list_rename_and_forget_on_the_command_line(gallery, tmp_path, capsys):
+    cv2.imwrite(str(tmp_path / "a.png"), VIEW.image)
+
+    def run(*words):
+        return main([*words, "--gallery", str(gallery.path)])
+
+    assert (
+        run("teach", "mug", "--from", str(tmp_path))
+        == run("gallery", "rename", "mug", "tasse")
+        == run("gallery", "list")
+        == 0
+    )
+    assert "tasse  (object, 1 views)" in capsys.readouterr().out
+    assert run("gallery", "rename", "tasse", "old") == run("gallery", "forget", "tase") == 2
+    assert "did you mean 'tasse'" in capsys.readouterr().err
+    assert run("gallery", "forget", "old") == 0 and counts(gallery) == {"tasse": 1}
