@@ -41,7 +41,8 @@ setup(
     extras_require={
         "ros": [*(f"ros-{name}" for name in ROS_WHEELS), "catkin_pkg", "cmake<4"],
         "fleet": ["distributed"],
-        "test": ["pytest", "hypothesis", "ruff", "mypy", "types-PyYAML", "import-linter", "mcap-ros2-support", "distributed", "psutil", "playwright"],
+        "test": ["pytest", "hypothesis", "ruff", "mypy", "types-PyYAML", "import-linter", "mcap-ros2-support",
+        "distributed", "psutil", "playwright"],
     },
     entry_points={"console_scripts": [f"cortex-vision = {NAME}.cli.main:main"]},
 )  # fmt: skip

@@ -41,8 +41,8 @@ def checked(image: Any, name: str = "image") -> Array:
 
 
 def owned(array: Array) -> Array:
-    """Contiguous, aligned and writable, copied only if need be: any other array would have the kernels compiled again."""
-    return np.require(array, requirements="CAW")
+    """Contiguous, aligned and writable, copied only if need be: for any other, the kernels compile again."""
+    return np.require(array, requirements=["C", "A", "W"])
 
 
 def checked_pair(left: Any, right: Any) -> tuple[Array, Array]:

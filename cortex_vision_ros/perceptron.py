@@ -1,5 +1,6 @@
 """A small fitted network, stored as JSON. Its decisions are too many and too quick to be worth loading torch for."""
 
+import itertools
 import json
 from dataclasses import dataclass
 from functools import cache
@@ -50,7 +51,7 @@ def fit(
     mean, spread = features.mean(axis=0), features.std(axis=0) + 1e-4
     inputs, targets = (torch.from_numpy(np.asarray(a, np.float32)) for a in ((features - mean) / spread, truth))
     sizes = (features.shape[1], *hidden, 1)
-    linear = [torch.nn.Linear(*pair) for pair in zip(sizes, sizes[1:], strict=False)]
+    linear = [torch.nn.Linear(*pair) for pair in itertools.pairwise(sizes)]
     network = torch.nn.Sequential(*[part for layer in linear for part in (layer, torch.nn.ReLU())][:-1])
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=decay)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, total_steps=steps)

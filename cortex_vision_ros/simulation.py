@@ -57,8 +57,8 @@ def _render(solids: list[Solid], rig: StereoRig, turn: Array, eye: Array) -> tup
         depth[where], labels[where] = distance[seen], label
         image[where] = _shade(solid, points, half, axes)
     shape = rig.rays.shape
-    depth = np.where(labels > 0, depth, np.nan).astype(np.float32).reshape(shape[:2])
-    return np.clip(image, 0, 255).astype(np.uint8).reshape(shape), depth, labels.reshape(shape[:2])
+    known = np.where(labels > 0, depth, np.nan).astype(np.float32).reshape(shape[:2])
+    return np.clip(image, 0, 255).astype(np.uint8).reshape(shape), known, labels.reshape(shape[:2])
 
 
 def _round_axes(kind: str) -> int:

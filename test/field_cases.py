@@ -99,6 +99,7 @@ def lower(rows):
 
 
 FULL_K = np.array([[400.0, 0, 159.5], [0, 400, 119.5], [0, 0, 1]])
+WIDER_K = np.array([[200.0, 0, 159.5], [0, 200, 119.5], [0, 0, 1]])
 FULL = {"width": 320, "height": 240}
 TURNS = [cv2.Rodrigues(np.array([angle, 0, 0]))[0] for angle in (0.006, -0.006)]
 RECTIFIED = Case(infos=(info(r=TURNS[0], d=[-0.2, 0, 0, 0, 0]), info(-20, r=TURNS[1], d=[-0.2, 0, 0, 0, 0])))
@@ -116,10 +117,13 @@ CASES = {
     "never calibrated": Case(infos=infos(0, **NEVER_CALIBRATED), error="never calibrated"),
     "principal points differ": Case(tuple(map(red, wall(14))), (info(), info(-20, K - 4 * np.eye(3, k=2)))),
     "binning": Case(infos=infos(-40, k=FULL_K, binning_x=2, binning_y=2, **FULL)),
-    "ROI": Case(infos=infos(k=K + [[0, 0, 80], [0, 0, 60], [0, 0, 0]], roi={"x_offset": 100, "y_offset": 30, "width": 160, "height": 120}, **FULL), centre=(0.2, -0.3)),
+    "ROI": Case(
+        infos=infos(k=WIDER_K, roi={"x_offset": 100, "y_offset": 30, "width": 160, "height": 120}, **FULL),
+        centre=(0.2, -0.3),
+    ),
     "half size": Case(infos=infos(-40, k=FULL_K, **FULL), error="160x120.*320x240.*`resized`"),
     "half size, scaled": Case(infos=infos(-40, k=FULL_K, **FULL), parameters={"resized": "scaled"}),
-    "half size, cropped": Case(infos=infos(k=K + [[0, 0, 80], [0, 0, 60], [0, 0, 0]], **FULL), parameters={"resized": "cropped"}),
+    "half size, cropped": Case(infos=infos(k=WIDER_K, **FULL), parameters={"resized": "cropped"}),
     "plumb_bob": through_lens("plumb_bob", [-0.2, 0.05, 0.001, 0, 0]),
     "rational_polynomial": through_lens("rational_polynomial", [0.1, 0, 0, 0, 0, 0.3, 0, 0]),
     "equidistant": through_lens("equidistant", [0.05, 0.01, 0, 0]),
@@ -139,16 +143,31 @@ CASES = {
     "YUYV": Case(encode=yuv("yuv422_yuy2", "YUyV")),
     "UYVY": Case(encode=yuv("yuv422", "UYVy")),
     "padded rows": Case(encode=lambda image: picture(np.pad(image, ((0, 0), (0, 7), (0, 0))), width=160)),
-    **{name: Case(encode=lambda image, name=name: compressed(image, ".jpg", name)) for name in ("jpeg", "bgr8; jpeg compressed bgr8", "rgb8; jpeg compressed bgr8")},
+    **{
+        name: Case(encode=lambda image, name=name: compressed(image, ".jpg", name))
+        for name in ("jpeg", "bgr8; jpeg compressed bgr8", "rgb8; jpeg compressed bgr8")
+    },
     "png of rgb": Case(encode=lambda image: compressed(image[..., ::-1], format="rgb8; png compressed rgb8")),
     "one eye brighter": Case(encode_right=lambda image: picture(cv2.convertScaleAbs(image, alpha=1.3))),
     "one eye grey": Case(encode_right=converted(cv2.COLOR_BGR2GRAY, "mono8")),
-    "truncated": Case(encode_right=lambda image: picture(image[:100], height=120), error="too few for 160x120", dropped=True),
-    "broken JPEG": Case(encode=lambda image: (lambda kind, fields: (kind, fields | {"data": fields["data"][:900]}))(*compressed(image, ".jpg", "jpeg")), error="broken", dropped=True),
-    "two sizes": Case((red(texture(120, 160)), red(texture(60, 80))), error="80x60 but the left image is 160x120", dropped=True),
-    "too large": Case(encode=lambda image: picture(image, width=50_000, height=50_000), error="at most 8192", dropped=True),
+    "truncated": Case(
+        encode_right=lambda image: picture(image[:100], height=120), error="too few for 160x120", dropped=True
+    ),
+    "broken JPEG": Case(
+        encode=lambda image: (lambda kind, fields: (kind, fields | {"data": fields["data"][:900]}))(
+            *compressed(image, ".jpg", "jpeg")
+        ),
+        error="broken",
+        dropped=True,
+    ),
+    "two sizes": Case(
+        (red(texture(120, 160)), red(texture(60, 80))), error="80x60 but the left image is 160x120", dropped=True
+    ),
+    "too large": Case(
+        encode=lambda image: picture(image, width=50_000, height=50_000), error="at most 8192", dropped=True
+    ),
     "3 ms of skew": Case(skew=3 * 10**6),
-}  # fmt: skip
+}
 
 
 def check(case, depth, image, points):

@@ -29,7 +29,10 @@ def ros_yaml(name, p):
 
 
 def ost(name, p):
-    return f"# oST version 5.0 parameters\n[image]\nwidth\n1280\nheight\n720\n[stereo/{name}]\ncamera matrix\n{words(K)}\ndistortion\n0 0 0 0 0\nrectification\n{words(np.eye(3))}\nprojection\n{words(p)}\n"
+    return (
+        f"# oST version 5.0 parameters\n[image]\nwidth\n1280\nheight\n720\n[stereo/{name}]\ncamera matrix\n"
+        f"{words(K)}\ndistortion\n0 0 0 0 0\nrectification\n{words(np.eye(3))}\nprojection\n{words(p)}\n"
+    )
 
 
 def storage(suffix, **values):
@@ -55,15 +58,37 @@ ZED_LENS = "fx=700\nfy=700\ncx=639.5\ncy=359.5\nk1=0\n"
 FORMATS = {
     "ros": {"left.yaml": ros_yaml("left", LEFT_P), "right.yaml": ros_yaml("right", RIGHT_P)},
     "ost": {"ost.txt": ost("left", LEFT_P) + ost("right", RIGHT_P)},
-    "kalibr": {"camchain.yaml": yaml.dump({"cam0": LENS | {"distortion_coeffs": [0] * 4}}) + yaml.dump({"cam1": LENS | {"distortion_coeffs": [0] * 4, "T_cn_cnm1": moved(-0.12)}})},
-    "euroc": {f"cam{n}/sensor.yaml": "%YAML:1.0\n" + yaml.dump(LENS | {"distortion_coefficients": [0] * 4, "T_BS": {"data": np.ravel(moved(0.12 * n)).tolist()}}) for n in (0, 1)},
-    "orb-slam": {"rig.yaml": "%YAML:1.0\nCamera.fx: 700\nCamera.fy:700\nCamera.cx: 639.5\nCamera.cy: 359.5\nCamera.width: 1280\nCamera.height: 720\nCamera.bf: 84\n"},
+    "kalibr": {
+        "camchain.yaml": yaml.dump({"cam0": LENS | {"distortion_coeffs": [0] * 4}})
+        + yaml.dump({"cam1": LENS | {"distortion_coeffs": [0] * 4, "T_cn_cnm1": moved(-0.12)}})
+    },
+    "euroc": {
+        f"cam{n}/sensor.yaml": "%YAML:1.0\n"
+        + yaml.dump(LENS | {"distortion_coefficients": [0] * 4, "T_BS": {"data": np.ravel(moved(0.12 * n)).tolist()}})
+        for n in (0, 1)
+    },
+    "orb-slam": {
+        "rig.yaml": (
+            "%YAML:1.0\nCamera.fx: 700\nCamera.fy:700\nCamera.cx: 639.5\nCamera.cy: 359.5\nCamera.width: "
+            "1280\nCamera.height: 720\nCamera.bf: 84\n"
+        )
+    },
     "opencv": {"intrinsics.yml": storage(".yml", **INTRINSICS), "extrinsics.yml": storage(".yml", **EXTRINSICS)},
     "opencv xml": {"rig.xml": storage(".xml", **INTRINSICS, **EXTRINSICS)},
-    "kitti": {"calib_cam_to_cam.txt": f"calib_time: 09-Jan-2012 13:58:50\nS_rect_02: 1280 720\nP_rect_02: {words(LEFT_P)}\nP_rect_03: {words(RIGHT_P)}\n"},
-    "middlebury": {"calib.txt": "cam0=[700 0 639.5; 0 700 359.5; 0 0 1]\ncam1=[700 0 639.5; 0 700 359.5; 0 0 1]\nbaseline=120\nwidth=1280\nheight=720\n"},
+    "kitti": {
+        "calib_cam_to_cam.txt": (
+            f"calib_time: 09-Jan-2012 13:58:50\nS_rect_02: 1280 720\nP_rect_02: {words(LEFT_P)}\n"
+            f"P_rect_03: {words(RIGHT_P)}\n"
+        )
+    },
+    "middlebury": {
+        "calib.txt": (
+            "cam0=[700 0 639.5; 0 700 359.5; 0 0 1]\ncam1=[700 0 639.5; 0 700 359.5; 0 0 1]\n"
+            "baseline=120\nwidth=1280\nheight=720\n"
+        )
+    },
     "zed": {"SN1.conf": f"[LEFT_CAM_HD]\n{ZED_LENS}[RIGHT_CAM_HD]\n{ZED_LENS}[STEREO]\nBaseline=120\n"},
-}  # fmt: skip
+}
 
 
 def save(folder, files, windows=False):

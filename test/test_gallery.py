@@ -19,7 +19,7 @@ VIEW = View.checked(table()[0], table()[3] == 1, table()[2])
 TEACHER = """
 import resource, signal, sys, numpy as np
 from cortex_vision_ros.recognition.gallery import Gallery, View
-views = [View.checked(np.random.default_rng(k).integers(0, 256, (200, 200, 3), np.uint8)) for k in range(int(sys.argv[3]))]
+views = list(map(View.checked, np.random.default_rng(0).integers(0, 256, (int(sys.argv[3]), 200, 200, 3), np.uint8)))
 if len(sys.argv) > 5:
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[5]),) * 2)

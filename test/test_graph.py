@@ -108,7 +108,7 @@ def test_labels_points_boxes_and_support_agree(heard, robot):
         Rotation.from_quat(vector(heard["support_plane"].pose.orientation)).as_matrix()[:, 2] @ head_pose()[2, :3]
         > 0.999
     )
-    assert [marker.ns for marker in robot.heard["markers"][-1].markers].count("boxes") == 3
+    robot.show(table_exposure, lambda: [marker.ns for marker in robot.heard["markers"][-1].markers].count("boxes") == 3)
 
 
 def test_the_fixations_fall_on_the_objects(heard):
@@ -123,11 +123,15 @@ def test_the_fixations_fall_on_the_objects(heard):
 @pytest.mark.parametrize(
     ("node", "values", "said"),
     [
-        ("disparity", {"model": "sgbm"}, "one of fast"), ("disparity", {"nearest": -1.0}, "range"), ("segregation", {"farthest": 0.1}, "under farthest"),
-        ("attention", {"look_for": "bananna"}, "did you mean 'banana'"), ("retina", {"calibration": "/nowhere"}, "not a file"),
-        ("retina", {"left": "no good"}, "not a topic name"), ("gist", {"working_sise": 100}, "working_sise"),
+        ("disparity", {"model": "sgbm"}, "one of fast"),
+        ("disparity", {"nearest": -1.0}, "range"),
+        ("segregation", {"farthest": 0.1}, "under farthest"),
+        ("attention", {"look_for": "bananna"}, "did you mean 'banana'"),
+        ("retina", {"calibration": "/nowhere"}, "not a file"),
+        ("retina", {"left": "no good"}, "not a topic name"),
+        ("gist", {"working_sise": 100}, "working_sise"),
     ],
-)  # fmt: skip
+)
 def test_a_bad_parameter_is_refused_with_the_reason(robot, node, values, said):
     answer = robot.set(node, **values)
     assert not answer.successful and said in answer.reason

@@ -46,7 +46,10 @@ def test_the_rviz_and_moveit_files_name_real_topics():
 
 
 def test_a_nodes_own_section_beats_the_wildcard_and_other_namespaces_are_skipped(tmp_path):
-    text = "disparity: {ros__parameters: {nearest: 1}}\n/**: {ros__parameters: {nearest: 0.5}}\n/rear/gist: {ros__parameters: {max_rate: 1}}"
+    text = (
+        "disparity: {ros__parameters: {nearest: 1}}\n/**: {ros__parameters: {nearest: 0.5}}\n/rear/gist: "
+        "{ros__parameters: {max_rate: 1}}"
+    )
     parameters = read(tmp_path, "\ufeff" + text.replace("\n", "\r\n"))
     assert (parameters.disparity.nearest, parameters.segregation.nearest, parameters.gist.max_rate) == (1, 0.5, 10)
 

@@ -42,11 +42,16 @@ def taught(model="deep", names=NAMES, **options):
 @pytest.mark.parametrize(
     ("model", "options"),
     [
-        ("deep", {}), ("cortical", {}), ("cortical", {"tuned": False, "copies": False}), ("cortical", {"cues": ["shape"]}),
-        ("cortical", {"cues": ["disparity"]}), ("sfhlib", {"patches": 300}), ("sfhlib", {"design": "paper", "patches": 200, "keep": 0.6}),
+        ("deep", {}),
+        ("cortical", {}),
+        ("cortical", {"tuned": False, "copies": False}),
+        ("cortical", {"cues": ["shape"]}),
+        ("cortical", {"cues": ["disparity"]}),
+        ("sfhlib", {"patches": 300}),
+        ("sfhlib", {"design": "paper", "patches": 200, "keep": 0.6}),
         ("sfhlib", {"design": "baseline", "patches": 200}),
     ],
-)  # fmt: skip
+)
 def test_taught_things_are_recognised_from_a_new_side(model, options):
     recogniser = taught(model, **options)
     for name, thing in NAMES.items():
@@ -77,7 +82,10 @@ def test_each_network_sees_a_tabby_cat():
 
 
 def test_with_no_network_and_no_weights_the_rest_runs_and_says_how_to_get_them(tmp_path):
-    code = "import scenes, cortex_vision_ros as c; print([o.category for o in c.Pipeline(scenes.RIG).process(*scenes.table()[:2]).objects])"
+    code = (
+        "import scenes, cortex_vision_ros as c; print([o.category for o in "
+        "c.Pipeline(scenes.RIG).process(*scenes.table()[:2]).objects])"
+    )
     offline = {
         "HF_HOME": str(tmp_path),
         "HF_HUB_CACHE": str(tmp_path),
@@ -161,10 +169,14 @@ def test_faces_are_named_in_the_pipeline_only_once_someone_is_enrolled(tmp_path)
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        (("", [table()[0]]), "the name is ''"), (("unknown", [table()[0]]), "kept for"), (("a", []), "images is empty"),
-        (("a", table()[0]), "give a list"), (("a", [table()[0]], [np.zeros((240, 320))]), "mask is empty"), (("a", [table()[0]], []), "0 masks"),
+        (("", [table()[0]]), "the name is ''"),
+        (("unknown", [table()[0]]), "kept for"),
+        (("a", []), "images is empty"),
+        (("a", table()[0]), "give a list"),
+        (("a", [table()[0]], [np.zeros((240, 320))]), "mask is empty"),
+        (("a", [table()[0]], []), "0 masks"),
     ],
-)  # fmt: skip
+)
 def test_a_bad_lesson_is_named_and_changes_nothing(arguments, said):
     recogniser = Recogniser()
     with pytest.raises(ValueError, match=said):

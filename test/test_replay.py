@@ -105,7 +105,9 @@ def test_folders_of_images(tmp_path, eyes, calibration):
         FORMATS[calibration]
         if calibration
         else {
-            "calib.txt": f"P0: {words(LEFT_P)}\nP1: {words(RIGHT_P)}\nP2: {words(LEFT_P)}\nP3: {words(2 * RIGHT_P - LEFT_P)}\n"
+            "calib.txt": (
+                f"P0: {words(LEFT_P)}\nP1: {words(RIGHT_P)}\nP2: {words(LEFT_P)}\nP3: {words(2 * RIGHT_P - LEFT_P)}\n"
+            )
         },
     )
     whole = cv2.resize(np.random.default_rng(0).integers(0, 256, (360, 661), np.uint8), None, fx=2, fy=2)
@@ -161,12 +163,16 @@ def test_mistakes_get_one_line_and_write_nothing(bag, tmp_path, capsys, monkeypa
     (tmp_path / "typo.yaml").write_text("/**:\n  ros__parameters:\n    fartest: 2\n")
     monkeypatch.setattr(destination, "RESERVE", 10**18)
     for source, options, said in [
-        (tmp_path / "absent", [], "does not exist"), (tmp_path / "noise.mcap", [], "no message that can be read"),
-        (two, [], "several cameras.* --left /rear/left/image --right"), (bare, [], "no calibration"),
-        (bag, ["--left", "/eye"], "no image topic /eye.*/left/image_raw"), (bag, ["--start", 99], "no frame to replay"),
-        (bag, ["--params", tmp_path / "typo.yaml"], "did you mean 'farthest'"), (bag, ["--topics", "dept/image"], "did you mean 'depth/image'"),
+        (tmp_path / "absent", [], "does not exist"),
+        (tmp_path / "noise.mcap", [], "no message that can be read"),
+        (two, [], "several cameras.* --left /rear/left/image --right"),
+        (bare, [], "no calibration"),
+        (bag, ["--left", "/eye"], "no image topic /eye.*/left/image_raw"),
+        (bag, ["--start", 99], "no frame to replay"),
+        (bag, ["--params", tmp_path / "typo.yaml"], "did you mean 'farthest'"),
+        (bag, ["--topics", "dept/image"], "did you mean 'depth/image'"),
         (bag, [], "GB is free"),
-    ]:  # fmt: skip
+    ]:
         assert replay(source, tmp_path / "out", *options) == 2
         (line,) = capsys.readouterr().err.splitlines()
         assert re.search(said, line) and not (tmp_path / "out").exists()

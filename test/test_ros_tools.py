@@ -35,7 +35,8 @@ import cortex_vision_ros
 assert "install" in cortex_vision_ros.__file__
 source = AnyLaunchDescriptionSource(f"{get_package_share_directory('cortex_vision_ros')}/launch/{sys.argv[1]}")
 service = LaunchService(noninteractive=True)
-service.include_launch_description(LaunchDescription([IncludeLaunchDescription(source, launch_arguments=[word.split(":=") for word in sys.argv[2:]])]))
+arguments = [word.split(":=") for word in sys.argv[2:]]
+service.include_launch_description(LaunchDescription([IncludeLaunchDescription(source, launch_arguments=arguments)]))
 sys.exit(service.run())
 """
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import llvmlite.binding as llvm
 import numba
@@ -122,11 +123,14 @@ def test_islands_are_connected_surfaces_with_too_little_evidence(seed, rows, col
 
 
 def test_the_answer_does_not_depend_on_threads():
-    code = "import scenes, zlib, cortex_vision_ros as c; print(zlib.crc32(c.estimate_disparity(*scenes.wall(9, 300, 500))))"
+    code = (
+        "import scenes, zlib, cortex_vision_ros as c; "
+        "print(zlib.crc32(c.estimate_disparity(*scenes.wall(9, 300, 500))))"
+    )
     answers = {
         subprocess.check_output(
-            [sys.executable, "-c", code], cwd=os.path.dirname(__file__), env=os.environ | {"NUMBA_NUM_THREADS": count}
-        )  # noqa: PTH120
+            [sys.executable, "-c", code], cwd=Path(__file__).parent, env=os.environ | {"NUMBA_NUM_THREADS": count}
+        )
         for count in "13"
     }
     assert len(answers) == 1

@@ -37,8 +37,8 @@ def image_channels(image: Array) -> Channels:
     double = shrunk(large, 2 * MAP_SIDE)
     size = tuple(max(1, side // 2) for side in double.shape[1::-1])
     small = cv2.resize(double, size, interpolation=cv2.INTER_AREA)
-    lab = cv2.cvtColor(small, cv2.COLOR_BGR2Lab).astype(np.float32) - np.float32([0, 128, 128])
-    planes = cv2.split(lab * np.float32([0.5, 1, 1]))
+    lab = cv2.cvtColor(small, cv2.COLOR_BGR2Lab).astype(np.float32) - np.array([0, 128, 128], np.float32)
+    planes = cv2.split(lab * np.array([0.5, 1, 1], np.float32))
     light = cv2.cvtColor(double, cv2.COLOR_BGR2GRAY).astype(np.float32)
     fine = [cv2.resize(np.abs(cell.respond(light)), size, interpolation=cv2.INTER_AREA) for cell in CELLS]
     edges = conspicuity(planes)[0]

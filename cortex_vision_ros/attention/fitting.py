@@ -12,8 +12,8 @@ from scipy import optimize, special
 
 from cortex_vision_ros.attention import popout
 from cortex_vision_ros.attention.channels import PLACES, Channels, blur, image_channels
-from cortex_vision_ros.attention.scene_channels import nearness
 from cortex_vision_ros.attention.saliency import SPREAD
+from cortex_vision_ros.attention.scene_channels import nearness
 from cortex_vision_ros.images import Array, read_image, size_of
 
 SCENE_SHARE, POPOUT_SHARE = 0.3, 0.15  # beside a photograph's 1

@@ -51,7 +51,7 @@ class Focus:
             memory.x, memory.y = movement.carry(memory.x, memory.y)
         near = movement.scale * movement.after.shape[1] / 25
         pairs = [(candidate, self._remember(candidate, now, near, watching)) for candidate in candidates]
-        pairs.sort(key=lambda pair: -_priority(*pair, now, fading, expected))
+        pairs.sort(key=lambda pair: -_priority(pair[0], pair[1], now, fading, expected))
         self._shift(pairs, now, dwell)
         self._memories = [
             m for m in self._memories if now - m.seen < (10 * fading if m.visited is not None or m.track_id else 1)

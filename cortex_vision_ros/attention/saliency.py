@@ -50,7 +50,7 @@ CHANNELS = tuple(Weights.names())
 
 def drive(channels: Channels, weights: Weights) -> Array:
     """The weighted sum, smoothed: the logarithm of saliency."""
-    return blur(sum(np.float32(getattr(weights, name)) * channel for name, channel in channels.items()), SPREAD)
+    return blur(np.sum([getattr(weights, name) * channel for name, channel in channels.items()], axis=0), SPREAD)
 
 
 def combine(channels: Channels, weights: Weights) -> Array:

@@ -59,6 +59,7 @@ def mark_matches(
 ) -> list[Fixation]:
     """The candidates, those that answer marked, and a new one for each answer that is no object."""
     kind, name = query
+    extra: list[Fixation]
     objects = [c for c in candidates if c.proto_object]
     if kind == "category":
         hits, extra = [c for c in objects if c.proto_object and c.proto_object.category == name], []

@@ -31,7 +31,10 @@ class AttentionSettings(Weights):
     )
     max_rate: float = setting(
         15.0,
-        "The most frames a second; 0 is no limit. A replay attends to all, moving the image's channels with the camera.",
+        (
+            "The most frames a second; 0 is no limit. A replay attends to all, moving the "
+            "image's channels with the camera."
+        ),
         "Hz",
         (0, 1000),
     )

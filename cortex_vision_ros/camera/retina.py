@@ -123,9 +123,9 @@ class Retina:
             self._fault, self._drift = "", rows if rows.typical > OWN_CORRECTION else None
             drifted = rows.typical > NOTABLE_DRIFT
             self._warning = (
-                f"the calibration has drifted by {rows.typical:.1f} rows, which is being corrected: calibrate again soon"
-                * drifted
-            )
+                f"the calibration has drifted by {rows.typical:.1f} rows, which is being "
+                "corrected: calibrate again soon"
+            ) * drifted
         self._checked = raw.stamp
 
     def _slip(self, frame: Frame) -> str:

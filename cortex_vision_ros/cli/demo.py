@@ -1,4 +1,4 @@
-"""The graph on Middlebury's Motorcycle (Scharstein and others, 2014), which scikit-image ships with its ground truth."""
+"""The graph on Middlebury's Motorcycle (Scharstein and others, 2014), which scikit-image ships."""
 
 import time
 from argparse import ArgumentParser, Namespace
@@ -43,7 +43,8 @@ def photograph() -> tuple[Frame, Array]:
 
     left, right, disparity = stereo_motorcycle()
     matrices = [np.array([[FOCAL, 0, CENTRE[0] + shift], [0, FOCAL, CENTRE[1]], [0, 0, 1]]) for shift in (0, OFFSET)]
-    rig = StereoRig.of(*(ideal_pair(left.shape[1::-1], k, BASELINE)[side] for side, k in enumerate(matrices)))
+    pairs = [ideal_pair(left.shape[1::-1], k, BASELINE) for k in matrices]
+    rig = StereoRig.of(pairs[0][0], pairs[1][1])
     truth = np.where(np.isfinite(disparity), FOCAL * BASELINE / (disparity + OFFSET), np.nan)
     return Frame(0, left[..., ::-1].copy(), right[..., ::-1].copy(), rig=rig, frame_id="left_optical_frame"), truth
 
@@ -83,7 +84,8 @@ def _tell(heard: dict[str, Message], truth: Array) -> None:
     depth, point = array_of(heard["depth/image"]), heard["focus"].point
     error = np.nanmedian(np.abs(depth / truth - 1))
     print(
-        f"depth/image  {np.isfinite(depth).mean():.0%} of pixels, median {np.nanmedian(depth):.2f} m, median error {error:.2%} of the truth"
+        f"depth/image  {np.isfinite(depth).mean():.0%} of pixels, median {np.nanmedian(depth):.2f} m, "
+        f"median error {error:.2%} of the truth"
     )
     print(f"shapes       {len(heard['shapes'].detections)}")
     print(f"fixations    {len(heard['fixations'].detections)}")
@@ -91,7 +93,8 @@ def _tell(heard: dict[str, Message], truth: Array) -> None:
     for found in heard["objects"].detections:
         size, name = found.bbox.size, found.results[0].hypothesis.class_id
         print(
-            f"objects      {found.id}: {name}, {found.bbox.center.position.z:.2f} m away, {size.x:.2f} x {size.y:.2f} x {size.z:.2f} m"
+            f"objects      {found.id}: {name}, {found.bbox.center.position.z:.2f} m away, {size.x:.2f} "
+            f"x {size.y:.2f} x {size.z:.2f} m"
         )
 
 

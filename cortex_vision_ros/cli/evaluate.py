@@ -42,7 +42,8 @@ def run(options: Namespace) -> None:
     }
     scores = evaluate(recogniser, *split(classes, options.train))
     print(
-        f"{len(scores.names)} classes, {len(scores.truth)} test pictures\nrank-1 {scores.cmc[0]:.2%}\nEER    {scores.equal_error_rate:.2%}"
+        f"{len(scores.names)} classes, {len(scores.truth)} test pictures\nrank-1 {scores.cmc[0]:.2%}\n"
+        f"EER    {scores.equal_error_rate:.2%}"
     )
     wrong = scores.confusions * (1 - np.eye(len(scores.names), dtype=int))
     for truth, answer in zip(

@@ -5,7 +5,10 @@ from cortex_vision_ros.parameter_files import NODES
 from cortex_vision_ros.parameters import Parameters, Shared
 from cortex_vision_ros.settings import Settings
 
-HEADING = "# Every parameter at its default. Copy this file, take the # from what you change, and give it as params:= or --params.\n"
+HEADING = (
+    "# Every parameter at its default. Copy this file, take the # from what you change, and give "
+    "it as params:= or --params.\n"
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -52,7 +52,8 @@ def run(options: Namespace) -> None:
                 )
                 if not _play_once(frames, player, stopping):
                     raise ValueError(
-                        f"{options.input} has no frame to play: {'; '.join(recording.remarks()) or 'check --start and --end'}"
+                        f"{options.input} has no frame to play: "
+                        f"{'; '.join(recording.remarks()) or 'check --start and --end'}"
                     )
                 if not options.loop:
                     stopping.wait(SETTLING)

@@ -65,7 +65,8 @@ def run(options: Namespace) -> None:
         _from_recording(source, parameters, settings_of(options, Selection), lesson, options.views)
     if not lesson.views:
         raise ValueError(
-            f"no {options.kind} was seen{f' with id {options.track}' * bool(options.track)}: show it to the camera, within the workspace"
+            f"no {options.kind} was seen{f' with id {options.track}' * bool(options.track)}: show it to "
+            "the camera, within the workspace"
         )
     gallery.teach(
         name,
@@ -74,7 +75,8 @@ def run(options: Namespace) -> None:
         Context(options.reach, tuple(options.expect)) if options.reach or options.expect else None,
     )
     print(
-        f"Learnt {name} from {len(lesson.views)} views{f' of object {lesson.track_id}' * bool(lesson.track_id)}, in {gallery.path}"
+        f"Learnt {name} from {len(lesson.views)} "
+        f"views{f' of object {lesson.track_id}' * bool(lesson.track_id)}, in {gallery.path}"
     )
     if options.preview:
         options.preview.write_bytes(
@@ -92,7 +94,8 @@ def _graph_gallery(ros: Client) -> str:
     )
     if not answer or not ros.spin(PATIENCE, answer.done):
         raise ValueError(
-            f"no graph is running in {ros.node.get_namespace()}: start it, or give --namespace, or --from a folder or a bag"
+            f"no graph is running in {ros.node.get_namespace()}: start it, or give --namespace, "
+            "or --from a folder or a bag"
         )
     return str(answer.result().values[0].string_value)
 

@@ -156,7 +156,7 @@ def _fit_ellipse(points: Array, roundness: float) -> tuple[float, float, float, 
 def _border_near(ellipse: tuple[float, float, float, float, float], normals: Array, reach: int, ring: Array) -> Array:
     x, y, long, short, angle = ellipse
     points, count, cos, sin = np.empty((SAMPLES, 2), np.float32), 0, np.cos(angle), np.sin(angle)
-    if not (SMALLEST_RADIUS < short and long < min(4 * short, max(normals.shape))):
+    if not (short > SMALLEST_RADIUS and long < min(4 * short, max(normals.shape))):
         return points[:0]
     for n in range(SAMPLES):
         c, s = ring[n, 0], ring[n, 1]

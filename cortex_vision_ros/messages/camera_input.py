@@ -72,7 +72,7 @@ class CameraInput:
             return None
         side = self.image_topics.index(topic)
         pair = (message, None) if self.settings.side_by_side else self.pairer.add(side, stamp_of(message), message)
-        return Exposure(*pair, self.rig, self.fault, self.settings) if pair else None
+        return Exposure(pair[0], pair[1], self.rig, self.fault, self.settings) if pair else None
 
     def _add_info(self, topic: str, info: Message) -> None:
         for side, names in enumerate(self.info_topics):
@@ -93,7 +93,10 @@ class CameraInput:
             if info is None:
                 return (
                     None,
-                    f"there is no calibration: nothing came on {names[0]}. Publish it, or set the parameter `calibration`",
+                    (
+                        f"there is no calibration: nothing came on {names[0]}. Publish it, or set "
+                        "the parameter `calibration`"
+                    ),
                 )
         try:
             cameras = [camera_of(info) for info in self._infos]

@@ -42,6 +42,7 @@ def choose_camera(topics: Collection[str]) -> Candidate:
         raise ValueError(f"there are several cameras, so choose one: {'; or '.join(map(as_options, candidates))}")
     if not candidates:
         raise ValueError(
-            f"there is no stereo pair among the image topics ({', '.join(sorted(topics)) or 'none'}): give --left and --right"
+            "there is no stereo pair among the image topics "
+            f"({', '.join(sorted(topics)) or 'none'}): give --left and --right"
         )
     return candidates[0]

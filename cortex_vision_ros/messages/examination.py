@@ -32,9 +32,9 @@ class Examination:
     def add(self, topic: str, message: Message) -> None:
         if topic in self.camera.image_topics:
             self._stamps[topic].append(stamp_of(message))
-            self._formats[topic] = (
-                getattr(message, "format", None)
-                or f"{getattr(message, 'encoding', 'compressed')} {getattr(message, 'width', '')}x{getattr(message, 'height', '')}"
+            self._formats[topic] = getattr(message, "format", None) or (
+                f"{getattr(message, 'encoding', 'compressed')} "
+                f"{getattr(message, 'width', '')}x{getattr(message, 'height', '')}"
             )
         if exposure := self.camera.add(topic, message):
             self._exposures = [*self._exposures, exposure][-EXPOSURES_KEPT:]
@@ -81,14 +81,20 @@ class Examination:
                 found.facts.append(
                     (
                         "nearest",
-                        f"{frame.rig.focal * frame.rig.baseline / depth.search[1]:.2f} m can be measured; the parameter `nearest` sets it",
+                        (
+                            f"{frame.rig.focal * frame.rig.baseline / depth.search[1]:.2f} m can be "
+                            "measured; the parameter `nearest` sets it"
+                        ),
                     )
                 )
             share = len(known) / depth.metres.size
             found.facts.append(
                 ("depth", f"{share:.0%} of the image" + (f", median {np.median(known):.2f} m" if len(known) else ""))
             )
-            sparse = "little of the image has depth: check the lenses, the light, that left is left, and that the view has texture beyond `nearest`"
+            sparse = (
+                "little of the image has depth: check the lenses, the light, that left is left, and that "
+                "the view has texture beyond `nearest`"
+            )
             (found.faults if share < SPARSE / 10 else found.advice).extend([sparse] * (share < SPARSE))
 
 

@@ -36,7 +36,8 @@ def disparity_fields(depth: Depth, rig: StereoRig, header: Fields) -> Fields:
     least, greatest = depth.search
     height, width = depth.disparity.shape
     return {
-        "image": {"header": header, **image_fields(np.where(np.isnan(depth.disparity), np.float32(least - 1), depth.disparity))},
+        "image": {"header": header, **image_fields(np.where(np.isnan(depth.disparity), np.float32(least - 1),
+        depth.disparity))},
         "f": rig.focal, "t": rig.baseline, "valid_window": {"width": width, "height": height},
         "min_disparity": least, "max_disparity": greatest, "delta_d": 1 / 32,
     }  # fmt: skip
@@ -56,14 +57,14 @@ def array_of(message: Message) -> Array:
     step = int(message.step) or row
     if step < row or len(data) < step * height:
         raise ValueError(
-            f"the image has {len(data)} bytes and a step of {step}, too few for {width}x{height} {message.encoding}: check the driver"
+            f"the image has {len(data)} bytes and a step of {step}, too few for {width}x{height} "
+            f"{message.encoding}: check the driver"
         )
     packed = np.ascontiguousarray(data[: step * height].reshape(height, step)[:, :row])
-    return image_to_cvimage(
-        SimpleNamespace(
-            height=height, width=width, encoding=message.encoding, is_bigendian=bool(message.is_bigendian), data=packed
-        )
-    )  # type: ignore[arg-type]
+    tight: Message = SimpleNamespace(
+        height=height, width=width, encoding=message.encoding, is_bigendian=bool(message.is_bigendian), data=packed
+    )
+    return image_to_cvimage(tight)
 
 
 def picture_of(message: Message) -> Array:

@@ -44,8 +44,11 @@ class Robot:
             gaps = [abs(stamp_of(message) - frame.stamp) if stamp_of(message) else 0 for message in self._masks]
             if min(gaps, default=OLDEST_MASK) >= OLDEST_MASK:
                 return Body(
-                    fault=f"no mask of the robot came on {settings.mask_topic} for this frame: publish it, or clear `mask_topic`"
+                    fault=(
+                        f"no mask of the robot came on {settings.mask_topic} for this frame: publish "
+                        "it, or clear `mask_topic`"
+                    )
                 )
             mask = picture_of(self._masks[len(gaps) - 1 - gaps[::-1].index(min(gaps))])
-            mask = mask.any(axis=2) if mask.ndim == 3 else mask
+            mask = mask.max(axis=2) if mask.ndim == 3 else mask
         return locate_body(self._tree, frame.frame_id, frame.stamp, settings.fixed_frame, settings.exclude, mask)

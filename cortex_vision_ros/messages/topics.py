@@ -71,25 +71,48 @@ TOPICS = {
     "conspicuity": Topic("gist", IMAGE, _conspicuity, 4),
     "depth/image": Topic("disparity", IMAGE, lambda p: p.measured and _image(p.depth), 4),
     "depth/camera_info": Topic("disparity", INFO, lambda p: p.measured and info_fields(p.frame.rig.left)),
-    "disparity": Topic("disparity", "stereo_msgs/msg/DisparityImage", lambda p: p.measured and disparity_fields(p.measured, p.frame.rig, _header(p)), 4),
-    "points2": Topic("disparity", CLOUD, lambda p: p.measured and clouds.organised_cloud(p.frame.left, p.depth, p.frame.rig), 16),
+    "disparity": Topic(
+        "disparity",
+        "stereo_msgs/msg/DisparityImage",
+        lambda p: p.measured and disparity_fields(p.measured, p.frame.rig, _header(p)),
+        4,
+    ),
+    "points2": Topic(
+        "disparity", CLOUD, lambda p: p.measured and clouds.organised_cloud(p.frame.left, p.depth, p.frame.rig), 16
+    ),
     "excluded": Topic("segregation", IMAGE, lambda p: p.found and _image(p.found.excluded), 1),
     "labels": Topic("segregation", IMAGE, lambda p: _seeing(p) and _image(p.labels), 2),
-    "proto_objects": Topic("segregation", BOXES_3D, lambda p: _seeing(p) and _detections(p, detections.proto_detection, p.found.objects)),
-    "object_points": Topic("segregation", CLOUD, lambda p: _seeing(p) and clouds.object_cloud(p.frame.left, p.depth, p.frame.rig, p.labels), 5),
+    "proto_objects": Topic(
+        "segregation", BOXES_3D, lambda p: _seeing(p) and _detections(p, detections.proto_detection, p.found.objects)
+    ),
+    "object_points": Topic(
+        "segregation",
+        CLOUD,
+        lambda p: _seeing(p) and clouds.object_cloud(p.frame.left, p.depth, p.frame.rig, p.labels),
+        5,
+    ),
     "support_plane": Topic(
-        "segregation", "geometry_msgs/msg/PoseStamped",
-        lambda p: p.found and p.found.support and {"pose": detections.pose_fields(p.found.support.center, p.found.support.axes)},
+        "segregation",
+        "geometry_msgs/msg/PoseStamped",
+        lambda p: (
+            p.found
+            and p.found.support
+            and {"pose": detections.pose_fields(p.found.support.center, p.found.support.axes)}
+        ),
     ),
     "fixations": Topic("attention", BOXES_2D, lambda p: _detections(p, detections.fixation_detection, p.fixations)),
-    "focus": Topic("attention", "geometry_msgs/msg/PointStamped", lambda p: p.attended.focus is not None and {"point": xyz(p.attended.focus)}),
+    "focus": Topic(
+        "attention",
+        "geometry_msgs/msg/PointStamped",
+        lambda p: p.attended.focus is not None and {"point": xyz(p.attended.focus)},
+    ),
     "target": Topic("attention", BOXES_3D, lambda p: _detections(p, detections.detection_3d, p.attended.targets)),
     "saliency": Topic("attention", IMAGE, lambda p: _image(p.saliency), 4),
     "objects": Topic("categorisation", BOXES_3D, lambda p: _detections(p, detections.detection_3d, p.categorised)),
     "objects_2d": Topic("categorisation", BOXES_2D, lambda p: _detections(p, detections.detection_2d, p.categorised)),
     "overlay": Topic("viewer", IMAGE, lambda p: _image(p.picture), 3),
     "markers": Topic("viewer", "visualization_msgs/msg/MarkerArray", lambda p: marker_fields(p, _header(p))),
-}  # fmt: skip
+}
 LATCHED = {"label_info": "vision_msgs/msg/LabelInfo", "vision_info": "vision_msgs/msg/VisionInfo"}
 
 

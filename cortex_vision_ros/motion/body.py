@@ -74,7 +74,7 @@ def _mark_capsule(rays: Array, depth: Array, start: Array, axis: Array, radius: 
         for u in range(depth.shape[1]):
             x, y, z = rays[v, u, 0], rays[v, u, 1], rays[v, u, 2]
             ray_ray, ray_axis, ray_start = x * x + y * y + z * z, x * ax + y * ay + z * az, x * sx + y * sy + z * sz
-            start_axis, distance = sx * ax + sy * ay + sz * az, np.float64(depth[v, u])
+            start_axis, distance = sx * ax + sy * ay + sz * az, float(depth[v, u])
             if np.isnan(distance):
                 along = (ray_start * ray_axis - start_axis * ray_ray) / max(ray_ray * length - ray_axis**2, 1e-12)
                 distance = max((ray_start + min(max(along, 0), 1) * ray_axis) / ray_ray, 0)

@@ -8,8 +8,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from cortex_vision_ros.messages import detections
 from cortex_vision_ros.messages.topics import LATCHED, latched_messages
 from cortex_vision_ros.nodes.health import ERROR, OK
-from cortex_vision_ros.nodes.inbox import ros_type
-from cortex_vision_ros.nodes.inbox import DEPTH, IMAGE, INFO
+from cortex_vision_ros.nodes.inbox import DEPTH, IMAGE, INFO, ros_type
 from cortex_vision_ros.nodes.stage_node import StageNode, owned_array
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.recognition.gallery import Gallery

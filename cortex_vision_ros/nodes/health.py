@@ -59,9 +59,12 @@ class Health:
         values = {"rate_hz": f"{len(self._latencies) / (now - self._period_start):.1f}", "dropped": str(self.dropped)}
         values |= {"latency_ms": f"{statistics.median(self._latencies):.1f}"} if self._latencies else {}
         status = {
-            "level": level, "name": self._node.get_fully_qualified_name(), "hardware_id": self._node.get_namespace(),
-            "message": text or ("idle: nobody subscribes" if idle else "running"), "values": [{"key": k, "value": v} for k, v in values.items()],
-        }  # fmt: skip
+            "level": level,
+            "name": self._node.get_fully_qualified_name(),
+            "hardware_id": self._node.get_namespace(),
+            "message": text or ("idle: nobody subscribes" if idle else "running"),
+            "values": [{"key": k, "value": v} for k, v in values.items()],
+        }
         self._publisher.publish(
             serialise(KIND, {"header": header(self._node.get_clock().now().nanoseconds, ""), "status": [status]})
         )

@@ -12,9 +12,13 @@ from cortex_vision_ros.messages.types import IMAGE, INFO, TF, Fields, header, se
 def played_camera(recorded: RetinaSettings, prefix: str = "") -> dict[str, Any]:
     """The retina's parameters for hearing a recording that is played."""
     return {
-        "left": f"{prefix}/left/image_raw", "right": f"{prefix}/right/image_raw", "depth": f"{prefix}/depth/image_raw" * bool(recorded.depth),
-        "rectified": recorded.takes_rectified, "side_by_side": False, "calibration": "",
-    }  # fmt: skip
+        "left": f"{prefix}/left/image_raw",
+        "right": f"{prefix}/right/image_raw",
+        "depth": f"{prefix}/depth/image_raw" * bool(recorded.depth),
+        "rectified": recorded.takes_rectified,
+        "side_by_side": False,
+        "calibration": "",
+    }
 
 
 class Player:

@@ -76,11 +76,17 @@ class RetinaNode(StageNode):
         ours = {f"{self.get_namespace().rstrip('/')}/{topic}" for topic in TOPICS}
         others = ", ".join(topic for topic in image_topics(self) if topic not in ours)
         if unpublished := [topic for topic in silent if not self.count_publishers(topic)]:
-            return f"nothing publishes {' or '.join(unpublished)}. The image topics are: {others or 'none'}. Set `left` and `right`"
+            return (
+                f"nothing publishes {' or '.join(unpublished)}. The image topics are: "
+                f"{others or 'none'}. Set `left` and `right`"
+            )
         if silent:
             return (
                 f"no images come on {' or '.join(silent)}, though it has a publisher; the image topics are: {others}. "
                 "Large best-effort images are often lost: start the driver with config/fastdds.xml (docs/cameras.md)"
             )
         miss = (self._input.pairer.nearest_miss or 0) / 1e6
-        return f"the two images' stamps are {miss:.0f} ms apart, too far to pair: synchronise the cameras, or raise `max_skew`"
+        return (
+            f"the two images' stamps are {miss:.0f} ms apart, too far to pair: synchronise the "
+            "cameras, or raise `max_skew`"
+        )

@@ -10,8 +10,8 @@ from cortex_vision_ros.messages import types
 from cortex_vision_ros.messages.robot import Robot
 from cortex_vision_ros.motion.egomotion import Egomotion
 from cortex_vision_ros.nodes.graph import STARTED_VARIABLE
-from cortex_vision_ros.nodes.matched import MatchedSubscriptions
 from cortex_vision_ros.nodes.inbox import DEPTH, IMAGE, INFO
+from cortex_vision_ros.nodes.matched import MatchedSubscriptions
 from cortex_vision_ros.nodes.stage_node import StageNode, owned_array
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.segregation.stage import Segregator, SegregatorSettings

@@ -51,7 +51,9 @@ class StageNode(Node):
     PASSIVE: ClassVar[dict[str, str]] = {}  # for a topic, the node whose subscription is no reason to work
 
     def __init__(self, settings: Settings, shared: Shared) -> None:
-        super().__init__(self.NAME, parameter_overrides=[Parameter("use_sim_time", value=True)] * shared.use_sim_time)
+        # Undeclared names reach `_change`, which can say what was meant; rclpy's own refusal names nothing.
+        clock = [Parameter("use_sim_time", value=True)] * shared.use_sim_time
+        super().__init__(self.NAME, parameter_overrides=clock, allow_undeclared_parameters=True)
         self.inbox, self.health = Inbox(self), Health(self)
         self.outputs = {
             name: self.create_publisher(ros_type(topic.kind), name, OUTPUT_DEPTH, qos_overriding_options=OVERRIDABLE)
@@ -96,7 +98,10 @@ class StageNode(Node):
         if active and self.health.starved:
             return (
                 WARNING,
-                f"waiting for {', '.join(self.inbox.silent()) or 'a frame on all inputs'}: see the node that publishes it",
+                (
+                    f"waiting for {', '.join(self.inbox.silent()) or 'a frame on all inputs'}: see "
+                    "the node that publishes it"
+                ),
             )
         return OK, ""
 

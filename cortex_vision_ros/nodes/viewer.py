@@ -1,6 +1,5 @@
 """The viewer node."""
 
-import time
 from dataclasses import replace
 
 import numpy as np

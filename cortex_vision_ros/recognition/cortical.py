@@ -51,7 +51,7 @@ CUES: dict[str, Callable[[View], Array]] = {
 
 
 def cortical(cues: Sequence[str] = tuple(CUES), copies: bool = True, tuned: bool = True) -> TemplateMatcher:
-    """`copies` also learns mirror images. The thesis's own has neither those nor `tuned`, and no colour among its cues."""
+    """`copies` also learns mirror images. The thesis's own has no copies, is not `tuned`, and has no colour cue."""
     for cue in cues or [""]:
         check_name(cue, list(CUES), "cue")
 

@@ -56,7 +56,8 @@ def split(classes: Mapping[str, list[View]], examples: int) -> tuple[dict[str, l
     for name, cut in cuts.items():
         if not 0 < cut < len(classes[name]):
             raise ValueError(
-                f"class {name!r} has {len(classes[name])} pictures, too few to learn from {max(cut, 1)} and test: add some, or lower --train"
+                f"class {name!r} has {len(classes[name])} pictures, too few to learn from {max(cut, 1)} "
+                "and test: add some, or lower --train"
             )
     return {name: classes[name][:cut] for name, cut in cuts.items()}, {
         name: classes[name][cut:] for name, cut in cuts.items()

@@ -1,5 +1,6 @@
 """The S1 to C2 layers of a feature hierarchy (Mutch and Lowe, 2008), with oriented or circular Gabor filters."""
 
+import itertools
 from dataclasses import dataclass
 from functools import cache
 
@@ -70,7 +71,7 @@ def c1(light: Array, circular: bool, inhibition: float) -> Pyramid:
     ]
     simple = [_inhibited(s1(level, circular), inhibition) for level in levels]
     pooled = []
-    for fine, coarse in zip(simple, simple[1:], strict=False):
+    for fine, coarse in itertools.pairwise(simple):
         rows, columns = (side // POOL - 1 for side in fine.shape[1:])
         pooled.append(_inhibited(np.maximum(_pool(fine, rows, columns), _pool(coarse, rows, columns)), inhibition))
     starts = np.cumsum([0] + [level.size for level in pooled[:-1]])

@@ -13,7 +13,7 @@ from cortex_vision_ros.compiled import side_by_side
 from cortex_vision_ros.images import Array
 
 V4_SMALL, V3_LARGE = "timm/mobilenetv4_conv_small.e2400_r224_in1k", "timm/mobilenetv3_large_100.ra_in1k"
-MEAN, SPREAD = np.float32([0.485, 0.456, 0.406]) * 255, np.float32([0.229, 0.224, 0.225]) * 255
+MEAN, SPREAD = np.array([0.485, 0.456, 0.406], np.float32) * 255, np.array([0.229, 0.224, 0.225], np.float32) * 255
 SIDE = 224
 
 Tensor = Any

@@ -78,10 +78,10 @@ class Recogniser:
     ) -> None:
         """Add views of a thing. Masks are non-zero on it, and depths are metres."""
         name = checked_name(name)
-        if not isinstance(images, list | tuple) or not images:
-            raise ValueError(
-                f"images is {'empty' if isinstance(images, list | tuple) else type(images).__name__}: give a list of one or more"
-            )
+        if not isinstance(images, list | tuple):
+            raise ValueError(f"images is {type(images).__name__}: give a list of one or more")
+        if not images:
+            raise ValueError("images is empty: give a list of one or more")
         extras = [[None] * len(images) if given is None else given for given in (masks, depths)]
         if any(len(extra) != len(images) for extra in extras):
             raise ValueError(

@@ -37,6 +37,9 @@ DESIGNS = {"best": Design(), "paper": PAPER, "baseline": BASELINE}
 
 
 class Sfhlib:
+    _places: Array
+    _starts: Array
+
     def __init__(self, design: str = "best", **changes: object) -> None:
         check_name(design, list(DESIGNS), "design")
         self.design = replace(DESIGNS[design], **changes)  # type: ignore[arg-type]
@@ -133,7 +136,7 @@ def _spread(answers: Array) -> float:
 
 
 def select_patches(answers: Array, owners: Array, classes: Array, keep: float) -> Array:
-    """S3 and C3: drop patches that answer identically, and keep those of each class that its own pictures answer most."""
+    """S3 and C3: drop patches that answer identically, and keep those that their own class answers most."""
     distinct = np.unique(answers, axis=1, return_index=True)[1]
     kept = []
     for c in np.unique(owners):

@@ -40,7 +40,8 @@ def with_topics_of(topics: list[str], settings: RetinaSettings) -> RetinaSetting
         ]
         if not (present := [spelling for spelling in spellings if spelling in topics]):
             raise ValueError(
-                f"there is no image topic {name}: give --{role} one of {', '.join(topics) or 'none, since there are none'}"
+                f"there is no image topic {name}: give --{role} one of "
+                f"{', '.join(topics) or 'none, since there are none'}"
             )
         changes[role] = present[0]
     return settings.changed(changes)

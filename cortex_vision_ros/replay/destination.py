@@ -40,7 +40,8 @@ def check_room(folder: Path, frames: int, pixels: int, topics: list[str]) -> Non
     freed = sum(file.stat().st_size for file in (folder / BAG).glob("*"))
     if needed > free_bytes(folder) + freed:
         raise ValueError(
-            f"{frames} frames need about {needed / 1e9:.1f} GB in {folder}, and {free_bytes(folder) / 1e9:.1f} GB is free: "
+            f"{frames} frames need about {needed / 1e9:.1f} GB in {folder}, and "
+            f"{free_bytes(folder) / 1e9:.1f} GB is free: "
             "give --stride, --start and --end, or fewer --topics"
         )
 

@@ -20,9 +20,15 @@ from cortex_vision_ros.segregation.stage import SegregatorSettings
 
 FRAME_ID = "left_optical_frame"
 LAYOUTS = (
-    ("left", "right"), ("left", "depth"), ("mav0/cam0/data", "mav0/cam1/data"), ("cam0/data", "cam1/data"),
-    ("image_02/data", "image_03/data"), ("image_2", "image_3"), ("image_00/data", "image_01/data"), ("image_0", "image_1"),
-)  # fmt: skip
+    ("left", "right"),
+    ("left", "depth"),
+    ("mav0/cam0/data", "mav0/cam1/data"),
+    ("cam0/data", "cam1/data"),
+    ("image_02/data", "image_03/data"),
+    ("image_2", "image_3"),
+    ("image_00/data", "image_01/data"),
+    ("image_0", "image_1"),
+)
 KITTI_GREY = ("image_00/data", "image_0")
 FLAGS = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
 
@@ -44,7 +50,8 @@ class FolderRecording:
         layout = next((pair for pair in LAYOUTS if all((folder / name).is_dir() for name in pair)), None)
         if not layout and not settings.side_by_side:
             raise ValueError(
-                f"{folder} is no bag, and has no left/ and right/ folders of images, nor EuRoC's or KITTI's: check the path"
+                f"{folder} is no bag, and has no left/ and right/ folders of images, nor EuRoC's "
+                "or KITTI's: check the path"
             )
         self.settings = settings.changed({"depth": "depth" if layout and layout[1] == "depth" else ""})
         lefts = pictures_in(folder / layout[0] if layout else folder)

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.drawing import overlay
@@ -26,6 +26,7 @@ from cortex_vision_ros.replay.writers import DEFAULT_TOPICS, BagWriter, VideoWri
 WRITES_AHEAD = 4
 MOST_CAUSES = 20
 
+Item = TypeVar("Item")
 Progress = Callable[[int, int], bool]  # told the frames done and expected; answers whether to go on
 
 
@@ -108,7 +109,7 @@ def readable_frames(moments: Iterator[Moment], note: Callable[[str], None]) -> I
     with ThreadPoolExecutor(1) as reader:
         loading = ((moment, reader.submit(moment.load)) for moment in moments)
         carried: Transforms = []
-        for (moment, frame), _ in itertools.pairwise(itertools.chain(loading, [(None, None)])):  # type: ignore[misc]
+        for moment, frame in _one_ahead(loading):
             carried += moment.transforms
             try:
                 ready = replace(moment, transforms=carried), frame.result()
@@ -117,6 +118,14 @@ def readable_frames(moments: Iterator[Moment], note: Callable[[str], None]) -> I
                 continue
             yield ready
             carried = []
+
+
+def _one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    held = list(itertools.islice(items, 1))
+    for item in items:
+        yield held.pop()
+        held.append(item)
+    yield from held
 
 
 def _check_start(job: Job, first: list[tuple[Moment, Frame]], recording: Recording, troubles: _Troubles) -> None:

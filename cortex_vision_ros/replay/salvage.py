@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from mcap.records import Channel, Message, Schema
 from mcap.stream_reader import StreamReader
@@ -33,7 +33,7 @@ def _unpacked(data: bytes) -> bytes:
 def _mcap(path: Path) -> Iterator[Record]:
     kinds, channels = {}, {}
     with zstd.open(path) if path.suffix == ".zstd" else path.open("rb") as file:
-        for record in StreamReader(file, record_size_limit=LARGEST_RECORD).records:
+        for record in StreamReader(cast(IO[bytes], file), record_size_limit=LARGEST_RECORD).records:
             if isinstance(record, Schema):
                 kinds[record.id] = record.name
             elif isinstance(record, Channel):

@@ -85,17 +85,28 @@ def detections_line(percept: Percept) -> str:
     """`objects` is null, not empty, where the camera was blind."""
     objects = [
         {
-            "id": o.track_id, "category": o.category, "score": round(o.ranking[0][1], 3), "center": _rounded(o.center),
-            "size": _rounded(o.size), "orientation": _rounded(Rotation.from_matrix(o.axes).as_quat()), "window": o.window,
+            "id": o.track_id,
+            "category": o.category,
+            "score": round(o.ranking[0][1], 3),
+            "center": _rounded(o.center),
+            "size": _rounded(o.size),
+            "orientation": _rounded(Rotation.from_matrix(o.axes).as_quat()),
+            "window": o.window,
         }
         for o in percept.objects
-    ]  # fmt: skip
+    ]
     line = {
-        "stamp": percept.frame.stamp, "frame_id": percept.frame.frame_id, "blind": percept.blind or None,
-        "objects": None if percept.blind else objects, "scene": percept.gist and percept.gist.scene.name,
+        "stamp": percept.frame.stamp,
+        "frame_id": percept.frame.frame_id,
+        "blind": percept.blind or None,
+        "objects": None if percept.blind else objects,
+        "scene": percept.gist and percept.gist.scene.name,
         "fixations": [_rounded((f.x, f.y), 1) for f in percept.fixations],
-        "shapes": [{"kind": s.kind, "center": _rounded(s.center, 1), "size": _rounded(s.size, 1), "angle": round(s.angle, 3)} for s in percept.shapes],
-    }  # fmt: skip
+        "shapes": [
+            {"kind": s.kind, "center": _rounded(s.center, 1), "size": _rounded(s.size, 1), "angle": round(s.angle, 3)}
+            for s in percept.shapes
+        ],
+    }
     return json.dumps(line, ensure_ascii=False) + "\n"
 
 

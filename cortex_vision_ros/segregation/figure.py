@@ -10,6 +10,8 @@ from cortex_vision_ros.perceptron import Perceptron
 from cortex_vision_ros.segregation import patches as column
 from cortex_vision_ros.segregation.patches import Patches
 
+FOREIGN_HUE, SMOOTH_CONTRAST = 12.0, 2.0
+
 
 def figure_probability(patches: Patches, up: Array, networks: Sequence[Perceptron]) -> Array:
     """Each network hears what the one before made of the neighbours. With none, this is the share of raised cells."""
@@ -18,6 +20,30 @@ def figure_probability(patches: Patches, up: Array, networks: Sequence[Perceptro
     for network in networks:
         belief = network.probabilities(in_context(patches, own, belief))
     return belief
+
+
+def over_plain_faces(patches: Patches, belief: Array) -> Array:
+    """Spread the figure over smooth stretches of its own hue, if that is not the ground's.
+
+    A face with no texture takes the table's depth along its foot, and then looks like paper lying there.
+    """
+    hue = patches.sums[:, column.COLOUR + 1 : column.COLOUR + 3] / np.maximum(patches.sums[:, :1], 1)
+    first, second = patches.pairs.T
+    foreign = np.hypot(*(hue - patches.ground[:, 1:]).T) > FOREIGN_HUE
+    contrast = patches.borders[:, 1 + column.PROBE_COLUMNS + column.CONTRAST] / patches.borders[:, 0]
+    smooth = foreign[first] & foreign[second] & (contrast < SMOOTH_CONTRAST)
+    return _flooded(belief, patches.pairs[smooth])
+
+
+@kernel
+def _flooded(belief: Array, links: Array) -> Array:
+    flooded, changed = belief.copy(), True
+    while changed:
+        changed = False
+        for a, b in links:
+            if min(flooded[a], flooded[b]) <= 0.5 < max(flooded[a], flooded[b]):
+                flooded[a if flooded[a] < flooded[b] else b], changed = 0.9, True
+    return flooded
 
 
 def own_features(patches: Patches, up: Array) -> Array:

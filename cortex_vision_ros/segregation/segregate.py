@@ -11,7 +11,7 @@ from cortex_vision_ros.camera.rig import DEPTH_CAMERA_BASELINE, StereoRig
 from cortex_vision_ros.compiled import single_threaded_libraries
 from cortex_vision_ros.images import Array, check_same_size, checked, checked_depth, size_of
 from cortex_vision_ros.segregation.boxes import fit_box
-from cortex_vision_ros.segregation.figure import figure_probability
+from cortex_vision_ros.segregation.figure import figure_probability, over_plain_faces
 from cortex_vision_ros.segregation.grouping import closure, group
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
 from cortex_vision_ros.segregation.outlines import enlarge_labels, windows
@@ -116,7 +116,9 @@ def _in_workspace(view: View, settings: SegregationSettings) -> Array:
 
 def _regions(patches: Patches, up: Array) -> tuple[Array, Array]:
     """Cells labelled from 1, largest region first, and each region's confidence."""
-    figure = figure_probability(patches, up, [perceptron.load(file) for file in FIGURE_FILES])
+    figure = over_plain_faces(
+        patches, figure_probability(patches, up, [perceptron.load(file) for file in FIGURE_FILES])
+    )
     judge = perceptron.load(GROUPING_FILE)
     region, sums = group(patches, figure, up, lambda features, *_: judge.probabilities(features))
     real = np.flatnonzero((sums[:, CELLS] >= FEWEST_CELLS) & (closure(patches, region, sums) > LEAST_CLOSURE))

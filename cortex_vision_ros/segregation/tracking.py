@@ -41,7 +41,7 @@ class Tracker:
     def update(
         self, objects: list[ProtoObject], now: float, step: Array | None, rig: StereoRig, memory: float
     ) -> list[ProtoObject]:
-        """`step` is the 4x4 from the last camera frame to this one, and `memory` how long a hidden object is awaited."""
+        """`step` is the 4x4 from the last camera frame to this one, and `memory` how long a track waits."""
         elapsed, self._time = now - self._time, now
         if elapsed < 0:
             self._tracks = []

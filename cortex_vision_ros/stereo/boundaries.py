@@ -53,7 +53,7 @@ def vote(votes: Array, voters: tuple[Array, ...], image: Array, ballot: Ballot, 
 
     `voters` are the colours at which the votes were found. With a `zoom` of 2, the image is twice their size.
     """
-    result = guttered(*image.shape[:2], UNKNOWN)[0]
+    result = guttered(len(image), image.shape[1], UNKNOWN)[0]
     slopes = _slopes(votes, ballot.slope_window) if ballot.slope_window else (votes, votes)
     # The nearest voters are one pixel nearer, or the pixels would form lattices that never hear each other.
     places = np.arange(-ballot.reach, ballot.reach + 1)
@@ -67,7 +67,7 @@ def vote(votes: Array, voters: tuple[Array, ...], image: Array, ballot: Ballot, 
 def refine(disparity: Array, image: Array, lowest: int, count: int, ballots: Iterable[Ballot]) -> Array:
     """Hold ballots on float disparity with NaN."""
     image, width = colour(image), image.shape[1]
-    votes, voters = guttered(*disparity.shape, UNKNOWN)[0], colour_planes(image)
+    votes, voters = guttered(len(image), width, UNKNOWN)[0], colour_planes(image)
     votes[:, :width] = np.nan_to_num(np.rint(np.maximum(disparity - lowest, 0) * SUBPIXELS), nan=UNKNOWN)
     for ballot in ballots:
         votes = vote(votes, voters, image, ballot, count)

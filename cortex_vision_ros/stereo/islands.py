@@ -66,12 +66,12 @@ def _drop_islands(disparity: Array, mismatch: Array, least: int) -> None:
     """
     cells, distances, pitch = disparity.ravel(), mismatch.ravel(), disparity.shape[1]
     starts, sums = np.empty(len(cells) + 1, np.uint32), np.empty(len(cells) + 1, np.int32)
-    count, total, before = np.uint64(0), 0, np.int64(UNKNOWN)
+    count, total, before = np.uint64(0), 0, UNKNOWN
     for at in range(len(cells)):
-        value = np.int64(cells[at])
+        value = int(cells[at])
         starts[count], sums[count] = at, total
         count += np.uint64((not (_joined(value, before) | (value == before))) | (at == 0))
-        total, before = total + max(GOOD_MATCH - np.int64(distances[at]), 0), value
+        total, before = total + max(GOOD_MATCH - int(distances[at]), 0), value
     runs = np.int64(count)
     starts[runs], sums[runs] = len(cells), total
     parents, gains, above = np.arange(runs), sums[1 : runs + 1] - sums[:runs], 0

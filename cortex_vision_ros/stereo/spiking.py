@@ -30,21 +30,36 @@ STRIP_ROWS = 60
 WARM_UP_ROWS = 5
 
 FAST = Tuning(
-    stride=2, scales=((1.2, 4.0),), fields=((0, 0, 0), (0, 0, 1), (0, 1, 0), (0, 1, 1)),
-    slant=14, jump=120, least_jump=6, edge=10, evidence=240,
+    stride=2,
+    scales=((1.2, 4.0),),
+    fields=((0, 0, 0), (0, 0, 1), (0, 1, 0), (0, 1, 1)),
+    slant=14,
+    jump=120,
+    least_jump=6,
+    edge=10,
+    evidence=240,
     ballots=(Ballot(2, 2, likeness=30, quorum=0.25, slope_window=5), Ballot(1, 1, likeness=30, quorum=0.3)),
-)  # fmt: skip
+)
 FINE = Tuning(
-    stride=1, scales=((0.7, 5.0), (1.4, 5.0)), fields=((0, 0, 0), (1, 0, 0), (0, 1, 0), (1, 1, 0)),
-    slant=18, jump=100, least_jump=16, edge=15, evidence=480,
-    ballots=(Ballot(3, 3, likeness=45, quorum=0.3, slope_window=7), Ballot(3, 1, likeness=45, quorum=0.25, slope_window=5)),
-)  # fmt: skip
+    stride=1,
+    scales=((0.7, 5.0), (1.4, 5.0)),
+    fields=((0, 0, 0), (1, 0, 0), (0, 1, 0), (1, 1, 0)),
+    slant=18,
+    jump=100,
+    least_jump=16,
+    edge=15,
+    evidence=480,
+    ballots=(
+        Ballot(3, 3, likeness=45, quorum=0.3, slope_window=7),
+        Ballot(3, 1, likeness=45, quorum=0.25, slope_window=5),
+    ),
+)
 
 _kept = threading.local()
 
 
 def estimate(image: Array, left: Array, right: Array, lowest: int, count: int, tuning: Tuning) -> Array:
-    """Disparity for `count` values from `lowest` up, NaN where unsure. The eyes are grey; `image` is the left in BGR."""
+    """Searches `count` values from `lowest` up; NaN where unsure. The eyes are grey; `image` is the left in BGR."""
     colours = _cell_colours(image, tuning.stride)
     voters = colour_planes(colours)
     disparity, mismatch = _search(left, right, voters, lowest, count, tuning)

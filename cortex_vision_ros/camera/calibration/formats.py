@@ -22,10 +22,13 @@ ZED_MODES = {
     (960, 600): "SVGA",
 }
 OPENCV_KEYS = {
-    "k1": ("M1", "K1", "cameraMatrix1", "left_camera_matrix"), "d1": ("D1", "distCoeffs1", "left_distortion_coefficients"),
-    "k2": ("M2", "K2", "cameraMatrix2", "right_camera_matrix"), "d2": ("D2", "distCoeffs2", "right_distortion_coefficients"),
-    "r": ("R", "rotation_matrix"), "t": ("T", "translation_vector"),
-}  # fmt: skip
+    "k1": ("M1", "K1", "cameraMatrix1", "left_camera_matrix"),
+    "d1": ("D1", "distCoeffs1", "left_distortion_coefficients"),
+    "k2": ("M2", "K2", "cameraMatrix2", "right_camera_matrix"),
+    "d2": ("D2", "distCoeffs2", "right_distortion_coefficients"),
+    "r": ("R", "rotation_matrix"),
+    "t": ("T", "translation_vector"),
+}
 
 
 def _number(document: Document, key: str, default: float | None = None) -> float:

@@ -76,7 +76,7 @@ def _interpret(found: list[tuple[Path, Document]]) -> formats.Calibration:
             return formats.opencv(first | last)
     if len(rigs) == 1:
         return rigs[0][2](rigs[0][1])
-    names = ", ".join(sorted({entry[0].name for entry in (*cameras, *rigs)}))
+    names = ", ".join(sorted({path.name for path, _ in cameras} | {path.name for path, _, _ in rigs}))
     if len(cameras) == 1 and not rigs:
         raise ValueError(f"{names} describes one camera: give the left and right files, or their folder")
     raise ValueError(f"there are several ({names}): name the one to use" if names else f"none found: give {KNOWN}")

@@ -10,9 +10,13 @@ from cortex_vision_ros.files import TextLoader, parse_yaml, read_text
 
 Document = dict[str, Any]
 _OST_KEYS = {
-    "width": "image_width", "height": "image_height", "camera matrix": "camera_matrix", "distortion": "distortion_coefficients",
-    "rectification": "rectification_matrix", "projection": "projection_matrix",
-}  # fmt: skip
+    "width": "image_width",
+    "height": "image_height",
+    "camera matrix": "camera_matrix",
+    "distortion": "distortion_coefficients",
+    "rectification": "rectification_matrix",
+    "projection": "projection_matrix",
+}
 
 
 def parse(path: Path) -> list[Document]:

@@ -47,7 +47,9 @@ def _seen_from(correlation: Array, lowest: int, viewpoint: float) -> Array:
             for x in range(max(0, -shift), min(width, width - shift)):
                 if correlation[index, y, x + shift] > best[x]:
                     best[x], winner[x] = correlation[index, y, x + shift], index
-        for x in np.flatnonzero(best):
+        for x in range(width):
+            if not best[x]:
+                continue
             index, offset = winner[x], 0.0
             target = x + int(np.rint(viewpoint * (lowest + index)))
             if 0 < index < count - 1:

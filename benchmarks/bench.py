@@ -1,0 +1,81 @@
+"""The running graph with a camera and a listener around it, for the live benchmarks."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import psutil
+from common import scene, swaying
+
+from cortex_vision_ros.camera.retina import Frame, RetinaSettings
+from cortex_vision_ros.messages.topics import TOPICS
+from cortex_vision_ros.messages.types import peek_stamp
+from cortex_vision_ros.nodes import graph
+from cortex_vision_ros.nodes.client import Client, client
+from cortex_vision_ros.nodes.inbox import ros_type
+from cortex_vision_ros.nodes.player import Player, played_camera
+from cortex_vision_ros.nodes.supervisor import Supervisor, in_background
+
+NAMESPACE = "/bench"
+RATE, LOOP = 30, 44
+
+
+class Bench:
+    def __init__(self, ros: Client, supervisor: Supervisor, size: tuple[int, int], things: int) -> None:
+        self.ros, self.supervisor = ros, supervisor
+        self.rig, left, right, self.depth = scene(size, things)
+        self.pairs = [(swaying(left, frame), swaying(right, frame)) for frame in range(LOOP)]
+        self.arrivals: dict[str, list[tuple[float, int]]] = defaultdict(list)  # when, and the stamp
+        self.clock_offset = self.frames = 0
+        self._subscriptions: list[object] = []
+        self.plug_in()
+
+    def plug_in(self) -> None:
+        self.player = Player(self.ros.node, RetinaSettings(), f"{NAMESPACE}/camera")
+
+    def unplug(self) -> None:
+        for publisher in [p for p in self.ros.node.publishers if "/camera/" in p.topic_name]:
+            self.ros.node.destroy_publisher(publisher)
+
+    def listen(self, *topics: str, check: Callable[[str, bytes], None] = lambda *_: None) -> None:
+        def hear(topic: str, data: bytes) -> None:
+            self.arrivals[topic].append((time.time(), peek_stamp(data)))
+            check(topic, data)
+
+        while self._subscriptions:
+            self.ros.node.destroy_subscription(self._subscriptions.pop())
+        for topic in topics:
+            kind = ros_type(TOPICS[topic].kind)
+            self._subscriptions.append(
+                self.ros.node.create_subscription(kind, topic, lambda data, t=topic: hear(t, data), 2, raw=True)
+            )
+
+    def stream(
+        self, seconds: float, until: Callable[[], object] = lambda: False, spoil: Callable[[Frame], Frame] = lambda f: f
+    ) -> None:
+        due = start = time.monotonic()
+        while time.monotonic() - start < seconds and not until():
+            self.frames += 1
+            self.player.publish(
+                spoil(
+                    Frame(time.time_ns() + self.clock_offset, *self.pairs[self.frames % LOOP], None, self.rig, "camera")
+                )
+            )
+            due = max(due + 1 / RATE, time.monotonic() + 0.002)
+            self.ros.spin(due - time.monotonic())
+
+    @property
+    def processes(self) -> list[psutil.Process]:
+        return [psutil.Process(child.pid) for child in self.supervisor.running.values()]
+
+    @property
+    def megabytes(self) -> float:
+        return sum(process.memory_full_info().pss for process in self.processes) / 1e6
+
+
+@contextmanager
+def bench(size: tuple[int, int], things: int) -> Iterator[Bench]:
+    layers = [{"retina": played_camera(RetinaSettings(), f"{NAMESPACE}/camera")}]
+    with client("bench", NAMESPACE) as ros, in_background(graph.processes(layers, NAMESPACE)) as supervisor:
+        yield Bench(ros, supervisor, size, things)

@@ -1,0 +1,42 @@
+"""Milliseconds for each Python call and for the pipeline, at four sizes, on a sparse and a crowded table."""
+
+import itertools
+import time
+
+import numpy as np
+from common import SIZES, race, scene, sgbm, swaying
+
+import cortex_vision_ros as cortex
+from cortex_vision_ros.stereo.depth import DepthSettings, search_range
+
+FRAMES = 45
+
+
+def measure(size: tuple[int, int], things: int) -> dict[str, float]:
+    rig, left, right, depth = scene(size, things)
+    reach, recogniser = search_range(rig, DepthSettings().nearest)[1], cortex.Recogniser(vocabulary=True)
+    mask = cortex.segregate(left, depth, rig).labels == 1
+    calls = {
+        "SGBM": lambda: sgbm(left, right, reach),
+        "disparity": lambda: cortex.estimate_disparity(left, right, reach),
+        "segregate": lambda: cortex.segregate(left, depth, rig),
+        "saliency": lambda: cortex.saliency_map(left),
+        "shapes": lambda: cortex.find_shapes(left),
+        "recognise": lambda: recogniser.recognise(left, mask),
+    }
+    times, taken = race(calls, 5), []
+    cortex.Pipeline(rig).process(left, right)
+    pipeline = cortex.Pipeline(rig)
+    for frame in range(FRAMES):
+        pair, start = (swaying(left, frame), swaying(right, frame)), time.perf_counter()
+        pipeline.process(*pair)
+        taken.append(time.perf_counter() - start)
+    return times | {"Pipeline": 1000 * float(np.mean(taken))}
+
+
+if __name__ == "__main__":
+    for row, (size, things) in enumerate(itertools.product(SIZES, (2, 20))):
+        times = measure(size, things)
+        if not row:
+            print("| Size | Objects |", " | ".join(times), "|\n|" + "---|" * (len(times) + 2))
+        print(f"| {size[0]}x{size[1]} | {things} |", " | ".join(f"{ms:.1f}" for ms in times.values()), "|", flush=True)

@@ -1,0 +1,59 @@
+"""What the benchmarks share: scenes that nothing was tuned on, and fair timing."""
+
+import time
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros import StereoRig
+from cortex_vision_ros.images import Array, grey
+from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
+
+SIZES = ((320, 240), (640, 480), (1280, 720), (1920, 1080))
+
+
+def scene(size: tuple[int, int], things: int) -> tuple[StereoRig, Array, Array, Array]:
+    """A rig, its pair and the true depth, of a table with that many things on it."""
+    random, rig = np.random.default_rng(things), StereoRig.pinhole(*size, 0.8 * size[0], 0.06)
+    places = [(0.5 + 0.14 * (k // 5), 0.13 * (k % 5 - 2), 0.035) for k in random.permutation(20)[:things]]
+    solids = [
+        Solid(random.choice(["box", "cylinder", "ball"]), place, (0.07,) * 3, tuple(random.uniform(20, 240, 3)))
+        for place in places
+    ]
+    return rig, *photograph([TABLE, WALL, *solids], rig, head_pose())[:3]
+
+
+def swaying(image: Array, frame: int) -> Array:
+    return np.roll(image, round(image.shape[1] / 40 * np.sin(frame / 7)), axis=1)
+
+
+def sgbm(left: Array, right: Array, disparities: int) -> Array:
+    """stereo_image_proc's better matcher, in its fastest mode."""
+    settings = {
+        "P1": 72,
+        "P2": 288,
+        "disp12MaxDiff": 1,
+        "preFilterCap": 63,
+        "uniquenessRatio": 10,
+        "speckleWindowSize": 100,
+        "speckleRange": 2,
+    }
+    matcher = cv2.StereoSGBM_create(0, disparities, 3, mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY, **settings)
+    return in_pixels(matcher.compute(grey(left), grey(right)))
+
+
+def in_pixels(fixed: Array) -> Array:
+    return np.where(fixed < 0, np.float32("nan"), fixed / np.float32(16))
+
+
+def race(runners: dict[str, Callable[[], object]], rounds: int = 11) -> dict[str, float]:
+    """Median milliseconds of each, taking turns so that a busy moment slows all alike."""
+    times: dict[str, list[float]] = {name: [] for name in runners}
+    for _ in range(rounds + 1):
+        for name, run in runners.items():
+            time.sleep(0.02)  # for the last one's spinning threads to sleep
+            start = time.perf_counter()
+            run()
+            times[name].append(1000 * (time.perf_counter() - start))
+    return {name: float(np.median(taken[1:])) for name, taken in times.items()}
