@@ -34,7 +34,7 @@ setup(
         *map(shared, ("launch", "config", "config/cameras")),
     ],
     install_requires=[
-        NUMPY, "scipy>=1.8", "opencv-python-headless>=4.5.4", "numba>=0.55", "torch>=2.0", "safetensors",
+        NUMPY, "scipy>=1.8", "opencv-python-headless>=4.5.4", "numba>=0.55,!=0.58.0", "torch>=2.0", "safetensors",
         "huggingface_hub", "scikit-image", "scikit-learn", "matplotlib", "pillow", "pyyaml", "tqdm", "threadpoolctl>=3",
         "rosbags>=0.11.7", "rosbags-image>=0.10.4", "mcap>=1.2",
     ],

@@ -8,12 +8,14 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
 Lanes = Any  # a vector inside a kernel
 Typed = Any  # a Numba type, context, builder or LLVM value
+
+_REDUCE = "vector.reduce" if binding.llvm_version_info >= (12,) else "experimental.vector.reduce"
 
 
 class Vector(types.Type):
@@ -129,7 +131,7 @@ def least(_: Typed, vector: Typed) -> Typed:
     """The smallest lane of an integer vector."""
 
     def emit(_: Typed, builder: Typed, __: Typed, values: Typed) -> Typed:
-        return _call(builder, f"vector.reduce.{vector.kind}min", values[0].type.element, values[0])
+        return _call(builder, f"{_REDUCE}.{vector.kind}min", values[0].type.element, values[0])
 
     return vector.dtype(vector), emit
 
@@ -172,9 +174,15 @@ def _named(name: str) -> Typed:
     return _lanewise(lambda builder, kind, a, b: _call(builder, kind + name, a.type, a, b))
 
 
-minimum, maximum = _named("min"), _named("max")
+def _extreme(builder: Typed, symbol: str, kind: str, a: Typed, b: Typed) -> Typed:
+    """As a choice, which every LLVM knows for a minimum or a maximum; the intrinsics came in version 12."""
+    return builder.select((builder.icmp_signed if kind == "s" else builder.icmp_unsigned)(symbol, a, b), a, b)
+
+
+minimum = _lanewise(lambda builder, *rest: _extreme(builder, "<", *rest))
+maximum = _lanewise(lambda builder, *rest: _extreme(builder, ">", *rest))
+distance = _lanewise(lambda builder, *rest: builder.sub(_extreme(builder, ">", *rest), _extreme(builder, "<", *rest)))
 add_saturated, subtract_saturated = _named("add.sat"), _named("sub.sat")
-distance = _lanewise(lambda b, kind, x, y: b.sub(*(_call(b, kind + end, x.type, x, y) for end in ("max", "min"))))
 
 
 def _overload(python_operators: list[Typed], function: Typed) -> None:
