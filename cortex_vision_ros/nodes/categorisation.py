@@ -89,6 +89,6 @@ class CategorisationNode(StageNode):
         attended = detections.track_ids(fixations) if fixations else []
         assert frame.rig
         objects = self._stage.update(
-            frame.left, owned_array(messages[DEPTH]), frame.rig, found, attended, frame.seconds, self.context()
+            frame.left, owned_array(messages[DEPTH]), frame.rig, found, attended, frame.seconds, self.scene_context()
         )
         return Percept(frame, found=found, categorised=objects)

@@ -62,6 +62,6 @@ class SegregationNode(StageNode):
             return None
         assert frame.rig
         movement = self._egomotion.update(frame.left, depth, frame.rig)
-        found = self._stage.find(frame.left, depth, frame.rig, body, self.context())
+        found = self._stage.find(frame.left, depth, frame.rig, body, self.scene_context())
         found = self._stage.track(found, frame.rig, frame.seconds, movement, body)
         return Percept(replace(frame, warning=body.warning), Depth(depth), found=found)

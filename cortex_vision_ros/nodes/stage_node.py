@@ -121,7 +121,7 @@ class StageNode(Node):
         except (RuntimeError, ValueError):
             raise ValueError(f"{topic!r} is not a topic name: use letters, digits, _ and /") from None
 
-    def context(self) -> Context:
+    def scene_context(self) -> Context:
         scene = self.inbox.latest("scene")
         return self.catalogue.context_of(scene.results[0].class_id) if scene else Context()
 
