@@ -39,7 +39,15 @@ class AttentionNode(StageNode):
         movement, changed = self._egomotion.update(frame.left, depth, frame.rig), self.inbox.is_news("scene_change")
         channels = completed(image_channels(frame.left), movement, depth, frame.rig, shapes)
         sight = Sight(
-            frame.left, channels, movement, frame.rig, depth, self._found(messages), shapes, self.scene_context(), changed
+            frame.left,
+            channels,
+            movement,
+            frame.rig,
+            depth,
+            self._found(messages),
+            shapes,
+            self.scene_context(),
+            changed,
         )
         return Percept(frame, attended=self._stage.update(sight, frame.seconds))
 
