@@ -8,8 +8,11 @@ from cortex_vision_ros.files import parse_yaml, read_text
 from cortex_vision_ros.settings import check_name
 
 NODES = ("retina", "gist", "disparity", "segregation", "attention", "categorisation", "viewer")
+NAMESPACE = "/cortex"
 EVERY_NODE = "**"
 DEEPEST = 20
+# The environment of a node or a worker, whose libraries must not fight over the cores.
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 
 Values = dict[str, dict[str, Any]]  # by node, or EVERY_NODE, and then by name
 

@@ -64,10 +64,8 @@ def path_down(cost, jump, slant):
 @given(seeds, st.integers(1, 21), st.integers(1, 19), st.sampled_from([32, 96]), st.integers(0, 3))
 def test_support_is_four_semi_global_paths(seed, rows, columns, depth, top):
     random, top = np.random.default_rng(seed), min(top, rows - 1)
-    cost, (jump_x, jump_y) = (
-        random.integers(0, 33, (rows, columns + 1, depth), np.uint8),
-        random.integers(5, 121, (2, rows, columns + 1), np.uint8),
-    )
+    cost = random.integers(0, 33, (rows, columns + 1, depth), np.uint8)
+    (jump_x, jump_y) = random.integers(5, 121, (2, rows, columns + 1), np.uint8)
     total = np.zeros_like(cost)
     volume.support(cost, jump_x.ravel(), jump_y.ravel(), 14, top, rows, total)
 
@@ -95,10 +93,8 @@ def test_winners_are_the_minima_that_both_eyes_agree_on(seed, rows, columns, dep
 @given(seeds, st.integers(1, 6), st.integers(1, 40))
 def test_the_vote_is_a_colour_weighted_median(seed, rows, columns):
     random = np.random.default_rng(seed)
-    image, disparity = (
-        random.integers(90, 130, (rows, columns, 3), np.uint8),
-        random.choice([5.0, 20.0, 40.0], (rows, columns)),
-    )
+    image = random.integers(90, 130, (rows, columns, 3), np.uint8)
+    disparity = random.choice([5.0, 20.0, 40.0], (rows, columns))
     voted = boundaries.refine(disparity, image, 0, 64, [boundaries.Ballot(1, 1, likeness=30, quorum=0)])
     for y, x in np.ndindex(rows, columns):
         near = np.ix_(np.clip([y - 1, y, y + 1], 0, rows - 1), range(max(x - 1, 0), min(x + 2, columns)))

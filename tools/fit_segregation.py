@@ -65,11 +65,9 @@ def read_scene(folder: Path) -> Iterator[Scene]:
         return cv2.imread(str(folder / name), cv2.IMREAD_UNCHANGED)
 
     if (folder / "depth_mm.png").exists():
-        image, labels, rig = (
-            read("image.jpg"),
-            read("labels.png").astype(int) - 1,
-            StereoRig.pinhole(640, 480, 525, 0.075),
-        )
+        image = read("image.jpg")
+        labels = read("labels.png").astype(int) - 1
+        rig = StereoRig.pinhole(640, 480, 525, 0.075)
         depth = np.where(read("depth_mm.png") > 0, read("depth_mm.png") / 1000, np.nan).astype(np.float32)
         yield from [(image, depth, rig, labels, 1.0)] * 6
         yield image, stereo_depth(image, right_eye(image, depth, rig), rig), rig, labels, 1.0
@@ -115,10 +113,8 @@ def random_room() -> list[simulation.Solid]:
 def random_things(floor: simulation.Solid) -> list[simulation.Solid]:
     things: list[simulation.Solid] = []
     for _ in range(RANDOM.integers(1, 14 if floor.size[0] > 1 else 5)):
-        kind, size = (
-            RANDOM.choice(["box", "box", "cylinder", "ball"]),
-            RANDOM.uniform((0.04, 0.04, 0.03), (0.12, 0.2, 0.2)),
-        )
+        kind = RANDOM.choice(["box", "box", "cylinder", "ball"])
+        size = RANDOM.uniform((0.04, 0.04, 0.03), (0.12, 0.2, 0.2))
         size = {"box": size, "cylinder": size[[0, 0, 2]], "ball": size[[0, 0, 0]]}[kind]
         place = complex(RANDOM.normal(0, min(0.12, floor.size[0] / 8)), RANDOM.normal(0, 0.14)) * np.exp(
             1j * floor.turn[2]

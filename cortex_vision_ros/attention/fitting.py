@@ -31,10 +31,8 @@ def read_fixations(table: Path) -> dict[str, Array]:
     header = next((k for k, (_, row) in enumerate(rows) if {"file", "x", "y"} <= {cell.lower() for cell in row}), None)
     if header is None:
         raise ValueError(f"{table} has no header with the columns file, x and y")
-    columns, looks = (
-        [[cell.lower() for cell in rows[header][1]].index(name) for name in ("file", "x", "y")],
-        defaultdict(list),
-    )
+    columns = [[cell.lower() for cell in rows[header][1]].index(name) for name in ("file", "x", "y")]
+    looks = defaultdict(list)
     for line, row in rows[header + 1 :]:
         try:
             looks[row[columns[0]]].append([int(float(row[column])) for column in columns[1:]])

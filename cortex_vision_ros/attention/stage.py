@@ -58,7 +58,7 @@ class Sight:
 
 @dataclass(frozen=True, eq=False)
 class Attended:
-    saliency: Array  # small; `enlarged` gives it at the image's size
+    saliency: Array  # small; a percept gives it at the image's size
     channels: Channels
     fixations: list[Fixation]
     focus: Array | None  # the first fixation's point, or one on its ray
@@ -105,10 +105,8 @@ def _cells(mask: Array, like: Array) -> Array:
 
 
 def _candidates(sight: Sight, channels: Channels, weights: Weights) -> list[Fixation]:
-    total, found = (
-        drive({name: channel for name, channel in channels.items() if name not in PLACES}, weights),
-        sight.found,
-    )
+    total = drive({name: channel for name, channel in channels.items() if name not in PLACES}, weights)
+    found = sight.found
     taken = _cells(found.labels, total) if found else np.zeros(total.shape, bool)
     if found and found.excluded is not None:
         taken |= _cells(found.excluded, total)

@@ -81,10 +81,8 @@ def _cornerness(image: Array, left: int, top: int) -> float:
     xx = xy = yy = 0.0
     for y in range(top, top + PATCH, 2):
         for x in range(left, left + PATCH, 2):
-            along, down = (
-                float(image[y, x + 1]) - float(image[y, x - 1]),
-                float(image[y + 1, x]) - float(image[y - 1, x]),
-            )
+            along = float(image[y, x + 1]) - float(image[y, x - 1])
+            down = float(image[y + 1, x]) - float(image[y - 1, x])
             xx, xy, yy = xx + along * along, xy + along * down, yy + down * down
     return (xx * yy - xy * xy) / (xx + yy + 1)
 

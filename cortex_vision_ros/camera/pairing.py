@@ -25,6 +25,11 @@ class Pairer(Generic[Item]):
         """Images that have had no partner, those that still wait among them."""
         return self._passed_over + sum(map(len, self._waiting))
 
+    @property
+    def why_unpaired(self) -> str:
+        miss = (self.nearest_miss or 0) / 1e6
+        return f"the stamps are {miss:.0f} ms apart, too far to pair: synchronise the cameras, or raise `max_skew`"
+
     def add(self, side: int, stamp: int, item: Item) -> tuple[Item, Item] | None:
         """Take an image of the left (0) or right (1) eye, and give the pair that it completes."""
         self._note_time(side, stamp)

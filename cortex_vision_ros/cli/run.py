@@ -5,10 +5,11 @@ from cortex_vision_ros.messages.camera_input import CameraInput
 from cortex_vision_ros.nodes import graph
 from cortex_vision_ros.nodes.client import require_ros
 from cortex_vision_ros.nodes.supervisor import Supervisor
+from cortex_vision_ros.parameter_files import NAMESPACE
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--namespace", default=graph.NAMESPACE, help="where the nodes and their topics live")
+    parser.add_argument("--namespace", default=NAMESPACE, help="where the nodes and their topics live")
     add_parameters(parser)
 
 

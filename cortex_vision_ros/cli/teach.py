@@ -12,6 +12,7 @@ from cortex_vision_ros.messages import detections
 from cortex_vision_ros.messages.images import array_of
 from cortex_vision_ros.nodes import graph
 from cortex_vision_ros.nodes.client import Client, client
+from cortex_vision_ros.parameter_files import NAMESPACE
 from cortex_vision_ros.parameters import Parameters
 from cortex_vision_ros.pipeline import Pipeline
 from cortex_vision_ros.recognition.gallery import KINDS, Gallery
@@ -38,17 +39,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--reach", type=float, default=0, metavar="M", help="for a scene: how far its foreground goes")
     parser.add_argument("--expect", nargs="+", default=[], metavar="CATEGORY", help="for a scene: what is likely in it")
     parser.add_argument("--preview", type=Path, metavar="PNG", help="save the views that were learnt, to check them")
-    parser.add_argument("--namespace", default=graph.NAMESPACE)
+    parser.add_argument("--namespace", default=NAMESPACE)
     add_settings(parser, Selection)
     add_parameters(parser)
 
 
 def run(options: Namespace) -> None:
-    name, lesson, (parameters, shared) = (
-        checked_name(options.name),
-        Lesson(options.kind, options.track),
-        parameters_of(options),
-    )
+    name = checked_name(options.name)
+    lesson = Lesson(options.kind, options.track)
+    (parameters, shared) = parameters_of(options)
     if not (0 < options.views <= MOST_VIEWS and 0 <= options.reach <= 100):
         raise ValueError(
             f"--views is {options.views} and --reach {options.reach}: give 1 to {MOST_VIEWS}, and 0 to 100 m"

@@ -30,10 +30,8 @@ def orientation_layer(planes: Array, strength: Array, axes: Array, threshold: fl
                 continue
             xx = xy = yy = np.float32(0)
             for c in range(3):
-                rising, falling = (
-                    planes[c, y + 1, x + 1] - planes[c, y - 1, x - 1],
-                    planes[c, y - 1, x + 1] - planes[c, y + 1, x - 1],
-                )
+                rising = planes[c, y + 1, x + 1] - planes[c, y - 1, x - 1]
+                falling = planes[c, y - 1, x + 1] - planes[c, y + 1, x - 1]
                 along = rising + falling + np.float32(2) * (planes[c, y, x + 1] - planes[c, y, x - 1])
                 down = rising - falling + np.float32(2) * (planes[c, y + 1, x] - planes[c, y - 1, x])
                 xx, xy, yy = xx + along * along, xy + along * down, yy + down * down

@@ -95,12 +95,10 @@ def _survivors(
     for stage in range(len(ends)):
         scores[:count] = 0
         for stump in range(ends[stage - 1] if stage else 0, ends[stage]):
-            corner, w, h, answers = (
-                blocks[stump, 1] * pitch + blocks[stump, 0],
-                blocks[stump, 2],
-                blocks[stump, 3] * pitch,
-                votes[stump],
-            )
+            corner = blocks[stump, 1] * pitch + blocks[stump, 0]
+            w = blocks[stump, 2]
+            h = blocks[stump, 3] * pitch
+            answers = votes[stump]
             for n in range(count):
                 at, code = places[n] + corner, 0
                 centre = _block(sums, at + h + w, w, h)

@@ -81,12 +81,10 @@ def _confirm_polygon(sides: Array, cycle: tuple[int, int, int, int], count: int,
         out[2 + 2 * k], out[3 + 2 * k] = sides[0, a] + along * sides[2, a], sides[1, a] + along * sides[3, a]
     confirmed = perimeter = 0.0
     for k in range(count):
-        x, y, dx, dy = (
-            out[2 + 2 * k],
-            out[3 + 2 * k],
-            sides[2, cycle[(k + 1) % count]],
-            sides[3, cycle[(k + 1) % count]],
-        )
+        x = out[2 + 2 * k]
+        y = out[3 + 2 * k]
+        dx = sides[2, cycle[(k + 1) % count]]
+        dy = sides[3, cycle[(k + 1) % count]]
         length = (out[2 + 2 * ((k + 1) % count)] - x) * dx + (out[3 + 2 * ((k + 1) % count)] - y) * dy
         if length < 2 * SMALLEST_RADIUS:
             return False

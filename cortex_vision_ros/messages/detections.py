@@ -96,10 +96,8 @@ def segregation_of(labels: Array, message: Message, excluded: Array | None = Non
         zip(message.detections, windows(labels, len(message.detections)), strict=True), 1
     ):
         box, ranking = detection.bbox, ranking_of(detection)
-        axes, variances = (
-            Rotation.from_quat(_vector(box.center.orientation)).as_matrix(),
-            detection.results[0].pose.covariance[:15:7],
-        )
+        axes = Rotation.from_quat(_vector(box.center.orientation)).as_matrix()
+        variances = detection.results[0].pose.covariance[:15:7]
         uncertainty = float(np.sqrt(variances.sum() / (1 + 2 * ACROSS_SHARE**2)))
         objects.append(
             ProtoObject(
@@ -134,11 +132,9 @@ def shapes_of(message: Message) -> list[Shape]:
 def fixations_of(message: Message) -> list[Fixation]:
     fixations = []
     for detection in message.detections:
-        (x, y), width, height = (
-            _vector(detection.bbox.center.position),
-            int(detection.bbox.size_x),
-            int(detection.bbox.size_y),
-        )
+        (x, y) = _vector(detection.bbox.center.position)
+        width = int(detection.bbox.size_x)
+        height = int(detection.bbox.size_y)
         point = _vector(detection.results[0].pose.pose.position)
         window = int(x) - width // 2, int(y) - height // 2, width, height
         fixations.append(

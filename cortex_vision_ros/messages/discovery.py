@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection
 
+from cortex_vision_ros.parameter_files import NAMESPACE
+
 TWINS = (
     ("left", "right"),
     ("Left", "Right"),
@@ -11,7 +13,6 @@ TWINS = (
     ("fisheye1", "fisheye2"),
     ("image_0", "image_1"),
 )
-OUR_OUTPUT = "/cortex/"
 
 Candidate = dict[str, str]  # the retina's parameters: left, and right or depth
 
@@ -21,7 +22,7 @@ def camera_candidates(topics: Collection[str]) -> list[Candidate]:
     topics = [
         t
         for t in sorted(topics)
-        if not t.startswith(OUR_OUTPUT) and re.sub("/compressed(Depth)?$", "", t) not in set(topics) - {t}
+        if not t.startswith(f"{NAMESPACE}/") and re.sub("/compressed(Depth)?$", "", t) not in set(topics) - {t}
     ]
     pairs = [
         {"left": t, "right": t.replace(a, b)} for t in topics for a, b in TWINS if a in t and t.replace(a, b) in topics

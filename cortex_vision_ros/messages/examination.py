@@ -50,10 +50,7 @@ class Examination:
                 f"no images come on {topic}: start its driver, with config/fastdds.xml if it is best effort"
             ] * (not stamps)
         if not self._exposures:
-            miss = (self.camera.pairer.nearest_miss or 0) / 1e6
-            found.faults = found.faults or [
-                f"the stamps are {miss:.0f} ms apart, too far to pair: synchronise the cameras, or raise `max_skew`"
-            ]
+            found.faults = found.faults or [self.camera.pairer.why_unpaired]
             return found
         found.facts.append(("stamp skew", f"{np.median(self._skews) / 1e6:.1f} ms"))
         try:

@@ -17,11 +17,9 @@ from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.recognition.stage import CategorySettings
 from cortex_vision_ros.segregation.objects import UNKNOWN
 
-CLOUD, BOXES_2D, BOXES_3D = (
-    "sensor_msgs/msg/PointCloud2",
-    "vision_msgs/msg/Detection2DArray",
-    "vision_msgs/msg/Detection3DArray",
-)
+CLOUD = "sensor_msgs/msg/PointCloud2"
+BOXES_2D = "vision_msgs/msg/Detection2DArray"
+BOXES_3D = "vision_msgs/msg/Detection3DArray"
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,10 @@ from cortex_vision_ros.messages import vision_msgs
 Fields = dict[str, Any]
 Message = Any  # a deserialised message: only its attributes matter
 
-IMAGE, COMPRESSED, INFO, TF = (
-    "sensor_msgs/msg/Image",
-    "sensor_msgs/msg/CompressedImage",
-    "sensor_msgs/msg/CameraInfo",
-    "tf2_msgs/msg/TFMessage",
-)
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED = "sensor_msgs/msg/CompressedImage"
+INFO = "sensor_msgs/msg/CameraInfo"
+TF = "tf2_msgs/msg/TFMessage"
 
 
 @cache

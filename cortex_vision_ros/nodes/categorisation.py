@@ -24,11 +24,9 @@ class CategorisationNode(StageNode):
     NAME, USES_GALLERY = "categorisation", True
 
     def begin(self) -> None:
-        self._stage, self._learner, self._library = (
-            Categoriser(self.settings),
-            ThreadPoolExecutor(1),
-            Gallery(self.gallery.path),
-        )
+        self._stage = Categoriser(self.settings)
+        self._learner = ThreadPoolExecutor(1)
+        self._library = Gallery(self.gallery.path)
         self._learning: Future[Recognisers] | None = None
         self._failure, self._failed_at, self._stale = "", 0.0, True
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

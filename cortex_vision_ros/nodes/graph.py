@@ -8,9 +8,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from cortex_vision_ros.parameter_files import NODES, Values, config_folder
+from cortex_vision_ros.parameter_files import NAMESPACE, NODES, ONE_THREAD, Values, config_folder
 
-NAMESPACE = "/cortex"
 BAD_SETTINGS = 2  # the exit status of a node that restarting would not help
 STARTED_VARIABLE = "CORTEX_VISION_STARTED"
 RESPAWN_DELAY = 0.5
@@ -34,14 +33,10 @@ def transport_environment() -> dict[str, str]:
         os.environ.get("ROS_LOCALHOST_ONLY") == "1" or os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
     )
     prefixes = [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]
-    is_version_3 = any(
-        Path(prefix, "share/fastdds/cmake").is_dir() for prefix in prefixes
-    )  # which renamed the variable
-    return {
-        PROFILE_VARIABLES[not is_version_3]: str(
-            config_folder() / ("fastdds_localhost.xml" if local else "fastdds.xml")
-        )
-    }
+    # Fast DDS 3 renamed the variable.
+    is_version_3 = any(Path(prefix, "share/fastdds/cmake").is_dir() for prefix in prefixes)
+    profile = config_folder() / ("fastdds_localhost.xml" if local else "fastdds.xml")
+    return {PROFILE_VARIABLES[not is_version_3]: str(profile)}
 
 
 def checked_namespace(namespace: str) -> str:
@@ -58,8 +53,7 @@ def processes(layers: list[Values], namespace: str = NAMESPACE, python: str = sy
         "-r",
         f"__ns:={checked_namespace(namespace)}",
     ]
-    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
-    shared = transport_environment() | one_thread | {STARTED_VARIABLE: str(time.time())}
+    shared = transport_environment() | ONE_THREAD | {STARTED_VARIABLE: str(time.time())}
     return [
         Process(
             name,

@@ -13,7 +13,15 @@ from launch.events import Shutdown
 from launch_ros.actions import Node
 
 from cortex_vision_ros.nodes import graph
-from cortex_vision_ros.parameter_files import EVERY_NODE, Values, camera_layer, config_folder, presets, read_layers
+from cortex_vision_ros.parameter_files import (
+    EVERY_NODE,
+    NAMESPACE,
+    Values,
+    camera_layer,
+    config_folder,
+    presets,
+    read_layers,
+)
 
 
 def arguments() -> list[DeclareLaunchArgument]:
@@ -25,7 +33,7 @@ def arguments() -> list[DeclareLaunchArgument]:
         "depth": ("", "The camera's own aligned depth, in place of right."),
         "calibration": ("", "Calibration files, in place of camera_info."),
         "params": ("", "A parameter file, like config/cortex.yaml."),
-        "namespace": (graph.NAMESPACE, "Where the nodes and their topics live."),
+        "namespace": (NAMESPACE, "Where the nodes and their topics live."),
         "use_sim_time": ("false", "Whether the images are stamped by /clock."),
         "rviz": ("false", "Also start RViz."),
         "rviz_frame": ("base_link", "RViz's fixed frame. With no TF, give the left camera's optical frame."),
@@ -98,7 +106,7 @@ def _stop_on_bad_settings(event: Any, _context: Any) -> list[EmitEvent]:
 
 def _rviz(namespace: str, frame: str) -> Node:
     remappings = [
-        (f"{graph.NAMESPACE}/{topic}", f"{namespace.rstrip('/')}/{topic}")
+        (f"{NAMESPACE}/{topic}", f"{namespace.rstrip('/')}/{topic}")
         for topic in ("overlay", "markers", "points2", "saliency")
     ]
     options = ["-d", str(config_folder() / "cortex.rviz"), "-f", frame]

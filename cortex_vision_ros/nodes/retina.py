@@ -85,8 +85,4 @@ class RetinaNode(StageNode):
                 f"no images come on {' or '.join(silent)}, though it has a publisher; the image topics are: {others}. "
                 "Large best-effort images are often lost: start the driver with config/fastdds.xml (docs/cameras.md)"
             )
-        miss = (self._input.pairer.nearest_miss or 0) / 1e6
-        return (
-            f"the two images' stamps are {miss:.0f} ms apart, too far to pair: synchronise the "
-            "cameras, or raise `max_skew`"
-        )
+        return self._input.pairer.why_unpaired

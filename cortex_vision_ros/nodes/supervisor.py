@@ -48,10 +48,8 @@ class Supervisor:
             )
             print(f"{name} ended with status {status}: restarting it", file=sys.stderr)
         process = self._described[name]
-        self.running[name], self._started[name] = (
-            subprocess.Popen(process.command, env=os.environ | process.environment),
-            time.monotonic(),
-        )
+        self.running[name] = subprocess.Popen(process.command, env=os.environ | process.environment)
+        self._started[name] = time.monotonic()
 
     def _stop(self) -> None:
         for child in self.running.values():

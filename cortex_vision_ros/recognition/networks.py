@@ -59,10 +59,8 @@ class _Layers:
             weight, bias = self.weights[f"{name}.weight"], self.weights.get(f"{name}.bias")
             if norm:
                 gain = self.weights[f"{norm}.weight"] / (self.weights[f"{norm}.running_var"] + 1e-5).sqrt()
-                weight, bias = (
-                    weight * gain[:, None, None, None],
-                    self.weights[f"{norm}.bias"] - self.weights[f"{norm}.running_mean"] * gain,
-                )
+                weight = weight * gain[:, None, None, None]
+                bias = self.weights[f"{norm}.bias"] - self.weights[f"{norm}.running_mean"] * gain
             self._folded[name] = weight.contiguous(memory_format=torch.channels_last), bias
         weight, bias = self._folded[name]
         return torch.conv2d(

@@ -43,10 +43,8 @@ class Recognisers:
 
     @classmethod
     def taught_by(cls, gallery: Gallery | None, settings: CategorySettings) -> "Recognisers":
-        things, people = (
-            Recogniser(settings.recogniser, vocabulary=settings.vocabulary),
-            Recogniser("face", classifier=settings.face_classifier),
-        )
+        things = Recogniser(settings.recogniser, vocabulary=settings.vocabulary)
+        people = Recogniser("face", classifier=settings.face_classifier)
         if gallery:
             things.know(gallery.views("object"))
             people.know(gallery.views("face"))

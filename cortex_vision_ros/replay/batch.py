@@ -10,12 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cortex_vision_ros.parameter_files import ONE_THREAD
 from cortex_vision_ros.replay import destination
 from cortex_vision_ros.replay.job import Job, replay
-
-ONE_THREAD = dict.fromkeys(
-    ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
-)
 
 
 def jobs_for(sources: list[Path], like: Job) -> list[Job]:
@@ -52,7 +49,7 @@ def replay_all(jobs: list[Job], address: str = "", workers: int = 0) -> Iterator
             "threads_per_worker": 1,
             "host": "127.0.0.1",
             "dashboard_address": None,
-            "env": ONE_THREAD,
+            "env": ONE_THREAD | {"NUMBA_NUM_THREADS": "1"},
         }
         cluster = address or stack.enter_context(LocalCluster(**local, memory_limit=0, silence_logs=logging.CRITICAL))
         client = stack.enter_context(Client(cluster, timeout=20))

@@ -12,10 +12,10 @@ from scipy.spatial.transform import Rotation
 from cortex_vision_ros.images import Array, shrunk, size_of
 from cortex_vision_ros.messages.topics import LATCHED, TOPICS, encode
 from cortex_vision_ros.messages.types import TF, typestore
+from cortex_vision_ros.parameter_files import NAMESPACE
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.settings import check_name
 
-NAMESPACE = "/cortex"
 DEFAULT_TOPICS = ["depth/image", *(name for name, topic in TOPICS.items() if not topic.bytes_a_pixel), *LATCHED]
 VIDEO_SIDE = 1280
 _NEVER = QosTime(0, 0)

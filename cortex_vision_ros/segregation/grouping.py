@@ -140,16 +140,12 @@ def _border_features(traits: Array, sums: Array, pairs: Array, borders: Array, n
             small, large = large, small
         border, out, a, b = borders[n], features[n], sums[small], sums[large]
         length = border[0]
-        out[0], out[1], out[2] = (
-            np.log(length),
-            length / max(a[column.PERIMETER], length),
-            length / max(b[column.PERIMETER], length),
-        )
-        out[3], out[4], out[5] = (
-            border[column.BELIEF] / length,
-            border[column.BELIEF + 1] / length,
-            np.log(noise + 5e-4),
-        )
+        out[0] = np.log(length)
+        out[1] = length / max(a[column.PERIMETER], length)
+        out[2] = length / max(b[column.PERIMETER], length)
+        out[3] = border[column.BELIEF] / length
+        out[4] = border[column.BELIEF + 1] / length
+        out[5] = np.log(noise + 5e-4)
         for k in range(len(column.REACHES)):
             at, to = 1 + k * column.PROBE_COLUMNS, 6 + 7 * k
             out[to], out[to + column.CONTRAST] = border[at] / length, np.sqrt(border[at + column.CONTRAST] / length)
@@ -163,15 +159,11 @@ def _border_features(traits: Array, sums: Array, pairs: Array, borders: Array, n
         for k in range(column.HUES, column.PATCH_COLUMNS):
             shared += min(a[k] * b[0], b[k] * a[0])
         luma, red, yellow = a[3] / a[0] - b[3] / b[0], a[4] / a[0] - b[4] / b[0], a[5] / a[0] - b[5] / b[0]
-        out[at + 24], out[at + 25], out[at + 26] = (
-            shared / a[0] / b[0],
-            np.sqrt(abs(luma)),
-            np.sqrt(np.sqrt(red * red + yellow * yellow)),
-        )
-        rise, aside = (
-            a[column.PIXEL + 1] / a[0] - b[column.PIXEL + 1] / b[0],
-            a[column.PIXEL] / a[0] - b[column.PIXEL] / b[0],
-        )
+        out[at + 24] = shared / a[0] / b[0]
+        out[at + 25] = np.sqrt(abs(luma))
+        out[at + 26] = np.sqrt(np.sqrt(red * red + yellow * yellow))
+        rise = a[column.PIXEL + 1] / a[0] - b[column.PIXEL + 1] / b[0]
+        aside = a[column.PIXEL] / a[0] - b[column.PIXEL] / b[0]
         out[at + 27], out[at + 28] = rise / (abs(rise) + abs(aside) + 1), length / np.sqrt(a[0])
         out[at + 29] = (a[4] * b[4] + a[5] * b[5]) / np.sqrt(
             (a[4] ** 2 + a[5] ** 2 + 9 * a[0] ** 2) * (b[4] ** 2 + b[5] ** 2 + 9 * b[0] ** 2)

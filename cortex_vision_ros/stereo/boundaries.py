@@ -156,10 +156,8 @@ def _vote(
             if simd.least(old) >= 0:
                 simd.store(result, out, old)
                 continue
-            own_blue, own_green = (
-                simd.every_third(simd.load(row, 3 * x, 96)),
-                simd.every_third(simd.load(row, 3 * x + 1, 96)),
-            )
+            own_blue = simd.every_third(simd.load(row, 3 * x, 96))
+            own_green = simd.every_third(simd.load(row, 3 * x + 1, 96))
             own_red = simd.every_third(simd.load(row, 3 * x + 2, 96))
             everyone, known, low, high, n = zero, zero, zero + highest, zero, 0
             for dy in offsets:
@@ -180,10 +178,8 @@ def _vote(
                     everyone += weight
                     weight = simd.where(absent, 0, weight)
                     known += weight
-                    low, high = (
-                        simd.where(absent, low, simd.minimum(low, value)),
-                        simd.where(absent, high, simd.maximum(high, value)),
-                    )
+                    low = simd.where(absent, low, simd.minimum(low, value))
+                    high = simd.where(absent, high, simd.maximum(high, value))
                     simd.store(values, n, value)
                     simd.store(weights, n, weight)
                     n += LANES

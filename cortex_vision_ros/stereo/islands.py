@@ -22,10 +22,8 @@ def drop_unsupported(disparity: Array, mismatch: Array, evidence: int) -> None:
 @kernel
 def _excess_by_block(disparity: Array, mismatch: Array) -> Array:
     rows, pitch = disparity.shape
-    sums, excess = (
-        np.zeros((rows // BLOCK + 1, pitch), np.int16),
-        np.zeros((rows // BLOCK + 1, pitch // BLOCK), np.float32),
-    )
+    sums = np.zeros((rows // BLOCK + 1, pitch), np.int16)
+    excess = np.zeros((rows // BLOCK + 1, pitch // BLOCK), np.float32)
     for y in range(rows):
         row, distances, total = disparity[y], mismatch[y], sums[y // BLOCK]
         for x in range(pitch):

@@ -38,26 +38,18 @@ def match(
             source, target = right[fields[f, 0], y * stride + fields[f, 1]], backwards[f]
             for i in range(start, stop):
                 target[np.uint64(i)] = source[np.uint64(first - i + fields[f, 2])]
-        a, b = (
-            left[fields[0, 0], y * stride + fields[0, 1], fields[0, 2] :],
-            left[fields[1, 0], y * stride + fields[1, 1], fields[1, 2] :],
-        )
-        c, d = (
-            left[fields[2, 0], y * stride + fields[2, 1], fields[2, 2] :],
-            left[fields[3, 0], y * stride + fields[3, 1], fields[3, 2] :],
-        )
+        a = left[fields[0, 0], y * stride + fields[0, 1], fields[0, 2] :]
+        b = left[fields[1, 0], y * stride + fields[1, 1], fields[1, 2] :]
+        c = left[fields[2, 0], y * stride + fields[2, 1], fields[2, 2] :]
+        d = left[fields[3, 0], y * stride + fields[3, 1], fields[3, 2] :]
         for x in range(columns):
             pixel, at, out = np.uint64(x * stride), (columns - 1 - x) * stride, (y * (columns + 1) + x) * depth
             code_a, code_b, code_c, code_d = a[pixel], b[pixel], c[pixel], d[pixel]
             for k in range(0, depth, LANES):
-                p, q = (
-                    simd.load(backwards, at + k, LANES) ^ code_a,
-                    simd.load(backwards, pitch + at + k, LANES) ^ code_b,
-                )
-                r, s = (
-                    simd.load(backwards, 2 * pitch + at + k, LANES) ^ code_c,
-                    simd.load(backwards, 3 * pitch + at + k, LANES) ^ code_d,
-                )
+                p = simd.load(backwards, at + k, LANES) ^ code_a
+                q = simd.load(backwards, pitch + at + k, LANES) ^ code_b
+                r = simd.load(backwards, 2 * pitch + at + k, LANES) ^ code_c
+                s = simd.load(backwards, 3 * pitch + at + k, LANES) ^ code_d
                 # A carry-save adder counts three bytes with two counts.
                 twos = simd.count_bits((p & q) | (r & (p ^ q)))
                 distance = twos + twos + simd.count_bits(p ^ q ^ r) + simd.count_bits(s)
@@ -202,11 +194,9 @@ def interpolate(
                         simd.load(cost, above + at, 4) + simd.load(cost, here + at, 4) + simd.load(cost, below + at, 4)
                     )
                     pooled += simd.convert(three, np.uint16)
-                lower, centre, upper = (
-                    np.float32(simd.lane(pooled, 0)),
-                    np.float32(simd.lane(pooled, 1)),
-                    np.float32(simd.lane(pooled, 2)),
-                )
+                lower = np.float32(simd.lane(pooled, 0))
+                centre = np.float32(simd.lane(pooled, 1))
+                upper = np.float32(simd.lane(pooled, 2))
                 slope = max(max(lower, upper) - centre, np.float32(1))
                 offset = min(max((lower - upper) / (slope + slope), np.float32(-0.7)), np.float32(0.7))
             chosen[x] = np.int16((np.float32(winner) + offset) * np.float32(SUBPIXELS) + np.float32(0.5))

@@ -63,11 +63,9 @@ def _cells(source: Array, at: int, step: int, taps: Array) -> tuple[simd.Lanes, 
     centre = simd.load(source, at, LANES) * taps[0, 0]
     for k in range(1, RADIUS + 1):
         behind, ahead = simd.load(source, at - k * step, LANES), simd.load(source, at + k * step, LANES)
-        before, after, centre = (
-            before + behind * taps[1, k],
-            after + ahead * taps[1, k],
-            centre + (behind + ahead) * taps[0, k],
-        )
+        before = before + behind * taps[1, k]
+        after = after + ahead * taps[1, k]
+        centre = centre + (behind + ahead) * taps[0, k]
     return before, after, centre
 
 

@@ -96,12 +96,10 @@ def _add_ratio(binocular: Array, left: Array, right: Array, shift: int, share: f
     width = left.shape[1]
     start, stop = min(max(shift, 0), width), max(min(width + shift, width), 0)
     for y in range(len(left)):
-        term, ours, theirs, out = (
-            binocular[y, start:],
-            left[y, start:],
-            right[y, max(start - shift, 0) :],
-            ratio[y, start:],
-        )
+        term = binocular[y, start:]
+        ours = left[y, start:]
+        theirs = right[y, max(start - shift, 0) :]
+        out = ratio[y, start:]
         for x in range(stop - start):
             out[x] += np.float32(share) * term[x] / (ours[x] + theirs[x] + np.float32(1e-3))
 

@@ -61,7 +61,7 @@ def _seen_from(correlation: Array, lowest: int, viewpoint: float) -> Array:
 
 def _raise_to_background(disparity: Array) -> Array:
     """4.4.2.2: nothing lies behind the background. Only a few strays may be moved, or a far wall would be."""
-    values, cells = np.unique(np.rint(disparity[disparity >= 0.5]), return_counts=True)
+    values, cells = np.unique(np.rint(disparity[disparity > 0.5]), return_counts=True)
     if not len(values):
         return disparity
     background = values[np.argmax(cells / values**2)]
