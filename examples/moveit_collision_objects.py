@@ -4,9 +4,12 @@ A blind camera publishes nothing, so its obstacles stay. So do those that the ca
 array arrives without them for PATIENCE seconds: raise it for a moving head.
 """
 
+from contextlib import suppress
+
 import rclpy
 from geometry_msgs.msg import Pose
 from moveit_msgs.msg import CollisionObject
+from rclpy.executors import ExternalShutdownException
 from shape_msgs.msg import SolidPrimitive
 from vision_msgs.msg import Detection3D, Detection3DArray
 
@@ -39,4 +42,5 @@ if __name__ == "__main__":
     node.create_subscription(
         Detection3DArray, "/cortex/objects", lambda objects: list(map(scene.publish, changes(objects, known))), 1
     )
-    rclpy.spin(node)
+    with suppress(KeyboardInterrupt, ExternalShutdownException):
+        rclpy.spin(node)

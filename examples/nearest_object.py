@@ -1,8 +1,10 @@
 """Pick the nearest object that fits the gripper."""
 
 import math
+from contextlib import suppress
 
 import rclpy
+from rclpy.executors import ExternalShutdownException
 from vision_msgs.msg import Detection3D, Detection3DArray
 
 GRIPPER_OPENING = 0.09  # metres
@@ -25,4 +27,5 @@ if __name__ == "__main__":
     rclpy.init()
     node = rclpy.create_node("nearest_object")
     node.create_subscription(Detection3DArray, "/cortex/objects", choose, 1)
-    rclpy.spin(node)
+    with suppress(KeyboardInterrupt, ExternalShutdownException):
+        rclpy.spin(node)

@@ -4,9 +4,11 @@ A head with a control_msgs/PointHead action needs less: the focus is its goal's 
 """
 
 import math
+from contextlib import suppress
 
 import rclpy
 from geometry_msgs.msg import PointStamped
+from rclpy.executors import ExternalShutdownException
 from sensor_msgs.msg import JointState
 
 GAIN = 2.0  # radians a second for each radian off centre
@@ -24,4 +26,5 @@ if __name__ == "__main__":
     node = rclpy.create_node("point_head")
     commands = node.create_publisher(JointState, "head_command", 1)
     node.create_subscription(PointStamped, "/cortex/focus", turn_towards, 1)
-    rclpy.spin(node)
+    with suppress(KeyboardInterrupt, ExternalShutdownException):
+        rclpy.spin(node)

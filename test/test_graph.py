@@ -1,6 +1,7 @@
 """The whole graph as processes, around a scene of known geometry."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -137,10 +138,10 @@ def test_a_bad_parameter_is_refused_with_the_reason(robot, node, values, said):
     assert not answer.successful and said in answer.reason
 
 
-def command(robot, *words, until=None, exposure=table_exposure):
+def command(robot, *words, until=lambda child: child.poll() is not None):
     child = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     try:
-        robot.show(exposure, until or (lambda: child.poll() is not None), period=0.1)
+        robot.show(table_exposure, lambda: until(child), period=0.1)
     finally:
         child.terminate()
     return child.communicate()[0]
@@ -198,14 +199,10 @@ def test_the_examples_pick_the_ball_and_turn_towards_the_focus(robot):
     turns = []
     robot.subscriptions.append(robot.ros.node.create_subscription(JointState, "/head_command", turns.append, 5))
     assert robot.set("attention", look_for="green").successful
-    command(robot, *example("point_head", "focus"), until=lambda: len(turns) > 10)
+    command(robot, *example("point_head", "focus"), until=lambda _: len(turns) > 10)
     assert turns[-1].velocity[0] == pytest.approx(-2 * 0.175, abs=0.03)  # the ball is 10 degrees to the right
-    topic, counts = f"{robot.namespace}/objects", []
-    before = robot.ros.node.count_subscribers(topic)
     said = command(
-        robot,
-        *example("nearest_object", "objects"),
-        until=lambda: counts.append(robot.ros.node.count_subscribers(topic)) or counts.count(before + 1) > 80,
+        robot, *example("nearest_object", "objects"), until=lambda child: select.select([child.stdout], [], [], 0)[0]
     )
     assert f"grasp {detection_of(BALL, robot.heard['objects'][-1]).id} " in said
 
