@@ -1,6 +1,7 @@
 """The retina node: pairs, decodes, rectifies and paces."""
 
 import time
+from collections import deque
 from dataclasses import replace
 
 from cortex_vision_ros.camera.retina import Retina, RetinaSettings
@@ -13,6 +14,8 @@ from cortex_vision_ros.nodes.stage_node import StageNode
 from cortex_vision_ros.percept import Percept
 
 INFO_PATIENCE = 1.0  # seconds for which images wait for their camera_info
+# DDS resends a lost part of a large image with the next one, so two frames often come at once.
+BURST = 2
 
 
 class RetinaNode(StageNode):
@@ -29,7 +32,8 @@ class RetinaNode(StageNode):
         }
         self._input, self._retina = CameraInput(settings.changed(names)), Retina(settings)
         self._camera.listen({})  # so that latched camera_info comes again
-        self._exposure: Exposure | None = None
+        self._exposures: deque[Exposure] = deque(maxlen=BURST)
+        self._frame_cost = 0.0
         self._heard: dict[str, float] = {}
         self._first_exposure: float | None = None
         self._healthy, self._last_stamp = False, -1
@@ -49,16 +53,23 @@ class RetinaNode(StageNode):
         self._heard[topic] = time.monotonic()
         unpaired = self._input.pairer.unpaired
         if exposure := self._input.add(topic, deserialise(kind, data)):
-            self.health.dropped += self._exposure is not None
-            self._exposure, self._first_exposure = exposure, self._first_exposure or time.monotonic()
+            self._admit(exposure)
         self.health.dropped += self._input.pairer.unpaired - unpaired
 
+    def _admit(self, exposure: Exposure) -> None:
+        """A waiting frame keeps its turn only if there is time for both; otherwise the newest is all that counts."""
+        waiting = len(self._exposures)
+        if waiting and (exposure.stamp - self._exposures[-1].stamp) / 1e9 < BURST * self._frame_cost:
+            self._exposures.clear()
+        self._exposures.append(exposure)
+        self.health.dropped += waiting + 1 - len(self._exposures)
+        self._first_exposure = self._first_exposure or time.monotonic()
+
     def step(self) -> Percept | None:
-        if not self._exposure or (
-            not self._input.rig and time.monotonic() - (self._first_exposure or 0) < INFO_PATIENCE
-        ):
+        start = time.monotonic()
+        if not self._exposures or (not self._input.rig and start - (self._first_exposure or 0) < INFO_PATIENCE):
             return None
-        exposure, self._exposure = self._exposure, None
+        exposure = self._exposures.popleft()
         last, self._last_stamp = self._last_stamp, exposure.stamp
         if last == exposure.stamp == 0:
             raise ValueError(
@@ -66,6 +77,7 @@ class RetinaNode(StageNode):
             )
         frame = self._retina.update(replace(exposure, rig=self._input.rig, fault=self._input.fault).decoded())
         self._healthy = not frame.fault
+        self._frame_cost = max(time.monotonic() - start, self.shortest_gap)
         return Percept(frame)
 
     def trouble(self, active: bool) -> tuple[int, str]:

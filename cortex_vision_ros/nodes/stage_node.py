@@ -129,15 +129,15 @@ class StageNode(Node):
         return ["scene"] * any(thing.context != Context() for thing in self.catalogue.things.values())
 
     def serve(self, stopping: Callable[[], bool]) -> None:
-        executor, next_tick = SingleThreadedExecutor(), 0.0
+        executor, next_tick, maybe_more = SingleThreadedExecutor(), 0.0, False
         executor.add_node(self)
         while not stopping():
             if time.monotonic() >= next_tick:
                 self._keep_house()
                 next_tick = time.monotonic() + TICK
-            self._hear(executor, min(TICK, max(self._next_frame - time.monotonic(), 0) or TICK))
-            if time.monotonic() >= self._next_frame:
-                self._work()
+            pause = max(self._next_frame - time.monotonic(), 0)
+            self._hear(executor, min(pause, TICK) if maybe_more else TICK)
+            maybe_more = time.monotonic() < self._next_frame or self._work()
 
     def _hear(self, executor: SingleThreadedExecutor, patience: float) -> None:
         """Everything that waits, so that the step sees the newest frame."""
@@ -148,20 +148,27 @@ class StageNode(Node):
                 return
             patience = 0
 
-    def _work(self) -> None:
+    def _work(self) -> bool:
+        """Whether there was a frame to work on."""
         start = time.monotonic()
         try:
             percept = self.step()
         except ValueError as error:
             self.health.note_drop(str(error))
-            return
+            return True
         if percept:
             for topic in self.wanted:
                 if data := encode(topic, percept):
                     self.outputs[topic].publish(data)
             self.health.note_frame(percept.frame.stamp, percept.blind, percept.frame.warning)
-            if rate := getattr(self.settings, "max_rate", 0):
-                self._next_frame = max(self._next_frame + 1 / rate, start + 0.5 / rate)
+            self._next_frame = max(self._next_frame + 2 * self.shortest_gap, start + self.shortest_gap)
+        return percept is not None
+
+    @property
+    def shortest_gap(self) -> float:
+        """Seconds between two frames' starts: half a period of `max_rate`, so that a late frame can be caught up."""
+        rate = getattr(self.settings, "max_rate", 0)
+        return 0.5 / rate if rate else 0.0
 
     def _keep_house(self) -> None:
         self.wanted = [topic for topic, publisher in self.outputs.items() if publisher.get_subscription_count()]
