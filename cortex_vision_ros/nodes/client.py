@@ -29,7 +29,7 @@ def require_ros() -> None:
 
 class Client:
     def __init__(self, node: Any, executor: Any) -> None:
-        self.node, self._executor = node, executor
+        self.node, self.executor = node, executor
 
     def spin(self, seconds: float, until: Callable[[], object] = lambda: False) -> bool:
         """Whether the condition came true in that time."""
@@ -37,7 +37,7 @@ class Client:
         while not until():
             if (left := deadline - time.monotonic()) <= 0:
                 return False
-            self._executor.spin_once(min(left, 0.05))
+            self.executor.spin_once(min(left, 0.05))
         return True
 
 

@@ -10,6 +10,7 @@ from collections.abc import Collection
 from importlib import import_module
 from typing import Any
 
+from rclpy.executors import Executor
 from rclpy.node import Node
 
 from cortex_vision_ros.messages.topics import TOPICS
@@ -19,6 +20,7 @@ IMAGE, INFO, DEPTH = "left/image_rect", "left/camera_info", "depth/image"
 OVERDUE = 1.5  # seconds
 OCCASIONAL = ("scene_change", "excluded", "left/depth_rect")
 QUEUE = 10
+MOST_SPINS = 200
 MOST_KEPT, MOST_BYTES = 60, 200 << 20  # of one topic
 
 
@@ -49,6 +51,17 @@ class Inbox:
             self._subscriptions[topic] = self._node.create_subscription(
                 kind, topic, lambda data, topic=topic: self._keep(topic, data), QUEUE, raw=True
             )
+
+    def drain(self, executor: Executor, patience: float) -> None:
+        """Wait for a message, then hear all that are queued, so that the step sees the newest frame."""
+        # The executor takes one message a topic in each round, and spends an empty spin between rounds.
+        quiet = 1
+        for _ in range(MOST_SPINS):
+            heard = self.heard
+            executor.spin_once(patience)
+            patience, quiet = 0, quiet + 1 if self.heard == heard else 0
+            if quiet == 2:
+                return
 
     def _keep(self, topic: str, data: bytes) -> None:
         kept, stamp = self._kept.get(topic), peek_stamp(data)

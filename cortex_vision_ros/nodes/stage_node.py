@@ -27,7 +27,6 @@ from cortex_vision_ros.settings import About, Settings
 TICK = 0.2  # seconds between looks at who subscribes
 LINGER = 2.0  # so that a subscriber that comes straight back finds the tracks intact
 OUTPUT_DEPTH = 5
-MOST_DRAINED = 100
 OVERRIDABLE = QoSOverridingOptions([QoSPolicyKind.RELIABILITY, QoSPolicyKind.DURABILITY, QoSPolicyKind.DEPTH])
 
 
@@ -136,17 +135,8 @@ class StageNode(Node):
                 self._keep_house()
                 next_tick = time.monotonic() + TICK
             pause = max(self._next_frame - time.monotonic(), 0)
-            self._hear(executor, min(pause, TICK) if maybe_more else TICK)
+            self.inbox.drain(executor, min(pause, TICK) if maybe_more else TICK)
             maybe_more = time.monotonic() < self._next_frame or self._work()
-
-    def _hear(self, executor: SingleThreadedExecutor, patience: float) -> None:
-        """Everything that waits, so that the step sees the newest frame."""
-        for _ in range(MOST_DRAINED):
-            heard = self.inbox.heard
-            executor.spin_once(patience)
-            if self.inbox.heard == heard:
-                return
-            patience = 0
 
     def _work(self) -> bool:
         """Whether there was a frame to work on."""
