@@ -218,3 +218,17 @@ def test_evaluate_scores_a_folder_for_each_class(tmp_path, capsys):
     assert "rank-1 100.00%" in capsys.readouterr().out
     assert json.loads((tmp_path / "out/evaluation.json").read_text())["confusions"] == [[2, 0], [0, 2]]
     assert cv2.imread(str(tmp_path / "out/evaluation.png")).std() > 10
+
+
+@pytest.mark.parametrize(("classifier", "people"), [("tuned", 2), ("tuned", 40), ("network", 40)])
+def test_faces_are_told_apart_under_a_light_that_moves(classifier, people):
+    def lit(face, seed):
+        slope = np.random.default_rng(seed).uniform(-0.7, 0.7)
+        picture = portrait(face, seed)
+        return (picture * (1 + slope * np.linspace(-1, 1, picture.shape[1])) / 1.7).astype(np.uint8)
+
+    faces, recogniser = data.lfw_subset()[:people], Recogniser("face", classifier=classifier, copies=False)
+    for person, face in enumerate(faces):
+        recogniser.teach(str(person), [lit(face, 10 * person + seed) for seed in range(4)])
+    answers = [recogniser.recognise(lit(face, 10 * person + 9)).ranking[0][0] for person, face in enumerate(faces)]
+    assert np.mean(np.array(answers, int) == np.arange(people)) > 0.9

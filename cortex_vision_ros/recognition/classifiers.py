@@ -73,7 +73,8 @@ def network(hidden: int) -> Classifier:
         optimiser = torch.optim.Rprop(weights + biases, lr=0.005, step_sizes=(1e-6, 0.05))
         for _ in range(EPOCHS):
             optimiser.zero_grad()
-            error = ((forward(x).sigmoid() - targets) ** 2).mean()
+            # Summed over classes: with many, a mean is so small that silence would be the cheapest answer.
+            error = ((forward(x).sigmoid() - targets) ** 2).sum(dim=1).mean()
             size = sum((w**2).sum() for w in weights) / sum(w.numel() for w in weights)
             ((1 - REGULARISATION) * error + REGULARISATION * size).backward()
             optimiser.step()
@@ -99,6 +100,15 @@ def tuned_network(hidden: int) -> Classifier:
         targets = np.eye(classes.max() + 1)[classes]
         weights = linalg.solve(cells.T @ cells + RIDGE * own + 1e-7 * np.eye(len(own)), cells.T @ targets)
         return lambda x: special.expit(4 * (first_layer(x) @ weights) - 2)
+
+    return train
+
+
+def chained(first: Classifier, second: Classifier) -> Classifier:
+    def train(inputs: Array, classes: Array) -> Projection:
+        inner = first(inputs, classes)
+        outer = second(inner(inputs), classes)
+        return lambda x: outer(inner(x))
 
     return train
 

@@ -51,7 +51,7 @@ CUES: dict[str, Callable[[View], Array]] = {
 
 
 def cortical(cues: Sequence[str] = tuple(CUES), copies: bool = True, tuned: bool = True) -> TemplateMatcher:
-    """`copies` also learns mirror images. The thesis's own has no copies, is not `tuned`, and has no colour cue."""
+    """`copies` also learns mirror images. The thesis's own has no copies, is not `tuned`, and combines no colour."""
     for cue in cues or [""]:
         check_name(cue, list(CUES), "cue")
 

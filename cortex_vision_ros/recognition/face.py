@@ -18,7 +18,8 @@ ALIGNED = (108, 153)  # 1.8 by 2.55 times the distance between the eyes
 EYES = np.array([(0.3, 0.36), (0.7, 0.36)])  # where the cascade's window has them
 SHIFTS = ((0.04, 0), (-0.04, 0), (0, 0.04), (0, -0.04))
 CLASSIFIERS = {
-    "tuned": classifiers.tuned_network(4000),
+    # LDA first, or the light would decide which examples a face is like.
+    "tuned": classifiers.chained(classifiers.lda, classifiers.tuned_network(4000)),
     "lda": classifiers.lda,
     "pca": classifiers.pca,
     "network": classifiers.network(HIDDEN),
