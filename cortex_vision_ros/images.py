@@ -73,8 +73,11 @@ def decode(data: Any, name: str, flags: int = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_A
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            check_size(*Image.open(io.BytesIO(data)).size, name)
-        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+            header = Image.open(stream := io.BytesIO(data))
+        check_size(*header.size, name)
+        # Older OpenCV paints the rest of a JPEG that has no end marker grey, and calls it whole.
+        cut_short = header.format == "JPEG" and stream.getvalue().rfind(b"\xff\xd9") < stream.tell()
+        image = None if cut_short else cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except Image.DecompressionBombError:
         raise ValueError(f"{name} has far more than {MOST_PIXELS} pixels: give a smaller image") from None
     except (OSError, SyntaxError, cv2.error):

@@ -80,7 +80,7 @@ def test_depth_is_metres_and_the_same_as_offline(heard):
 def test_the_cloud_is_organised_and_coloured(heard):
     cloud = np.frombuffer(heard["points2"].data, np.float32).reshape(240, 320, 4)
     assert np.allclose(cloud[200, 40, :3], RIG.point_at(40, 200, table()[2][200, 40]), atol=0.005)
-    assert np.array_equal(cloud[..., 3:].view(np.uint8)[..., :3], table()[0])
+    assert np.array_equal(cloud.view(np.uint8)[..., 12:15], table()[0])
 
 
 @pytest.mark.parametrize("topic", ["proto_objects", "objects"])
