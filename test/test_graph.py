@@ -21,6 +21,7 @@ from sensor_msgs.msg import JointState
 from cortex_vision_ros import Pipeline
 from cortex_vision_ros.messages.topics import TOPICS
 from cortex_vision_ros.messages.types import TF, header, serialise, xyz
+from cortex_vision_ros.nodes.graph import PROFILE_VARIABLES
 from cortex_vision_ros.simulation import head_pose
 
 ROOT = Path(__file__).parents[1]
@@ -244,6 +245,7 @@ def test_run_plays_a_bag_beside_another_graph_and_leaves_no_orphan(robot, tmp_pa
             "--right",
             other.camera["right"],
         ],
+        env={name: value for name, value in os.environ.items() if name not in PROFILE_VARIABLES},  # as a user has it
         stderr=subprocess.PIPE,
         text=True,
     )
@@ -254,7 +256,8 @@ def test_run_plays_a_bag_beside_another_graph_and_leaves_no_orphan(robot, tmp_pa
         os.kill(graph.pid, how)
         player.terminate()
         other.close()
-    assert "Traceback" not in graph.communicate(timeout=PATIENCE)[1] and player.wait() == 0
+    said = graph.communicate(timeout=PATIENCE)[1]
+    assert "Traceback" not in said and "XMLPARSER" not in said and player.wait() == 0
     time.sleep(0.2)
     assert len(nodes) == 7 and not [
         node for node in nodes if node.is_running() and node.status() != psutil.STATUS_ZOMBIE
