@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import psutil
-from common import scene, swaying
+from common import SWAY, scene, swaying
 
 from cortex_vision_ros.camera.retina import Frame, RetinaSettings
 from cortex_vision_ros.messages.topics import TOPICS
@@ -18,14 +18,14 @@ from cortex_vision_ros.nodes.player import Player, played_camera
 from cortex_vision_ros.nodes.supervisor import Supervisor, in_background
 
 NAMESPACE = "/bench"
-RATE, LOOP = 30, 44
+RATE = 30
 
 
 class Bench:
     def __init__(self, ros: Client, supervisor: Supervisor, size: tuple[int, int], things: int) -> None:
         self.ros, self.supervisor = ros, supervisor
         self.rig, left, right, self.depth = scene(size, things)
-        self.pairs = [(swaying(left, frame), swaying(right, frame)) for frame in range(LOOP)]
+        self.pairs = [(swaying(left, frame), swaying(right, frame)) for frame in range(SWAY)]
         self.arrivals: dict[str, list[tuple[float, int]]] = defaultdict(list)  # when, and the stamp
         self.clock_offset = self.frames = 0
         self._subscriptions: list[object] = []
@@ -59,7 +59,7 @@ class Bench:
             self.frames += 1
             self.player.publish(
                 spoil(
-                    Frame(time.time_ns() + self.clock_offset, *self.pairs[self.frames % LOOP], None, self.rig, "camera")
+                    Frame(time.time_ns() + self.clock_offset, *self.pairs[self.frames % SWAY], None, self.rig, "camera")
                 )
             )
             due = max(due + 1 / RATE, time.monotonic() + 0.002)

@@ -11,6 +11,7 @@ from cortex_vision_ros.images import Array, grey
 from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
 
 SIZES = ((320, 240), (640, 480), (1280, 720), (1920, 1080))
+SWAY = 44  # frames
 
 
 def scene(size: tuple[int, int], things: int) -> tuple[StereoRig, Array, Array, Array]:
@@ -25,7 +26,7 @@ def scene(size: tuple[int, int], things: int) -> tuple[StereoRig, Array, Array, 
 
 
 def swaying(image: Array, frame: int) -> Array:
-    return np.roll(image, round(image.shape[1] / 40 * np.sin(frame / 7)), axis=1)
+    return np.roll(image, round(image.shape[1] / 40 * np.sin(2 * np.pi * frame / SWAY)), axis=1)
 
 
 def sgbm(left: Array, right: Array, disparities: int) -> Array:

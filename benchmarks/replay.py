@@ -8,7 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import SIZES, scene, swaying
+import psutil
+from common import SIZES, SWAY, race, scene, swaying
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from cortex_vision_ros import Pipeline
@@ -20,8 +21,7 @@ from cortex_vision_ros.replay.job import Job, replay
 FRAMES = 120
 
 
-def record(path: Path, size: tuple[int, int], frames: int) -> tuple[Path, float]:
-    """A bag, and the seconds that the pipeline alone takes on its first FRAMES."""
+def record(path: Path, size: tuple[int, int], frames: int) -> Path:
     rig, *pair, _ = scene(size, 6)
     with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as bag:
         topics = [
@@ -40,47 +40,47 @@ def record(path: Path, size: tuple[int, int], frames: int) -> tuple[Path, float]
                     bag.write(
                         connection, stamp, serialise(connection.msgtype, fields | {"header": header(stamp, "camera")})
                     )
-    Pipeline(rig).process(*pair)
-    pipeline, taken = Pipeline(rig), 0.0
-    for frame in range(min(frames, FRAMES)):
-        images, start = [swaying(image, frame) for image in pair], time.perf_counter()
-        pipeline.process(*images)
-        taken += time.perf_counter() - start
-    return path, taken
+    return path
+
+
+def overhead(folder: Path, size: tuple[int, int], frames: int) -> str:
+    """The two take turns, and the median of three counts."""
+    (rig, *pair, _), bag = scene(size, 6), record(folder / f"bag{size[0]}", size, frames)
+    video = [[swaying(image, frame) for image in pair] for frame in range(SWAY)]
+
+    def alone() -> None:
+        pipeline = Pipeline(rig)
+        for frame in range(frames):
+            pipeline.process(*video[frame % SWAY])
+
+    times = race({"alone": alone, "whole": lambda: replay(Job(bag, folder / "out", overwrite=True))}, 3)
+    extra = times["whole"] / times["alone"] - 1
+    return f"{size[0]}x{size[1]}, {frames} frames: {times['whole'] / frames:.1f} ms a frame, {extra:+.0%} over Pipeline"
 
 
 def command(*words: object) -> tuple[float, float]:
-    """Seconds, and the peak of megabytes."""
-    start = time.perf_counter()
-    child = subprocess.Popen(
+    """Seconds, and the peak of megabytes. The kernel's own peak would include this process's."""
+    start, peak = time.perf_counter(), 0
+    child = psutil.Popen(
         [sys.executable, "-m", "cortex_vision_ros.cli", *map(str, words)],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
-    _, status, usage = os.wait4(child.pid, 0)
-    assert not status, words
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    while child.poll() is None:
+        peak = max(peak, child.memory_info().rss)
+        time.sleep(0.02)
+    assert not child.returncode, words
+    return time.perf_counter() - start, peak / 1e6
 
 
 def main(folder: Path) -> None:
     print(f"--help: {command('--help')[0]:.2f} s")
-    for size in SIZES:
-        frames = FRAMES if size[0] <= 640 else FRAMES // 4
-        (bag, alone), start = record(folder / f"bag{size[0]}", size, frames), time.perf_counter()
-        replay(Job(bag, folder / "out", overwrite=True))
-        whole = time.perf_counter() - start
-        print(
-            (
-                f"{size[0]}x{size[1]}: {1000 * whole / frames:.1f} ms a frame, "
-                f"{whole / alone - 1:+.0%} over the pipeline alone"
-            ),
-            flush=True,
-        )
-    for bag in (folder / "bag640", record(folder / "long", SIZES[1], 10 * FRAMES)[0]):
-        print(
-            "{}: {:.1f} s, {:.0f} MB".format(bag.name, *command("replay", bag, "--out", folder / "out", "--overwrite")),
-            flush=True,
-        )
+    for size, frames in zip(SIZES, (FRAMES, 5 * FRAMES, FRAMES // 2, FRAMES // 4), strict=True):
+        print(overhead(folder, size, frames), flush=True)
+    for name, frames in (("short", FRAMES), ("long", 10 * FRAMES)):
+        bag = record(folder / name, SIZES[1], frames)
+        seconds, megabytes = command("replay", bag, "--out", folder / "out", "--overwrite")
+        print(f"{frames} frames: {seconds:.1f} s, {megabytes:.0f} MB", flush=True)
     bags = [shutil.copytree(folder / "long", folder / f"copy{k}", copy_function=os.link) for k in range(2)]
     one, two = (command("batch", *bags, "--out", folder / f"by{n}", "--workers", n, "--end", 20)[0] for n in (1, 2))
     print(f"two workers are {one / two:.2f} times as quick as one")

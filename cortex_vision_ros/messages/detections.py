@@ -1,5 +1,8 @@
 """Objects, shapes and fixations to and from vision_msgs."""
 
+import math
+
+import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -14,8 +17,15 @@ TILT_VARIANCE, TURN_VARIANCE, ROUND_TURN_VARIANCE = np.radians([2, 8, 26]) ** 2
 ACROSS_SHARE = 0.5  # a centre is surer across the line of sight than along it
 
 
+def quaternion_of(axes: Array) -> Array:
+    """x, y, z, w. SciPy's checks of the matrix take longer than the rest of a detection."""
+    turn = cv2.Rodrigues(np.asarray(axes, float))[0].ravel()
+    half = math.hypot(*turn) / 2
+    return np.append(turn * (math.sin(half) / half if half else 1) / 2, math.cos(half))
+
+
 def pose_fields(center: Array, axes: Array) -> Fields:
-    return {"position": xyz(center), "orientation": xyz(Rotation.from_matrix(axes).as_quat())}
+    return {"position": xyz(center), "orientation": xyz(quaternion_of(axes))}
 
 
 def _covariance(found: ProtoObject) -> Array:

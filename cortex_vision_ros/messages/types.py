@@ -40,10 +40,17 @@ def deserialise(kind: str, data: bytes) -> Message:
 
 
 def _built(kind: str, fields: Fields) -> Message:
+    message_class, layout, blank = _recipe(kind)
+    given = {name: _value(*layout[name], value) for name, value in fields.items() if name in layout}
+    return message_class(**(blank | given))
+
+
+@cache
+def _recipe(kind: str) -> tuple[Any, dict[str, Any], Fields]:
+    """The class, each field's type, and each field's empty value, which all messages of the kind share."""
     store = typestore()
-    return store.types[kind](
-        *(_value(node, about, fields.get(name)) for name, (node, about) in store.fielddefs[kind][1])
-    )
+    layout = dict(store.fielddefs[kind][1])
+    return store.types[kind], layout, {name: _value(*about, None) for name, about in layout.items()}
 
 
 def _value(node: Nodetype, about: Any, given: Any) -> Any:

@@ -7,9 +7,9 @@ from typing import Any
 import cv2
 from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
-from scipy.spatial.transform import Rotation
 
 from cortex_vision_ros.images import Array, shrunk, size_of
+from cortex_vision_ros.messages.detections import quaternion_of
 from cortex_vision_ros.messages.topics import LATCHED, TOPICS, encode
 from cortex_vision_ros.messages.types import TF, typestore
 from cortex_vision_ros.parameter_files import NAMESPACE
@@ -90,7 +90,7 @@ def detections_line(percept: Percept) -> str:
             "score": round(o.ranking[0][1], 3),
             "center": _rounded(o.center),
             "size": _rounded(o.size),
-            "orientation": _rounded(Rotation.from_matrix(o.axes).as_quat()),
+            "orientation": _rounded(quaternion_of(o.axes)),
             "window": o.window,
         }
         for o in percept.objects
