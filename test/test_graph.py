@@ -21,7 +21,6 @@ from sensor_msgs.msg import JointState
 from cortex_vision_ros import Pipeline
 from cortex_vision_ros.messages.topics import TOPICS
 from cortex_vision_ros.messages.types import TF, header, serialise, xyz
-from cortex_vision_ros.nodes.graph import PROFILE_VARIABLES
 from cortex_vision_ros.simulation import head_pose
 
 ROOT = Path(__file__).parents[1]
@@ -245,7 +244,6 @@ def test_run_plays_a_bag_beside_another_graph_and_leaves_no_orphan(robot, tmp_pa
             "--right",
             other.camera["right"],
         ],
-        env={name: value for name, value in os.environ.items() if name not in PROFILE_VARIABLES},  # as a user has it
         stderr=subprocess.PIPE,
         text=True,
     )

@@ -16,7 +16,7 @@ def test_a_node_that_fell_behind_goes_straight_to_the_newest_whole_frame(ros):
     inbox.listen(TOPICS)
     publishers = [ros.node.create_publisher(ros_type(IMAGE), topic, 10) for topic in TOPICS]
     assert ros.spin(PATIENCE, lambda: all(publisher.get_subscription_count() for publisher in publishers))
-    for publisher, frames in zip(publishers, (8, 7), strict=True):
+    for publisher, frames in zip(publishers, (5, 4), strict=True):
         for stamp in range(1, frames + 1):
             publisher.publish(
                 serialise(IMAGE, image_fields(np.zeros((2, 2), np.uint8)) | {"header": header(stamp, "")})
@@ -27,4 +27,4 @@ def test_a_node_that_fell_behind_goes_straight_to_the_newest_whole_frame(ros):
     inbox.listen([])
     for publisher in publishers:
         ros.node.destroy_publisher(publisher)
-    assert [stamp_of(taken[topic]) for topic in TOPICS] == [7, 7]
+    assert [stamp_of(taken[topic]) for topic in TOPICS] == [4, 4]

@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from cortex_vision_ros.nodes.graph import BAD_SETTINGS, NICENESS, STARTED_VARIABLE
+from cortex_vision_ros.nodes.transport import profile_for
 from cortex_vision_ros.parameter_files import NODES
 
 LAST_CHANCE = 1.0  # seconds for a clean stop; a kernel that is being compiled cannot be interrupted
@@ -31,12 +32,12 @@ def _serve(name: str, layers: str, stopping: threading.Event) -> int:
 
     from cortex_vision_ros.parameters import from_layers
 
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         parameters, shared = from_layers(json.loads(layers))
-        node = getattr(import_module(f"cortex_vision_ros.nodes.{name}"), f"{name.title()}Node")(
-            getattr(parameters, name), shared
-        )
+        kind = getattr(import_module(f"cortex_vision_ros.nodes.{name}"), f"{name.title()}Node")
+        with profile_for(name):
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            node = kind(getattr(parameters, name), shared)
     except ValueError as error:
         print(f"{name}: {error}", file=sys.stderr)
         return BAD_SETTINGS

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from cortex_vision_ros.nodes.graph import transport_environment
+from cortex_vision_ros.nodes.transport import profile_for
 
 NO_ROS = "ROS 2 is not here: source its setup.bash, or run `make install`, or install this package with its [ros] extra"
 
@@ -44,16 +44,16 @@ class Client:
 @contextmanager
 def client(name: str, namespace: str = "/") -> Iterator[Client]:
     require_ros()
-    os.environ.update(transport_environment())
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
     context = rclpy.Context()
-    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
-    node = rclpy.create_node(
-        f"cortex_{name}_{os.getpid()}", namespace=namespace, context=context, start_parameter_services=False
-    )
+    with profile_for(name):
+        rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+        node = rclpy.create_node(
+            f"cortex_{name}_{os.getpid()}", namespace=namespace, context=context, start_parameter_services=False
+        )
     executor = SingleThreadedExecutor(context=context)
     executor.add_node(node)
     try:

@@ -18,8 +18,8 @@ from cortex_vision_ros.messages.types import Message, deserialise, peek_stamp
 
 IMAGE, INFO, DEPTH = "left/image_rect", "left/camera_info", "depth/image"
 OVERDUE = 1.5  # seconds
-OCCASIONAL = ("scene_change", "excluded", "left/depth_rect")
-QUEUE = 10
+OCCASIONAL = ("left/depth_rect",)
+QUEUE = 5
 MOST_SPINS = 200
 MOST_KEPT, MOST_BYTES = 60, 200 << 20  # of one topic
 
@@ -36,6 +36,7 @@ class Inbox:
         self._kept: dict[str, OrderedDict[int, bytes]] = {}
         self._newest: dict[str, bytes] = {}
         self._unseen: set[str] = set()
+        self._needed: set[str] = set()
         self._last_whole = 0.0
         self.heard = 0
 
@@ -77,6 +78,7 @@ class Inbox:
 
     def take(self, needed: Collection[str], optional: Collection[str] = ()) -> dict[str, Message] | None:
         """The newest frame that has all the needed topics. It and older ones are forgotten."""
+        self._needed.update(needed)
         first, *others = (self._kept.get(topic, OrderedDict()) for topic in needed)
         stamp = next((stamp for stamp in reversed(first) if all(stamp in kept for kept in others)), None)
         if stamp is None:
@@ -114,4 +116,5 @@ class Inbox:
         return deserialise(TOPICS[topic].kind, self._newest[topic]) if topic in self._newest else None
 
     def silent(self) -> list[str]:
-        return sorted(topic for topic, kept in self._kept.items() if not kept and topic not in OCCASIONAL)
+        """Those that a frame waits for."""
+        return sorted(topic for topic in self._needed.difference(OCCASIONAL) if not self._kept.get(topic))

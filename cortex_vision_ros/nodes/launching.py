@@ -13,6 +13,7 @@ from launch.events import Shutdown
 from launch_ros.actions import Node
 
 from cortex_vision_ros.nodes import graph
+from cortex_vision_ros.nodes.transport import shipped_profile
 from cortex_vision_ros.parameter_files import (
     EVERY_NODE,
     NAMESPACE,
@@ -115,5 +116,5 @@ def _rviz(namespace: str, frame: str) -> Node:
         executable="rviz2",
         arguments=options,
         remappings=remappings,
-        additional_env=graph.transport_environment(),
+        additional_env=shipped_profile(),
     )

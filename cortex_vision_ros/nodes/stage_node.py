@@ -19,12 +19,13 @@ from cortex_vision_ros.messages.topics import TOPICS, encode
 from cortex_vision_ros.messages.types import Message, stamp_of
 from cortex_vision_ros.nodes.health import OK, WARNING, Health
 from cortex_vision_ros.nodes.inbox import IMAGE, INFO, Inbox, ros_type
+from cortex_vision_ros.nodes.memory import release_freed_memory
 from cortex_vision_ros.parameters import Shared
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
 from cortex_vision_ros.settings import About, Settings
 
-TICK = 0.2  # seconds between looks at who subscribes
+TICK = 0.25  # seconds between looks at who subscribes
 LINGER = 2.0  # so that a subscriber that comes straight back finds the tracks intact
 OUTPUT_DEPTH = 5
 OVERRIDABLE = QoSOverridingOptions([QoSPolicyKind.RELIABILITY, QoSPolicyKind.DURABILITY, QoSPolicyKind.DEPTH])
@@ -171,6 +172,7 @@ class StageNode(Node):
             self.health.note(*self.trouble(active))
             self.health.note(WARNING, self._gallery_fault)
             self.health.report(not active)
+            release_freed_memory()
 
     def _is_demanded(self, topic: str) -> bool:
         if topic not in self.PASSIVE or self.outputs[topic].get_subscription_count() > 1:
