@@ -41,7 +41,7 @@ def deserialise(kind: str, data: bytes) -> Message:
 
 def _built(kind: str, fields: Fields) -> Message:
     message_class, layout, blank = _recipe(kind)
-    given = {name: _value(*layout[name], value) for name, value in fields.items() if name in layout}
+    given = {name: _value(layout[name], value) for name, value in fields.items() if name in layout}
     return message_class(**(blank | given))
 
 
@@ -50,17 +50,18 @@ def _recipe(kind: str) -> tuple[Any, dict[str, Any], Fields]:
     """The class, each field's type, and each field's empty value, which all messages of the kind share."""
     store = typestore()
     layout = dict(store.fielddefs[kind][1])
-    return store.types[kind], layout, {name: _value(*about, None) for name, about in layout.items()}
+    return store.types[kind], layout, {name: _value(field, None) for name, field in layout.items()}
 
 
-def _value(node: Nodetype, about: Any, given: Any) -> Any:
+def _value(field: tuple[Nodetype, Any], given: Any) -> Any:
+    node, about = field
     if node == Nodetype.BASE:
         return ("" if about[0] == "string" else 0) if given is None else given
     if node == Nodetype.NAME:
         return _built(about, given or {})
     (inner, inner_about), length = about
     if inner == Nodetype.NAME or inner_about[0] == "string":
-        return [_value(inner, inner_about, item) for item in given or ()]
+        return [_value((inner, inner_about), item) for item in given or ()]
     return np.ascontiguousarray(
         np.zeros(length if node == Nodetype.ARRAY else 0) if given is None else given, inner_about[0]
     ).ravel()
