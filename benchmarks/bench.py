@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import psutil
 from common import SWAY, scene, swaying
@@ -13,7 +14,7 @@ from cortex_vision_ros.messages.topics import TOPICS
 from cortex_vision_ros.messages.types import peek_stamp
 from cortex_vision_ros.nodes import graph
 from cortex_vision_ros.nodes.client import Client, client
-from cortex_vision_ros.nodes.inbox import ros_type
+from cortex_vision_ros.nodes.inbox import subscribe_raw
 from cortex_vision_ros.nodes.player import Player, played_camera
 from cortex_vision_ros.nodes.supervisor import Supervisor, in_background
 
@@ -46,10 +47,7 @@ class Bench:
         while self._subscriptions:
             self.ros.node.destroy_subscription(self._subscriptions.pop())
         for topic in topics:
-            kind = ros_type(TOPICS[topic].kind)
-            self._subscriptions.append(
-                self.ros.node.create_subscription(kind, topic, lambda data, t=topic: hear(t, data), 2, raw=True)
-            )
+            self._subscriptions.append(subscribe_raw(self.ros.node, TOPICS[topic].kind, topic, partial(hear, topic), 2))
 
     def stream(
         self, seconds: float, until: Callable[[], object] = lambda: False, spoil: Callable[[Frame], Frame] = lambda f: f

@@ -1,6 +1,7 @@
 """One node: python -m cortex_vision_ros.nodes NAME [--ros-args ...]"""
 
 import argparse
+import gc
 import json
 import os
 import signal
@@ -10,7 +11,7 @@ import time
 from importlib import import_module
 from typing import NoReturn
 
-from cortex_vision_ros.nodes.graph import BAD_SETTINGS, NICENESS, STARTED_VARIABLE
+from cortex_vision_ros.nodes.graph import BAD_SETTINGS, STARTED_VARIABLE
 from cortex_vision_ros.nodes.transport import profile_for
 from cortex_vision_ros.parameter_files import NODES
 
@@ -27,6 +28,7 @@ def _watch(stopping: threading.Event, parent: int | None) -> None:
 
 
 def _serve(name: str, layers: str, stopping: threading.Event) -> int:
+    gc.disable()  # what the imports make lives for good, and searching it for cycles only delays a restart
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 
@@ -41,6 +43,8 @@ def _serve(name: str, layers: str, stopping: threading.Event) -> int:
     except ValueError as error:
         print(f"{name}: {error}", file=sys.stderr)
         return BAD_SETTINGS
+    gc.freeze()
+    gc.enable()
     try:
         node.serve(stopping.is_set)
     finally:
@@ -57,7 +61,6 @@ def main() -> NoReturn:
     parser.add_argument("name", choices=NODES)
     parser.add_argument("--layers", default="[]", help="the graph's parameters, as JSON")
     options = parser.parse_known_args()[0]
-    os.nice(NICENESS[options.name])
     threading.Thread(
         target=_watch, args=(stopping, os.getppid() if STARTED_VARIABLE in os.environ else None), daemon=True
     ).start()

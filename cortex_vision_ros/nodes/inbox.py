@@ -6,7 +6,8 @@ the slowest input of the same stamp arrives.
 
 import time
 from collections import OrderedDict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -29,6 +30,11 @@ def ros_type(kind: str) -> Any:
     return getattr(import_module(f"{package}.msg"), name)
 
 
+def subscribe_raw(node: Node, kind: str, topic: str, receive: Callable[[bytes], None], qos: Any) -> Any:
+    """Serialised messages. Under load rclpy now and then delivers no bytes at all, which is not a message."""
+    return node.create_subscription(ros_type(kind), topic, lambda data: data and receive(data), qos, raw=True)
+
+
 class Inbox:
     def __init__(self, node: Node) -> None:
         self._node = node
@@ -48,10 +54,8 @@ class Inbox:
             self._newest.pop(topic, None)
         for topic in set(topics) - set(self._subscriptions):
             self._kept[topic], self._last_whole = OrderedDict(), time.monotonic()
-            kind = ros_type(TOPICS[topic].kind)
-            self._subscriptions[topic] = self._node.create_subscription(
-                kind, topic, lambda data, topic=topic: self._keep(topic, data), QUEUE, raw=True
-            )
+            kind = TOPICS[topic].kind
+            self._subscriptions[topic] = subscribe_raw(self._node, kind, topic, partial(self._keep, topic), QUEUE)
 
     def drain(self, executor: Executor, patience: float) -> None:
         """Wait for a message, then hear all that are queued, so that the step sees the newest frame."""
@@ -65,9 +69,9 @@ class Inbox:
                 return
 
     def _keep(self, topic: str, data: bytes) -> None:
-        kept, stamp = self._kept.get(topic), peek_stamp(data)
-        if kept is None:
+        if (kept := self._kept.get(topic)) is None:
             return
+        stamp = peek_stamp(data)
         if kept and stamp < next(reversed(kept)):  # time jumped back
             kept.clear()
         kept[stamp] = self._newest[topic] = data

@@ -7,7 +7,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from cortex_vision_ros.messages.types import COMPRESSED, IMAGE
-from cortex_vision_ros.nodes.inbox import ros_type
+from cortex_vision_ros.nodes.inbox import subscribe_raw
 
 
 def image_topics(node: Node) -> list[str]:
@@ -48,6 +48,4 @@ class MatchedSubscriptions:
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
-        return self._node.create_subscription(
-            ros_type(kind), topic, lambda data: self._receive(topic, kind, data), qos, raw=True
-        )
+        return subscribe_raw(self._node, kind, topic, lambda data: self._receive(topic, kind, data), qos)

@@ -17,6 +17,7 @@ from cortex_vision_ros.messages.camera_info import rectified_rig, values_of
 from cortex_vision_ros.messages.images import array_of
 from cortex_vision_ros.messages.topics import TOPICS, encode
 from cortex_vision_ros.messages.types import Message, stamp_of
+from cortex_vision_ros.nodes.graph import lower_priority
 from cortex_vision_ros.nodes.health import OK, WARNING, Health
 from cortex_vision_ros.nodes.inbox import IMAGE, INFO, Inbox, ros_type
 from cortex_vision_ros.nodes.memory import release_freed_memory
@@ -27,6 +28,7 @@ from cortex_vision_ros.settings import About, Settings
 
 TICK = 0.25  # seconds between looks at who subscribes
 LINGER = 2.0  # so that a subscriber that comes straight back finds the tracks intact
+WARM_FRAMES = 3  # at full priority, or a restarted node would load its code in what a busy graph leaves over
 OUTPUT_DEPTH = 5
 OVERRIDABLE = QoSOverridingOptions([QoSPolicyKind.RELIABILITY, QoSPolicyKind.DURABILITY, QoSPolicyKind.DEPTH])
 
@@ -61,6 +63,7 @@ class StageNode(Node):
             if topic.node == self.NAME
         }
         self.wanted: list[str] = []
+        self._frames = 0
         self._wanted_at = self._next_frame = -LINGER
         self._rig: tuple[object, Any] = (None, None)
         self.settings: Any = self._declare(settings, shared)
@@ -151,6 +154,9 @@ class StageNode(Node):
             for topic in self.wanted:
                 if data := encode(topic, percept):
                     self.outputs[topic].publish(data)
+            self._frames += 1
+            if self._frames == WARM_FRAMES:
+                lower_priority(self.NAME)
             self.health.note_frame(percept.frame.stamp, percept.blind, percept.frame.warning)
             self._next_frame = max(self._next_frame + 2 * self.shortest_gap, start + self.shortest_gap)
         return percept is not None
