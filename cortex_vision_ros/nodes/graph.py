@@ -14,6 +14,7 @@ from cortex_vision_ros.parameter_files import NAMESPACE, NODES, ONE_THREAD, Valu
 
 BAD_SETTINGS = 2  # the exit status of a node that restarting would not help
 STARTED_VARIABLE = "CORTEX_VISION_STARTED"
+FIRST_START = 8  # seconds
 RESPAWN_DELAY = 0.2
 # Depth gets every core. The others get one thread each, and yield to it when the cores are busy.
 NICENESS = {"retina": 0, "disparity": 0, "segregation": 3, "categorisation": 3, "gist": 8, "attention": 8, "viewer": 10}
@@ -24,6 +25,12 @@ class Process:
     name: str
     command: list[str]
     environment: dict[str, str]  # on top of this process's own
+
+
+def restarted_after() -> int:
+    """Whole seconds since the graph began, or 0 for a node that began with it."""
+    age = int(time.time() - float(os.environ.get(STARTED_VARIABLE, time.time())))
+    return age if age > FIRST_START else 0
 
 
 def lower_priority(node: str) -> None:

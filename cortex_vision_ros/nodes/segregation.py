@@ -1,6 +1,5 @@
 """The segregation node."""
 
-import os
 import time
 from dataclasses import replace
 
@@ -9,7 +8,7 @@ from cortex_vision_ros.images import Array
 from cortex_vision_ros.messages import types
 from cortex_vision_ros.messages.robot import Robot
 from cortex_vision_ros.motion.egomotion import Egomotion
-from cortex_vision_ros.nodes.graph import STARTED_VARIABLE
+from cortex_vision_ros.nodes.graph import restarted_after
 from cortex_vision_ros.nodes.inbox import DEPTH, IMAGE, INFO
 from cortex_vision_ros.nodes.matched import MatchedSubscriptions
 from cortex_vision_ros.nodes.stage_node import StageNode, owned_array
@@ -18,7 +17,7 @@ from cortex_vision_ros.segregation.stage import Segregator, SegregatorSettings
 from cortex_vision_ros.stereo.depth import Depth
 
 PATIENCE = 0.15  # seconds for which a frame waits for its transforms and mask
-IDS_A_SECOND, FIRST_START = 100, 8
+IDS_A_SECOND = 100
 
 
 class SegregationNode(StageNode):
@@ -26,8 +25,7 @@ class SegregationNode(StageNode):
 
     def begin(self) -> None:
         # A restarted node must not hand out ids that planners still hold for other objects.
-        age = int(time.time() - float(os.environ.get(STARTED_VARIABLE, time.time())))
-        self._stage = Segregator(self.settings, 1 + IDS_A_SECOND * age * (age > FIRST_START))
+        self._stage = Segregator(self.settings, 1 + IDS_A_SECOND * restarted_after())
         self._egomotion, self._robot = Egomotion(), Robot()
         self._others = MatchedSubscriptions(self, self._receive, depth=100)
         self._waiting: tuple[float, Frame, Array] | None = None

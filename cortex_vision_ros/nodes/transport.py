@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from cortex_vision_ros.nodes.graph import restarted_after
 from cortex_vision_ros.parameter_files import config_folder
 
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
@@ -14,6 +15,7 @@ PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES
 LIGHT_PUBLISHERS = ("gist", "attention", "categorisation", "viewer")
 SEGMENT, LIGHT_SEGMENT = 32 << 20, 10 << 20
 SOCKET_LIMIT, SOCKET = Path("/proc/sys/net/core/rmem_max"), 4 << 20
+SPARE_PORTS = range(75, 181, 2)  # within the domain's 250, and past those of the first 32 participants
 LOOPBACK = "<address>127.0.0.1</address>"
 
 
@@ -40,6 +42,9 @@ def profile_for(node: str) -> Iterator[None]:
         text = text.replace(str(SEGMENT), str(LIGHT_SEGMENT))
     if node == "retina" and SOCKET_LIMIT.exists() and int(SOCKET_LIMIT.read_text()) >= SOCKET:
         text = _hearing_by_udp(text)
+    if age := restarted_after():
+        # A killed node leaves its shared-memory port behind, and peers may go on writing to that dead one.
+        text = text.replace("<rtps>", f"<rtps><port><offsetd3>{SPARE_PORTS[age % len(SPARE_PORTS)]}</offsetd3></port>")
     with tempfile.NamedTemporaryFile("w", suffix=".xml") as fitted:
         print(text, file=fitted, flush=True)
         os.environ[variable] = fitted.name
