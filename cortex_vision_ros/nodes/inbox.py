@@ -30,7 +30,7 @@ def ros_type(kind: str) -> Any:
     return getattr(import_module(f"{package}.msg"), name)
 
 
-def subscribe_raw(node: Node, kind: str, topic: str, receive: Callable[[bytes], None], qos: Any) -> Any:
+def subscribe_raw(node: Node, kind: str, topic: str, receive: Callable[[bytes], object], qos: Any) -> Any:
     """Serialised messages. Under load rclpy now and then delivers no bytes at all, which is not a message."""
     return node.create_subscription(ros_type(kind), topic, lambda data: data and receive(data), qos, raw=True)
 
