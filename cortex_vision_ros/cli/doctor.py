@@ -1,6 +1,6 @@
 import shlex
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from cortex_vision_ros.camera.retina import RetinaSettings
@@ -12,7 +12,7 @@ from cortex_vision_ros.nodes.client import client
 from cortex_vision_ros.replay.bag_recording import image_topics, with_topics_of
 from cortex_vision_ros.replay.opening import open_bag
 
-DISCOVERY = 2.0
+DISCOVERY, TRIES = 2.0, 5  # seconds each; DDS repeats a missed announcement only every three
 MOST_MESSAGES = 300
 
 Facts = list[tuple[str, str]]
@@ -28,7 +28,11 @@ def _live(settings: RetinaSettings, seconds: float) -> tuple[Examination, Facts]
     with client("doctor") as ros:
         from cortex_vision_ros.nodes import matched
 
-        ros.spin(DISCOVERY)
+        for _ in range(TRIES):
+            ros.spin(DISCOVERY)
+            with suppress(ValueError):
+                with_topics_of(matched.image_topics(ros.node), settings)
+                break
         examination = Examination(CameraInput(with_topics_of(matched.image_topics(ros.node), settings)))
         subscriptions = matched.MatchedSubscriptions(
             ros.node, lambda topic, kind, data: examination.add(topic, deserialise(kind, data))
