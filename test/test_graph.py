@@ -112,10 +112,14 @@ def test_labels_points_boxes_and_support_agree(heard, robot):
     robot.show(table_exposure, lambda: [marker.ns for marker in robot.heard["markers"][-1].markers].count("boxes") == 3)
 
 
-def test_the_fixations_fall_on_the_objects(heard):
-    places = [vector(d.bbox.center.position).astype(int) for d in heard["fixations"].detections[:3]]
-    assert sorted(table()[3][y, x] for x, y in places) == [1, 2, 3]
-    assert min(np.linalg.norm(vector(heard["focus"].point) - in_camera(thing.center)) for thing in THINGS) < 0.07
+def test_the_fixations_fall_on_the_objects(heard, robot):
+    def on_an_object(focus):
+        return min(np.linalg.norm(vector(focus.point) - in_camera(thing.center)) for thing in THINGS) < 0.07
+
+    # Their order depends on how long inhibition of return has run, so it is tested offline, on fixed stamps.
+    places = [vector(d.bbox.center.position).astype(int) for d in heard["fixations"].detections]
+    assert {table()[3][y, x] for x, y in places} >= {1, 2, 3}
+    robot.show(table_exposure, lambda: on_an_object(robot.heard["focus"][-1]), period=0.1)
     assert floats(heard["saliency"])[table()[3] > 0].mean() > 3 * floats(heard["saliency"]).mean()
     assert "circle" in map(name_of, heard["shapes"].detections)
     assert heard["target"].detections == [] and heard["scene"].results[0].class_id == "unknown"
