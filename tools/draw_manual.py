@@ -12,10 +12,10 @@ from cortex_vision_ros import Pipeline, Recogniser, StereoRig, drawing, estimate
 from cortex_vision_ros.parameters import ViewerSettings
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
+from cortex_vision_ros.stereo.disparity import MODELS
 
 PICTURES = Path(__file__).resolve().parents[1] / "docs/pictures"
 RIG = StereoRig.pinhole(640, 480, 640, 0.06)
-MODELS = ("fast", "fine", "l", "lcv", "ledm", "lcve", "lcvb")
 THINGS = {
     "cereal": Solid("box", (0.82, 0.17, 0.1), (0.06, 0.15, 0.2), (40, 60, 200), (0, 0, 0.4), 0.2, (90, 210, 240)),
     "tin": Solid("cylinder", (0.74, -0.06, 0.06), (0.08, 0.08, 0.12), (190, 110, 30), print_colour=(230, 225, 215)),
