@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros import StereoRig
-from cortex_vision_ros.images import Array, grey
+from cortex_vision_ros.base.images import Array, grey
 from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
 
 SIZES = ((320, 240), (640, 480), (1280, 720), (1920, 1080))

@@ -16,7 +16,7 @@ from common import in_pixels, race, sgbm
 from skimage.data import stereo_motorcycle
 
 from cortex_vision_ros import estimate_disparity
-from cortex_vision_ros.images import grey, read_image
+from cortex_vision_ros.base.images import grey, read_image
 
 FOOTPRINT = """
 import time; start = time.perf_counter()

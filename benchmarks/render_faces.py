@@ -14,7 +14,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from cortex_vision_ros import StereoRig, estimate_disparity
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.recognition.face import aligned
 
 PEOPLE, MODES, SAMPLES = 50, 30, 7

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.attention.regions import Fixation
+from cortex_vision_ros.base.images import Array, colour
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.gist.shapes import Shape
-from cortex_vision_ros.images import Array, colour
 from cortex_vision_ros.parameters import ViewerSettings
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.segregation.objects import UNKNOWN, ProtoObject

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cortex_vision_ros.files import parse_yaml, read_text
-from cortex_vision_ros.settings import check_name
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.files import parse_yaml, read_text
+from cortex_vision_ros.base.settings import check_name
 
 NODES = ("retina", "gist", "disparity", "segregation", "attention", "categorisation", "viewer")
 NAMESPACE = "/cortex"
@@ -51,7 +52,7 @@ def read_parameter_file(path: Path, namespace: str | None = None) -> Values:
 
 def _sections(document: Any, key: str, path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     if not isinstance(document, dict) or key.count("/") > DEEPEST:
-        raise ValueError(
+        raise InputError(
             f"{path}: {key or 'the file'} is {document!r:.60}: write NODE, then ros__parameters, then NAME: VALUE"
         )
     for name, value in document.items():

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cortex_vision_ros.attention.stage import AttentionSettings
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.settings import Settings, check_name, setting
 from cortex_vision_ros.camera.retina import RetinaSettings
 from cortex_vision_ros.gist.stage import GistSettings
 from cortex_vision_ros.parameter_files import EVERY_NODE, NODES, Values
 from cortex_vision_ros.recognition.stage import CategorySettings
 from cortex_vision_ros.segregation.stage import SegregatorSettings
-from cortex_vision_ros.settings import Settings, check_name, setting
 from cortex_vision_ros.stereo.depth import DepthSettings
 
 
@@ -48,8 +49,8 @@ class Parameters:
             check_name(node, list(NODES), "node")
             try:
                 changes[node] = getattr(self, node).changed(own)
-            except ValueError as error:
-                raise ValueError(f"{node}: {error}") from None
+            except InputError as error:
+                raise InputError(f"{node}: {error}") from None
         return dataclasses.replace(self, **changes)
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.camera.retina import Frame
-from cortex_vision_ros.images import Array, size_of
 
 if TYPE_CHECKING:
     from cortex_vision_ros.attention.regions import Fixation

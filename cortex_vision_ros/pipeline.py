@@ -11,12 +11,13 @@ from typing import Any, TypeVar
 from cortex_vision_ros.attention.channels import Channels, carried, image_channels
 from cortex_vision_ros.attention.scene_channels import completed
 from cortex_vision_ros.attention.stage import Attention, Sight
+from cortex_vision_ros.base.compiled import side_by_side, single_threaded_libraries
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array, checked, checked_depth, size_of
 from cortex_vision_ros.camera.retina import Frame, Retina
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.compiled import side_by_side, single_threaded_libraries
 from cortex_vision_ros.gist.scene import Context
 from cortex_vision_ros.gist.stage import Gist, GistStage
-from cortex_vision_ros.images import Array, checked, checked_depth, size_of
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.motion.egomotion import Egomotion, Movement
 from cortex_vision_ros.parameters import Parameters
@@ -40,7 +41,7 @@ class Pipeline:
         parameters: Parameters | None = None, gallery: Gallery | None = None,
     ) -> None:  # fmt: skip
         if not isinstance(rig, StereoRig | None):
-            raise ValueError(f"rig is {rig!r:.60}: give a StereoRig, from StereoRig.load or StereoRig.pinhole")
+            raise InputError(f"rig is {rig!r:.60}: give a StereoRig, from StereoRig.load or StereoRig.pinhole")
         self.rig, self.parameters = rig, parameters or Parameters()
         self._catalogue = gallery.catalogue() if gallery else Catalogue()
         self._retina, self._gist = Retina(self.parameters.retina), GistStage(self.parameters.gist)
@@ -86,7 +87,7 @@ class Pipeline:
         if stamp is None:
             stamp = self._last.frame.seconds + 1 / ASSUMED_RATE if self._last else 0.0
         if not isinstance(stamp, Real) or not math.isfinite(stamp):
-            raise ValueError(f"stamp is {stamp!r}: give seconds as a number")
+            raise InputError(f"stamp is {stamp!r}: give seconds as a number")
         if self.rig and not self.rig.sized:
             self.rig.at_size(size_of(left), self.parameters.retina.resized)
         return self.perceive(

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.images import Array
 
 LIGHT = np.array([-0.45, 0.3, 0.84])
 Triple = tuple[float, float, float]

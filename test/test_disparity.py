@@ -7,7 +7,7 @@ from scenes import square_before_wall, texture, wall
 from scipy import ndimage
 
 from cortex_vision_ros import estimate_disparity
-from cortex_vision_ros.stereo.layered.population import learn_code
+from cortex_vision_ros.stereo.thesis.population import learn_code
 from cortex_vision_ros.v1 import lines
 
 spiking = pytest.mark.parametrize("model", ["fast", "fine"])

@@ -16,9 +16,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cortex_vision_ros import perceptron, simulation
+from cortex_vision_ros import simulation
+from cortex_vision_ros.base import perceptron
+from cortex_vision_ros.base.images import Array, colour, grey
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.images import Array, colour, grey
 from cortex_vision_ros.segregation import figure, grouping
 from cortex_vision_ros.segregation.patches import Patches
 from cortex_vision_ros.segregation.segregate import FIGURE_FILES, GROUPING_FILE, SegregationSettings, survey

@@ -7,9 +7,9 @@ import numpy as np
 
 from cortex_vision_ros.attention.graph_based import graph_based_saliency
 from cortex_vision_ros.attention.grouping_cells import grouping_response
-from cortex_vision_ros.compiled import kernel
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.images import Array, colour, shrunk
 from cortex_vision_ros.gist.faces import Window, find_faces
-from cortex_vision_ros.images import Array, colour, shrunk
 from cortex_vision_ros.motion.egomotion import Movement
 from cortex_vision_ros.v1.conspicuity import conspicuity
 from cortex_vision_ros.v1.gabor import bank

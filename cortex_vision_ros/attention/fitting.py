@@ -14,7 +14,8 @@ from cortex_vision_ros.attention import popout
 from cortex_vision_ros.attention.channels import PLACES, Channels, blur, image_channels
 from cortex_vision_ros.attention.saliency import SPREAD
 from cortex_vision_ros.attention.scene_channels import nearness
-from cortex_vision_ros.images import Array, read_image, size_of
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array, read_image, size_of
 
 SCENE_SHARE, POPOUT_SHARE = 0.3, 0.15  # beside a photograph's 1
 
@@ -26,18 +27,18 @@ def read_fixations(table: Path) -> dict[str, Array]:
     try:
         text = table.read_text("utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
-        raise ValueError(f"cannot read {table} as UTF-8 text: {error}") from None
+        raise InputError(f"cannot read {table} as UTF-8 text: {error}") from None
     rows = list(_rows(text))
     header = next((k for k, (_, row) in enumerate(rows) if {"file", "x", "y"} <= {cell.lower() for cell in row}), None)
     if header is None:
-        raise ValueError(f"{table} has no header with the columns file, x and y")
+        raise InputError(f"{table} has no header with the columns file, x and y")
     columns = [[cell.lower() for cell in rows[header][1]].index(name) for name in ("file", "x", "y")]
     looks = defaultdict(list)
     for line, row in rows[header + 1 :]:
         try:
             looks[row[columns[0]]].append([int(float(row[column])) for column in columns[1:]])
         except (ValueError, IndexError, OverflowError):
-            raise ValueError(
+            raise InputError(
                 f"{table} line {line} is {row}: give a file, and x and y in pixels, such as 312.5"
             ) from None
     return {name: np.array(points) for name, points in looks.items()}
@@ -62,7 +63,7 @@ def fit_weights(examples: list[Example]) -> dict[str, float]:
     names = list(dict.fromkeys(name for channels, _, _ in examples for name in channels))
     data = [_flattened(example, names) for example in examples if example[0] and example[1].any()]
     if not data:
-        raise ValueError("no picture has both contrast and a fixation: check the table")
+        raise InputError("no picture has both contrast and a fixation: check the table")
 
     def loss(weights: Array) -> tuple[float, Array]:
         value, gradient = 0.01 * weights @ weights, 0.02 * weights

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.images import Array
 
 NODES = 32  # along the longer side
 ACTIVATION_REACH, NORMALISATION_REACH = 0.15, 0.06  # of that side

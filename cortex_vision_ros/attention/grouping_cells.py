@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from cortex_vision_ros.compiled import kernel
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.images import Array
 
 SPACING = 2  # cells between summation cells
 NOISE_SHARE = 0.25  # of the strongest summation cell

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.images import Array
 
 FEATURES = ("colour", "orientation", "size")
 PAINTS = np.array([(0, 0, 220), (0, 170, 0), (230, 60, 0), (0, 200, 220)])

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.images import Array, median
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.images import Array, median
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
 
 MOST_REGIONS = 8

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.attention.channels import Channels, blur, image_channels
-from cortex_vision_ros.compiled import single_threaded_libraries
-from cortex_vision_ros.images import Array, checked, size_of
-from cortex_vision_ros.settings import Settings, setting
+from cortex_vision_ros.base.compiled import single_threaded_libraries
+from cortex_vision_ros.base.images import Array, checked, size_of
+from cortex_vision_ros.base.settings import Settings, setting
 
 SPREAD = 1.2  # cells: the eye does not land exactly
 

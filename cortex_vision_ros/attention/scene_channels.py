@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.attention.channels import Channels, blur
+from cortex_vision_ros.base.images import Array, median, size_of
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.gist.shapes import Shape
-from cortex_vision_ros.images import Array, median, size_of
 from cortex_vision_ros.motion.egomotion import Movement
 
 Size = tuple[int, int]

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.attention.regions import Fixation
+from cortex_vision_ros.base.images import Array, colour, shrunk
+from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.gist.shapes import KINDS, Shape
-from cortex_vision_ros.images import Array, colour, shrunk
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
-from cortex_vision_ros.settings import check_name
 
 HUES = {
     "red": (-18, 12),

@@ -12,13 +12,13 @@ from cortex_vision_ros.attention.focus import Focus
 from cortex_vision_ros.attention.regions import Fixation
 from cortex_vision_ros.attention.saliency import CHANNELS, Weights, combine, drive
 from cortex_vision_ros.attention.search import as_target, mark_matches, parse_query
+from cortex_vision_ros.base.images import Array, size_of
+from cortex_vision_ros.base.settings import setting
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.gist.scene import Context
 from cortex_vision_ros.gist.shapes import Shape
-from cortex_vision_ros.images import Array, size_of
 from cortex_vision_ros.motion.egomotion import Movement
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
-from cortex_vision_ros.settings import setting
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cortex_vision_ros import simd
-from cortex_vision_ros.compiled import kernel
-from cortex_vision_ros.images import Array, median
+from cortex_vision_ros.base import simd
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.images import Array, median
 
 PATCH = 12
 GRID = (8, 6)

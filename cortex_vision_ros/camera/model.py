@@ -7,7 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from cortex_vision_ros.images import Array, check_size
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array, check_size
 
 Size = tuple[int, int]
 
@@ -20,11 +21,11 @@ def numbers(values: Any, name: str, *shape: int) -> Array:
     try:
         array = np.array(values, float).reshape(shape or -1)
     except (TypeError, ValueError):
-        raise ValueError(
+        raise InputError(
             f"{name} is {str(values)[:80]}: give {np.prod(shape) if shape else 'a list of'} numbers"
         ) from None
     if not np.isfinite(array).all():
-        raise ValueError(f"{name} is {array.ravel().tolist()}: give finite numbers")
+        raise InputError(f"{name} is {array.ravel().tolist()}: give finite numbers")
     return array
 
 
@@ -48,9 +49,9 @@ class Camera:
         p = np.zeros((3, 4)) if p is None else numbers(p, "the projection matrix", 3, 4)
         k, p = k if k.any() else p[:, :3], p if p.any() else np.c_[k, np.zeros(3)]
         if min(k[0, 0], k[1, 1], p[0, 0], p[1, 1]) <= 0:
-            raise ValueError("the camera was never calibrated (K or P has no focal length): run camera_calibration")
+            raise InputError("the camera was never calibrated (K or P has no focal length): run camera_calibration")
         if r.any() and not np.allclose(r @ r.T, np.eye(3), atol=1e-2):
-            raise ValueError(f"the rectification matrix {r.ravel().tolist()} is no rotation: calibrate again")
+            raise InputError(f"the rectification matrix {r.ravel().tolist()} is no rotation: calibrate again")
         fisheye = _is_fisheye(str(model).lower(), d)
         return cls((width, height), k, _padded(d, fisheye), r if r.any() else np.eye(3), p, fisheye)
 
@@ -79,7 +80,7 @@ class Camera:
 
 def _is_fisheye(model: str, distortion: Array) -> bool:
     if model not in FISHEYE + PINHOLE and distortion.any():
-        raise ValueError(f"the distortion model is {model!r}: give plumb_bob, rational_polynomial or equidistant")
+        raise InputError(f"the distortion model is {model!r}: give plumb_bob, rational_polynomial or equidistant")
     return model in FISHEYE and len(distortion) > 0
 
 
@@ -88,5 +89,5 @@ def _padded(distortion: Array, fisheye: bool) -> Array:
     used = np.trim_zeros(distortion, "b")
     lengths = [length for length in ((4,) if fisheye else (5, 8, 12, 14)) if length >= len(used)]
     if not lengths:
-        raise ValueError(f"the distortion has {len(used)} coefficients, too many for its model: check distortion_model")
+        raise InputError(f"the distortion has {len(used)} coefficients, too many for its model: check distortion_model")
     return np.r_[used, np.zeros(lengths[0] - len(used))]

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array, check_same_size, grey, owned, shrunk, size_of
+from cortex_vision_ros.base.settings import Settings, setting
 from cortex_vision_ros.camera.alignment import RowOffset, measure_row_offset
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.images import Array, check_same_size, grey, owned, shrunk, size_of
-from cortex_vision_ros.settings import Settings, setting
 
 CHECK_PERIOD = 10**9  # nanoseconds between checks of the rows
 ROW_REACH = 12
@@ -83,7 +84,7 @@ class Retina:
             return self._scaled(replace(raw, right=None, depth=None))
         try:
             rig = self._fitted(raw.rig, size_of(raw.left))
-        except ValueError as error:
+        except InputError as error:
             return self._scaled(replace(raw, right=None, depth=None, rig=None, fault=str(error)))
         frame = replace(raw, left=rig.left.rectify(raw.left), rig=rig.rectified)
         if raw.depth is not None:

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.calibration.reader import read_calibration
 from cortex_vision_ros.camera.model import Camera, Size, numbers
 from cortex_vision_ros.camera.stereo_pair import Pair, ideal_pair, with_baseline
-from cortex_vision_ros.images import Array
 
 SHORTEST_BASELINE, LONGEST_BASELINE = 0.002, 3.0
 DEPTH_CAMERA_BASELINE = 0.075  # nominal: only the noise model uses it
@@ -33,7 +34,7 @@ class StereoRig:
         own = float(left.p[0, 3] / left.p[0, 0] - right.p[0, 3] / right.p[0, 0])
         _check_baseline(baseline if baseline and own >= 0 else own)
         if left.size != right.size:
-            raise ValueError(
+            raise InputError(
                 f"the cameras were calibrated at {_words(left.size)} and {_words(right.size)}: use one size"
             )
         # Rows can only line up under one focal length and one principal row.
@@ -47,15 +48,15 @@ class StereoRig:
         try:
             pair, sized = read_calibration([Path(path).expanduser() for path in paths])
             return cls.of(*pair, baseline, sized)
-        except ValueError as error:
-            raise ValueError(f"calibration {', '.join(map(str, paths))}: {error}") from None
+        except InputError as error:
+            raise InputError(f"calibration {', '.join(map(str, paths))}: {error}") from None
 
     @classmethod
     def pinhole(cls, width: int, height: int, focal: float, baseline: float) -> "StereoRig":
         """A rectified rig with the principal point at the centre. The focal length is in pixels."""
         width, height, focal, baseline = numbers([width, height, focal, baseline], "width, height, focal, baseline", 4)
         if focal <= 0:
-            raise ValueError(f"focal is {focal:g}: give the focal length in pixels, above 0")
+            raise InputError(f"focal is {focal:g}: give the focal length in pixels, above 0")
         k = np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]])
         return cls.of(*ideal_pair((width, height), k, baseline))
 
@@ -94,7 +95,7 @@ class StereoRig:
         elif resized == "cropped":
             change = ((own[0] - size[0]) // 2, (own[1] - size[1]) // 2), size, (1, 1)
         else:
-            raise ValueError(
+            raise InputError(
                 f"the images are {_words(size)} but the calibration is for {_words(own)}: "
                 "set the parameter `resized` to scaled or cropped, or calibrate at this size"
             )
@@ -131,11 +132,11 @@ def _words(size: Size) -> str:
 
 def _check_baseline(baseline: float) -> None:
     if baseline == 0:
-        raise ValueError("there is no baseline (Tx is 0 in both P matrices): set the parameter `baseline`, in metres")
+        raise InputError("there is no baseline (Tx is 0 in both P matrices): set the parameter `baseline`, in metres")
     if baseline < 0:
-        raise ValueError(f"the baseline is {baseline:.4g} m, so the cameras are swapped: exchange left and right")
+        raise InputError(f"the baseline is {baseline:.4g} m, so the cameras are swapped: exchange left and right")
     if not SHORTEST_BASELINE <= baseline <= LONGEST_BASELINE:
-        raise ValueError(
+        raise InputError(
             f"a baseline of {baseline:.6g} m is implausible; was it written in another unit, such as millimetres? "
             "Set the parameter `baseline`, in metres"
         )

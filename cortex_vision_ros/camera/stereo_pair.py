@@ -5,8 +5,9 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.model import Camera
-from cortex_vision_ros.images import Array
 
 Pair = tuple[Camera, Camera]
 
@@ -16,7 +17,7 @@ def rectified_pair(left: Camera, right: Camera, rotation: Array, translation: Ar
     if not translation.any():
         return left, right
     if abs(translation[0]) < abs(translation[1:]).max():
-        raise ValueError(f"the cameras are {translation.tolist()} apart, not side by side: mount them along x")
+        raise InputError(f"the cameras are {translation.tolist()} apart, not side by side: mount them along x")
     arguments = (left.k, left.d, right.k, right.d, left.size, rotation, translation.reshape(3, 1))
     if left.fisheye:
         # OpenCV's own choice of focal length fails on lenses near 180 degrees; the raw one is always usable.

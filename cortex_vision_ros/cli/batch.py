@@ -1,6 +1,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.cli.replay import add_job_arguments, job_of
 from cortex_vision_ros.replay.batch import jobs_for, replay_all
 
@@ -16,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     if not 0 <= options.workers <= 256:
-        raise ValueError(f"--workers is {options.workers}: give 1 to 256")
+        raise InputError(f"--workers is {options.workers}: give 1 to 256")
     jobs, failed = jobs_for(options.inputs, job_of(options, options.inputs[0])), 0
     for done, (job, summary) in enumerate(replay_all(jobs, options.cluster, options.workers), 1):
         failed += not summary.get("complete")

@@ -10,11 +10,12 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros import drawing
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.retina import Frame, RetinaSettings
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.camera.stereo_pair import ideal_pair
 from cortex_vision_ros.cli.prepare import compile_kernels
-from cortex_vision_ros.images import Array
 from cortex_vision_ros.messages.images import array_of
 from cortex_vision_ros.messages.topics import TOPICS, encode
 from cortex_vision_ros.messages.types import Message, deserialise
@@ -65,7 +66,7 @@ def _over_dds(frame: Frame) -> dict[str, bytes]:
             ros.spin(0.1)
             deadline = min(deadline, time.monotonic() + SETTLING) if len(heard) == len(SHOWN) else deadline
     if len(heard) < len(SHOWN):
-        raise ValueError(
+        raise InputError(
             f"nothing came on {', '.join(set(SHOWN) - set(heard))} in {PATIENCE} s: see the nodes' messages above"
         )
     return heard

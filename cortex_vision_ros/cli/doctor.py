@@ -3,6 +3,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.retina import RetinaSettings
 from cortex_vision_ros.cli.options import add_parameters, parameters_of
 from cortex_vision_ros.messages.camera_input import CameraInput
@@ -30,7 +31,7 @@ def _live(settings: RetinaSettings, seconds: float) -> tuple[Examination, Facts]
 
         for _ in range(TRIES):
             ros.spin(DISCOVERY)
-            with suppress(ValueError):
+            with suppress(InputError):
                 with_topics_of(matched.image_topics(ros.node), settings)
                 break
         examination = Examination(CameraInput(with_topics_of(matched.image_topics(ros.node), settings)))
@@ -49,7 +50,7 @@ def _live(settings: RetinaSettings, seconds: float) -> tuple[Examination, Facts]
 def _recorded(path: Path, settings: RetinaSettings) -> tuple[Examination, Facts]:
     with ExitStack() as stack:
         if not (bag := open_bag(path, stack)):
-            raise ValueError(
+            raise InputError(
                 f"{path} is not a bag: a folder of images needs no check, so run `cortex-vision replay` on it"
             )
         examination = Examination(camera := CameraInput(with_topics_of(image_topics(bag), settings)))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cortex_vision_ros.files import parse_yaml
+from cortex_vision_ros.base.files import parse_yaml
 from cortex_vision_ros.recognition.evaluation import Scores, evaluate, plot, split
 from cortex_vision_ros.recognition.recogniser import MODELS, Recogniser
 from cortex_vision_ros.replay.pictures import views_in

@@ -2,7 +2,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from cortex_vision_ros.attention import fitting
-from cortex_vision_ros.images import read_image
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import read_image
 from cortex_vision_ros.stereo.disparity import estimate_disparity
 
 
@@ -18,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     examples = [*fitting.picture_examples(options.table, options.first)]
     if not examples:
-        raise ValueError(f"{options.table} has no fixations: add rows of file, x and y")
+        raise InputError(f"{options.table} has no fixations: add rows of file, x and y")
     for labels in sorted(options.scenes.glob("*/labels.png")) if options.scenes else ():
         left, right = (read_image(labels.with_name(name)) for name in ("left.jpg", "right.jpg"))
         disparity = estimate_disparity(left, right, options.max_disparity)

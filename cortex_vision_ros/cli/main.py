@@ -6,6 +6,7 @@ import warnings
 from importlib import import_module
 
 from cortex_vision_ros import __version__
+from cortex_vision_ros.base.errors import InputError
 
 COMMANDS = {
     "demo": "run the graph on a stereo photograph, and save a picture of what it saw",
@@ -41,7 +42,7 @@ def main(arguments: list[str] | None = None) -> int:
                 command.set_defaults(run=module.run)
         options = parser.parse_args(arguments)
         return int(options.run(options) or 0)
-    except (ValueError, OSError) as error:
+    except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:

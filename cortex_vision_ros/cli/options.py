@@ -5,10 +5,11 @@ import threading
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from cortex_vision_ros.files import parse_yaml
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.files import parse_yaml
+from cortex_vision_ros.base.settings import Settings
 from cortex_vision_ros.parameter_files import EVERY_NODE, Values, camera_layer, presets, read_layers
 from cortex_vision_ros.parameters import Parameters, Shared, from_layers
-from cortex_vision_ros.settings import Settings
 
 
 def add_gallery(parser: ArgumentParser) -> None:
@@ -54,7 +55,7 @@ def parameters_of(options: Namespace) -> tuple[Parameters, Shared]:
 def _assignment(text: str) -> Values:
     key, equals, value = text.partition("=")
     if not equals:
-        raise ValueError(f"-p {text} has no value: write NAME=VALUE or NODE.NAME=VALUE")
+        raise InputError(f"-p {text} has no value: write NAME=VALUE or NODE.NAME=VALUE")
     node, _, name = key.removesuffix(":").rpartition(".")
     own = [settings for settings in (*vars(Parameters()).values(), Shared()) if name in settings.names()]
     is_text = not own or isinstance(getattr(own[0], name), str)

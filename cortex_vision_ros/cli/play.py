@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.cli.options import add_parameters, add_settings, parameters_of, settings_of, stop_on_signal
 from cortex_vision_ros.nodes.client import client
@@ -51,7 +52,7 @@ def run(options: Namespace) -> None:
                     selected(recording, selection, SegregatorSettings()), lambda cause: print(cause, file=sys.stderr)
                 )
                 if not _play_once(frames, player, stopping):
-                    raise ValueError(
+                    raise InputError(
                         f"{options.input} has no frame to play: "
                         f"{'; '.join(recording.remarks()) or 'check --start and --end'}"
                     )

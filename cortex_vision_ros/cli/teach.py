@@ -5,9 +5,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import PICTURE_SUFFIXES
 from cortex_vision_ros.cli.options import add_parameters, add_settings, parameters_of, settings_of
 from cortex_vision_ros.gist.scene import Context
-from cortex_vision_ros.images import PICTURE_SUFFIXES
 from cortex_vision_ros.messages import detections
 from cortex_vision_ros.messages.images import array_of
 from cortex_vision_ros.nodes import graph
@@ -49,7 +50,7 @@ def run(options: Namespace) -> None:
     lesson = Lesson(options.kind, options.track)
     (parameters, shared) = parameters_of(options)
     if not (0 < options.views <= MOST_VIEWS and 0 <= options.reach <= 100):
-        raise ValueError(
+        raise InputError(
             f"--views is {options.views} and --reach {options.reach}: give 1 to {MOST_VIEWS}, and 0 to 100 m"
         )
     gallery, source = Gallery(shared.gallery), options.source
@@ -63,7 +64,7 @@ def run(options: Namespace) -> None:
     else:
         _from_recording(source, parameters, settings_of(options, Selection), lesson, options.views)
     if not lesson.views:
-        raise ValueError(
+        raise InputError(
             f"no {options.kind} was seen{f' with id {options.track}' * bool(options.track)}: show it to "
             "the camera, within the workspace"
         )
@@ -92,7 +93,7 @@ def _graph_gallery(ros: Client) -> str:
         service.call_async(GetParameters.Request(names=["gallery"])) if service.wait_for_service(PATIENCE) else None
     )
     if not answer or not ros.spin(PATIENCE, answer.done):
-        raise ValueError(
+        raise InputError(
             f"no graph is running in {ros.node.get_namespace()}: start it, or give --namespace, "
             "or --from a folder or a bag"
         )

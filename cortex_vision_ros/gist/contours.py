@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cortex_vision_ros.compiled import inlined, kernel
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.compiled import inlined, kernel
+from cortex_vision_ros.base.images import Array
 
 SHORTEST_CONTOUR = 7
 STRAIGHT = 1.3  # pixels that a bar may stray from its chord

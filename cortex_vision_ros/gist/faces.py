@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 import cv2
 import numpy as np
 
-from cortex_vision_ros.compiled import inlined, kernel
-from cortex_vision_ros.images import Array, grey, shrunk
+from cortex_vision_ros.base.compiled import inlined, kernel
+from cortex_vision_ros.base.images import Array, grey, shrunk
 
 SIDE = 24
 SCALE_STEP = 1.25

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cortex_vision_ros.compiled import inlined, kernel
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.compiled import inlined, kernel
+from cortex_vision_ros.base.images import Array
 
 MOST_BARS, MOST_LINKS, MOST_POLYGONS = 400, 10, 600
 SAME_INSIDE = 45.0  # colour distance between the inner sides of two bars of one shape

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cortex_vision_ros.images import Array, colour, shrunk
+from cortex_vision_ros.base.images import Array, colour, shrunk
 
 UNKNOWN = "unknown"
 SIZE, GRID = (64, 48), (4, 3)

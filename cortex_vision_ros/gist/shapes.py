@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from cortex_vision_ros.compiled import single_threaded_libraries
+from cortex_vision_ros.base.compiled import single_threaded_libraries
+from cortex_vision_ros.base.images import Array, checked, shrunk
 from cortex_vision_ros.gist import contours, outlines
-from cortex_vision_ros.images import Array, checked, shrunk
 from cortex_vision_ros.v1.colour import adaptive_filter, normalised
 from cortex_vision_ros.v1.conspicuity import conspicuity
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
+from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.base.settings import Settings, setting
 from cortex_vision_ros.gist.scene import Scene, SceneMemory
 from cortex_vision_ros.gist.shapes import Shape, local_gist
-from cortex_vision_ros.images import Array
 from cortex_vision_ros.motion.egomotion import Movement
-from cortex_vision_ros.settings import Settings, setting
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.messages import vision_msgs
 
 PACKAGES = {
@@ -45,7 +46,7 @@ def build_missing() -> list[str]:
     if not missing:
         return []
     if not Path(sys.prefix, "share/rosidl_default_generators").is_dir():
-        raise ValueError(
+        raise InputError(
             f"{' and '.join(missing)} missing: run `rosdep install` on a robot, or elsewhere install "
             "this package with its [ros] extra in a virtual environment"
         )
@@ -89,7 +90,7 @@ def _install(folder: Path) -> None:
     ):
         step = subprocess.run(["cmake", *arguments], cwd=folder, env=environment, capture_output=True, text=True)
         if step.returncode:
-            raise ValueError(
+            raise InputError(
                 "building the messages needs a C++ compiler, make and Python's headers (on Debian and Ubuntu: "
                 f"apt install build-essential python3-dev). CMake said:\n{step.stderr[-2000:]}"
             )

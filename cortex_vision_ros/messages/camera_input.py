@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from cortex_vision_ros import images
+from cortex_vision_ros.base import images
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.pairing import Pairer
 from cortex_vision_ros.camera.retina import Frame, RetinaSettings
 from cortex_vision_ros.camera.rig import StereoRig
@@ -37,7 +38,7 @@ class Exposure:
         return stamp_of(self.first)
 
     def decoded(self) -> Frame:
-        """Raises a ValueError if the images cannot be read."""
+        """Raises an InputError if the images cannot be read."""
         first, second = self.first, self.second
         right = depth = None
         if second is None:
@@ -57,7 +58,7 @@ class CameraInput:
             [settings.left] if settings.side_by_side else [settings.left, settings.depth or settings.right]
         )
         if len(set(self.image_topics)) < len(self.image_topics):
-            raise ValueError(f"both images are {settings.left}: give two topics, or set `side_by_side`")
+            raise InputError(f"both images are {settings.left}: give two topics, or set `side_by_side`")
         self._from_files = rig_from_files(settings)
         eyes = [] if self._from_files else self.image_topics[: 1 if settings.depth else 2]
         self.info_topics = [info_topics(topic) for topic in eyes]
@@ -105,5 +106,5 @@ class CameraInput:
                     cameras[0].as_rectified() if self.settings.takes_rectified else cameras[0]
                 ), ""
             return StereoRig.of(cameras[0], cameras[1], self.settings.baseline), ""
-        except ValueError as error:
+        except InputError as error:
             return None, str(error)

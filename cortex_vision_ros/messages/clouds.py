@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.images import Array, colour
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.compiled import kernel
-from cortex_vision_ros.images import Array, colour
 from cortex_vision_ros.messages.types import Fields
 
 FLOAT32, UINT32 = 7, 6

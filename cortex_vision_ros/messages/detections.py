@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from cortex_vision_ros.attention.regions import Fixation
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.gist.shapes import Shape
-from cortex_vision_ros.images import Array
 from cortex_vision_ros.messages.types import Fields, Message, xyz
 from cortex_vision_ros.segregation.objects import UNKNOWN, ProtoObject, Ranking, Segregation
 from cortex_vision_ros.segregation.outlines import windows

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.parameter_files import NAMESPACE
 
 TWINS = (
@@ -40,9 +41,9 @@ def as_options(candidate: Candidate) -> str:
 def choose_camera(topics: Collection[str]) -> Candidate:
     candidates = camera_candidates(topics)
     if len(candidates) > 1:
-        raise ValueError(f"there are several cameras, so choose one: {'; or '.join(map(as_options, candidates))}")
+        raise InputError(f"there are several cameras, so choose one: {'; or '.join(map(as_options, candidates))}")
     if not candidates:
-        raise ValueError(
+        raise InputError(
             "there is no stereo pair among the image topics "
             f"({', '.join(sorted(topics)) or 'none'}): give --left and --right"
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.retina import Frame, Retina, row_offset
 from cortex_vision_ros.messages.camera_input import CameraInput, Exposure
 from cortex_vision_ros.messages.types import Message, stamp_of
@@ -55,7 +56,7 @@ class Examination:
         found.facts.append(("stamp skew", f"{np.median(self._skews) / 1e6:.1f} ms"))
         try:
             self._look(found, depth)
-        except ValueError as error:
+        except InputError as error:
             found.faults.append(str(error))
         return found
 

@@ -8,9 +8,10 @@ import numpy as np
 from rosbags.image import ImageError, image_to_cvimage
 from rosbags.image.image import convert_color, to_cvtype
 
-from cortex_vision_ros import images
+from cortex_vision_ros.base import images
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.images import Array
 from cortex_vision_ros.messages.types import Fields, Message
 from cortex_vision_ros.stereo.depth import Depth
 
@@ -50,13 +51,13 @@ def array_of(message: Message) -> Array:
     try:
         bits, _, _, channels = to_cvtype(message.encoding)
     except ImageError:
-        raise ValueError(
+        raise InputError(
             f"the encoding {message.encoding!r} is unknown: publish mono, RGB, Bayer or YUV 4:2:2 images"
         ) from None
     row = width * channels * bits // 8
     step = int(message.step) or row
     if step < row or len(data) < step * height:
-        raise ValueError(
+        raise InputError(
             f"the image has {len(data)} bytes and a step of {step}, too few for {width}x{height} "
             f"{message.encoding}: check the driver"
         )
@@ -76,13 +77,13 @@ def picture_of(message: Message) -> Array:
 
 def _as_picture(array: Array, encoding: str) -> Array:
     if array.dtype not in (np.uint8, np.uint16) or encoding[0].isdigit() or encoding.startswith("nv"):
-        raise ValueError(
+        raise InputError(
             f"the encoding {encoding!r} is not a picture that can be read: publish mono, RGB, Bayer or YUV 4:2:2"
         )
     try:
         return array if encoding.startswith("mono") else convert_color(array, encoding, f"bgr{8 * array.itemsize}")
     except (ImageError, cv2.error):
-        raise ValueError(f"a {encoding} image cannot be {array.shape[1]}x{array.shape[0]}: check the driver") from None
+        raise InputError(f"a {encoding} image cannot be {array.shape[1]}x{array.shape[0]}: check the driver") from None
 
 
 def _decompressed(message: Message) -> Array:
@@ -108,7 +109,7 @@ def depth_of(message: Message) -> Array:
         return _decompressed_depth(message)
     array = array_of(message)
     if array.ndim != 2 or array.dtype not in (np.uint16, np.float32):
-        raise ValueError(f"the depth's encoding is {message.encoding!r}: publish 16UC1 millimetres or 32FC1 metres")
+        raise InputError(f"the depth's encoding is {message.encoding!r}: publish 16UC1 millimetres or 32FC1 metres")
     return images.metres_from(array) if array.dtype == np.uint16 else images.checked_depth(array, array)
 
 
@@ -118,7 +119,7 @@ def _decompressed_depth(message: Message) -> Array:
         data[_DEPTH_HEADER * ("compressedDepth" in message.format) :], f"the compressed depth ({message.format!r})"
     )
     if array.dtype != np.uint16 or array.ndim != 2:
-        raise ValueError(f"the compressed depth ({message.format!r}) is not a 16-bit PNG: publish it raw")
+        raise InputError(f"the compressed depth ({message.format!r}) is not a 16-bit PNG: publish it raw")
     if not message.format.startswith("32FC1"):
         return images.metres_from(array)
     numerator, offset = np.frombuffer(data[4:_DEPTH_HEADER].tobytes(), "<f4")

@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from cortex_vision_ros.images import Array, size_of
+from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.messages import clouds, detections
 from cortex_vision_ros.messages.camera_info import info_fields
 from cortex_vision_ros.messages.images import disparity_fields, image_fields

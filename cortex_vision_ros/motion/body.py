@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array, check_same_size
+from cortex_vision_ros.camera.model import numbers
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.compiled import kernel
-from cortex_vision_ros.images import Array, check_same_size
 from cortex_vision_ros.motion.transforms import TransformTree
 
 Capsule = tuple[Array, Array, float]  # two ends in the camera's frame, and a radius
@@ -33,13 +35,24 @@ class Body:
         return mask
 
 
+def checked_up(up: Array | None) -> Array | None:
+    """The direction against gravity as a unit vector of 3, or None where it is not known."""
+    if up is None:
+        return None
+    direction = numbers(up, "up", 3)
+    length = np.linalg.norm(direction)
+    if length == 0:
+        raise InputError("up is [0, 0, 0]: give a vector against gravity, or None")
+    return direction / length
+
+
 def parse_volumes(text: str) -> list[tuple[str, str, float]]:
     """'gripper:0.1, elbow..wrist:0.06' is a ball round one frame and a capsule between two."""
     volumes = []
     for entry in filter(None, (entry.strip() for entry in text.split(","))):
         match = re.fullmatch(r"([\w/-]+)(?:\s*\.\.\s*([\w/-]+))?\s*:\s*(\d*\.?\d+)", entry)
         if not match or not 0 < float(match[3]) <= 2:
-            raise ValueError(
+            raise InputError(
                 f"exclude has {entry!r}: write FRAME:RADIUS or FRAME..FRAME:RADIUS, with a radius up to 2 m"
             )
         volumes.append((match[1], match[2] or match[1], float(match[3])))
@@ -52,14 +65,14 @@ def locate_body(
     pose, warning = None, ""
     try:
         pose = tree.lookup(fixed_frame, camera, stamp) if fixed_frame else None
-    except ValueError as error:
+    except InputError as error:
         warning = f"following the camera from the images instead: {error}"
     try:
         capsules = tuple(
             (tree.lookup(camera, start, stamp)[:3, 3], tree.lookup(camera, end, stamp)[:3, 3], radius)
             for start, end, radius in parse_volumes(exclude)
         )
-    except ValueError as error:
+    except InputError as error:
         return Body(pose, fault=f"the robot's own parts cannot be placed: {error}")
     return Body(pose, capsules, mask, warning=warning)
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.images import Array, grey, median, shrunk, size_of
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.images import Array, grey, median, shrunk, size_of
 
 LONGEST_SIDE = 160
 GRID = (10, 8)

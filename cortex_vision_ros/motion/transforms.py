@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array
 
 HISTORY = 10 * 10**9  # nanoseconds
 MOST_SAMPLES = 10_000
@@ -36,12 +37,12 @@ class TransformTree:
         del stamps[:old], samples[:old]
 
     def lookup(self, target: str, source: str, stamp: int) -> Array:
-        """The 4x4 that takes points from `source` to `target`. Raises a ValueError that names what is missing."""
+        """The 4x4 that takes points from `source` to `target`. Raises an InputError that names what is missing."""
         ours, theirs = self._ancestry(source.lstrip("/")), self._ancestry(target.lstrip("/"))
         shared = next((frame for frame in ours if frame in theirs), None)
         if shared is None:
             known = ", ".join(sorted({*self._links, *(link[0] for link in self._links.values())})[:12]) or "none"
-            raise ValueError(f"no transform joins {source!r} to {target!r}; /tf has these frames: {known}")
+            raise InputError(f"no transform joins {source!r} to {target!r}; /tf has these frames: {known}")
         up, down = (self._compose(chain[: chain.index(shared)], stamp) for chain in (ours, theirs))
         return np.linalg.inv(down) @ up
 
@@ -63,7 +64,7 @@ class TransformTree:
         _, stamps, samples = self._links[child]
         if stamps and not stamps[0] - HELD <= stamp <= stamps[-1] + HELD:
             gap = (stamp - stamps[-1 if stamp > stamps[-1] else 0]) / 1e9
-            raise ValueError(
+            raise InputError(
                 f"the image is {gap:+.2f} s from the nearest transform of {child!r}: check the clocks and /tf's rate"
             )
         at = bisect.bisect(stamps, stamp)

@@ -11,6 +11,7 @@ import time
 from importlib import import_module
 from typing import NoReturn
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.nodes.graph import BAD_SETTINGS, STARTED_VARIABLE
 from cortex_vision_ros.nodes.transport import profile_for
 from cortex_vision_ros.parameter_files import NODES
@@ -40,7 +41,7 @@ def _serve(name: str, layers: str, stopping: threading.Event) -> int:
         with profile_for(name):
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
             node = kind(getattr(parameters, name), shared)
-    except ValueError as error:
+    except InputError as error:
         print(f"{name}: {error}", file=sys.stderr)
         return BAD_SETTINGS
     gc.freeze()

@@ -5,6 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.messages import detections
 from cortex_vision_ros.messages.topics import LATCHED, latched_messages
 from cortex_vision_ros.nodes.health import ERROR, OK
@@ -59,7 +60,7 @@ class CategorisationNode(StageNode):
         self._learning = None
         try:
             recognisers = learning.result()
-        except ValueError as error:
+        except InputError as error:
             self._failure, self._failed_at = str(error), time.monotonic()
             return
         self._stage.use(recognisers)

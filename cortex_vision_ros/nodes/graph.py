@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.nodes.memory import KEEP_FREED_MEMORY
 from cortex_vision_ros.parameter_files import NAMESPACE, NODES, ONE_THREAD, Values
 
@@ -43,7 +44,7 @@ def lower_priority(node: str) -> None:
 
 def checked_namespace(namespace: str) -> str:
     if not re.fullmatch(r"/?([A-Za-z_]\w*/?)*", namespace, re.ASCII):
-        raise ValueError(f"the namespace is {namespace!r}: use letters, digits, _ and /")
+        raise InputError(f"the namespace is {namespace!r}: use letters, digits, _ and /")
     return "/" + namespace.strip("/")
 
 

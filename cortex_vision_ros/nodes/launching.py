@@ -12,6 +12,7 @@ from launch.event_handlers import OnProcessExit
 from launch.events import Shutdown
 from launch_ros.actions import Node
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.nodes import graph
 from cortex_vision_ros.nodes.transport import shipped_profile
 from cortex_vision_ros.parameter_files import (
@@ -92,7 +93,7 @@ def _graph_on_bag(context: Any) -> list[Any]:
     play = [given["python"], "-m", "cortex_vision_ros.cli", "play", str(Path(given["bag"]).absolute()), *options]
     answer = subprocess.run([*play, "--describe"], capture_output=True, text=True)
     if answer.returncode:
-        raise ValueError(answer.stderr.strip())
+        raise InputError(answer.stderr.strip())
     player = ExecuteProcess(cmd=play, name="player", output="screen", on_exit=[EmitEvent(event=Shutdown())])
     return [*_graph(context, {"retina": json.loads(answer.stdout)}), player]
 

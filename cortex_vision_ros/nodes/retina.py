@@ -4,6 +4,7 @@ import time
 from collections import deque
 from dataclasses import replace
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.retina import Retina, RetinaSettings
 from cortex_vision_ros.messages.camera_input import CameraInput, Exposure
 from cortex_vision_ros.messages.topics import TOPICS
@@ -72,7 +73,7 @@ class RetinaNode(StageNode):
         exposure = self._exposures.popleft()
         last, self._last_stamp = self._last_stamp, exposure.stamp
         if last == exposure.stamp == 0:
-            raise ValueError(
+            raise InputError(
                 "its stamp is 0, so the two eyes cannot be matched in time: make the driver stamp its images"
             )
         frame = self._retina.update(replace(exposure, rig=self._input.rig, fault=self._input.fault).decoded())

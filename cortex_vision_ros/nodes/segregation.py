@@ -3,8 +3,8 @@
 import time
 from dataclasses import replace
 
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.retina import Frame
-from cortex_vision_ros.images import Array
 from cortex_vision_ros.messages import types
 from cortex_vision_ros.messages.robot import Robot
 from cortex_vision_ros.motion.egomotion import Egomotion

@@ -10,9 +10,11 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos_overriding_options import QoSOverridingOptions, QoSPolicyKind
 
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array, owned
+from cortex_vision_ros.base.settings import About, Settings
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.gist.scene import Context
-from cortex_vision_ros.images import Array, owned
 from cortex_vision_ros.messages.camera_info import rectified_rig, values_of
 from cortex_vision_ros.messages.images import array_of
 from cortex_vision_ros.messages.topics import TOPICS, encode
@@ -24,7 +26,6 @@ from cortex_vision_ros.nodes.memory import release_freed_memory
 from cortex_vision_ros.parameters import Shared
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
-from cortex_vision_ros.settings import About, Settings
 
 TICK = 0.25  # seconds between looks at who subscribes
 LINGER = 2.0  # so that a subscriber that comes straight back finds the tracks intact
@@ -79,7 +80,7 @@ class StageNode(Node):
         """Make the stage."""
 
     def configure(self, settings: Any) -> None:
-        """Take these settings, or raise a ValueError and keep the old."""
+        """Take these settings, or raise an InputError and keep the old."""
 
     def inputs(self) -> list[str]:
         """The topics to hear while some output is wanted."""
@@ -122,7 +123,7 @@ class StageNode(Node):
         try:
             return str(self.resolve_topic_name(topic))
         except (RuntimeError, ValueError):
-            raise ValueError(f"{topic!r} is not a topic name: use letters, digits, _ and /") from None
+            raise InputError(f"{topic!r} is not a topic name: use letters, digits, _ and /") from None
 
     def scene_context(self) -> Context:
         scene = self.inbox.latest("scene")
@@ -147,7 +148,7 @@ class StageNode(Node):
         start = time.monotonic()
         try:
             percept = self.step()
-        except ValueError as error:
+        except InputError as error:
             self.health.note_drop(str(error))
             return True
         if percept:
@@ -193,7 +194,7 @@ class StageNode(Node):
             if self.USES_GALLERY and (self.gallery.changed() or self._gallery_fault):
                 self.catalogue, self._gallery_fault = self.gallery.catalogue(), ""
                 self.gallery_changed()
-        except ValueError as error:
+        except InputError as error:
             self._gallery_fault = str(error)
 
     def _declare(self, settings: Settings, shared: Shared) -> Settings:
@@ -215,7 +216,7 @@ class StageNode(Node):
         try:
             settings = self.settings.changed({p.name: p.value for p in parameters if p.name != "use_sim_time"})
             self.configure(settings)
-        except ValueError as error:
+        except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
         self.settings = settings
         return SetParametersResult(successful=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import linalg, special
 
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.recognition.model import PerView
 from cortex_vision_ros.recognition.views import View, unit
 

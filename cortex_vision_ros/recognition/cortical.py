@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
-from cortex_vision_ros.images import Array, grey
+from cortex_vision_ros.base.images import Array, grey
+from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.recognition.classifiers import TemplateMatcher, network, tuned_network
 from cortex_vision_ros.recognition.views import View, disparity_cue, standardised
-from cortex_vision_ros.settings import check_name
 from cortex_vision_ros.v1.conspicuity import conspicuity
 
 SIDE = 60

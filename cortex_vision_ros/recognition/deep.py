@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy import linalg, special
 
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.recognition.model import PerView
 from cortex_vision_ros.recognition.networks import SIDE, run_networks
 from cortex_vision_ros.recognition.views import View, unit

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.recognition.recogniser import Recogniser
 from cortex_vision_ros.recognition.views import View
 
@@ -55,7 +56,7 @@ def split(classes: Mapping[str, list[View]], examples: int) -> tuple[dict[str, l
     cuts = {name: examples or len(views) // 2 for name, views in classes.items()}
     for name, cut in cuts.items():
         if not 0 < cut < len(classes[name]):
-            raise ValueError(
+            raise InputError(
                 f"class {name!r} has {len(classes[name])} pictures, too few to learn from {max(cut, 1)} "
                 "and test: add some, or lower --train"
             )
@@ -66,7 +67,7 @@ def split(classes: Mapping[str, list[View]], examples: int) -> tuple[dict[str, l
 
 def evaluate(recogniser: Recogniser, taught: Mapping[str, list[View]], tests: Mapping[str, list[View]]) -> Scores:
     if len(taught) < 2:
-        raise ValueError(f"there are {len(taught)} classes: give a folder that holds a folder for each of two or more")
+        raise InputError(f"there are {len(taught)} classes: give a folder that holds a folder for each of two or more")
     recogniser.know(taught)
     names = list(taught)
     table = [list(recogniser.probabilities(view).values()) for name in names for view in tests[name]]

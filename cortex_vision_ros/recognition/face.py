@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.images import Array, grey
+from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.gist.faces import Window
-from cortex_vision_ros.images import Array, grey
 from cortex_vision_ros.recognition import classifiers
 from cortex_vision_ros.recognition.views import View, disparity_cue, standardised
-from cortex_vision_ros.settings import check_name
 
 SIDE = 50
 HIDDEN = 150

@@ -11,13 +11,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cortex_vision_ros.files import data_folder
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.files import data_folder
+from cortex_vision_ros.base.images import Array, decode, metres_from
+from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.gist.scene import Context
-from cortex_vision_ros.images import Array, decode, metres_from
 from cortex_vision_ros.recognition import vocabulary
 from cortex_vision_ros.recognition.recogniser import MOST_VIEWS, checked_name
 from cortex_vision_ros.recognition.views import View
-from cortex_vision_ros.settings import check_name
 
 APPLICATION_ID, FORMAT = 0x43565247, 1  # "CVRG"
 KINDS = ("object", "face", "scene")
@@ -97,11 +98,11 @@ class Gallery:
         name, rows = checked_name(name), [_blobs(view) for view in views]
         check_name(kind, list(KINDS), "kind")
         if not views:
-            raise ValueError(f"there are no views of {name!r} to learn from")
+            raise InputError(f"there are no views of {name!r} to learn from")
         with self._transaction(write=True) as database:
             database.execute("INSERT OR IGNORE INTO things VALUES (?, ?, 0, '[]')", (name, kind))
             if (known := database.execute("SELECT kind FROM things WHERE name = ?", (name,)).fetchone()[0]) != kind:
-                raise ValueError(
+                raise InputError(
                     f"{name!r} is already taught as kind {known}, not {kind}: choose another name, or forget it"
                 )
             if context:
@@ -113,14 +114,14 @@ class Gallery:
                 "INSERT INTO views (image, mask, depth, name) VALUES (?, ?, ?, ?)", [(*row, name) for row in rows]
             )
             if (count := database.execute("SELECT count(*) FROM views").fetchone()[0]) > MOST_VIEWS:
-                raise ValueError(
+                raise InputError(
                     f"that would make {count} views, and the limit is {MOST_VIEWS}: teach fewer, or forget some"
                 )
 
     def rename(self, old: str, new: str) -> None:
         with self._transaction(write=True) as database:
             if database.execute("SELECT 1 FROM things WHERE name = ?", (checked_name(new),)).fetchone():
-                raise ValueError(f"{new!r} is taught already: forget it first, or choose another name")
+                raise InputError(f"{new!r} is taught already: forget it first, or choose another name")
             database.execute("UPDATE things SET name = ? WHERE name = ?", (checked_name(new), _taught(database, old)))
 
     def forget(self, name: str) -> None:
@@ -145,7 +146,7 @@ class Gallery:
                     database.execute("UPDATE revision SET number = number + 1")
                     database.execute("COMMIT")
         except (sqlite3.Error, OSError) as error:
-            raise ValueError(
+            raise InputError(
                 f"cannot use the gallery {self.path}, which is unchanged: {error}. Check the path and the disk"
             ) from None
 
@@ -157,9 +158,9 @@ class Gallery:
             database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
         )
         if application != APPLICATION_ID:
-            raise ValueError(f"{self.path} is another program's database: give a gallery, or a path for a new one")
+            raise InputError(f"{self.path} is another program's database: give a gallery, or a path for a new one")
         if version > FORMAT:
-            raise ValueError(
+            raise InputError(
                 f"{self.path} is a gallery of format {version}, newer than {FORMAT}: upgrade cortex_vision_ros"
             )
 
@@ -167,7 +168,7 @@ class Gallery:
 def _taught(database: sqlite3.Connection, name: str) -> str:
     names = [row[0] for row in database.execute("SELECT name FROM things")]
     if not names:
-        raise ValueError(f"there is no taught name {name!r}: the gallery is empty")
+        raise InputError(f"there is no taught name {name!r}: the gallery is empty")
     check_name(checked_name(name), names, "taught name")
     return checked_name(name)
 

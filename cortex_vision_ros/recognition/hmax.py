@@ -7,9 +7,9 @@ from functools import cache
 import cv2
 import numpy as np
 
-from cortex_vision_ros import simd
-from cortex_vision_ros.compiled import kernel
-from cortex_vision_ros.images import Array, grey
+from cortex_vision_ros.base import simd
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.images import Array, grey
 
 SIGMA, WAVELENGTH, ASPECT, RADIUS = 4.5, 5.6, 0.3, 5
 ORIENTATIONS = 12

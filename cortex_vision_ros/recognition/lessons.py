@@ -1,7 +1,7 @@
 """Views to learn from, picked out of what the cortex sees."""
 
+from cortex_vision_ros.base.images import Array, colour, shrunk
 from cortex_vision_ros.gist.faces import find_faces
-from cortex_vision_ros.images import Array, colour, shrunk
 from cortex_vision_ros.recognition.face import face_view
 from cortex_vision_ros.recognition.stage import object_view
 from cortex_vision_ros.recognition.views import View

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Generic, Protocol, TypeVar
 from weakref import WeakKeyDictionary
 
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.recognition.views import View
 
 Value = TypeVar("Value")

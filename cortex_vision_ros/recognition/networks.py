@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from cortex_vision_ros.compiled import side_by_side
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.compiled import side_by_side
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array
 
 V4_SMALL, V3_LARGE = "timm/mobilenetv4_conv_small.e2400_r224_in1k", "timm/mobilenetv3_large_100.ra_in1k"
 MEAN, SPREAD = np.array([0.485, 0.456, 0.406], np.float32) * 255, np.array([0.229, 0.224, 0.225], np.float32) * 255
@@ -19,7 +20,7 @@ SIDE = 224
 Tensor = Any
 
 
-class WeightsMissingError(ValueError):
+class WeightsMissingError(InputError):
     pass
 
 

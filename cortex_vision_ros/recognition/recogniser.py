@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from cortex_vision_ros.compiled import single_threaded_libraries
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.compiled import single_threaded_libraries
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.recognition import deep, vocabulary
 from cortex_vision_ros.recognition.cortical import cortical
 from cortex_vision_ros.recognition.face import face
@@ -17,7 +19,6 @@ from cortex_vision_ros.recognition.networks import load_networks
 from cortex_vision_ros.recognition.sfhlib import Sfhlib
 from cortex_vision_ros.recognition.views import View
 from cortex_vision_ros.segregation.objects import UNKNOWN, Ranking
-from cortex_vision_ros.settings import check_name
 
 MODELS: dict[str, Callable[..., Model]] = {"deep": deep.Deep, "cortical": cortical, "sfhlib": Sfhlib, "face": face}
 THRESHOLD = 0.5
@@ -35,9 +36,9 @@ class Recognition:
 def checked_name(name: Any) -> str:
     clean = unicodedata.normalize("NFC", name).strip() if isinstance(name, str) else ""
     if not clean or len(clean) > LONGEST_NAME or any(unicodedata.category(c) in ("Cc", "Cs") for c in clean):
-        raise ValueError(f"the name is {name!r:.80}: give 1 to {LONGEST_NAME} characters of text on one line")
+        raise InputError(f"the name is {name!r:.80}: give 1 to {LONGEST_NAME} characters of text on one line")
     if clean.casefold() == UNKNOWN:
-        raise ValueError(f"the name {name!r} is kept for things that are not recognised: choose another")
+        raise InputError(f"the name {name!r} is kept for things that are not recognised: choose another")
     return clean
 
 
@@ -58,7 +59,7 @@ class Recogniser:
         try:
             self._model = MODELS[model](**options)
         except TypeError:
-            raise ValueError(
+            raise InputError(
                 f"model {model!r} does not take {options}: see docs/recognition.md for its options"
             ) from None
         self.model, self.vocabulary, self.threshold = model, vocabulary, threshold
@@ -79,12 +80,12 @@ class Recogniser:
         """Add views of a thing. Masks are non-zero on it, and depths are metres."""
         name = checked_name(name)
         if not isinstance(images, list | tuple):
-            raise ValueError(f"images is {type(images).__name__}: give a list of one or more")
+            raise InputError(f"images is {type(images).__name__}: give a list of one or more")
         if not images:
-            raise ValueError("images is empty: give a list of one or more")
+            raise InputError("images is empty: give a list of one or more")
         extras = [[None] * len(images) if given is None else given for given in (masks, depths)]
         if any(len(extra) != len(images) for extra in extras):
-            raise ValueError(
+            raise InputError(
                 f"there are {len(images)} images, {len(extras[0])} masks and {len(extras[1])} depths: give one for each"
             )
         views = [View.checked(*parts) for parts in zip(images, *extras, strict=True)]
@@ -93,7 +94,7 @@ class Recogniser:
     def know(self, views: Mapping[str, list[View]]) -> None:
         """Replace all that was taught."""
         if (count := sum(map(len, views.values()))) > MOST_VIEWS:
-            raise ValueError(f"that makes {count} views, and the limit is {MOST_VIEWS}: teach fewer, or forget some")
+            raise InputError(f"that makes {count} views, and the limit is {MOST_VIEWS}: teach fewer, or forget some")
         self._views, self._fitted = dict(views), not views
 
     def prepare(self) -> None:

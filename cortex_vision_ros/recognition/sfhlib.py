@@ -8,12 +8,12 @@ from scipy import special
 from scipy.spatial.distance import pdist, squareform
 
 from cortex_vision_ros.attention.graph_based import graph_based_saliency
-from cortex_vision_ros.compiled import in_parallel
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.compiled import in_parallel
+from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.recognition import hmax
 from cortex_vision_ros.recognition.model import PerView
 from cortex_vision_ros.recognition.views import View, unit
-from cortex_vision_ros.settings import check_name
 
 TEMPERATURE = 0.08
 LEEWAY, LEAST_SPREAD = 1.6, 0.04  # how much farther than its own views from each other a class reaches

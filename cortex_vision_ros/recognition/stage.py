@@ -1,22 +1,23 @@
 """The categorisation stage: one look a frame, at what attention chooses, with the answers kept on each track."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.images import Array, colour
+from cortex_vision_ros.base.settings import Settings, setting
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.gist.faces import Window, find_faces
 from cortex_vision_ros.gist.scene import Context
-from cortex_vision_ros.images import Array, colour
 from cortex_vision_ros.recognition.face import CLASSIFIERS, face_view
 from cortex_vision_ros.recognition.gallery import Gallery
 from cortex_vision_ros.recognition.recogniser import Recogniser, ranked
 from cortex_vision_ros.recognition.views import View
 from cortex_vision_ros.segregation.objects import UNKNOWN, ProtoObject, Segregation
 from cortex_vision_ros.segregation.tracking import Tracker
-from cortex_vision_ros.settings import Settings, setting
 
 FIRST_WAIT, LONGEST_WAIT = 1.0, 8.0  # seconds between looks at one object, doubling
 CHANGE_WAIT, CHANGED_AREA = 0.3, 1.5
@@ -88,7 +89,7 @@ class _Belief:
 class Categoriser:
     def __init__(self, settings: CategorySettings) -> None:
         self.settings = settings
-        self._heads = Tracker(FIRST_FACE_ID)
+        self._heads = Tracker(itertools.count(FIRST_FACE_ID))
         self._time = -np.inf
         self.use(None)
 

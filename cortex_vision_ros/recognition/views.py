@@ -6,7 +6,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from cortex_vision_ros.images import Array, check_same_size, checked, checked_depth, colour, shrunk, size_of
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array, check_same_size, checked, checked_depth, colour, shrunk, size_of
 
 LONGEST_SIDE = 480  # of a view as it is kept
 
@@ -26,13 +27,13 @@ class View:
         if mask is None:
             return cls(image, None, depth, length).cut(np.s_[:, :])
         if not isinstance(mask, np.ndarray) or mask.ndim != 2:
-            raise ValueError(
+            raise InputError(
                 f"mask is {getattr(mask, 'shape', type(mask).__name__)}: give an HxW array, non-zero on the object"
             )
         check_same_size(image, mask, "mask")
         x, y, width, height = cv2.boundingRect((mask != 0).view(np.uint8))
         if not width:
-            raise ValueError("mask is empty: make it non-zero on the object, or give None")
+            raise InputError("mask is empty: make it non-zero on the object, or give None")
         rim = max(width, height) // 8 + 2
         return cls(image, mask != 0, depth, length).cut(
             np.s_[max(y - rim, 0) : y + height + rim, max(x - rim, 0) : x + width + rim]

@@ -6,7 +6,7 @@ Size settles what a picture cannot: a bucket that fits in a hand is a cup.
 import numpy as np
 from scipy import special
 
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.images import Array
 
 # A word, the ImageNet-1k classes that mean it, and the least and greatest length in centimetres of such a thing.
 _WORDS: list[tuple[str, tuple[int, ...], int, int]] = [

@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Iterator
 from functools import partial
 
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.camera.retina import RetinaSettings
 from cortex_vision_ros.messages.camera_input import CameraInput
 from cortex_vision_ros.messages.discovery import choose_camera
@@ -12,7 +14,6 @@ from cortex_vision_ros.messages.types import COMPRESSED, IMAGE, INFO, peek_stamp
 from cortex_vision_ros.replay.bags import Bag
 from cortex_vision_ros.replay.recording import Moment, Transforms
 from cortex_vision_ros.segregation.stage import SegregatorSettings
-from cortex_vision_ros.settings import check_name
 
 LOOK_AHEAD, MOST_HELD = 150 * 10**6, 12  # nanoseconds and frames for which a frame waits for its transforms and mask
 DEFAULTS = RetinaSettings()
@@ -39,7 +40,7 @@ def with_topics_of(topics: list[str], settings: RetinaSettings) -> RetinaSetting
             for end in ("", "/compressed", "/compressedDepth")
         ]
         if not (present := [spelling for spelling in spellings if spelling in topics]):
-            raise ValueError(
+            raise InputError(
                 f"there is no image topic {name}: give --{role} one of "
                 f"{', '.join(topics) or 'none, since there are none'}"
             )
@@ -86,7 +87,7 @@ class BagRecording:
                         )
                     )
                     transforms = []
-            except ValueError:
+            except InputError:
                 self._corrupt += 1
         if held:
             held[-1][1].transforms.extend(transforms)

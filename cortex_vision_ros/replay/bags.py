@@ -10,6 +10,7 @@ from typing import Any
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.messages.types import TF, Message, deserialise, typestore
 from cortex_vision_ros.replay.salvage import SALVAGERS, Record
 
@@ -53,7 +54,7 @@ class Bag:
         for topic, kind, count in topics:
             self.kinds[topic], self.counts[topic] = kind, self.counts.get(topic, 0) + count
         if not any(self.counts.values()):
-            raise ValueError(f"{path} holds no message that can be read: {self.damage or 'it is empty'}")
+            raise InputError(f"{path} holds no message that can be read: {self.damage or 'it is empty'}")
 
     def _indexed_readers(self) -> list[Any]:
         if self.is_ros1:
@@ -90,7 +91,7 @@ class Bag:
         try:
             return _ros1_types().deserialize_ros1(data, kind) if self.is_ros1 else deserialise(kind, data)
         except Exception as error:  # rosbags' generated code fails with whatever the bytes provoke
-            raise ValueError(f"a {kind} in the bag is corrupt ({type(error).__name__})") from None
+            raise InputError(f"a {kind} in the bag is corrupt ({type(error).__name__})") from None
 
     def as_ros2(self, kind: str, data: bytes) -> bytes:
         return bytes(typestore().ros1_to_cdr(data, kind)) if self.is_ros1 else data

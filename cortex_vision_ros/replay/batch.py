@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.parameter_files import ONE_THREAD
 from cortex_vision_ros.replay import destination
 from cortex_vision_ros.replay.job import Job, replay
@@ -32,7 +33,7 @@ def _replay_or_say_why(job: Job) -> dict[str, Any]:
         return summary | {"skipped": True}
     try:
         return replay(replace(job, overwrite=True))
-    except (ValueError, OSError) as error:
+    except (InputError, OSError) as error:
         return {"error": str(error)}
 
 
@@ -41,7 +42,7 @@ def replay_all(jobs: list[Job], address: str = "", workers: int = 0) -> Iterator
     try:
         from distributed import Client, LocalCluster, as_completed
     except ImportError:
-        raise ValueError("batches run on Dask: install this package with its [fleet] extra") from None
+        raise InputError("batches run on Dask: install this package with its [fleet] extra") from None
     with ExitStack() as stack:
         count = workers or min(len(jobs), len(os.sched_getaffinity(0)))
         local = {

@@ -5,7 +5,8 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from cortex_vision_ros.files import write_atomically
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.files import write_atomically
 from cortex_vision_ros.messages.topics import TOPICS
 
 BAG, DETECTIONS, VIDEO, REPORT, SUMMARY = "bag", "detections.jsonl", "overlay.mp4", "report.html", "summary.json"
@@ -17,15 +18,15 @@ SMALL_TOPICS, RESERVE = 50_000, 100 << 20  # bytes a frame, and bytes always lef
 def check_free(folder: Path, source: Path, overwrite: bool) -> None:
     taken = [folder / name for name in OURS if (folder / name).exists() or (folder / name).is_symlink()]
     if folder.exists() and not folder.is_dir():
-        raise ValueError(f"{folder} is a file: give a folder for --out")
+        raise InputError(f"{folder} is a file: give a folder for --out")
     if any(path.resolve() in (source.resolve(), *source.resolve().parents) for path in taken):
-        raise ValueError(f"the output in {folder} would replace the input {source}: give another --out")
+        raise InputError(f"the output in {folder} would replace the input {source}: give another --out")
     if taken and not overwrite:
-        raise ValueError(
+        raise InputError(
             f"{folder} already has {', '.join(path.name for path in taken)}: give --overwrite, or another --out"
         )
     if taken and not (folder / SUMMARY).is_file():
-        raise ValueError(f"{taken[0]} was not written by a replay, so it is not replaced: give another --out")
+        raise InputError(f"{taken[0]} was not written by a replay, so it is not replaced: give another --out")
 
 
 def free_bytes(folder: Path) -> int:
@@ -39,7 +40,7 @@ def check_room(folder: Path, frames: int, pixels: int, topics: list[str]) -> Non
     needed = frames * (pixels * a_pixel + SMALL_TOPICS) + RESERVE
     freed = sum(file.stat().st_size for file in (folder / BAG).glob("*"))
     if needed > free_bytes(folder) + freed:
-        raise ValueError(
+        raise InputError(
             f"{frames} frames need about {needed / 1e9:.1f} GB in {folder}, and "
             f"{free_bytes(folder) / 1e9:.1f} GB is free: "
             "give --stride, --start and --end, or fewer --topics"

@@ -7,12 +7,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cortex_vision_ros import images
+from cortex_vision_ros.base import images
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.files import read_text
 from cortex_vision_ros.camera.calibration.formats import kitti
 from cortex_vision_ros.camera.calibration.syntax import parse
 from cortex_vision_ros.camera.retina import Frame, RetinaSettings
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.files import read_text
 from cortex_vision_ros.messages.camera_input import rig_from_files
 from cortex_vision_ros.replay.bags import natural_order
 from cortex_vision_ros.replay.recording import Moment
@@ -49,7 +50,7 @@ class FolderRecording:
     def __init__(self, folder: Path, settings: RetinaSettings, rate: float) -> None:
         layout = next((pair for pair in LAYOUTS if all((folder / name).is_dir() for name in pair)), None)
         if not layout and not settings.side_by_side:
-            raise ValueError(
+            raise InputError(
                 f"{folder} is no bag, and has no left/ and right/ folders of images, nor EuRoC's "
                 "or KITTI's: check the path"
             )
@@ -62,13 +63,13 @@ class FolderRecording:
         ]
         self.count, self._unpaired = len(self._pairs), len(lefts) + len(rights) - 2 * len(self._pairs)
         if not self._pairs:
-            raise ValueError(f"{folder} has no left and right images of the same name: name each pair alike")
+            raise InputError(f"{folder} has no left and right images of the same name: name each pair alike")
         rig = rig_from_files(settings) or _own_rig(folder, layout[0] if layout else "", settings.baseline)
         self._rig = StereoRig.of_depth_camera(rig.left) if self.settings.depth else rig
 
     def moments(self, robot: SegregatorSettings) -> Iterator[Moment]:
         if robot.exclude or robot.mask_topic:
-            raise ValueError("a folder of images has no /tf and no mask of the robot: clear `exclude` and `mask_topic`")
+            raise InputError("a folder of images has no /tf and no mask of the robot: clear `exclude` and `mask_topic`")
         return (Moment(pair[0], partial(self._load, *pair)) for pair in self._pairs)
 
     def _load(self, stamp: int, first: Path, second: Path) -> Frame:
@@ -81,7 +82,7 @@ class FolderRecording:
         return Frame(stamp, np.asarray(left), right, depth, self._rig, self.settings.frame_id or FRAME_ID)
 
     def stamps_on(self, topic: str) -> set[int]:
-        raise ValueError(f"a folder of images has no topic {topic}: leave out --only-live")
+        raise InputError(f"a folder of images has no topic {topic}: leave out --only-live")
 
     def remarks(self) -> list[str]:
         return [f"{self._unpaired} images had no partner of the same name"] * bool(self._unpaired)
@@ -96,8 +97,8 @@ def _own_rig(folder: Path, left: str, baseline: float) -> StereoRig:
     if not (left.startswith("image_") and beside):
         try:
             return StereoRig.load(folder, baseline=baseline)
-        except ValueError as error:
-            raise ValueError(f"{error}. --calibration names files that are elsewhere") from None
+        except InputError as error:
+            raise InputError(f"{error}. --calibration names files that are elsewhere") from None
     rig = StereoRig.load(beside[0], baseline=baseline)
     if left in KITTI_GREY:
         pair, sized = kitti(parse(beside[0])[0], (0, 1))
@@ -118,7 +119,7 @@ def _stamps(folder: Path, lefts: list[Path], rate: float) -> list[int]:
                     for line in lines
                 ]
             except (ValueError, OverflowError):
-                raise ValueError(
+                raise InputError(
                     f"{listing} should have one time a line, in seconds or as 2011-09-26 13:02:25.96"
                 ) from None
     return [10**9 + round(k * 1e9 / rate) for k in range(len(lefts))]

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.drawing import overlay
 from cortex_vision_ros.messages.topics import latched_messages
@@ -113,7 +114,7 @@ def readable_frames(moments: Iterator[Moment], note: Callable[[str], None]) -> I
             carried += moment.transforms
             try:
                 ready = replace(moment, transforms=carried), frame.result()
-            except ValueError as error:
+            except InputError as error:
                 note(f"dropped, since {error}")
                 continue
             yield ready
@@ -131,10 +132,10 @@ def _one_ahead(items: Iterator[Item]) -> Iterator[Item]:
 def _check_start(job: Job, first: list[tuple[Moment, Frame]], recording: Recording, troubles: _Troubles) -> None:
     if not first:
         causes = "; ".join(recording.remarks() + troubles.lines()) or "check --start, --end and --only-live"
-        raise ValueError(f"{job.source} has no frame to replay: {causes}")
+        raise InputError(f"{job.source} has no frame to replay: {causes}")
     for _, frame in first[:1]:
         if not frame.rig:
-            raise ValueError(frame.fault)
+            raise InputError(frame.fault)
         if not frame.rig.sized:
             frame.rig.at_size(frame.left.shape[1::-1], job.parameters.retina.resized)
 
@@ -163,7 +164,7 @@ def _process(
         for done, (moment, frame) in enumerate(frames, 1):
             try:
                 percept = pipeline.perceive(frame, moment.body(frame))
-            except ValueError as error:
+            except InputError as error:
                 troubles.note(f"dropped, since {error}")
                 continue
             troubles.note(percept.blind or percept.frame.warning)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.retina import RetinaSettings
 from cortex_vision_ros.replay.bag_recording import BagRecording
 from cortex_vision_ros.replay.bags import Bag, storage_files
@@ -14,12 +15,12 @@ from cortex_vision_ros.replay.recording import Recording, Selection
 def open_bag(path: Path, stack: ExitStack) -> Bag | None:
     """None for a folder that holds no bag."""
     if not path.exists():
-        raise ValueError(f"{path} does not exist: give a bag or a folder of images")
+        raise InputError(f"{path} does not exist: give a bag or a folder of images")
     path = path.parent if path.name == "metadata.yaml" else path
     if storage_files(path):
         return Bag(path, stack)
     if not path.is_dir():
-        raise ValueError(f"{path} is not a bag: give a .mcap, .db3 or .bag file, a bag's folder, or a folder of images")
+        raise InputError(f"{path} is not a bag: give a .mcap, .db3 or .bag file, a bag's folder, or a folder of images")
     return None
 
 

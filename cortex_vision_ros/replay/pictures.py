@@ -4,7 +4,8 @@ from pathlib import Path
 
 import cv2
 
-from cortex_vision_ros.images import metres_from, read_image
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import metres_from, read_image
 from cortex_vision_ros.recognition.recogniser import MOST_VIEWS
 from cortex_vision_ros.recognition.views import View
 from cortex_vision_ros.replay.folders import pictures_in
@@ -14,7 +15,7 @@ def views_in(folder: Path) -> list[View]:
     files = pictures_in(folder) if folder.is_dir() else [folder]
     files = [file for file in files if not file.stem.endswith((".mask", ".depth"))]
     if not 0 < len(files) <= MOST_VIEWS:
-        raise ValueError(f"{folder} has {len(files)} pictures: give 1 to {MOST_VIEWS} PNG or JPEG files")
+        raise InputError(f"{folder} has {len(files)} pictures: give 1 to {MOST_VIEWS} PNG or JPEG files")
     return list(map(_view, files))
 
 
@@ -26,5 +27,5 @@ def _view(file: Path) -> View:
             read_image(mask, cv2.IMREAD_COLOR).any(axis=2) if mask.exists() else None,
             metres_from(read_image(depth, cv2.IMREAD_ANYDEPTH)) if depth.exists() else None,
         )
-    except ValueError as error:
-        raise ValueError(f"{file}: {error}") from None
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None

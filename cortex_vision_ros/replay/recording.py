@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from cortex_vision_ros.base.settings import Settings, setting
 from cortex_vision_ros.camera.retina import Frame, RetinaSettings
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.segregation.stage import SegregatorSettings
-from cortex_vision_ros.settings import Settings, setting
 
 Transforms = list[tuple[str, int, bytes]]  # topic, time and serialised TFMessage
 

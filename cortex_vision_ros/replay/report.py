@@ -9,8 +9,8 @@ from typing import Any
 import cv2
 
 from cortex_vision_ros import drawing
-from cortex_vision_ros.files import write_atomically
-from cortex_vision_ros.images import Array, shrunk, size_of
+from cortex_vision_ros.base.files import write_atomically
+from cortex_vision_ros.base.images import Array, shrunk, size_of
 from cortex_vision_ros.percept import Percept
 
 MOST_FRAMES, MOST_TRACKS = 120, 200

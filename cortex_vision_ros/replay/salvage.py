@@ -13,6 +13,8 @@ from typing import IO, cast
 from mcap.records import Channel, Message, Schema
 from mcap.stream_reader import StreamReader
 
+from cortex_vision_ros.base.errors import InputError
+
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
@@ -53,7 +55,7 @@ def _sqlite(path: Path) -> Iterator[Record]:
 def _ros1(path: Path) -> Iterator[Record]:
     with path.open("rb") as file:
         if file.readline(20) != b"#ROSBAG V2.0\n":
-            raise ValueError("it is not a ROS 1 bag of version 2.0")
+            raise InputError("it is not a ROS 1 bag of version 2.0")
         yield from _ros1_records(file, {})
 
 

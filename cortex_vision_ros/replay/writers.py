@@ -8,13 +8,14 @@ import cv2
 from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from cortex_vision_ros.images import Array, shrunk, size_of
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array, shrunk, size_of
+from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.messages.detections import quaternion_of
 from cortex_vision_ros.messages.topics import LATCHED, TOPICS, encode
 from cortex_vision_ros.messages.types import TF, typestore
 from cortex_vision_ros.parameter_files import NAMESPACE
 from cortex_vision_ros.percept import Percept
-from cortex_vision_ros.settings import check_name
 
 DEFAULT_TOPICS = ["depth/image", *(name for name, topic in TOPICS.items() if not topic.bytes_a_pixel), *LATCHED]
 VIDEO_SIDE = 1280
@@ -138,7 +139,7 @@ class VideoWriter:
                 size_of(self._first[1]),
             )
             if not self._video.isOpened():
-                raise ValueError(f"this OpenCV cannot write {self._path}: install one with FFmpeg, or give --no-video")
+                raise InputError(f"this OpenCV cannot write {self._path}: install one with FFmpeg, or give --no-video")
             self._video.write(self._first[1])
 
     def close(self) -> None:

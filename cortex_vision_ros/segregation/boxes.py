@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cortex_vision_ros.compiled import kernel
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.segregation.objects import ProtoObject
 from cortex_vision_ros.segregation.planes import MARGIN, Plane, thinned, turned_about_z, upright_axes
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cortex_vision_ros.compiled import kernel
-from cortex_vision_ros.images import Array
-from cortex_vision_ros.perceptron import Perceptron
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.base.perceptron import Perceptron
 from cortex_vision_ros.segregation import patches as column
 from cortex_vision_ros.segregation.patches import Patches
 

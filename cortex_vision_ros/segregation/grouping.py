@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cortex_vision_ros.compiled import inlined, kernel
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.compiled import inlined, kernel
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.segregation import patches as column
 from cortex_vision_ros.segregation.patches import Patches
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.images import Array
 
 UNKNOWN = "unknown"
 Ranking = tuple[tuple[str, float], ...]

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from cortex_vision_ros.compiled import kernel
-from cortex_vision_ros.images import Array, colour
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.images import Array, colour
 from cortex_vision_ros.segregation.view import View
 
 

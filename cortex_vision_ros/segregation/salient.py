@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.v1.conspicuity import conspicuity
 
 FOREGROUND = 0.1  # standard deviations of disparity above its mean, eq. 5.1

@@ -6,10 +6,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cortex_vision_ros import perceptron
+from cortex_vision_ros.base import perceptron
+from cortex_vision_ros.base.compiled import single_threaded_libraries
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array, check_same_size, checked, checked_depth, size_of
+from cortex_vision_ros.base.settings import Settings, setting
 from cortex_vision_ros.camera.rig import DEPTH_CAMERA_BASELINE, StereoRig
-from cortex_vision_ros.compiled import single_threaded_libraries
-from cortex_vision_ros.images import Array, check_same_size, checked, checked_depth, size_of
+from cortex_vision_ros.motion.body import checked_up
+from cortex_vision_ros.segregation.blindness import why_blind
 from cortex_vision_ros.segregation.boxes import fit_box
 from cortex_vision_ros.segregation.figure import figure_probability, over_plain_faces
 from cortex_vision_ros.segregation.grouping import closure, group
@@ -19,11 +23,9 @@ from cortex_vision_ros.segregation.patches import CELLS, FIGURE, Patches, find_p
 from cortex_vision_ros.segregation.planes import Plane, clearance, find_planes, upright_axes
 from cortex_vision_ros.segregation.salient import most_salient_object
 from cortex_vision_ros.segregation.view import View, view_of
-from cortex_vision_ros.settings import Settings, setting
 
 FIGURE_FILES = [Path(__file__).with_name(f"figure_{k}.json") for k in (1, 2, 3)]
 GROUPING_FILE = Path(__file__).with_name("grouping.json")
-BLIND_BELOW = 0.02  # the share of cells with depth
 TYPICAL_NOISE = 0.003  # where no plane shows it
 FEWEST_CELLS, FEWEST_POINTS = 40, 12
 LEAST_CLOSURE = 0.55
@@ -43,7 +45,7 @@ class SegregationSettings(Settings):
         super().__post_init__()
         for low, high in (("nearest", "farthest"), ("smallest", "largest")):
             if getattr(self, low) >= getattr(self, high):
-                raise ValueError(
+                raise InputError(
                     f"{low} is {getattr(self, low)}: it must be under {high}, which is {getattr(self, high)}"
                 )
 
@@ -59,11 +61,12 @@ def segregate(
     """
     image, settings = checked(image), settings or SegregationSettings()
     depth, rig = checked_depth(depth, image), rig.at_size(size_of(image))
-    if (share := np.isfinite(depth[::4, ::4]).mean()) < BLIND_BELOW:
-        why = f"only {share:.0%} of the image has depth: the lens may be covered, or the view blank, dark or too near"
-        return Segregation(np.zeros(depth.shape, np.uint16), [], blind=why)
+    up = checked_up(up)
     if excluded is not None:
         check_same_size(image, excluded, "the excluded mask")
+    if cause := why_blind(image, depth, rig, settings.nearest, excluded):
+        return Segregation(np.zeros(depth.shape, np.uint16), [], blind=cause)
+    if excluded is not None:
         depth[excluded > 0] = np.nan
     # The networks know things of a table's size, so a world of larger ones is shrunk for them.
     zoom = max(1, settings.largest / SegregationSettings.largest)

@@ -1,18 +1,19 @@
 """The segregation stage: objects in each frame, tracked, with the robot's own body left out."""
 
+import itertools
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.base.settings import setting
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.gist.scene import Context
-from cortex_vision_ros.images import Array
 from cortex_vision_ros.motion.body import Body, parse_volumes
 from cortex_vision_ros.motion.egomotion import Movement
 from cortex_vision_ros.segregation.objects import Segregation
 from cortex_vision_ros.segregation.segregate import SegregationSettings, segregate
 from cortex_vision_ros.segregation.tracking import Tracker
-from cortex_vision_ros.settings import setting
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class SegregatorSettings(SegregationSettings):
 class Segregator:
     def __init__(self, settings: SegregatorSettings, first_id: int = 1) -> None:
         self.settings = settings
-        self._tracker = Tracker(first_id)
+        self._tracker = Tracker(itertools.count(first_id))
         self._pose: Array | None = None
 
     def find(self, image: Array, depth: Array, rig: StereoRig, body: Body, context: Context) -> Segregation:

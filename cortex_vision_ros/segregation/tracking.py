@@ -1,13 +1,13 @@
 """An id for each object that lasts through its motion, brief occlusion and the camera's movement."""
 
-import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.images import Array
 from cortex_vision_ros.segregation.boxes import turned_like
 from cortex_vision_ros.segregation.objects import ProtoObject
 
@@ -17,6 +17,7 @@ COAST = 0.5  # seconds for which a hidden object is taken to keep moving
 COLOUR_TOLERANCE, SIZE_TOLERANCE = 16.0, 1.1
 OUT_OF_VIEW_MEMORY = 10  # times longer than for an object that should be visible
 MOST_TRACKS = 300
+LONGEST_FRAME_PERIOD = 0.5  # seconds that are no gap in the frames, however short `memory` is
 
 
 @dataclass
@@ -33,9 +34,10 @@ class _Track:
 
 
 class Tracker:
-    def __init__(self, first_id: int = 1) -> None:
+    def __init__(self, ids: Iterator[int]) -> None:
+        """Each new track takes the next of `ids`."""
         self._tracks: list[_Track] = []
-        self._ids = itertools.count(first_id)
+        self._ids = ids
         self._time = -np.inf
 
     def update(
@@ -43,7 +45,7 @@ class Tracker:
     ) -> list[ProtoObject]:
         """`step` is the 4x4 from the last camera frame to this one, and `memory` how long a track waits."""
         elapsed, self._time = now - self._time, now
-        if elapsed < 0:
+        if not 0 <= elapsed <= max(memory, LONGEST_FRAME_PERIOD):  # unwatched, anything may have taken a thing's place
             self._tracks = []
         if step is not None:
             self._move(step[:3, :3], step[:3, 3])

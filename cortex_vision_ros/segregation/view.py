@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.images import Array, colour
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.compiled import kernel
-from cortex_vision_ros.images import Array, colour
 
 WORKING_PIXELS = 320 * 240
 

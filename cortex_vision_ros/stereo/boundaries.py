@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cortex_vision_ros import simd
-from cortex_vision_ros.compiled import in_parallel, inlined, kernel, strips
-from cortex_vision_ros.images import Array, colour
+from cortex_vision_ros.base import simd
+from cortex_vision_ros.base.compiled import in_parallel, inlined, kernel, strips
+from cortex_vision_ros.base.images import Array, colour
 from cortex_vision_ros.stereo.volume import SUBPIXELS, UNKNOWN
 
 LANES = 32

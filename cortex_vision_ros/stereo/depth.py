@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.images import Array, grey
+from cortex_vision_ros.base.settings import Settings, setting
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.compiled import kernel
-from cortex_vision_ros.images import Array, grey
-from cortex_vision_ros.settings import Settings, setting
 from cortex_vision_ros.stereo.disparity import MODELS, MOST_DISPARITIES, estimate_disparity
 from cortex_vision_ros.stereo.volume import LANES
 

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from numbers import Integral
 
+from cortex_vision_ros.base.compiled import single_threaded_libraries
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array, checked_pair, colour, grey
 from cortex_vision_ros.camera.alignment import measure_row_offset
-from cortex_vision_ros.compiled import single_threaded_libraries
-from cortex_vision_ros.images import Array, checked_pair, colour, grey
 from cortex_vision_ros.stereo import spiking
 from cortex_vision_ros.stereo.filling import fill
-from cortex_vision_ros.stereo.layered import enhancement, line_edge, viewpoints
+from cortex_vision_ros.stereo.thesis import enhancement, line_edge, viewpoints
 
 MOST_DISPARITIES = 512
 MOST_LAYERED_CELLS = 1280 * 720 * 128  # the layered models hold three whole volumes of floats
@@ -51,9 +52,9 @@ def estimate_disparity(
 def _checked_range(lowest: int, beyond: int) -> tuple[int, int]:
     for name, value in (("min_disparity", lowest), ("max_disparity", beyond)):
         if not isinstance(value, Integral) or isinstance(value, bool) or abs(int(value)) > 8 * MOST_DISPARITIES:
-            raise ValueError(f"{name} is {value!r}: give a whole number of pixels within ±{8 * MOST_DISPARITIES}")
+            raise InputError(f"{name} is {value!r}: give a whole number of pixels within ±{8 * MOST_DISPARITIES}")
     if not 0 < beyond - lowest <= MOST_DISPARITIES:
-        raise ValueError(
+        raise InputError(
             f"max_disparity is {beyond} and min_disparity {lowest}: they must span 1 to {MOST_DISPARITIES} pixels"
         )
     return int(lowest), int(beyond - lowest)
@@ -61,9 +62,9 @@ def _checked_range(lowest: int, beyond: int) -> tuple[int, int]:
 
 def _check_model(model: str, cells: int) -> None:
     if not isinstance(model, str) or model not in MODELS:
-        raise ValueError(f"model is {model!r}: choose one of {', '.join(MODELS)}")
+        raise InputError(f"model is {model!r}: choose one of {', '.join(MODELS)}")
     if model not in SPIKING and cells > MOST_LAYERED_CELLS:
-        raise ValueError(
+        raise InputError(
             f"model {model!r} takes at most {MOST_LAYERED_CELLS} pixels x disparities, not {cells}: "
             "use 'fast' or 'fine', or smaller images"
         )

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cortex_vision_ros.compiled import kernel
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.stereo.boundaries import Ballot, refine
 
 BALLOTS = tuple(Ballot(4, step, 25, 0.15, agreement=2, slope_window=13, holes_only=True) for step in (3, 6, 10))

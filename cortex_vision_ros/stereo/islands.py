@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from cortex_vision_ros.compiled import inlined, kernel
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.compiled import inlined, kernel
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.stereo.volume import SUBPIXELS, UNKNOWN
 
 LARGEST_STEP = 2 * SUBPIXELS

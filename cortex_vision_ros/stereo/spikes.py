@@ -8,9 +8,9 @@ from functools import cache
 
 import numpy as np
 
-from cortex_vision_ros import simd
-from cortex_vision_ros.compiled import inlined, kernel
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base import simd
+from cortex_vision_ros.base.compiled import inlined, kernel
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.v1.gabor import Gabor
 
 RADIUS = 2

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cortex_vision_ros.compiled import in_parallel, kernel, strips
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.compiled import in_parallel, kernel, strips
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.stereo import spikes, volume
 from cortex_vision_ros.stereo.boundaries import Ballot, colour_planes, guttered, to_pixels, vote
 from cortex_vision_ros.stereo.islands import drop_unsupported

@@ -6,9 +6,9 @@ spare column, which keeps rows from falling on the same cache sets.
 
 import numpy as np
 
-from cortex_vision_ros import simd
-from cortex_vision_ros.compiled import inlined, kernel
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base import simd
+from cortex_vision_ros.base.compiled import inlined, kernel
+from cortex_vision_ros.base.images import Array
 
 LANES = 32
 CHANCE = 16  # differing bits, of 32, between unrelated codes

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from cortex_vision_ros import simd
-from cortex_vision_ros.compiled import inlined, kernel
-from cortex_vision_ros.images import Array, colour
+from cortex_vision_ros.base import simd
+from cortex_vision_ros.base.compiled import inlined, kernel
+from cortex_vision_ros.base.images import Array, colour
 
 LANES = 16
 RADIUS = 3

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from cortex_vision_ros.compiled import kernel
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.images import Array
 
 AXES = np.array([(1, 0), (1, 1), (0, 1), (-1, 1)])  # dx, dy of the four pairs of gating cells
 

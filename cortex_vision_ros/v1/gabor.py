@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.images import Array
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cortex_vision_ros.compiled import kernel
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.v1.conspicuity import AXES
 from cortex_vision_ros.v1.gabor import bank
 

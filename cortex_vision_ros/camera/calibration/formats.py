@@ -6,10 +6,11 @@ from typing import Any
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.calibration.syntax import Document
 from cortex_vision_ros.camera.model import Camera, Size, numbers
 from cortex_vision_ros.camera.stereo_pair import Pair, ideal_pair, pair_from_transform, rectified_pair, with_baseline
-from cortex_vision_ros.images import Array
 
 Calibration = tuple[Pair, Callable[[Size], Pair] | None]  # the second makes the pair for a size that the file left open
 
@@ -55,7 +56,7 @@ def ros_camera(document: Document) -> Camera:
 
 def _kalibr_camera(document: Document) -> Camera:
     if document.get("camera_model", "pinhole") != "pinhole":
-        raise ValueError(f"camera_model is {document['camera_model']!r}: calibrate as pinhole-radtan or pinhole-equi")
+        raise InputError(f"camera_model is {document['camera_model']!r}: calibrate as pinhole-radtan or pinhole-equi")
     distortion = document.get("distortion_coeffs", document.get("distortion_coefficients"))
     k = _matrix(*numbers(document["intrinsics"], "intrinsics", 4))
     return Camera.checked(document["resolution"], k, distortion, model=document["distortion_model"])
@@ -150,7 +151,7 @@ def zed(document: Document) -> Calibration:
 
     def make(size: Size) -> Pair:
         if size not in modes:
-            raise ValueError(
+            raise InputError(
                 f"the images are {size[0]}x{size[1]}, but the ZED file has only {list(modes)}: use one of those"
             )
         mode, stereo = modes[size].lower(), document["STEREO"]

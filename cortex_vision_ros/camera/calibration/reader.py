@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cv2
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.calibration import formats
 from cortex_vision_ros.camera.calibration.syntax import Document, parse
 
@@ -25,9 +26,9 @@ def read_calibration(paths: list[Path]) -> formats.Calibration:
     try:
         return _interpret(found)
     except KeyError as key:
-        raise ValueError(f"the key {key} is missing: give the whole file, as its tool wrote it") from None
+        raise InputError(f"the key {key} is missing: give the whole file, as its tool wrote it") from None
     except (TypeError, AttributeError, cv2.error):
-        raise ValueError(
+        raise InputError(
             "the values are not laid out as their tool writes them: export the calibration again"
         ) from None
 
@@ -41,7 +42,7 @@ def _documents(path: Path) -> list[tuple[Path, Document]]:
     for file in files:
         try:
             found += [(file, document) for document in parse(file) if _is_camera(document) or _reader(document)]
-        except ValueError as error:
+        except InputError as error:
             errors.append(error)  # a folder may hold other things too
     if errors and (not found or (len(found) == 1 and _is_camera(found[0][1]))):
         raise errors[0]
@@ -78,8 +79,8 @@ def _interpret(found: list[tuple[Path, Document]]) -> formats.Calibration:
         return rigs[0][2](rigs[0][1])
     names = ", ".join(sorted({path.name for path, _ in cameras} | {path.name for path, _, _ in rigs}))
     if len(cameras) == 1 and not rigs:
-        raise ValueError(f"{names} describes one camera: give the left and right files, or their folder")
-    raise ValueError(f"there are several ({names}): name the one to use" if names else f"none found: give {KNOWN}")
+        raise InputError(f"{names} describes one camera: give the left and right files, or their folder")
+    raise InputError(f"there are several ({names}): name the one to use" if names else f"none found: give {KNOWN}")
 
 
 def _left_then_right(cameras: list[tuple[Path, Document]]) -> list[Document]:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from cortex_vision_ros.files import TextLoader, parse_yaml, read_text
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.files import TextLoader, parse_yaml, read_text
 
 Document = dict[str, Any]
 _OST_KEYS = {
@@ -49,7 +50,7 @@ def _xml(text: str, path: Path) -> Document:
     try:
         root = ElementTree.fromstring(text.strip())
     except ElementTree.ParseError as error:
-        raise ValueError(f"{path} is not valid XML: {error}") from None
+        raise InputError(f"{path} is not valid XML: {error}") from None
     return {node.tag: (node.findtext("data") or node.text or "").split() for node in root}
 
 
@@ -58,7 +59,7 @@ def _ini(text: str, path: Path) -> Document:
     try:
         parser.read_string("\n".join(line.strip() for line in text.splitlines()))
     except configparser.Error as error:
-        raise ValueError(f"{path} is not a valid ZED file: {' '.join(str(error).split())}") from None
+        raise InputError(f"{path} is not a valid ZED file: {' '.join(str(error).split())}") from None
     return {name: dict(parser[name]) for name in parser.sections()}
 
 

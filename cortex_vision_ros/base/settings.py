@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, TypeVar
 
+from cortex_vision_ros.base.errors import InputError
+
 Self = TypeVar("Self", bound="Settings")
 
 
@@ -57,7 +59,7 @@ def check_name(name: str, known: list[str], kind: str) -> None:
     if name not in known:
         close = difflib.get_close_matches(str(name), known, 1)
         cure = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
-        raise ValueError(f"there is no {kind} {name!r}: {cure}")
+        raise InputError(f"there is no {kind} {name!r}: {cure}")
 
 
 def _checked(name: str, value: Any, kind: type, about: About) -> Any:
@@ -66,9 +68,9 @@ def _checked(name: str, value: Any, kind: type, about: About) -> Any:
         value = kind(value)
     elif type(value) is not kind or kind is float:
         wanted = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}[kind]
-        raise ValueError(f"{name} is {value!r}: give {wanted}")
+        raise InputError(f"{name} is {value!r}: give {wanted}")
     if (about.within and not about.within[0] <= value <= about.within[1]) or (
         about.choices and value not in about.choices
     ):
-        raise ValueError(f"{name} is {value!r}: give {'one of ' if about.choices else ''}{about.allowed}")
+        raise InputError(f"{name} is {value!r}: give {'one of ' if about.choices else ''}{about.allowed}")
     return value

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cortex_vision_ros.compiled import kernel
-from cortex_vision_ros.images import Array, colour, grey
-from cortex_vision_ros.stereo.layered.population import decode
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.images import Array, colour, grey
+from cortex_vision_ros.stereo.thesis.population import decode
 
 MIXTURES = np.array([(0.25, 0.25, 1), (0.25, 1, 0.25), (1, 0.25, 0.25)], np.float32)  # r, g and b, from BGR
 VIEWPOINTS = (0.0, 0.5, 1.0)  # left, centre, right

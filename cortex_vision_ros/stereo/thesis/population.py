@@ -5,8 +5,8 @@ from functools import cache
 import cv2
 import numpy as np
 
-from cortex_vision_ros.compiled import in_parallel, kernel
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.compiled import in_parallel, kernel
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.v1.gabor import Gabor, bank
 
 SIGMAS = (2 * np.sqrt(2), 2.0, np.sqrt(2))

@@ -8,18 +8,20 @@ from typing import Any
 
 import yaml
 
+from cortex_vision_ros.base.errors import InputError
+
 LARGEST_TEXT_FILE = 1 << 20
 
 
 def read_text(path: Path) -> str:
     if not path.is_file():
-        raise ValueError(f"{path} is not a file: check the path")
+        raise InputError(f"{path} is not a file: check the path")
     if path.stat().st_size > LARGEST_TEXT_FILE:
-        raise ValueError(f"{path} is over {LARGEST_TEXT_FILE >> 20} MiB, too large for a calibration or parameter file")
+        raise InputError(f"{path} is over {LARGEST_TEXT_FILE >> 20} MiB, too large for a calibration or parameter file")
     try:
         return path.read_text("utf-8-sig")
     except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
 
 
 class _Plain:
@@ -52,7 +54,7 @@ def parse_yaml(text: str, source: Path | str, loader: Any = _TypedLoader) -> Any
     try:
         return yaml.load(text, loader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise ValueError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from None
+        raise InputError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from None
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from cortex_vision_ros.base.errors import InputError
+
 Array: TypeAlias = NDArray[Any]
 
 LONGEST_SIDE = 8192
@@ -20,20 +22,20 @@ PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".tif", ".t
 
 def check_size(width: int, height: int, name: str = "image") -> None:
     if not (0 < width <= LONGEST_SIDE and 0 < height <= LONGEST_SIDE and width * height <= MOST_PIXELS):
-        raise ValueError(
+        raise InputError(
             f"{name} is {width}x{height}: give one of at most {LONGEST_SIDE} a side and {MOST_PIXELS} pixels, "
             "and not empty"
         )
 
 
 def checked(image: Any, name: str = "image") -> Array:
-    """The image as contiguous grey or BGR bytes, or a ValueError that says what is wrong with it."""
+    """The image as contiguous grey or BGR bytes, or an InputError that says what is wrong with it."""
     if not isinstance(image, np.ndarray):
-        raise ValueError(f"{name} is {type(image).__name__}: give a uint8 array (cv2.imread gives None for a bad path)")
+        raise InputError(f"{name} is {type(image).__name__}: give a uint8 array (cv2.imread gives None for a bad path)")
     if image.dtype != np.uint8:
-        raise ValueError(f"{name} has dtype {image.dtype}: give uint8, 0 to 255")
+        raise InputError(f"{name} has dtype {image.dtype}: give uint8, 0 to 255")
     if image.ndim != 2 and image.shape[2:] not in ((1,), (3,), (4,)):
-        raise ValueError(f"{name} has shape {image.shape}: give HxW grey or HxWx3 BGR")
+        raise InputError(f"{name} has shape {image.shape}: give HxW grey or HxWx3 BGR")
     check_size(*size_of(image), name)
     if image.ndim == 3 and image.shape[2] != 3:
         image = image[..., 0] if image.shape[2] == 1 else cv2.cvtColor(image, cv2.COLOR_BGRA2BGR)
@@ -55,7 +57,7 @@ def checked_depth(depth: Any, image: Array) -> Array:
     """Depth as float32 metres, with NaN for everything that is not a distance."""
     if not isinstance(depth, np.ndarray) or depth.ndim != 2 or depth.dtype.kind != "f":
         found = f"{depth.dtype} of shape {depth.shape}" if isinstance(depth, np.ndarray) else type(depth).__name__
-        raise ValueError(f"depth is {found}: give an HxW float array of metres, NaN where unknown")
+        raise InputError(f"depth is {found}: give an HxW float array of metres, NaN where unknown")
     check_same_size(image, depth, "depth")
     depth = np.array(depth, np.float32, order="C")
     depth[(depth <= 0) | (depth == np.inf)] = np.nan
@@ -65,7 +67,7 @@ def checked_depth(depth: Any, image: Array) -> Array:
 def check_same_size(image: Array, other: Array, name: str) -> None:
     if size_of(other) != size_of(image):
         sizes = [f"{width}x{height}" for width, height in map(size_of, (other, image))]
-        raise ValueError(f"{name} is {sizes[0]} but the left image is {sizes[1]}: give them at one size")
+        raise InputError(f"{name} is {sizes[0]} but the left image is {sizes[1]}: give them at one size")
 
 
 def decode(data: Any, name: str, flags: int = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH) -> Array:
@@ -79,19 +81,19 @@ def decode(data: Any, name: str, flags: int = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_A
         cut_short = header.format == "JPEG" and stream.getvalue().rfind(b"\xff\xd9") < stream.tell()
         image = None if cut_short else cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except Image.DecompressionBombError:
-        raise ValueError(f"{name} has far more than {MOST_PIXELS} pixels: give a smaller image") from None
+        raise InputError(f"{name} has far more than {MOST_PIXELS} pixels: give a smaller image") from None
     except (OSError, SyntaxError, cv2.error):
         image = None
     if image is None:
-        raise ValueError(f"{name} is broken, or not an image: give a whole PNG or JPEG")
+        raise InputError(f"{name} is broken, or not an image: give a whole PNG or JPEG")
     return image
 
 
 def read_image(path: Path, flags: int = cv2.IMREAD_ANYCOLOR) -> Array:
     if not path.is_file():
-        raise ValueError(f"{path} is not a file: check the path")
+        raise InputError(f"{path} is not a file: check the path")
     if path.stat().st_size > LARGEST_FILE:
-        raise ValueError(f"{path} is over {LARGEST_FILE >> 20} MiB: give a smaller image")
+        raise InputError(f"{path} is over {LARGEST_FILE >> 20} MiB: give a smaller image")
     return decode(path.read_bytes(), str(path), flags)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.images import Array
 
 
 @dataclass(frozen=True, eq=False)

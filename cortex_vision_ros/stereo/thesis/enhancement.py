@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
-from cortex_vision_ros.compiled import kernel
-from cortex_vision_ros.images import Array
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.stereo.boundaries import Ballot, refine
 from cortex_vision_ros.stereo.filling import fill_with_background
-from cortex_vision_ros.stereo.layered.line_edge import line_edge_model
-from cortex_vision_ros.stereo.layered.viewpoints import channels, colour_viewpoint_model
+from cortex_vision_ros.stereo.thesis.line_edge import line_edge_model
+from cortex_vision_ros.stereo.thesis.viewpoints import channels, colour_viewpoint_model
 from cortex_vision_ros.v1.conspicuity import AXES, conspicuity, ridges
 
 LARGEST_DISAGREEMENT = 5  # T of eq. 4.15

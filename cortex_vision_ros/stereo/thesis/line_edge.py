@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from cortex_vision_ros.compiled import in_parallel, kernel
-from cortex_vision_ros.images import Array, grey
+from cortex_vision_ros.base.compiled import in_parallel, kernel
+from cortex_vision_ros.base.images import Array, grey
 from cortex_vision_ros.v1.lines import Events, find_events
 
 WAVELENGTHS = range(4, 25, 2)

@@ -1,0 +1,1 @@
+"""What knows nothing of vision: arrays, files, settings, errors, and Numba's kernels and vectors."""
