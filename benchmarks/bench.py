@@ -9,7 +9,8 @@ from functools import partial
 import psutil
 from common import SWAY, scene, swaying
 
-from cortex_vision_ros.camera.retina import Frame, RetinaSettings
+from cortex_vision_ros.camera.retina import Frame
+from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.messages.topics import TOPICS
 from cortex_vision_ros.messages.types import peek_stamp
 from cortex_vision_ros.nodes import graph

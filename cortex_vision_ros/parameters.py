@@ -8,7 +8,7 @@ from typing import Any
 from cortex_vision_ros.attention.stage import AttentionSettings
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.settings import Settings, check_name, setting
-from cortex_vision_ros.camera.retina import RetinaSettings
+from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.gist.stage import GistSettings
 from cortex_vision_ros.parameter_files import EVERY_NODE, NODES, Values
 from cortex_vision_ros.recognition.stage import CategorySettings

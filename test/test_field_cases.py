@@ -13,7 +13,7 @@ from recordings import PERIOD, START, exposure, floats, picture, read_results, w
 from scenes import texture, wall
 from test_calibration import ros_yaml
 
-from cortex_vision_ros.camera.retina import RetinaSettings
+from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.parameters import Parameters
 from cortex_vision_ros.replay.job import Job, replay
 

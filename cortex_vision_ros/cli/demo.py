@@ -12,8 +12,9 @@ import numpy as np
 from cortex_vision_ros import drawing
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.camera.retina import Frame, RetinaSettings
+from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.camera.stereo_pair import ideal_pair
 from cortex_vision_ros.cli.prepare import compile_kernels
 from cortex_vision_ros.messages.images import array_of

@@ -4,7 +4,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.camera.retina import RetinaSettings
+from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.cli.options import add_parameters, parameters_of
 from cortex_vision_ros.messages.camera_input import CameraInput
 from cortex_vision_ros.messages.examination import Examination

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from cortex_vision_ros.base import images
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.pairing import Pairer
-from cortex_vision_ros.camera.retina import Frame, RetinaSettings
+from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.messages.camera_info import camera_of, values_of
 from cortex_vision_ros.messages.images import depth_of, picture_of
 from cortex_vision_ros.messages.types import Message, stamp_of

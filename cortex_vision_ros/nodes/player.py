@@ -3,7 +3,8 @@
 from typing import Any
 
 from cortex_vision_ros.base.images import size_of
-from cortex_vision_ros.camera.retina import Frame, RetinaSettings
+from cortex_vision_ros.camera.retina import Frame
+from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.messages.camera_info import info_fields
 from cortex_vision_ros.messages.images import image_fields
 from cortex_vision_ros.messages.types import IMAGE, INFO, TF, Fields, header, serialise

@@ -5,7 +5,8 @@ from collections import deque
 from dataclasses import replace
 
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.camera.retina import Retina, RetinaSettings
+from cortex_vision_ros.camera.retina import Retina
+from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.messages.camera_input import CameraInput, Exposure
 from cortex_vision_ros.messages.topics import TOPICS
 from cortex_vision_ros.messages.types import COMPRESSED, IMAGE, INFO, deserialise

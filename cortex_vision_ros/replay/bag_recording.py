@@ -6,7 +6,7 @@ from functools import partial
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.settings import check_name
-from cortex_vision_ros.camera.retina import RetinaSettings
+from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.messages.camera_input import CameraInput
 from cortex_vision_ros.messages.discovery import choose_camera
 from cortex_vision_ros.messages.robot import TF_TOPICS, Robot

@@ -12,8 +12,9 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.files import read_text
 from cortex_vision_ros.camera.calibration.formats import kitti
 from cortex_vision_ros.camera.calibration.syntax import parse
-from cortex_vision_ros.camera.retina import Frame, RetinaSettings
+from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.messages.camera_input import rig_from_files
 from cortex_vision_ros.replay.bags import natural_order
 from cortex_vision_ros.replay.recording import Moment

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.camera.retina import RetinaSettings
+from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.replay.bag_recording import BagRecording
 from cortex_vision_ros.replay.bags import Bag, storage_files
 from cortex_vision_ros.replay.folders import FolderRecording

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from cortex_vision_ros.base.settings import Settings, setting
-from cortex_vision_ros.camera.retina import Frame, RetinaSettings
+from cortex_vision_ros.camera.retina import Frame
+from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.segregation.stage import SegregatorSettings
 
