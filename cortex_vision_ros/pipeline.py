@@ -99,7 +99,7 @@ class Pipeline:
         """The same for a frame that carries its own rig."""
         body, timed = body or Body(), _Stopwatch()
         frame = timed("retina", self._retina.update, raw)
-        measured = timed("disparity", depth_of, frame, self.parameters.disparity)
+        measured = timed("disparity", depth_of, frame, self.parameters.disparity, self.parameters.segregation.nearest)
         depth, rig, now = measured.metres if measured else None, frame.rig, frame.seconds
         # The scene and the scan path of the frame before, as in the graph, where they run beside the others.
         context = (

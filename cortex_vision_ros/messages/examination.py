@@ -9,6 +9,7 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.retina import Frame, Retina, row_offset
 from cortex_vision_ros.messages.camera_input import CameraInput, Exposure
 from cortex_vision_ros.messages.types import Message, stamp_of
+from cortex_vision_ros.segregation.segregate import SegregationSettings
 from cortex_vision_ros.stereo.depth import DepthSettings, depth_of
 
 EXPOSURES_KEPT = 3
@@ -73,7 +74,7 @@ class Examination:
         if frame.rig and not self.camera.settings.depth:
             found.facts.append(("baseline", f"{frame.rig.baseline:.4f} m, focal length {frame.rig.focal:.1f} px"))
             found.facts.append(("rows", _rows(frame)))
-        if frame.rig and (depth := depth_of(frame, settings)):
+        if frame.rig and (depth := depth_of(frame, settings, SegregationSettings.nearest)):
             known = depth.metres[np.isfinite(depth.metres)]
             if frame.right is not None:
                 found.facts.append(

@@ -5,6 +5,7 @@ from dataclasses import replace
 from cortex_vision_ros.nodes.inbox import IMAGE, INFO
 from cortex_vision_ros.nodes.stage_node import StageNode, owned_array
 from cortex_vision_ros.percept import Percept
+from cortex_vision_ros.segregation.segregate import SegregationSettings
 from cortex_vision_ros.stereo.depth import depth_of
 
 STEREO, GIVEN = [IMAGE, "right/image_rect", INFO, "right/camera_info"], [IMAGE, "left/depth_rect", INFO]
@@ -23,4 +24,4 @@ class DisparityNode(StageNode):
             frame = replace(self.frame_of(messages), depth=owned_array(messages[GIVEN[1]]))
         else:
             return None
-        return Percept(frame, depth_of(frame, self.settings))
+        return Percept(frame, depth_of(frame, self.settings, SegregationSettings.nearest))

@@ -34,6 +34,9 @@ class Depth:
         default_factory=lambda: np.empty((0, 0), np.float32)
     )  # x_left - x_right - (cx_left - cx_right), NaN where unknown
     search: tuple[float, float] = (0, 0)  # the least and greatest disparity looked for
+    nearest: float = 0.0  # metres: nothing nearer can be measured; 0 for a camera's own depth
+    # Nx3 float32, N at most about 1200: x, y and metres of the coarse cells that lie nearer than `nearest`.
+    too_near: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))
 
 
 def search_range(rig: StereoRig, nearest: float) -> tuple[int, int]:
@@ -51,10 +54,11 @@ def measure_depth(left: Array, right: Array, rig: StereoRig, settings: DepthSett
         if (unseen := _unseen(image)) is not None:
             _forget(shift, unseen, follows_shift)
     metres = _triangulate(shift, rig.shift_at_infinity, rig.focal * rig.baseline)
-    return Depth(metres, shift, (lowest - rig.shift_at_infinity, lowest + count - 1 - rig.shift_at_infinity))
+    search = (lowest - rig.shift_at_infinity, lowest + count - 1 - rig.shift_at_infinity)
+    return Depth(metres, shift, search, rig.focal * rig.baseline / search[1])
 
 
-def depth_of(frame: Frame, settings: DepthSettings) -> Depth | None:
+def depth_of(frame: Frame, settings: DepthSettings, workspace_nearest: float) -> Depth | None:
     """Measured, or the camera's own with the disparity that the rig would have seen."""
     if frame.rig and frame.depth is not None:
         return Depth(
