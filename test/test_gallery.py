@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scenes import table
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.cli.main import main
 from cortex_vision_ros.recognition.gallery import Gallery
 from cortex_vision_ros.recognition.views import View
@@ -111,3 +112,49 @@ def test_teach_list_rename_and_forget_on_the_command_line(gallery, tmp_path, cap
     assert run("gallery", "rename", "tasse", "old") == run("gallery", "forget", "tase") == 2
     assert "did you mean 'tasse'" in capsys.readouterr().err
     assert run("gallery", "forget", "old") == 0 and counts(gallery) == {"tasse": 1}
+
+
+def test_a_relative_path_keeps_its_meaning_in_another_directory(tmp_path, monkeypatch):
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path)
+    gallery = Gallery("mine.db")
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    Gallery(str(gallery.path)).teach("mug", [VIEW])
+    assert counts(Gallery(tmp_path / "mine.db")) == {"mug": 1}
+
+
+@pytest.mark.parametrize("name", ["x" * 300, "x/" * 3000, "", "file/gallery.db", "loop", "nul\0"], ids=range(6))
+def test_a_path_that_cannot_be_a_gallery_gives_one_short_line(tmp_path, name):
+    (tmp_path / "file").touch()
+    (tmp_path / "loop").symlink_to("loop")
+    gallery = Gallery(tmp_path / name)
+    for use in (gallery.changed, gallery.catalogue, gallery.scenes, lambda: gallery.teach("mug", [VIEW])):
+        with pytest.raises(InputError, match=r"^.{0,20}the gallery .{1,500}$"):
+            use()
+
+
+def test_a_home_that_does_not_exist_is_bad_input():
+    with pytest.raises(InputError, match="give its full path"):
+        Gallery("~nobody-of-this-name/gallery.db")
+
+
+def test_a_folder_that_cannot_be_written_reads_as_empty_and_refuses_a_lesson(tmp_path):
+    (tmp_path / "home").symlink_to("unmounted")  # a read-only folder would not stop root
+    gallery = Gallery(tmp_path / "home/share/gallery.db")
+    assert gallery.catalogue().things == {}
+    with pytest.raises(InputError, match="give another path"):
+        gallery.teach("mug", [VIEW])
+
+
+def test_a_change_is_reported_once(tmp_path):
+    gallery = Gallery(tmp_path / "gallery.db")
+    assert [gallery.changed(), gallery.changed()] == [True, False]
+    Gallery(gallery.path).teach("mug", [VIEW])
+    assert [gallery.changed(), gallery.changed()] == [True, False]
+
+
+@pytest.mark.parametrize("action", [["list"], ["rename", "old", "new"], ["forget", "old"]])
+def test_a_mistyped_gallery_is_refused_and_not_created(gallery, tmp_path, capsys, action):
+    assert main(["gallery", *action, "--gallery", str(tmp_path / "galery.db")]) == 2
+    assert "galery.db: did you mean gallery.db?" in capsys.readouterr().err
+    assert list(tmp_path.iterdir()) == [gallery.path]

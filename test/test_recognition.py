@@ -13,13 +13,13 @@ from skimage import data
 from cortex_vision_ros import Pipeline, Recogniser, StereoRig
 from cortex_vision_ros.cli.main import main
 from cortex_vision_ros.gist.scene import Context
-from cortex_vision_ros.recognition.cortical import shape_vector
 from cortex_vision_ros.recognition.evaluation import Scores
 from cortex_vision_ros.recognition.gallery import Gallery
 from cortex_vision_ros.recognition.lessons import Lesson
 from cortex_vision_ros.recognition.networks import run_networks
 from cortex_vision_ros.recognition.recogniser import ranked
 from cortex_vision_ros.recognition.sfhlib import select_patches
+from cortex_vision_ros.recognition.thesis.cortical import shape_vector
 from cortex_vision_ros.recognition.views import View
 
 NAMES = {"crate": BOX, "ball": BALL, "tin": CAN}

@@ -2,7 +2,10 @@
 
 import hashlib
 import json
+import os
 import sqlite3
+import stat
+import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -20,9 +23,11 @@ from cortex_vision_ros.recognition import vocabulary
 from cortex_vision_ros.recognition.recogniser import MOST_VIEWS, checked_name
 from cortex_vision_ros.recognition.views import View
 
-APPLICATION_ID, FORMAT = 0x43565247, 1  # "CVRG"
+APPLICATION_ID = 0x43565247  # "CVRG"
+FORMAT = 1
 KINDS = ("object", "face", "scene")
 PATIENCE = 60  # seconds to wait for another teacher
+FARTHEST_DEPTH = 65  # metres, to fit in 16 bits of millimetres
 
 _SCHEMA = (
     "CREATE TABLE things (name TEXT PRIMARY KEY, kind TEXT NOT NULL, reach REAL NOT NULL, expected TEXT NOT NULL)",
@@ -36,106 +41,169 @@ _SCHEMA = (
 
 @dataclass(frozen=True)
 class Thing:
-    kind: str
+    kind: str  # one of KINDS
     view_count: int
     context: Context
 
 
 @dataclass(frozen=True)
 class Catalogue:
-    revision: int = 0
+    """What a gallery holds, without the pictures."""
+
+    revision: int = 0  # counts the changes
     things: dict[str, Thing] = field(default_factory=dict)
 
     @property
     def categories(self) -> list[str]:
         """Every name that an object can be given."""
-        return [*(name for name, thing in self.things.items() if thing.kind != "scene"), *vocabulary.WORDS]
+        taught = [name for name, thing in self.things.items() if thing.kind != "scene"]
+        return taught + vocabulary.WORDS
 
     def context_of(self, scene: str) -> Context:
         return self.things[scene].context if scene in self.things else Context()
 
 
 class Gallery:
+    """A file that does not exist yet is an empty gallery. Whatever else is wrong with it is an InputError.
+
+    `path` is absolute, so it names the same file in every process and after a change of directory.
+    """
+
     def __init__(self, path: str | Path = "", patience: float = PATIENCE) -> None:
-        self.path = Path(path).expanduser() if path else data_folder() / "gallery.db"
+        try:
+            given = Path(path).expanduser() if path else data_folder() / "gallery.db"
+            self.path = given.absolute()
+        except (RuntimeError, OSError) as error:  # no home, or no working directory
+            raise InputError(f"cannot find the gallery {str(path)!r} ({error}): give its full path") from None
         self._patience = patience
         self._decoded: dict[bytes, View] = {}
-        self._signature: object = "never read"
+        self._last_signature: tuple[int, ...] | None = None
+
+    def require_file(self) -> None:
+        """For a gallery that the user named in order to read it, where a slip must not pass for an empty one."""
+        if self._status() is None:
+            raise InputError(f"there is no gallery {self.path}: {self._hint()}")
+
+    def warn_if_missing(self) -> None:
+        """For a run that may come before the first lesson. A path that is plainly a slip is refused."""
+        if self._status() is not None:
+            return
+        if not self.path.parent.is_dir() or self._neighbours():
+            self.require_file()
+        warnings.warn(f"there is no gallery {self.path}, so nothing taught is known: check --gallery", stacklevel=2)
 
     def changed(self) -> bool:
-        """Since this was last asked."""
-        status = self.path.stat() if self.path.is_file() else None
-        last, self._signature = self._signature, status and (status.st_mtime_ns, status.st_size, status.st_ino)
-        return last != self._signature
+        """Whether the file has changed since this was last asked. The first answer is yes."""
+        status = self._status()
+        signature = () if status is None else (status.st_mtime_ns, status.st_size, status.st_ino)
+        has_changed = signature != self._last_signature
+        self._last_signature = signature
+        return has_changed
 
     def catalogue(self) -> Catalogue:
+        query = "SELECT name, kind, count(id), reach, expected FROM things JOIN views USING (name) GROUP BY name"
+        things = {}
         with self._transaction() as database:
-            rows = database.execute(
-                "SELECT name, kind, count(id), reach, expected FROM things JOIN views USING (name) GROUP BY name"
-            )
-            things = {
-                name: Thing(kind, count, Context(reach, tuple(json.loads(expected))))
-                for name, kind, count, reach, expected in rows
-            }
-            return Catalogue(database.execute("SELECT number FROM revision").fetchone()[0], things)
+            for name, kind, view_count, reach, expected in database.execute(query):
+                things[name] = Thing(kind, view_count, Context(reach, tuple(json.loads(expected))))
+            (revision,) = database.execute("SELECT number FROM revision").fetchone()
+        return Catalogue(revision, things)
 
     def views(self, kind: str) -> dict[str, list[View]]:
-        """A view that was read before is the same object, so its features need not be worked out again."""
+        """By name. A view that was read before is the same object, so its features need not be worked out again."""
+        query = "SELECT name, image, mask, depth FROM views JOIN things USING (name) WHERE kind = ? ORDER BY id"
         found: dict[str, list[View]] = {}
         with self._transaction() as database:
-            query = "SELECT name, image, mask, depth FROM views JOIN things USING (name) WHERE kind = ? ORDER BY id"
-            for name, *blobs in database.execute(query, (kind,)):
-                key = hashlib.sha256(b"".join(blob or b"" for blob in blobs)).digest()
+            for name, image, mask, depth in database.execute(query, (kind,)):
+                key = hashlib.sha256(image + (mask or b"") + (depth or b"")).digest()
                 if key not in self._decoded:
-                    self._decoded[key] = _view(*blobs)
+                    self._decoded[key] = _decoded_view(image, mask, depth)
                 found.setdefault(name, []).append(self._decoded[key])
         return found
 
     def scenes(self) -> dict[str, list[Array]]:
+        """The BGR pictures of each taught scene."""
         return {name: [view.image for view in views] for name, views in self.views("scene").items()}
 
     def teach(self, name: str, views: list[View], kind: str = "object", context: Context | None = None) -> None:
-        name, rows = checked_name(name), [_blobs(view) for view in views]
+        """Add views to a name, which may be new."""
+        name = checked_name(name)
         check_name(kind, list(KINDS), "kind")
         if not views:
             raise InputError(f"there are no views of {name!r} to learn from")
+        rows = [(*_encoded_view(view), name) for view in views]
+
         with self._transaction(write=True) as database:
             database.execute("INSERT OR IGNORE INTO things VALUES (?, ?, 0, '[]')", (name, kind))
-            if (known := database.execute("SELECT kind FROM things WHERE name = ?", (name,)).fetchone()[0]) != kind:
+            (known_kind,) = database.execute("SELECT kind FROM things WHERE name = ?", (name,)).fetchone()
+            if known_kind != kind:
                 raise InputError(
-                    f"{name!r} is already taught as kind {known}, not {kind}: choose another name, or forget it"
+                    f"{name!r} is already taught as kind {known_kind}, not {kind}: choose another name, or forget it"
                 )
             if context:
                 database.execute(
                     "UPDATE things SET reach = ?, expected = ? WHERE name = ?",
                     (context.reach, json.dumps(context.expected), name),
                 )
-            database.executemany(
-                "INSERT INTO views (image, mask, depth, name) VALUES (?, ?, ?, ?)", [(*row, name) for row in rows]
-            )
-            if (count := database.execute("SELECT count(*) FROM views").fetchone()[0]) > MOST_VIEWS:
+            database.executemany("INSERT INTO views (image, mask, depth, name) VALUES (?, ?, ?, ?)", rows)
+            (count,) = database.execute("SELECT count(*) FROM views").fetchone()
+            if count > MOST_VIEWS:
                 raise InputError(
                     f"that would make {count} views, and the limit is {MOST_VIEWS}: teach fewer, or forget some"
                 )
 
     def rename(self, old: str, new: str) -> None:
+        new = checked_name(new)
+        self.require_file()
         with self._transaction(write=True) as database:
-            if database.execute("SELECT 1 FROM things WHERE name = ?", (checked_name(new),)).fetchone():
+            if database.execute("SELECT 1 FROM things WHERE name = ?", (new,)).fetchone():
                 raise InputError(f"{new!r} is taught already: forget it first, or choose another name")
-            database.execute("UPDATE things SET name = ? WHERE name = ?", (checked_name(new), _taught(database, old)))
+            database.execute("UPDATE things SET name = ? WHERE name = ?", (new, _taught_name(database, old)))
 
     def forget(self, name: str) -> None:
+        self.require_file()
         with self._transaction(write=True) as database:
-            database.execute("DELETE FROM things WHERE name = ?", (_taught(database, name),))
+            database.execute("DELETE FROM things WHERE name = ?", (_taught_name(database, name),))
+
+    def _status(self) -> os.stat_result | None:
+        """None if there is no such file yet."""
+        try:
+            status = self.path.stat()
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError) as error:  # ValueError: a null character in the path
+            raise self._unusable(error) from None
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError(f"the gallery {self.path} is not a file: give one, such as {self.path / 'gallery.db'}")
+        return status
+
+    def _unusable(self, error: Exception) -> InputError:
+        cause = error.strerror if isinstance(error, OSError) else error
+        return InputError(
+            f"cannot use the gallery {self.path!s:.300}, which is unchanged: {cause}. "
+            "Check the disk, or give another path as `gallery`"
+        )
+
+    def _neighbours(self) -> list[str]:
+        """The names of the galleries in the same folder."""
+        return sorted(path.name for path in self.path.parent.glob("*") if _is_gallery(path))
+
+    def _hint(self) -> str:
+        neighbours = self._neighbours()
+        if neighbours:
+            return f"did you mean {' or '.join(neighbours[:3])}?"
+        return "check the path, or teach something first"
 
     @contextmanager
     def _transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
         """Reading a gallery that does not exist yet reads an empty one, and leaves no file."""
+        status = self._status()
+        is_empty = status is None or status.st_size == 0
+        place = ":memory:" if is_empty and not write else self.path
         try:
-            if write and not self.path.exists():
+            if write and status is None:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 self.path.touch(0o600)  # it may hold faces
-            place = self.path if write or (self.path.exists() and self.path.stat().st_size) else ":memory:"
             with closing(sqlite3.connect(place, self._patience, isolation_level=None)) as database:
                 database.execute("PRAGMA foreign_keys = ON")
                 database.execute("PRAGMA secure_delete = ON")
@@ -146,17 +214,15 @@ class Gallery:
                     database.execute("UPDATE revision SET number = number + 1")
                     database.execute("COMMIT")
         except (sqlite3.Error, OSError) as error:
-            raise InputError(
-                f"cannot use the gallery {self.path}, which is unchanged: {error}. Check the path and the disk"
-            ) from None
+            raise self._unusable(error) from None
 
     def _check_format(self, database: sqlite3.Connection) -> None:
-        if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+        is_new = database.execute("SELECT 1 FROM sqlite_master").fetchone() is None
+        if is_new:
             for statement in _SCHEMA:
                 database.execute(statement)
-        application, version = (
-            database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
-        )
+        (application,) = database.execute("PRAGMA application_id").fetchone()
+        (version,) = database.execute("PRAGMA user_version").fetchone()
         if application != APPLICATION_ID:
             raise InputError(f"{self.path} is another program's database: give a gallery, or a path for a new one")
         if version > FORMAT:
@@ -165,27 +231,44 @@ class Gallery:
             )
 
 
-def _taught(database: sqlite3.Connection, name: str) -> str:
-    names = [row[0] for row in database.execute("SELECT name FROM things")]
+def _is_gallery(path: Path) -> bool:
+    """By the application id, which is bytes 68 to 71 of SQLite's header."""
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return file.read(72)[68:] == APPLICATION_ID.to_bytes(4, "big")
+    except OSError:
+        return False
+
+
+def _taught_name(database: sqlite3.Connection, name: str) -> str:
+    names = [taught for (taught,) in database.execute("SELECT name FROM things")]
     if not names:
         raise InputError(f"there is no taught name {name!r}: the gallery is empty")
-    check_name(checked_name(name), names, "taught name")
-    return checked_name(name)
+    name = checked_name(name)
+    check_name(name, names, "taught name")
+    return name
 
 
-def _png(plane: Array | None) -> bytes | None:
-    return None if plane is None else cv2.imencode(".png", plane)[1].tobytes()
+def _png(plane: Array) -> bytes:
+    return cv2.imencode(".png", plane)[1].tobytes()
 
 
-def _blobs(view: View) -> tuple[bytes | None, ...]:
-    millimetres = (
-        None if view.depth is None else np.where(view.depth < 65, np.rint(view.depth * 1000), 0).astype(np.uint16)
-    )
-    return _png(view.image), _png(None if view.mask is None else view.mask.view(np.uint8)), _png(millimetres)
+def _encoded_view(view: View) -> tuple[bytes, bytes | None, bytes | None]:
+    """PNG files of the image, the mask and the depth in millimetres."""
+    mask = None if view.mask is None else _png(view.mask.view(np.uint8))
+    depth = None
+    if view.depth is not None:
+        millimetres = np.where(view.depth < FARTHEST_DEPTH, np.rint(view.depth * 1000), 0)
+        depth = _png(millimetres.astype(np.uint16))
+    return _png(view.image), mask, depth
 
 
-def _view(*blobs: bytes | None) -> View:
-    image, mask, millimetres = (None if blob is None else decode(blob, "a view in the gallery") for blob in blobs)
+def _decoded_view(image: bytes, mask: bytes | None, depth: bytes | None) -> View:
+    name = "a view in the gallery"
     return View(
-        np.asarray(image), None if mask is None else mask > 0, None if millimetres is None else metres_from(millimetres)
+        decode(image, name),
+        None if mask is None else decode(mask, name) > 0,
+        None if depth is None else metres_from(decode(depth, name)),
     )

@@ -1,143 +1,117 @@
-"""Two pretrained MobileNets, built from their published weights (Howard and others, 2019; Qin and others, 2024).
+"""Run the two pretrained networks, on the GPU where that works and otherwise on the CPU."""
 
-The layers are read off the weights' names and shapes, since timm would bring torchvision with it.
-"""
-
+import importlib
 import warnings
 from functools import cache, partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from cortex_vision_ros.base.compiled import side_by_side
-from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.recognition.weights import V3_LARGE, V4_SMALL, WeightsMissingError, weights_file
 
-V4_SMALL, V3_LARGE = "timm/mobilenetv4_conv_small.e2400_r224_in1k", "timm/mobilenetv3_large_100.ra_in1k"
-MEAN, SPREAD = np.array([0.485, 0.456, 0.406], np.float32) * 255, np.array([0.229, 0.224, 0.225], np.float32) * 255
-SIDE = 224
+__all__ = ["NETWORKS", "SIDE", "WeightsMissingError", "load_networks", "require_torch", "run_networks", "weights_file"]
 
-Tensor = Any
-
-
-class WeightsMissingError(InputError):
-    pass
+NETWORKS = (V4_SMALL, V3_LARGE)
+SIDE = 224  # pixels
+IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
+IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
 
-def weights_file(name: str) -> str:
-    """From the cache, with no network; or else downloaded into it."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+class Answer(NamedTuple):
+    features: Array  # Nx1280 float32
+    logits: Array  # Nx1000 float32, of the ImageNet classes
 
-    cached = try_to_load_from_cache(name, "model.safetensors")
+
+def require_torch() -> None:
+    """Raises a WeightsMissingError unless torch imports and can exchange arrays with this NumPy."""
     try:
-        return cached if isinstance(cached, str) else hf_hub_download(name, "model.safetensors")
-    except Exception as error:  # the hub's client raises its HTTP library's errors too
+        torch = importlib.import_module("torch")
+        torch.from_numpy(np.zeros(1, np.float32)).numpy()
+        importlib.import_module("safetensors.torch")
+    except Exception as error:  # a broken installation fails in the loader, in Python or in C++
         raise WeightsMissingError(
-            f"the network {name} is not cached and could not be downloaded ({type(error).__name__}): run "
-            "`cortex-vision prepare` once with internet access, or copy ~/.cache/huggingface from a machine that has"
+            f"torch is missing or broken ({_one_line(error)}): "
+            "run `make install`, or `pip install --force-reinstall torch safetensors`"
         ) from None
 
 
-class _Layers:
-    """Convolutions by name, with their batch normalisation folded in."""
+class _Networks:
+    def __init__(self) -> None:
+        require_torch()
+        self._paths = [weights_file(weights) for weights in NETWORKS]
+        if not _sees_a_gpu():
+            self._load("cpu")
+            return
+        try:
+            self._load("cuda")
+            # A GPU that this torch has no kernels for takes the weights, and fails only when it computes.
+            self._run_both(np.zeros((1, SIDE, SIDE, 3), np.uint8))
+        except Exception as error:  # torch raises several classes for a driver, an architecture or full memory
+            self._leave_the_gpu(error)
 
-    def __init__(self, name: str, device: str) -> None:
-        from safetensors.torch import load_file
+    def run(self, crops: Array) -> list[Answer]:
+        try:
+            return self._run_both(crops)
+        except RuntimeError as error:
+            if self._device == "cpu":
+                raise
+            self._leave_the_gpu(error)
+        return self._run_both(crops)
 
-        self.weights = load_file(weights_file(name), device)
-        self.blocks = sorted(
-            {tuple(map(int, key.split(".")[1:3])) for key in self.weights if key.startswith("blocks.")}
-        )
-        self._folded: dict[str, tuple[Tensor, Tensor]] = {}
+    def _leave_the_gpu(self, error: Exception) -> None:
+        warnings.warn(f"the GPU cannot be used, so recognition runs on the CPU ({_one_line(error)})", stacklevel=2)
+        self._load("cpu")
 
-    def has(self, name: str) -> bool:
-        return f"{name}.weight" in self.weights
+    def _load(self, device: str) -> None:
+        from cortex_vision_ros.recognition.mobilenets import Layers
 
-    def conv(self, x: Tensor, name: str, norm: str = "", stride: int = 1) -> Tensor:
+        self._layers = [Layers(path, device) for path in self._paths]
+        self._device = device
+
+    def _run_both(self, crops: Array) -> list[Answer]:
         import torch
 
-        if name not in self._folded:
-            weight, bias = self.weights[f"{name}.weight"], self.weights.get(f"{name}.bias")
-            if norm:
-                gain = self.weights[f"{norm}.weight"] / (self.weights[f"{norm}.running_var"] + 1e-5).sqrt()
-                weight = weight * gain[:, None, None, None]
-                bias = self.weights[f"{norm}.bias"] - self.weights[f"{norm}.running_mean"] * gain
-            self._folded[name] = weight.contiguous(memory_format=torch.channels_last), bias
-        weight, bias = self._folded[name]
-        return torch.conv2d(
-            x, weight, bias, stride, int(weight.shape[-1]) // 2, 1, int(x.shape[1]) // int(weight.shape[1])
-        )
+        from cortex_vision_ros.recognition.mobilenets import v3_large, v4_small
 
-    def classify(self, features: Tensor) -> Tensor:
-        return features.flatten(1) @ self.weights["classifier.weight"].T + self.weights["classifier.bias"]
+        architectures = (v4_small, v3_large)
+        rgb = crops[..., ::-1].astype(np.float32)
+        pixels = ((rgb - IMAGENET_MEAN) / IMAGENET_DEVIATION).transpose(0, 3, 1, 2)
 
+        def run_one(index: int) -> Answer:
+            layers = self._layers[index]
+            with torch.inference_mode():
+                torch.set_num_threads(1)  # a network each is quicker than sharing layers this small
+                features = architectures[index](layers, torch.from_numpy(pixels).to(self._device))
+                return Answer(features.cpu().numpy(), layers.classify(features).cpu().numpy())
 
-def _v4_small(layers: _Layers, x: Tensor) -> tuple[Tensor, Tensor]:
-    x = layers.conv(x, "conv_stem", "bn1", 2).relu_()
-    for stage, index in layers.blocks:
-        name, stride, y = f"blocks.{stage}.{index}", 2 if index == 0 and stage < 4 else 1, x
-        if layers.has(f"{name}.conv"):
-            x = layers.conv(x, f"{name}.conv", f"{name}.bn1", stride).relu_()
-            continue
-        for part in (part for part in ("dw_start", "pw_exp", "dw_mid", "pw_proj") if layers.has(f"{name}.{part}.conv")):
-            y = layers.conv(y, f"{name}.{part}.conv", f"{name}.{part}.bn", stride if part == "dw_mid" else 1)
-            y = y.relu_() if part in ("pw_exp", "dw_mid") else y
-        x = y + x if index else y
-    pooled = x.mean((2, 3), keepdim=True)
-    head = layers.conv(pooled, "conv_head", "norm_head").relu_()
-    return head.flatten(1), layers.classify(head)
-
-
-def _v3_large(layers: _Layers, x: Tensor) -> tuple[Tensor, Tensor]:
-    from torch.nn.functional import hardsigmoid, hardswish, relu
-
-    x = hardswish(layers.conv(x, "conv_stem", "bn1", 2))
-    x = x + layers.conv(
-        relu(layers.conv(x, "blocks.0.0.conv_dw", "blocks.0.0.bn1")), "blocks.0.0.conv_pw", "blocks.0.0.bn2"
-    )
-    for stage, index in layers.blocks[1:-1]:
-        name, fire = f"blocks.{stage}.{index}", relu if stage < 3 else hardswish
-        y = fire(layers.conv(x, f"{name}.conv_pw", f"{name}.bn1"), inplace=True)
-        y = fire(layers.conv(y, f"{name}.conv_dw", f"{name}.bn2", 2 if index == 0 and stage != 4 else 1), inplace=True)
-        if layers.has(f"{name}.se.conv_reduce"):
-            squeezed = relu(layers.conv(y.mean((2, 3), keepdim=True), f"{name}.se.conv_reduce"))
-            y = y * hardsigmoid(layers.conv(squeezed, f"{name}.se.conv_expand"))
-        y = layers.conv(y, f"{name}.conv_pwl", f"{name}.bn3")
-        x = y + x if index else y
-    pooled = hardswish(layers.conv(x, "blocks.6.0.conv", "blocks.6.0.bn1")).mean((2, 3), keepdim=True)
-    head = hardswish(layers.conv(pooled, "conv_head"))
-    return head.flatten(1), layers.classify(head)
-
-
-NETWORKS = {V4_SMALL: _v4_small, V3_LARGE: _v3_large}
+        threads = torch.get_num_threads()
+        try:
+            return side_by_side(partial(run_one, 0), partial(run_one, 1))
+        finally:
+            torch.set_num_threads(threads)
 
 
 @cache
-def load_networks() -> tuple[str, list[_Layers]]:
-    try:
-        import torch
-    except ImportError:
-        raise WeightsMissingError("torch is not installed: run `make install`, or `pip install torch`") from None
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # a CUDA build complains on a machine with no driver
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-    return device, [_Layers(name, device) for name in NETWORKS]
+def load_networks() -> _Networks:
+    """Once a process. Raises a WeightsMissingError if they cannot run here, and tries again when next called."""
+    return _Networks()
 
 
-def run_networks(crops: Array) -> list[list[Array]]:
-    """For N x SIDE x SIDE BGR crops, each network's features and ImageNet logits."""
-    device, networks = load_networks()
+def run_networks(crops: Array) -> list[Answer]:
+    """Each network's answer to N x SIDE x SIDE x 3 uint8 BGR crops."""
+    return load_networks().run(crops)
+
+
+def _sees_a_gpu() -> bool:
     import torch
 
-    pixels = ((crops[..., ::-1].astype(np.float32) - MEAN) / SPREAD).transpose(0, 3, 1, 2)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # a CUDA build complains on a machine with no driver
+        return torch.cuda.is_available()
 
-    def run(forward: Any, layers: _Layers) -> list[Array]:
-        with torch.inference_mode():
-            torch.set_num_threads(1)  # a network each is quicker than sharing layers this small
-            return [part.cpu().numpy() for part in forward(layers, torch.from_numpy(pixels).to(device))]
 
-    threads = torch.get_num_threads()
-    try:
-        return side_by_side(*(partial(run, *pair) for pair in zip(NETWORKS.values(), networks, strict=True)))
-    finally:
-        torch.set_num_threads(threads)
+def _one_line(error: Exception) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line[:120]}"

@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -12,11 +11,11 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.recognition import deep, vocabulary
-from cortex_vision_ros.recognition.cortical import cortical
-from cortex_vision_ros.recognition.face import face
 from cortex_vision_ros.recognition.model import Model
 from cortex_vision_ros.recognition.networks import load_networks
 from cortex_vision_ros.recognition.sfhlib import Sfhlib
+from cortex_vision_ros.recognition.thesis.cortical import cortical
+from cortex_vision_ros.recognition.thesis.face import face
 from cortex_vision_ros.recognition.views import View
 from cortex_vision_ros.segregation.objects import UNKNOWN, Ranking
 
@@ -24,7 +23,7 @@ MODELS: dict[str, Callable[..., Model]] = {"deep": deep.Deep, "cortical": cortic
 THRESHOLD = 0.5
 MOST_VIEWS = 4000
 LONGEST_NAME = 200
-EXPECTED_ODDS = 3.0
+EXPECTED_ODDS = 3.0  # the factor on the odds of what the scene leads one to expect
 
 
 @dataclass(frozen=True)
@@ -33,9 +32,11 @@ class Recognition:
     ranking: list[tuple[str, float]]  # probabilities, best first; what they leave of 1 is the chance of none
 
 
-def checked_name(name: Any) -> str:
+def checked_name(name: object) -> str:
+    """The name as it is stored: composed, and with no space at its ends."""
     clean = unicodedata.normalize("NFC", name).strip() if isinstance(name, str) else ""
-    if not clean or len(clean) > LONGEST_NAME or any(unicodedata.category(c) in ("Cc", "Cs") for c in clean):
+    unprintable = any(unicodedata.category(character) in ("Cc", "Cs") for character in clean)
+    if not clean or len(clean) > LONGEST_NAME or unprintable:
         raise InputError(f"the name is {name!r:.80}: give 1 to {LONGEST_NAME} characters of text on one line")
     if clean.casefold() == UNKNOWN:
         raise InputError(f"the name {name!r} is kept for things that are not recognised: choose another")
@@ -44,16 +45,20 @@ def checked_name(name: Any) -> str:
 
 def ranked(probabilities: Mapping[str, float], expected: Collection[str] = ()) -> Ranking:
     """Best first, with the odds of what the scene leads one to expect raised."""
-    odds = {name: p * (EXPECTED_ODDS if name in expected else 1) for name, p in probabilities.items()}
+    odds = dict(probabilities)
+    for name in odds:
+        if name in expected:
+            odds[name] *= EXPECTED_ODDS
     total = 1 + sum(odds.values()) - sum(probabilities.values())
-    return tuple(sorted(((name, float(value / total)) for name, value in odds.items()), key=lambda pair: -pair[1]))
+    best_first = sorted(odds, key=lambda name: -odds[name])
+    return tuple((name, float(odds[name] / total)) for name in best_first)
 
 
 class Recogniser:
     """Knows what it is taught and, with `vocabulary`, everyday words too. `options` go to the model."""
 
     def __init__(
-        self, model: str = "deep", *, vocabulary: bool = False, threshold: float = THRESHOLD, **options: Any
+        self, model: str = "deep", *, vocabulary: bool = False, threshold: float = THRESHOLD, **options: object
     ) -> None:
         check_name(model, list(MODELS), "model")
         try:
@@ -62,13 +67,17 @@ class Recogniser:
             raise InputError(
                 f"model {model!r} does not take {options}: see docs/recognition.md for its options"
             ) from None
-        self.model, self.vocabulary, self.threshold = model, vocabulary, threshold
+        self.model = model
+        self.vocabulary = vocabulary
+        self.threshold = threshold
         self._views: dict[str, list[View]] = {}
         self._fitted = True
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*self._views, *(vocabulary.WORDS if self.vocabulary else ())]))
+        """The taught names, then the everyday words."""
+        words = vocabulary.WORDS if self.vocabulary else []
+        return list(dict.fromkeys([*self._views, *words]))
 
     def teach(
         self,
@@ -77,41 +86,52 @@ class Recogniser:
         masks: Sequence[Array | None] | None = None,
         depths: Sequence[Array | None] | None = None,
     ) -> None:
-        """Add views of a thing. Masks are non-zero on it, and depths are metres."""
+        """Add views of a thing. Images are uint8 grey or BGR, masks non-zero on it, and depths float metres."""
         name = checked_name(name)
         if not isinstance(images, list | tuple):
             raise InputError(f"images is {type(images).__name__}: give a list of one or more")
         if not images:
             raise InputError("images is empty: give a list of one or more")
-        extras = [[None] * len(images) if given is None else given for given in (masks, depths)]
-        if any(len(extra) != len(images) for extra in extras):
+        if masks is None:
+            masks = [None] * len(images)
+        if depths is None:
+            depths = [None] * len(images)
+        if not len(images) == len(masks) == len(depths):
             raise InputError(
-                f"there are {len(images)} images, {len(extras[0])} masks and {len(extras[1])} depths: give one for each"
+                f"there are {len(images)} images, {len(masks)} masks and {len(depths)} depths: give one for each"
             )
-        views = [View.checked(*parts) for parts in zip(images, *extras, strict=True)]
+        views = [View.checked(image, mask, depth) for image, mask, depth in zip(images, masks, depths, strict=True)]
         self.know(self._views | {name: self._views.get(name, []) + views})
 
     def know(self, views: Mapping[str, list[View]]) -> None:
         """Replace all that was taught."""
-        if (count := sum(map(len, views.values()))) > MOST_VIEWS:
+        count = sum(len(own) for own in views.values())
+        if count > MOST_VIEWS:
             raise InputError(f"that makes {count} views, and the limit is {MOST_VIEWS}: teach fewer, or forget some")
-        self._views, self._fitted = dict(views), not views
+        self._views = dict(views)
+        self._fitted = not views
 
     def prepare(self) -> None:
         """Load and learn now what the next answer would otherwise wait for."""
         if self.vocabulary or self.model == "deep":
             load_networks()
-        if not self._fitted:
-            classes = np.repeat(np.arange(len(self._views)), [len(views) for views in self._views.values()])
-            self._model.fit([view for views in self._views.values() for view in views], classes)
-            self._fitted = True
+        if self._fitted:
+            return
+        views = [view for own in self._views.values() for view in own]
+        classes = np.repeat(np.arange(len(self._views)), [len(own) for own in self._views.values()])
+        self._model.fit(views, classes)
+        self._fitted = True
 
     def recognise(
         self, image: Array, mask: Array | None = None, depth: Array | None = None, *, length: float | None = None
     ) -> Recognition:
-        """`length`, the thing's longest side in metres, helps the everyday words."""
+        """The arrays are as for `teach`. `length`, the thing's longest side in metres, helps the everyday words."""
         ranking = list(ranked(self.probabilities(View.checked(image, mask, depth, length))))
-        return Recognition(ranking[0][0] if ranking and ranking[0][1] >= self.threshold else UNKNOWN, ranking)
+        if ranking:
+            name, probability = ranking[0]
+            if probability >= self.threshold:
+                return Recognition(name, ranking)
+        return Recognition(UNKNOWN, ranking)
 
     def verify(self, name: str, image: Array, mask: Array | None = None, depth: Array | None = None) -> bool:
         """Whether the view is of the thing or person claimed."""
@@ -121,13 +141,13 @@ class Recogniser:
     def probabilities(self, view: View) -> dict[str, float]:
         """What was taught comes first; the everyday words share the chance that it is none of those."""
         self.prepare()
+        answer: dict[str, float] = {}
         with single_threaded_libraries():
-            return self._probabilities(view)
-
-    def _probabilities(self, view: View) -> dict[str, float]:
-        answer = dict(zip(self._views, self._model.probabilities(view).tolist(), strict=True)) if self._views else {}
-        if self.vocabulary:
-            rest = max(1 - sum(answer.values()), 0)
-            for word, p in vocabulary.word_probabilities(deep.describe(view).logits, view.length).items():
-                answer[word] = answer.get(word, 0) + rest * p
+            if self._views:
+                answer.update(zip(self._views, self._model.probabilities(view).tolist(), strict=True))
+            if self.vocabulary:
+                untaught = max(1 - sum(answer.values()), 0)
+                words = vocabulary.word_probabilities(deep.describe(view).logits, view.length)
+                for word, probability in words.items():
+                    answer[word] = answer.get(word, 0) + untaught * probability
         return answer

@@ -16,19 +16,20 @@ from cortex_vision_ros.recognition.model import PerView
 from cortex_vision_ros.recognition.views import View, unit
 
 TEMPERATURE = 0.08
-LEEWAY, LEAST_SPREAD = 1.6, 0.04  # how much farther than its own views from each other a class reaches
+LEEWAY = 1.6  # how much farther than its own views from each other a class reaches
+LEAST_SPREAD = 0.04
 
 
 @dataclass(frozen=True)
 class Design:
-    short_side: int = 140
-    sides: tuple[int, ...] = (4, 8, 12, 16)
+    short_side: int = 140  # of the image, in pixels
+    sides: tuple[int, ...] = (4, 8, 12, 16)  # of the patches, in C1 cells
     patches: int = 6000
-    circular: bool = False
-    salient: bool = True
+    circular: bool = False  # Gabor filters, or oriented ones
+    salient: bool = True  # places for the patches, or random ones
     keep: float | None = 1.0  # S3/C3: the share of each class's distinct patches that is kept; None skips them
-    inhibition: float = 0.5
-    roam: float = 0.06
+    inhibition: float = 0.5  # between orientations
+    roam: float = 0.06  # the share of the image across which a patch is sought
 
 
 BASELINE = Design(patches=10_000, salient=False, keep=None, inhibition=0, roam=1)
@@ -36,9 +37,26 @@ PAPER = replace(BASELINE, short_side=240, sides=(4, 8, 12, 16, 20, 24), circular
 DESIGNS = {"best": Design(), "paper": PAPER, "baseline": BASELINE}
 
 
+@dataclass(frozen=True, eq=False)
+class _Featurebook:
+    """The patches, laid out as `hmax.c2` takes them."""
+
+    places: Array
+    starts: Array
+    orientations: Array
+    values: Array
+
+    def only(self, kept: Array) -> "_Featurebook":
+        return replace(self, places=self.places[kept], starts=self.starts[kept])
+
+    def answers(self, pyramid: hmax.Pyramid, roam: float) -> Array:
+        return hmax.c2(
+            pyramid.cells, pyramid.layout, self.places, self.starts, self.orientations, self.values, float(roam)
+        )
+
+
 class Sfhlib:
-    _places: Array
-    _starts: Array
+    """A `Model`: one of DESIGNS, with any of its fields changed."""
 
     def __init__(self, design: str = "best", **changes: object) -> None:
         check_name(design, list(DESIGNS), "design")
@@ -49,97 +67,116 @@ class Sfhlib:
         from sklearn.svm import SVC
 
         in_parallel(self._c1, views)
-        owners = self._learn_patches(views, classes)
-        answers = np.empty((len(views), len(owners)), np.float32)
-        in_parallel(lambda n: answers.__setitem__(n, self._c2(views[n])), range(len(views)))
+        self._featurebook, sources = self._sample_patches(views)
+        answers = np.empty((len(views), len(sources)), np.float32)
+
+        def answer(index: int) -> None:
+            answers[index] = self._c2(views[index])
+
+        in_parallel(answer, range(len(views)))
         if self.design.keep is not None:
-            kept = select_patches(answers, owners, classes, self.design.keep)
-            self._places, self._starts, answers = self._places[kept], self._starts[kept], answers[:, kept]
-        self._mean, self._spread = answers.mean(axis=0) * (len(views) > 1), answers.std(axis=0) + 1e-4
-        self._examples, self._classes = self._sphered(answers), classes
+            kept = select_patches(answers, classes[sources], classes, self.design.keep)
+            self._featurebook = self._featurebook.only(kept)
+            answers = answers[:, kept]
+
         self._answers = answers
-        self._reach = [LEEWAY * max(_spread(answers[classes == c]), LEAST_SPREAD) for c in range(classes.max() + 1)]
+        self._classes = classes
+        self._class_count = classes.max() + 1
+        # One view less its own mean would be nothing.
+        self._mean = answers.mean(axis=0) if len(views) > 1 else np.zeros_like(answers[0])
+        self._deviation = answers.std(axis=0) + 1e-4
+        self._examples = self._sphered(answers)
+        spreads = [_spread(answers[classes == index]) for index in range(self._class_count)]
+        self._reaches = [LEEWAY * max(spread, LEAST_SPREAD) for spread in spreads]
         self._machine = SVC(C=10, kernel="precomputed", decision_function_shape="ovo")
-        if classes.max():
+        if self._class_count > 1:
             self._machine.fit(self._examples @ self._examples.T, classes)
 
     def probabilities(self, view: View) -> Array:
         answer = self._c2(view)
-        likeness, count = self._examples @ self._sphered(answer), self._classes.max() + 1
+        losses = np.logaddexp(0, -self._margins(answer) / TEMPERATURE).sum(axis=1)
+        choice = special.softmax(-losses)
+        best = choice.argmax()
+        nearest = np.sqrt(((self._answers[self._classes == best] - answer) ** 2).mean(axis=1).min())
+        return choice * special.expit(10 * (1 - float(nearest) / self._reaches[best]))
+
+    def _margins(self, answer: Array) -> Array:
+        """Classes x classes: by how much the row's class beats the column's, one against one."""
+        count = self._class_count
         duels = np.zeros((count, count))
         if count > 1:
-            # With two classes scikit-learn turns the sign round.
-            duels[np.triu_indices(count, 1)] = self._machine.decision_function(likeness[None])[0] * (
-                -1 if count == 2 else 1
-            )
-        # Each class's losses against all others, one against one.
-        choice = special.softmax(-np.logaddexp(0, -(duels - duels.T) / TEMPERATURE).sum(axis=1))
-        nearest = np.sqrt(((self._answers[self._classes == choice.argmax()] - answer) ** 2).mean(axis=1).min())
-        return choice * special.expit(10 * (1 - float(nearest) / self._reach[choice.argmax()]))
+            likeness = self._examples @ self._sphered(answer)
+            duels[np.triu_indices(count, 1)] = self._machine.decision_function(likeness[None])[0]
+        if count == 2:  # scikit-learn then turns the sign round
+            duels = -duels
+        return duels - duels.T
 
     def _light(self, view: View) -> Array:
-        return hmax.scaled_light(
-            view.image if view.mask is None else view.alone(self.design.short_side), self.design.short_side
-        )
+        image = view.image if view.mask is None else view.alone(self.design.short_side)
+        return hmax.scaled_light(image, self.design.short_side)
 
     def _sphered(self, answers: Array) -> Array:
-        return unit((answers - self._mean) / self._spread)
+        return unit((answers - self._mean) / self._deviation)
 
     def _c2(self, view: View) -> Array:
-        pyramid = self._c1(view)
-        return hmax.c2(
-            pyramid.cells,
-            pyramid.layout,
-            self._places,
-            self._starts,
-            self._orientations,
-            self._values,
-            float(self.design.roam),
-        )
+        return self._featurebook.answers(self._c1(view), self.design.roam)
 
-    def _learn_patches(self, views: list[View], classes: Array) -> Array:
-        """Sample the featurebook, and return the class that each patch came from."""
-        random, places, blocks = np.random.default_rng(0), [], []
-        sources = np.sort(
-            random.permutation(np.arange(max(self.design.patches, len(views))) % len(views))[: self.design.patches]
-        )
+    def _sample_patches(self, views: list[View]) -> tuple[_Featurebook, Array]:
+        """Evenly from all views. Also gives the index of the view that each patch came from."""
+        random = np.random.default_rng(0)
+        turns = np.arange(max(self.design.patches, len(views))) % len(views)
+        sources = np.sort(random.permutation(turns)[: self.design.patches])
+        places = []
+        patches = []  # each is orientations x cells
         for source, count in zip(*np.unique(sources, return_counts=True), strict=True):
             pyramid = self._c1(views[source])
             for y, x in self._sample_places(views[source], count, random):
                 side = random.choice(self.design.sides)
-                scale = random.choice(np.flatnonzero(pyramid.layout[:, 1:].min(axis=1) >= side))
+                scale = random.choice(pyramid.scales_that_hold(side))
                 level = pyramid.level(scale)
-                top, left = (
-                    int(np.clip(round(share * size - side / 2), 0, size - side))
-                    for share, size in zip((y, x), level.shape[1:], strict=True)
-                )
-                places.append((scale, side, (top + side / 2) / level.shape[1], (left + side / 2) / level.shape[2]))
-                blocks.append(level[:, top : top + side, left : left + side].reshape(len(level), -1))
-        cells = np.concatenate(blocks, axis=1)
-        self._places, self._starts = np.array(places), np.cumsum([0] + [block.shape[1] for block in blocks[:-1]])
-        self._orientations, self._values = cells.argmax(axis=0).astype(np.uint8), cells.max(axis=0)
-        return classes[sources]
+                orientations, rows, columns = level.shape
+                top = _first_cell(y, rows, side)
+                left = _first_cell(x, columns, side)
+                places.append((scale, side, (top + side / 2) / rows, (left + side / 2) / columns))
+                patches.append(level[:, top : top + side, left : left + side].reshape(orientations, -1))
+        cells = np.concatenate(patches, axis=1)
+        starts = np.cumsum([0] + [patch.shape[1] for patch in patches[:-1]])
+        return _Featurebook(np.array(places), starts, cells.argmax(axis=0).astype(np.uint8), cells.max(axis=0)), sources
 
     def _sample_places(self, view: View, count: int, random: np.random.Generator) -> Array:
+        """Rows of y and x, as shares of the image."""
         if not self.design.salient:
             return random.random((count, 2))
-        orientations = hmax.s1(cv2.resize(self._light(view), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-        chance = graph_based_saliency(orientations).astype(float) ** 2
-        cells = np.unravel_index(random.choice(chance.size, count, p=chance.ravel() / chance.sum()), chance.shape)
-        return (np.transpose(cells) + 0.5) / chance.shape
+        half_size = cv2.resize(self._light(view), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        chance = graph_based_saliency(hmax.s1(half_size)).astype(float) ** 2
+        chosen = random.choice(chance.size, count, p=chance.ravel() / chance.sum())
+        return (np.transpose(np.unravel_index(chosen, chance.shape)) + 0.5) / chance.shape
+
+
+def _first_cell(middle: float, size: int, side: int) -> int:
+    """Where a patch begins whose middle is as near to this share of the map as will fit."""
+    return int(np.clip(round(middle * size - side / 2), 0, size - side))
 
 
 def _spread(answers: Array) -> float:
     """The typical distance of a view from its nearest fellow."""
+    if len(answers) == 1:
+        return 0.0
     distances = np.sort(squareform(pdist(answers)), axis=1) / np.sqrt(answers.shape[1])
-    return float(np.median(distances[:, min(1, len(answers) - 1)]))
+    to_nearest_other = distances[:, 1]
+    return float(np.median(to_nearest_other))
 
 
 def select_patches(answers: Array, owners: Array, classes: Array, keep: float) -> Array:
-    """S3 and C3: drop patches that answer identically, and keep those that their own class answers most."""
-    distinct = np.unique(answers, axis=1, return_index=True)[1]
+    """S3 and C3: drop patches that answer identically, and keep those that their own class answers most.
+
+    `answers` is views x patches, `owners` each patch's class and `classes` each view's. Gives the patches' indices.
+    """
+    _, distinct = np.unique(answers, axis=1, return_index=True)
     kept = []
-    for c in np.unique(owners):
-        own = distinct[owners[distinct] == c]
-        kept += own[np.argsort(-answers[classes == c][:, own].sum(axis=0))[: int(np.ceil(keep * len(own)))]].tolist()
+    for owner in np.unique(owners):
+        own = distinct[owners[distinct] == owner]
+        totals = answers[classes == owner][:, own].sum(axis=0)
+        count = int(np.ceil(keep * len(own)))
+        kept.extend(own[np.argsort(-totals)[:count]].tolist())
     return np.sort(kept)

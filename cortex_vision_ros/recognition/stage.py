@@ -12,9 +12,9 @@ from cortex_vision_ros.base.settings import Settings, setting
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.gist.faces import Window, find_faces
 from cortex_vision_ros.gist.scene import Context
-from cortex_vision_ros.recognition.face import CLASSIFIERS, face_view
 from cortex_vision_ros.recognition.gallery import Gallery
 from cortex_vision_ros.recognition.recogniser import Recogniser, ranked
+from cortex_vision_ros.recognition.thesis.face import CLASSIFIERS, face_view
 from cortex_vision_ros.recognition.views import View
 from cortex_vision_ros.segregation.objects import UNKNOWN, ProtoObject, Segregation
 from cortex_vision_ros.segregation.tracking import Tracker

@@ -1,7 +1,6 @@
 """One look at one thing, and the cues that recognisers take from it."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -9,76 +8,82 @@ import numpy as np
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array, check_same_size, checked, checked_depth, colour, shrunk, size_of
 
-LONGEST_SIDE = 480  # of a view as it is kept
+LONGEST_SIDE = 480  # pixels, of a view as it is kept
+MARGIN = 0.08  # round a framed object, as a share of its longer side
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    image: Array  # BGR
-    mask: Array | None = None
-    depth: Array | None = None
+    image: Array  # HxWx3 uint8 BGR
+    mask: Array | None = None  # HxW bool, true on the thing
+    depth: Array | None = None  # HxW float32 metres, NaN where unknown
     length: float | None = None  # the thing's longest side in metres
 
     @classmethod
-    def checked(cls, image: Any, mask: Any = None, depth: Any = None, length: float | None = None) -> "View":
-        """A copy of the part that matters."""
+    def checked(
+        cls, image: Array, mask: Array | None = None, depth: Array | None = None, length: float | None = None
+    ) -> "View":
+        """A copy of the part that matters, from a user's arrays. The mask may have any dtype."""
         image = colour(checked(image))
-        depth = None if depth is None else checked_depth(depth, image)
+        if depth is not None:
+            depth = checked_depth(depth, image)
         if mask is None:
             return cls(image, None, depth, length).cut(np.s_[:, :])
+
         if not isinstance(mask, np.ndarray) or mask.ndim != 2:
-            raise InputError(
-                f"mask is {getattr(mask, 'shape', type(mask).__name__)}: give an HxW array, non-zero on the object"
-            )
+            found = getattr(mask, "shape", type(mask).__name__)
+            raise InputError(f"mask is {found}: give an HxW array, non-zero on the object")
         check_same_size(image, mask, "mask")
-        x, y, width, height = cv2.boundingRect((mask != 0).view(np.uint8))
-        if not width:
+        mask = mask != 0
+        x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+        if width == 0:
             raise InputError("mask is empty: make it non-zero on the object, or give None")
         rim = max(width, height) // 8 + 2
-        return cls(image, mask != 0, depth, length).cut(
-            np.s_[max(y - rim, 0) : y + height + rim, max(x - rim, 0) : x + width + rim]
-        )
+        rows = slice(max(y - rim, 0), y + height + rim)
+        columns = slice(max(x - rim, 0), x + width + rim)
+        return cls(image, mask, depth, length).cut((rows, columns))
 
     def cut(self, region: tuple[slice, slice]) -> "View":
+        """A copy of these rows and columns, shrunk to LONGEST_SIDE."""
         image = shrunk(self.image[region], LONGEST_SIDE).copy()
 
-        def alike(plane: Array) -> Array:
+        def cut_alike(plane: Array) -> Array:
             return cv2.resize(plane[region].astype(np.float32), size_of(image), interpolation=cv2.INTER_NEAREST)
 
-        mask = None if self.mask is None else alike(self.mask) > 0
-        return View(
-            image,
-            mask if mask is not None and mask.any() else None,
-            None if self.depth is None else alike(self.depth),
-            self.length,
-        )
+        mask = None if self.mask is None else cut_alike(self.mask) > 0
+        if mask is not None and not mask.any():
+            mask = None
+        depth = None if self.depth is None else cut_alike(self.depth)
+        return View(image, mask, depth, self.length)
 
     def mirrored(self) -> "View":
-        planes = {name: getattr(self, name) for name in ("image", "mask", "depth")}
-        return replace(self, **{name: plane[:, ::-1].copy() for name, plane in planes.items() if plane is not None})
+        mask = None if self.mask is None else self.mask[:, ::-1].copy()
+        depth = None if self.depth is None else self.depth[:, ::-1].copy()
+        return View(self.image[:, ::-1].copy(), mask, depth, self.length)
 
-    def framed(self, plane: Array, side: int, margin: float = 0.08) -> Array:
+    def framed(self, plane: Array, side: int, margin: float = MARGIN) -> Array:
         """A plane of this view as a square: centred on the mask and undistorted, or with no mask, stretched."""
         if self.mask is None:
             shrinking = min(plane.shape[:2]) > side
             return cv2.resize(plane, (side, side), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
         x, y, width, height = cv2.boundingRect(self.mask.view(np.uint8))
         scale = side / (max(width, height) * (1 + 2 * margin))
-        shift = (side - 1) / 2 - scale * np.array([x + (width - 1) / 2, y + (height - 1) / 2])
-        plane = cv2.GaussianBlur(plane, (0, 0), 0.3 / scale) if scale < 0.7 else plane
-        return cv2.warpAffine(
-            plane, np.c_[scale * np.eye(2), shift], (side, side), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
-        )
+        middle = np.array([x + (width - 1) / 2, y + (height - 1) / 2])
+        to_square = np.c_[scale * np.eye(2), (side - 1) / 2 - scale * middle]
+        if scale < 0.7:  # a warp does not filter what it shrinks
+            plane = cv2.GaussianBlur(plane, (0, 0), 0.3 / scale)
+        return cv2.warpAffine(plane, to_square, (side, side), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
-    def cover(self, side: int, margin: float = 0.08) -> Array:
-        """How much of each pixel of that square is the object."""
+    def cover(self, side: int, margin: float = MARGIN) -> Array:
+        """How much of each pixel of that square is the object: float32, 0 to 1."""
         if self.mask is None:
             return np.ones((side, side), np.float32)
-        rimmed = View(self.image, np.pad(self.mask, 2))
-        return np.clip(rimmed.framed(cv2.blur(np.pad(self.mask, 2).astype(np.float32), (3, 3)), side, margin), 0, 1)
+        rimmed = np.pad(self.mask, 2)  # or a mask that touches the border would be smeared outwards
+        soft = cv2.blur(rimmed.astype(np.float32), (3, 3))
+        return np.clip(View(self.image, rimmed).framed(soft, side, margin), 0, 1)
 
     def alone(self, side: int, background: int = 128) -> Array:
-        """The object on a plain ground."""
+        """The object on a plain ground, as a square of uint8 BGR."""
         picture = self.framed(self.image, side)
         if self.mask is None:
             return picture
@@ -87,25 +92,27 @@ class View:
 
 
 def unit(vectors: Array) -> Array:
+    """As float32, with length 1 along the last axis. A zero vector stays zero."""
     return (vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)).astype(np.float32)
 
 
 def standardised(values: Array) -> Array:
-    """Flat, with mean 0 and deviation 1."""
+    """Flat float32, with mean 0 and deviation 1."""
     values = values.astype(np.float32).ravel()
     return (values - values.mean()) / (values.std() + np.float32(1e-6))
 
 
-def disparity_cue(view: View, side: int, margin: float = 0.08) -> Array:
-    """Standardised inverse depth, with the object's farthest where it is unknown; zeros if there is none."""
-    known = (
-        np.zeros(1, bool)
-        if view.depth is None
-        else np.isfinite(view.depth) & (True if view.mask is None else view.mask)
-    )
-    if view.depth is None or not known.any():
-        return np.zeros(side * side, np.float32)
-    far, near = np.percentile(1 / view.depth[known], (3, 99))
-    return standardised(
-        view.framed(np.where(known, np.clip(1 / view.depth, far, near), far).astype(np.float32), side, margin)
-    )
+def disparity_cue(view: View, side: int) -> Array:
+    """side x side values of standardised inverse depth, the object's farthest where unknown; zeros if all is."""
+    nothing = np.zeros(side * side, np.float32)
+    if view.depth is None:
+        return nothing
+    known = np.isfinite(view.depth)
+    if view.mask is not None:
+        known &= view.mask
+    if not known.any():
+        return nothing
+    inverse = 1 / view.depth
+    far, near = np.percentile(inverse[known], (3, 99))
+    filled = np.where(known, np.clip(inverse, far, near), far).astype(np.float32)
+    return standardised(view.framed(filled, side))

@@ -84,17 +84,29 @@ _BY_SIZE_ALONE: list[tuple[str, tuple[int, ...], int, int]] = [
 WORDS = sorted({word for word, *_ in _WORDS})
 SHARPNESS = 1.5  # both networks were trained with smoothed labels, and so are too modest
 OTHER_SHARE = 0.5  # of the other classes' probability that stands for `unknown`; the rest is too large for any table
-SIZE_SOFTNESS = 0.12
+SIZE_SOFTNESS = 0.12  # in the logarithm of length
 
 
 def word_probabilities(logits: Array, length: float | None) -> dict[str, float]:
-    """`length` is the object's longest side in metres. What the words leave of 1 is the chance of none of them."""
+    """From 1000 ImageNet logits and the longest side in metres. What the words leave of 1 is the chance of none."""
     classes = special.softmax(SHARPNESS * logits)
-    odds, explained = dict.fromkeys(WORDS, 0.0), np.zeros(len(classes))
-    for word, members, least, greatest in _WORDS + (_BY_SIZE_ALONE if length else []):
-        off = max(np.log(least / 100 / length), np.log(length * 100 / greatest), 0) if length else 0
-        fits = np.exp(-0.5 * (off / SIZE_SOFTNESS) ** 2)
-        odds[word] += float(fits * classes[list(members)].sum())
-        explained[list(members)] += fits
-    total = sum(odds.values()) + (OTHER_SHARE if length else 1) * float(classes @ np.maximum(1 - explained, 0))
+    odds = dict.fromkeys(WORDS, 0.0)
+    explained = np.zeros(len(classes))
+    meanings = _WORDS + _BY_SIZE_ALONE if length else _WORDS
+    for word, members, least_cm, greatest_cm in meanings:
+        fit = _size_fit(length, least_cm, greatest_cm)
+        odds[word] += float(fit * classes[list(members)].sum())
+        explained[list(members)] += fit
+    unexplained = float(classes @ np.maximum(1 - explained, 0))
+    if length:
+        unexplained *= OTHER_SHARE
+    total = sum(odds.values()) + unexplained
     return {word: value / total for word, value in odds.items()}
+
+
+def _size_fit(length: float | None, least_cm: int, greatest_cm: int) -> np.float64:
+    """1 within the range, or where the length is unknown, and falling off outside it."""
+    log_ratio = 0.0
+    if length:
+        log_ratio = max(np.log(least_cm / 100 / length), np.log(length * 100 / greatest_cm), 0)
+    return np.exp(-0.5 * (log_ratio / SIZE_SOFTNESS) ** 2)

@@ -1,0 +1,194 @@
+"""The thesis's classifiers, and its rule for identification with rejection (Martins 2013, 5.4 and 6.3)."""
+
+from collections.abc import Callable, Collection, Sequence
+
+import numpy as np
+from scipy import linalg, special
+
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.base.settings import check_name
+from cortex_vision_ros.recognition.model import PerView
+from cortex_vision_ros.recognition.networks import require_torch
+from cortex_vision_ros.recognition.views import View, unit
+
+Projection = Callable[[Array], Array]  # from rows of inputs to rows of outputs
+Classifier = Callable[[Array, Array], Projection]  # learns from NxD float32 inputs and their N classes
+
+MOST_COMPONENTS = 300
+LDA_SHRINKAGE = 0.1
+
+# The backpropagated network.
+EPOCHS = 150
+REGULARISATION = 0.2  # the share of the error that is the mean squared weight
+
+# The tuned network.
+SELECTIVITY = 5.0
+RIDGE = 0.004
+
+# Matching, in units of cosine.
+TEMPERATURE = 0.08
+SOFTNESS = 0.03
+
+
+def _principal_components(inputs: Array, count: int) -> tuple[Array, Array, Array]:
+    """The mean, the principal axes as columns, and the deviation along each."""
+    mean = inputs.mean(axis=0)
+    centred = inputs - mean
+    # There are fewer examples than dimensions, so their Gram matrix is the smaller one.
+    variances, mixes = linalg.eigh((centred @ centred.T).astype(float))
+    kept = np.flatnonzero(variances > 1e-6 * variances[-1])[::-1][:count]
+    lengths = np.sqrt(variances[kept])
+    axes = centred.T @ (mixes[:, kept] / lengths).astype(np.float32)
+    deviations = (lengths / np.sqrt(len(inputs))).astype(np.float32)
+    return mean, axes, deviations
+
+
+def _class_means(rows: Array, classes: Array) -> Array:
+    return np.array([rows[classes == index].mean(axis=0) for index in range(classes.max() + 1)])
+
+
+def pca(inputs: Array, classes: Array) -> Projection:
+    """Whitened, so that the cosine is the Mahalanobis cosine of eq. 6.3."""
+    mean, axes, deviations = _principal_components(inputs, max(classes.max(), 8))
+    return lambda rows: (rows - mean) @ axes / deviations
+
+
+def lda(inputs: Array, classes: Array) -> Projection:
+    """Fisher's discriminants, one fewer than the classes, within the principal components."""
+    mean, axes, _ = _principal_components(inputs, MOST_COMPONENTS)
+    reduced = ((inputs - mean) @ axes).astype(float)
+    centres = _class_means(reduced, classes)
+    between = centres.T @ centres
+    residuals = reduced - centres[classes]
+    within = residuals.T @ residuals / len(reduced)
+    within += (LDA_SHRINKAGE * np.trace(within) / len(within) + 1e-6) * np.eye(len(within))
+    _, directions = linalg.eigh(between, within)
+    discriminants = axes @ directions[:, -classes.max() :]
+    return lambda rows: (rows - mean) @ discriminants
+
+
+def network(hidden: int) -> Classifier:
+    """Two layers of log-sigmoid cells, trained by resilient backpropagation on the regularised squared error."""
+
+    def train(inputs: Array, classes: Array) -> Projection:
+        require_torch()
+        import torch
+
+        # Gradients never leave the span of the examples, so the first layer lives in its principal part.
+        mean, axes, deviations = _principal_components(inputs, MOST_COMPONENTS)
+        axes = axes / deviations[0]
+        class_count = int(classes.max()) + 1
+        random = torch.Generator().manual_seed(0)
+
+        def random_weights(fan_in: int, fan_out: int) -> torch.Tensor:
+            return (torch.randn((fan_in, fan_out), generator=random) / fan_in**0.5).requires_grad_()
+
+        hidden_weights = random_weights(axes.shape[1], hidden)
+        output_weights = random_weights(hidden, class_count)
+        hidden_bias = torch.zeros(hidden, requires_grad=True)
+        output_bias = torch.full((class_count,), -2.0, requires_grad=True)
+
+        def reduced(rows: Array) -> torch.Tensor:
+            return torch.from_numpy((rows - mean) @ axes)
+
+        def forward(rows: torch.Tensor) -> torch.Tensor:
+            cells = (rows @ hidden_weights + hidden_bias).sigmoid() - 0.5
+            return (cells @ output_weights + output_bias).sigmoid()
+
+        examples = reduced(inputs)
+        targets = torch.eye(class_count)[classes]
+        weight_count = hidden_weights.numel() + output_weights.numel()
+        learnt = [hidden_weights, output_weights, hidden_bias, output_bias]
+        optimiser = torch.optim.Rprop(learnt, lr=0.005, step_sizes=(1e-6, 0.05))
+        for _ in range(EPOCHS):
+            optimiser.zero_grad()
+            # Summed over classes: with many, a mean is so small that silence would be the cheapest answer.
+            error = ((forward(examples) - targets) ** 2).sum(dim=1).mean()
+            size = ((hidden_weights**2).sum() + (output_weights**2).sum()) / weight_count
+            loss = (1 - REGULARISATION) * error + REGULARISATION * size
+            loss.backward()
+            optimiser.step()
+        return lambda rows: forward(reduced(rows)).detach().numpy()
+
+    return train
+
+
+def tuned_network(hidden: int) -> Classifier:
+    """The same two layers, with each hidden cell tuned to one example and the second layer solved outright.
+
+    Trained from random weights on a few hundred views, the first layer stays nearly linear, and one class's
+    front and side then pull against each other.
+    """
+
+    def train(inputs: Array, classes: Array) -> Projection:
+        chosen = np.random.default_rng(0).permutation(len(inputs))[:hidden]
+        tunings = unit(inputs[chosen])
+
+        def first_layer(rows: Array) -> Array:
+            cosines = unit(rows) @ tunings.T
+            return special.expit(SELECTIVITY * (cosines - 1) - 2).astype(float)
+
+        cells = first_layer(inputs)
+        targets = np.eye(classes.max() + 1)[classes]
+        gram = cells.T @ cells + RIDGE * first_layer(tunings) + 1e-7 * np.eye(len(tunings))
+        weights = linalg.solve(gram, cells.T @ targets)
+        return lambda rows: special.expit(4 * (first_layer(rows) @ weights) - 2)
+
+    return train
+
+
+def chained(first: Classifier, second: Classifier) -> Classifier:
+    """The second learns from the first's outputs."""
+
+    def train(inputs: Array, classes: Array) -> Projection:
+        inner = first(inputs, classes)
+        outer = second(inner(inputs), classes)
+        return lambda rows: outer(inner(rows))
+
+    return train
+
+
+def check_cues(cues: Sequence[str], known: Collection[str]) -> None:
+    if not cues:
+        raise InputError(f"cues is empty: give one or more of {', '.join(known)}")
+    for cue in cues:
+        check_name(cue, list(known), "cue")
+
+
+class TemplateMatcher:
+    """A `Model` in which a class's template is its mean output, and the best cosine wins (eq. 5.8).
+
+    That cosine is always high when few classes are taught, so a view's `vector` must also have a cosine of about
+    `alike` with a taught one. `copies` gives the variants of a view that are learnt, itself among them.
+    """
+
+    def __init__(
+        self,
+        vector: Callable[[View], Array],
+        copies: Callable[[View], list[View]],
+        classifier: Classifier,
+        alike: float,
+    ) -> None:
+        self._vector = vector
+        self._classifier = classifier
+        self._alike = alike
+        self._vectors_of_copies = PerView(lambda view: np.array([vector(copy) for copy in copies(view)]))
+
+    def fit(self, views: list[View], classes: Array) -> None:
+        vectors = [self._vectors_of_copies(view) for view in views]
+        inputs = np.concatenate(vectors)
+        self._classes = np.repeat(classes, [len(copies) for copies in vectors])
+        self._inputs = unit(inputs)
+        if classes.max() > 0 and inputs.std(axis=0).any():
+            self._project = self._classifier(inputs, self._classes)
+        else:  # there is nothing to tell apart
+            self._project = lambda rows: rows
+        self._templates = unit(_class_means(self._project(inputs), self._classes))
+
+    def probabilities(self, view: View) -> Array:
+        vector = self._vector(view)
+        output = unit(self._project(vector[None])[0])
+        choice = special.softmax((self._templates @ output).astype(float) / TEMPERATURE)
+        nearest = (self._inputs[self._classes == choice.argmax()] @ unit(vector)).max()
+        return choice * special.expit((float(nearest) - self._alike) / SOFTNESS)

@@ -1,0 +1,84 @@
+"""The pretrained networks' files: which they are, and how a whole copy is found or fetched."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from cortex_vision_ros.base.errors import InputError
+
+FILE_NAME = "model.safetensors"
+CURE = "run `cortex-vision prepare` once with internet access, or copy ~/.cache/huggingface from a machine that has"
+
+
+class WeightsMissingError(InputError):
+    """The networks cannot be run on this machine. Everything else can."""
+
+
+@dataclass(frozen=True)
+class Weights:
+    repository: str  # on the Hugging Face hub
+    revision: str  # a commit, so that an upload there cannot change what a robot sees
+    sha256: str
+
+    def are_in(self, path: str) -> bool:
+        try:
+            return hashlib.sha256(Path(path).read_bytes()).hexdigest() == self.sha256
+        except OSError:
+            return False
+
+
+V4_SMALL = Weights(
+    "timm/mobilenetv4_conv_small.e2400_r224_in1k",
+    "331fb803779522b685cf942e15f914fb6741c1eb",
+    "7a7102ec18f62bbfb555b6fe829bbb5af749516b84174926c29ffdfdfc03aec4",
+)
+V3_LARGE = Weights(
+    "timm/mobilenetv3_large_100.ra_in1k",
+    "96f46a1c52932f27492dff66c72378eb99b443a7",
+    "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85",
+)
+
+
+def weights_file(weights: Weights) -> str:
+    """The path of a whole copy: from the cache, with no network, or else downloaded over whatever is there."""
+    cached = _cached_copies(weights)
+    for path in cached:
+        if weights.are_in(path):
+            return path
+
+    state = f"is damaged or half copied in {cached[0]}" if cached else "is not cached"
+    try:
+        path = _download(weights)
+    except Exception as error:  # the hub's client raises its HTTP library's errors too
+        raise WeightsMissingError(f"the network {weights.repository} {state}, and {_why_not(error)}") from None
+    if not weights.are_in(path):
+        raise WeightsMissingError(f"the network in {path} is damaged even after a download: delete it, then {CURE}")
+    return path
+
+
+def _cached_copies(weights: Weights) -> list[str]:
+    """A cache that was filled from `main` may hold the same file under another commit."""
+    from huggingface_hub import try_to_load_from_cache
+
+    paths = []
+    for revision in (weights.revision, "main"):
+        try:
+            path = try_to_load_from_cache(weights.repository, FILE_NAME, revision=revision)
+        except (OSError, ValueError):  # the cache is unreadable, and the download will say so
+            continue
+        if isinstance(path, str):
+            paths.append(path)
+    return paths
+
+
+def _download(weights: Weights) -> str:
+    from huggingface_hub import hf_hub_download
+
+    # Forced, or the client would trust a half-copied file that has the right name.
+    return hf_hub_download(weights.repository, FILE_NAME, revision=weights.revision, force_download=True)
+
+
+def _why_not(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno and error.filename:
+        return f"{error.filename} cannot be written ({error.strerror}): set HF_HOME to a folder that can"
+    return f"could not be downloaded ({type(error.__cause__ or error).__name__}): {CURE}"

@@ -1,0 +1,132 @@
+"""Whatever is wrong with the weights, the cache, torch or the GPU gives one clear error, or is got round."""
+
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import cv2
+import pytest
+from skimage import data
+
+from cortex_vision_ros.recognition import networks
+from cortex_vision_ros.recognition.weights import FILE_NAME, V4_SMALL, weights_file
+
+TABBY_CATS = (281, 282, 285)  # ImageNet classes
+FETCH = "from cortex_vision_ros.recognition.weights import *; print(weights_file(V4_SMALL))"
+LOAD = "from cortex_vision_ros.recognition.networks import *; load_networks()"
+
+
+@pytest.fixture(scope="module")
+def whole():
+    return Path(weights_file(V4_SMALL)).read_bytes()
+
+
+@pytest.fixture
+def hub(whole):
+    """The address of a hub on this machine that has the pinned commit alone."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            pinned = self.path == f"/{V4_SMALL.repository}/resolve/{V4_SMALL.revision}/{FILE_NAME}"
+            self.send_response(200 if pinned else 404)
+            self.send_header("X-Repo-Commit", V4_SMALL.revision)
+            self.send_header("ETag", V4_SMALL.sha256)
+            self.send_header("Content-Length", str(len(whole)))
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(whole)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def cache_from_main(cache, content, commit=V4_SMALL.revision, linked=True):
+    """As a download of `main` leaves it; or if not `linked`, as a copy that follows links does."""
+    folder = cache / f"models--{V4_SMALL.repository.replace('/', '--')}"
+    file = folder / "snapshots" / commit / FILE_NAME
+    blob = folder / "blobs" / V4_SMALL.sha256
+    for path in (file.parent, blob.parent, folder / "refs"):
+        path.mkdir(parents=True)
+    (folder / "refs/main").write_text(commit)
+    blob.write_bytes(content)
+    if linked:
+        file.symlink_to(blob)
+    else:
+        file.write_bytes(content)
+    return file
+
+
+def last_line(code, cache, hub=None, before_on_path=()):
+    """What a fresh process ends by saying: its answer or its exception. With no hub it is offline."""
+    environment = os.environ | {
+        "HF_HUB_CACHE": str(cache),
+        "HF_HUB_OFFLINE": "0" if hub else "1",
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+        "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1",
+        "NO_PROXY": "127.0.0.1",
+        "no_proxy": "127.0.0.1",
+        "PYTHONPATH": os.pathsep.join([*before_on_path, *sys.path]),
+    }
+    if hub:
+        environment["HF_ENDPOINT"] = hub
+    result = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
+    return (result.stderr if result.returncode else result.stdout).splitlines()[-1]
+
+
+@pytest.mark.parametrize("commit", [V4_SMALL.revision, "a" * 40])
+def test_a_cache_filled_from_main_serves_offline(tmp_path, whole, commit):
+    file = cache_from_main(tmp_path, whole, commit)
+    assert last_line(FETCH, tmp_path) == str(file)
+
+
+def test_an_empty_cache_is_filled_from_the_pinned_commit(tmp_path, whole, hub):
+    assert Path(last_line(FETCH, tmp_path, hub)).read_bytes() == whole
+
+
+@pytest.mark.parametrize("linked", [True, False])
+@pytest.mark.parametrize("harm", ["cut short", "zeros at the end"])
+def test_damaged_weights_are_named_offline_and_mended_online(tmp_path, whole, hub, harm, linked):
+    half = whole[: len(whole) // 2]
+    file = cache_from_main(tmp_path, half if harm == "cut short" else half.ljust(len(whole), b"\0"), linked=linked)
+    said = last_line(FETCH, tmp_path)
+    assert "WeightsMissingError" in said
+    assert f"half copied in {file}" in said
+    assert "cortex-vision prepare" in said
+    assert last_line(FETCH, tmp_path, hub) == str(file)
+    assert file.read_bytes() == whole
+
+
+def test_a_cache_that_cannot_be_written_is_named(tmp_path, hub):
+    (tmp_path / "file").touch()  # a read-only folder would not stop root
+    said = last_line(FETCH, tmp_path / "file/cache", hub)
+    assert "WeightsMissingError" in said
+    assert f"{tmp_path}/file/cache" in said
+    assert "set HF_HOME" in said
+
+
+@pytest.mark.parametrize("failure", ["OSError('libcudnn.so.9: cannot open')", "AttributeError('_C')", "ImportError()"])
+def test_a_broken_torch_is_named(tmp_path, failure):
+    (tmp_path / "torch.py").write_text(f"raise {failure}")
+    said = last_line(LOAD, tmp_path, before_on_path=[str(tmp_path)])
+    assert f"WeightsMissingError: torch is missing or broken ({failure.partition('(')[0]}" in said
+
+
+def test_a_gpu_that_cannot_be_used_is_tried_once_and_left_for_the_cpu(monkeypatch):
+    import torch
+
+    if torch.cuda.is_available():
+        pytest.skip("this machine's GPU works")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    networks.load_networks.cache_clear()
+    cat = cv2.resize(data.chelsea()[..., ::-1], (224, 224))[None]
+    with pytest.warns(UserWarning, match="recognition runs on the CPU") as said:
+        answers = networks.run_networks(cat) + networks.run_networks(cat)
+    assert len([warning for warning in said if "on the CPU" in str(warning.message)]) == 1
+    assert [answer.logits.argmax() in TABBY_CATS for answer in answers] == [True] * 4
