@@ -6,26 +6,31 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import cv2
 import numba
 from threadpoolctl import ThreadpoolController
 
+from cortex_vision_ros.base.kernel_cache import KernelCache
+
 Item = TypeVar("Item")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 MOST_THREADS = 4  # each holds a strip of the cost volume, and a robot has other work
+KERNEL_OPTIONS: dict[str, object] = {"nogil": True, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the machine code on disk, and run without the interpreter lock."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)  # type: ignore[no-any-return]
+    dispatcher = numba.njit(**KERNEL_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function, KERNEL_OPTIONS)
+    return cast(Function, dispatcher)
 
 
 def inlined(function: Function) -> Function:
-    """A part of a kernel. Callers must be in the same file, since Numba's cache watches only theirs."""
-    return numba.njit(inline="always", error_model="numpy")(function)  # type: ignore[no-any-return]
+    """A part of a kernel, compiled into each of its callers."""
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
 
 
 def thread_count() -> int:
@@ -57,9 +62,13 @@ def in_parallel(work: Callable[[Item], object], items: Iterable[Item]) -> None:
 
 
 def side_by_side(*works: Callable[[], Any]) -> list[Any]:
-    """Their results, in order."""
+    """Call the functions in parallel, and return their results in order."""
     results: list[Any] = [None] * len(works)
-    in_parallel(lambda n: results.__setitem__(n, works[n]()), range(len(works)))
+
+    def do(index: int) -> None:
+        results[index] = works[index]()
+
+    in_parallel(do, range(len(works)))
     return results
 
 
@@ -67,7 +76,9 @@ class _Libraries:
     """OpenCV's and BLAS's own threads spin while they wait, and on small arrays only take the cores from ours."""
 
     def __init__(self) -> None:
-        self._lock, self._users, self._restore = threading.Lock(), 0, ExitStack()
+        self._lock = threading.Lock()
+        self._users = 0
+        self._restore = ExitStack()
         self._blas: ThreadpoolController | None = None
 
     @contextmanager
@@ -75,7 +86,8 @@ class _Libraries:
         """The caller's settings come back when the last user leaves."""
         with self._lock:
             if not self._users:
-                self._blas = self._blas or ThreadpoolController().select(user_api="blas")
+                if self._blas is None:
+                    self._blas = ThreadpoolController().select(user_api="blas")
                 self._restore.enter_context(self._blas.limit(limits=1))
                 self._restore.callback(cv2.setNumThreads, cv2.getNumThreads())
                 cv2.setNumThreads(1)
