@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cortex_vision_ros.nodes.graph import restarted_after
 from cortex_vision_ros.parameter_files import config_folder
 
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
@@ -31,7 +30,7 @@ def shipped_profile() -> dict[str, str]:
 
 
 @contextmanager
-def profile_for(node: str) -> Iterator[None]:
+def profile_for(node: str, restarts: int = 0) -> Iterator[None]:
     """Our profile, fitted to the node. Fast DDS reads it once, when the process makes its first node."""
     if not (shipped := shipped_profile()):
         yield
@@ -42,9 +41,11 @@ def profile_for(node: str) -> Iterator[None]:
         text = text.replace(str(SEGMENT), str(LIGHT_SEGMENT))
     if node == "retina" and SOCKET_LIMIT.exists() and int(SOCKET_LIMIT.read_text()) >= SOCKET:
         text = _hearing_by_udp(text)
-    if age := restarted_after():
+    if restarts:
         # A killed node leaves its shared-memory port behind, and peers may go on writing to that dead one.
-        text = text.replace("<rtps>", f"<rtps><port><offsetd3>{SPARE_PORTS[age % len(SPARE_PORTS)]}</offsetd3></port>")
+        text = text.replace(
+            "<rtps>", f"<rtps><port><offsetd3>{SPARE_PORTS[restarts % len(SPARE_PORTS)]}</offsetd3></port>"
+        )
     with tempfile.NamedTemporaryFile("w", suffix=".xml") as fitted:
         print(text, file=fitted, flush=True)
         os.environ[variable] = fitted.name
