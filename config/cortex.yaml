@@ -15,6 +15,12 @@
     # right: "/right/image_raw"
     ## The camera's own depth, aligned with `left`. It stands in for `right`.
     # depth: ""
+    ## What 1 means in `depth`; 0 takes 16 bits as millimetres and floats as metres. (0 to 1 m)
+    # depth_unit: 0.0
+    ## `depth` covers `left` pixel for pixel, whatever its frame and camera_info say.
+    # aligned: false
+    ## Set by a preset: allows for the driver's habits, and for its other versions' topics. ('', oak, realsense, realsense_infra, zed)
+    # driver: ""
     ## `left` carries both eyes in one image.
     # side_by_side: false
     ## A calibration file, two joined by a comma, or their folder. It overrides camera_info.
@@ -25,9 +31,13 @@
     # baseline: 0.0
     ## How the images came to differ in size from their calibration. ('', scaled, cropped)
     # resized: ""
+    ## The principal point is truly far from the centre, as in images cut to one side.
+    # off_centre: false
+    ## The bits that a 16-bit image uses; 0 works it out from the images. (0 to 16)
+    # bit_depth: 0
     ## Shrinks the images after rectification. Half the size is about eight times as quick. (0.05 to 1)
     # scale: 1.0
-    ## The most that the stamps of a pair may differ. (0 to 1 s)
+    ## The most that the stamps of a stereo pair may differ. (0 to 1 s)
     # max_skew: 0.01
     ## The most frames a second in the live graph; 0 is no limit. (0 to 1000 Hz)
     # max_rate: 60.0

@@ -1,7 +1,8 @@
-# Luxonis OAK, with depthai_ros_driver. Set stereo.i_publish_synced_rect_pair: true in the driver.
-# It then publishes rectified images under the name image_raw. Tx may be on either eye.
+# Luxonis OAK, with depthai_ros_driver v2 or v3. With the driver's defaults this takes its colour image and its depth.
+# For the rectified pair, set stereo.i_left_rect_publish_topic and stereo.i_right_rect_publish_topic to true in it.
 /**/retina:
   ros__parameters:
-    left: /oak/left/image_raw
-    right: /oak/right/image_raw
+    driver: oak
+    left: /oak/left/image_rect
+    right: /oak/right/image_rect
     rectified: true

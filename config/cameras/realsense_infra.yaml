@@ -3,6 +3,7 @@
 # The projector's dots help depth and hinder recognition: depth_module.emitter_enabled switches them.
 /**/retina:
   ros__parameters:
+    driver: realsense_infra
     left: /camera/camera/infra1/image_rect_raw
     right: /camera/camera/infra2/image_rect_raw
     rectified: true

@@ -20,6 +20,8 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} is over {LARGEST_TEXT_FILE >> 20} MiB, too large for a calibration or parameter file")
     try:
         return path.read_text("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}): check its permissions") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
 
@@ -53,7 +55,7 @@ _TypedLoader.add_implicit_resolver(
 def parse_yaml(text: str, source: Path | str, loader: Any = _TypedLoader) -> Any:
     try:
         return yaml.load(text, loader)
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise InputError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from None
 
 

@@ -17,6 +17,8 @@ Array: TypeAlias = NDArray[Any]
 LONGEST_SIDE = 8192
 MOST_PIXELS = 4096 * 3200
 LARGEST_FILE = 128 << 20
+IMPLAUSIBLY_FAR = 100.0  # metres; no camera measures under 100 mm, so a view with nothing nearer is in millimetres
+NO_READING = 65535  # what some 16-bit depth cameras write for unknown, beside REP 118's 0
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".tif", ".tiff", ".webp")
 
 
@@ -28,7 +30,7 @@ def check_size(width: int, height: int, name: str = "image") -> None:
         )
 
 
-def checked(image: Any, name: str = "image") -> Array:
+def checked(image: object, name: str = "image") -> Array:
     """The image as contiguous grey or BGR bytes, or an InputError that says what is wrong with it."""
     if not isinstance(image, np.ndarray):
         raise InputError(f"{name} is {type(image).__name__}: give a uint8 array (cv2.imread gives None for a bad path)")
@@ -37,8 +39,10 @@ def checked(image: Any, name: str = "image") -> Array:
     if image.ndim != 2 and image.shape[2:] not in ((1,), (3,), (4,)):
         raise InputError(f"{name} has shape {image.shape}: give HxW grey or HxWx3 BGR")
     check_size(*size_of(image), name)
-    if image.ndim == 3 and image.shape[2] != 3:
-        image = image[..., 0] if image.shape[2] == 1 else cv2.cvtColor(image, cv2.COLOR_BGRA2BGR)
+    if image.shape[2:] == (1,):
+        return owned(image[..., 0])
+    if image.shape[2:] == (4,):
+        return cv2.cvtColor(image, cv2.COLOR_BGRA2BGR)
     return owned(image)
 
 
@@ -47,21 +51,45 @@ def owned(array: Array) -> Array:
     return np.require(array, requirements=["C", "A", "W"])
 
 
-def checked_pair(left: Any, right: Any) -> tuple[Array, Array]:
-    left, right = checked(left, "left image"), checked(right, "right image")
-    check_same_size(left, right, "right image")
-    return left, right
+def checked_pair(left: object, right: object) -> tuple[Array, Array]:
+    left_image = checked(left, "left image")
+    right_image = checked(right, "right image")
+    check_same_size(left_image, right_image, "right image")
+    return left_image, right_image
 
 
-def checked_depth(depth: Any, image: Array) -> Array:
-    """Depth as float32 metres, with NaN for everything that is not a distance."""
+def checked_depth(depth: object, image: Array) -> Array:
+    """A copy as HxW float32 metres, with NaN for everything that is not a distance."""
     if not isinstance(depth, np.ndarray) or depth.ndim != 2 or depth.dtype.kind != "f":
         found = f"{depth.dtype} of shape {depth.shape}" if isinstance(depth, np.ndarray) else type(depth).__name__
         raise InputError(f"depth is {found}: give an HxW float array of metres, NaN where unknown")
     check_same_size(image, depth, "depth")
-    depth = np.array(depth, np.float32, order="C")
-    depth[(depth <= 0) | (depth == np.inf)] = np.nan
-    return depth
+    metres = metres_from(depth, 1.0)
+    check_in_metres(nearest_surface(metres), "give it in metres")
+    return metres
+
+
+def metres_from(depth: Array, unit: float = 0.001) -> Array:
+    """HxW uint16 or float depth, in steps of `unit` metres, as new float32 metres with NaN for the unknown."""
+    metres = np.array(depth, np.float32, order="C")
+    unknown = NO_READING if depth.dtype == np.uint16 else np.inf
+    metres[(metres <= 0) | (metres == unknown)] = np.nan
+    if unit != 1:
+        metres *= np.float32(unit)
+    return metres
+
+
+def nearest_surface(metres: Array) -> float:
+    """The depth that a fiftieth of the known pixels are within, so that speckle does not count. NaN if none is."""
+    step = max(1, min(metres.shape) // 32)
+    sample = metres[::step, ::step]
+    known = sample[np.isfinite(sample)]
+    return _ranked(known, len(known) // 50) if len(known) else float("nan")
+
+
+def check_in_metres(nearest: float, cure: str) -> None:
+    if nearest > IMPLAUSIBLY_FAR:
+        raise InputError(f"the nearest depth is {nearest:.0f} m, so its unit is wrong, perhaps millimetres: {cure}")
 
 
 def check_same_size(image: Array, other: Array, name: str) -> None:
@@ -70,19 +98,22 @@ def check_same_size(image: Array, other: Array, name: str) -> None:
         raise InputError(f"{name} is {sizes[0]} but the left image is {sizes[1]}: give them at one size")
 
 
-def decode(data: Any, name: str, flags: int = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH) -> Array:
+def decode(data: bytes | Array, name: str, flags: int = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH) -> Array:
     """A PNG, JPEG or other image file's bytes as an array. Its header is checked before any memory is spent."""
+    stream = io.BytesIO(data if isinstance(data, bytes) else data.tobytes())
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            header = Image.open(stream := io.BytesIO(data))
+            header = Image.open(stream)
         check_size(*header.size, name)
         # Older OpenCV paints the rest of a JPEG that has no end marker grey, and calls it whole.
         cut_short = header.format == "JPEG" and stream.getvalue().rfind(b"\xff\xd9") < stream.tell()
         image = None if cut_short else cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except Image.DecompressionBombError:
         raise InputError(f"{name} has far more than {MOST_PIXELS} pixels: give a smaller image") from None
-    except (OSError, SyntaxError, cv2.error):
+    except InputError:
+        raise
+    except (OSError, SyntaxError, ValueError, cv2.error):
         image = None
     if image is None:
         raise InputError(f"{name} is broken, or not an image: give a whole PNG or JPEG")
@@ -120,23 +151,16 @@ def shrunk(image: Array, longest: int) -> Array:
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)
 
 
-def metres_from(millimetres: Array) -> Array:
-    """REP 118's 16-bit depth, in which 0 is unknown."""
-    return np.where(millimetres > 0, millimetres * np.float32(0.001), np.float32("nan")).astype(np.float32)
-
-
-def to_bytes(pictures: list[Array]) -> list[Array]:
-    """16-bit pictures scaled together by the bits that they use, since sensors fill 10, 12 or 14 and do not say."""
-    brightest = max((int(picture.max()) for picture in pictures if picture.dtype == np.uint16), default=0)
-    bits = max(8, brightest.bit_length() + brightest.bit_length() % 2)
-    return [(picture >> (bits - 8)).astype(np.uint8) if picture.dtype == np.uint16 else picture for picture in pictures]
-
-
 def halves(both: Array) -> tuple[Array, Array]:
-    """The eyes of a side-by-side image."""
-    return checked(both[:, : both.shape[1] // 2]), checked(both[:, (both.shape[1] + 1) // 2 :])
+    """The eyes of a uint8 side-by-side image."""
+    width = both.shape[1]
+    return checked(both[:, : width // 2]), checked(both[:, (width + 1) // 2 :])
 
 
 def median(values: Array) -> float:
     """Of a flat array with no NaN, the upper one if there are two. NumPy's own takes ten times as long on a few."""
-    return float(np.partition(values, len(values) // 2)[len(values) // 2])
+    return _ranked(values, len(values) // 2)
+
+
+def _ranked(values: Array, rank: int) -> float:
+    return float(np.partition(values, rank)[rank])

@@ -1,58 +1,200 @@
-"""Pair the two eyes' images by their stamps."""
+"""Pair two topics' images in time: by their stamps, or by their arrival where the stamps say nothing."""
 
+import math
+import statistics
 from collections import deque
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 
-WAITING = 8  # images of one eye kept while the other is late
-SHARE_OF_PERIOD = 0.4
+# How long one topic's images wait for the other's.
+LONGEST_WAIT_NS = 3 * 10**9
+MOST_WAITING = 128
+MOST_WAITING_BYTES = 256 << 20
+
+STEREO_SHARE_OF_PERIOD = 0.4
+USUAL_PERIOD_NS = 10**9 // 30  # until the camera has shown its own
+LONGEST_SKEW_NS = 50 * 10**6  # of depth, and of arrivals, however slow the camera
+ARRIVAL_JITTER_NS = 5 * 10**6
+OTHER_CLOCK_NS = 60 * 10**9  # no driver is this late
+
+
+@dataclass
+class Timed(Generic[Item]):
+    item: Item
+    stamp_ns: int
+    arrival_ns: int
+    is_stamped: bool = True  # false if the stamp is zero or stuck
+    size_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Paired(Generic[Item]):
+    first: Item
+    second: Item
+    stamp_ns: int
+    skew_ns: int  # the second's stamp less the first's; 0 if they were paired by arrival
+
+
+class _Side(Generic[Item]):
+    """One topic's waiting images, and its pace."""
+
+    def __init__(self) -> None:
+        self.waiting: deque[Timed[Item]] = deque()
+        self.passed_over = 0
+        self.recent: deque[Timed[None]] = deque(maxlen=2)
+        self._intervals_ns: deque[int] = deque(maxlen=7)
+
+    @property
+    def period_ns(self) -> float:
+        """A median, so that neither a pause nor one hiccup in the stamps changes it."""
+        return statistics.median_low(self._intervals_ns) if self._intervals_ns else math.inf
+
+    def note_pace(self, image: Timed[Item]) -> None:
+        if self.recent:
+            last = self.recent[-1]
+            if image.is_stamped and last.is_stamped:
+                interval_ns = image.stamp_ns - last.stamp_ns
+            else:
+                interval_ns = image.arrival_ns - last.arrival_ns
+            if interval_ns > 0:
+                self._intervals_ns.append(interval_ns)
+        self.recent.append(Timed(None, image.stamp_ns, image.arrival_ns, image.is_stamped))
+
+    def keep(self, image: Timed[Item]) -> None:
+        self.waiting.append(image)
+        most = min(MOST_WAITING, max(2, MOST_WAITING_BYTES // max(image.size_bytes, 1)))
+        self.pass_over(len(self.waiting) - most)
+
+    def expire(self, now_ns: int) -> None:
+        while self.waiting and abs(now_ns - self.waiting[0].arrival_ns) > LONGEST_WAIT_NS:
+            self.pass_over(1)
+
+    def pass_over(self, count: int) -> None:
+        for _ in range(count):
+            self.waiting.popleft()
+            self.passed_over += 1
 
 
 class Pairer(Generic[Item]):
-    """Stamps are nanoseconds. Two images pair if they are within `tolerance` and well within one frame period."""
+    """A stereo pair's stamps must be within `max_skew_ns`, and well within one frame period.
 
-    def __init__(self, tolerance: int) -> None:
-        self.tolerance = tolerance
-        self._passed_over = 0
-        self.nearest_miss: int | None = None
-        self._period = float("inf")
-        self._last: list[int | None] = [None, None]
-        self._waiting: tuple[deque[tuple[int, Item]], ...] = (deque(maxlen=WAITING), deque(maxlen=WAITING))
+    A camera's own depth is whole in itself, so it goes with the nearest image, up to half a period away.
+    """
+
+    def __init__(self, max_skew_ns: int, second_is_depth: bool = False) -> None:
+        self._max_skew_ns = max_skew_ns
+        self._second_is_depth = second_is_depth
+        self._sides: tuple[_Side[Item], _Side[Item]] = (_Side(), _Side())
+        self._stuck_stamp_ns: int | None = None
+        self._nearest_miss_ns: int | None = None  # since the last pair
+
+    @property
+    def dropped(self) -> int:
+        """Frames that will never be paired."""
+        return max(side.passed_over for side in self._sides)
 
     @property
     def unpaired(self) -> int:
         """Images that have had no partner, those that still wait among them."""
-        return self._passed_over + sum(map(len, self._waiting))
+        return sum(side.passed_over + len(side.waiting) for side in self._sides)
 
     @property
     def why_unpaired(self) -> str:
-        miss = (self.nearest_miss or 0) / 1e6
-        return f"the stamps are {miss:.0f} ms apart, too far to pair: synchronise the cameras, or raise `max_skew`"
+        """Nothing, unless the images since the last pair have missed each other."""
+        if self._nearest_miss_ns is None:
+            return ""
+        apart = f"{self._nearest_miss_ns / 1e6:.0f} ms apart, too far to pair"
+        if not all(image.is_stamped for side in self._sides for image in side.recent):
+            return f"the stamps are zero or stuck, and the images arrive {apart}: make the driver stamp its images"
+        if self._nearest_miss_ns > 10**9:
+            return f"the stamps are {apart}: one topic comes seconds late, or is stamped by another clock"
+        return f"the stamps are {apart}: synchronise the cameras, or raise `max_skew`"
 
-    def add(self, side: int, stamp: int, item: Item) -> tuple[Item, Item] | None:
-        """Take an image of the left (0) or right (1) eye, and give the pair that it completes."""
-        self._note_time(side, stamp)
-        ours, theirs = self._waiting[side], self._waiting[1 - side]
-        gaps = [abs(stamp - other) for other, _ in theirs]
-        if not gaps or min(gaps) > min(self.tolerance, SHARE_OF_PERIOD * self._period):
-            self.nearest_miss = min(gaps, default=self.nearest_miss)
-            self._passed_over += len(ours) == WAITING
-            ours.append((stamp, item))
+    def add(self, side: int, image: Timed[Item]) -> Paired[Item] | None:
+        """Take an image of the first (0) or second (1) topic, and give the pair that it completes."""
+        ours = self._sides[side]
+        theirs = self._sides[1 - side]
+        self._note_stuck_stamp(image)
+        self._forget_the_future(ours, theirs, image)
+        ours.note_pace(image)
+        ours.expire(image.arrival_ns)
+        theirs.expire(image.arrival_ns)
+        index = self._partner_among(theirs.waiting, image)
+        if index is None:
+            ours.keep(image)
             return None
-        passed = [theirs.popleft() for _ in range(gaps.index(min(gaps)) + 1)]
-        self._passed_over += len(passed) - 1 + len(ours)
-        self.nearest_miss = None
-        ours.clear()
-        return (item, passed[-1][1]) if side == 0 else (passed[-1][1], item)
+        ours.pass_over(len(ours.waiting))
+        theirs.pass_over(index)
+        partner = theirs.waiting.popleft()
+        self._nearest_miss_ns = None
+        return self._paired(image, partner) if side == 0 else self._paired(partner, image)
 
-    def _note_time(self, side: int, stamp: int) -> None:
-        last, self._last[side] = self._last[side], stamp
-        if last is not None and stamp < last:  # a bag looped: what waits is from the future
-            for queue in self._waiting:
-                kept = [entry for entry in queue if queue is not self._waiting[side] and entry[0] < (stamp + last) / 2]
-                queue.clear()
-                queue.extend(kept)
-        elif last is not None and stamp > last:
-            # Rises slowly, so that one hiccup in the stamps does not narrow the tolerance for good.
-            self._period = min(1.05 * self._period, stamp - last)
+    def _note_stuck_stamp(self, image: Timed[Item]) -> None:
+        """The first image under a stamp that sticks looks sound. It must not pair with a later one."""
+        if image.is_stamped:
+            image.is_stamped = image.stamp_ns != self._stuck_stamp_ns
+            return
+        self._stuck_stamp_ns = image.stamp_ns
+        for side in self._sides:
+            for other in side.waiting:
+                if other.stamp_ns == image.stamp_ns:
+                    other.is_stamped = False
+
+    def _forget_the_future(self, ours: _Side[Item], theirs: _Side[Item], image: Timed[Item]) -> None:
+        """When a bag loops, what waits from its end is of no use."""
+        if not ours.recent:
+            return
+        last = ours.recent[-1]
+        if image.is_stamped and last.is_stamped and image.stamp_ns < last.stamp_ns:
+            self._stuck_stamp_ns = None
+            ours.pass_over(len(ours.waiting))
+            midway_ns = (image.stamp_ns + last.stamp_ns) // 2
+            while theirs.waiting and theirs.waiting[0].stamp_ns > midway_ns:
+                theirs.pass_over(1)
+
+    def _partner_among(self, waiting: deque[Timed[Item]], image: Timed[Item]) -> int | None:
+        if not waiting:
+            return None
+        gaps_ns = [self._gap_ns(image, other) for other in waiting]
+        gap_ns = min(gaps_ns)
+        index = gaps_ns.index(gap_ns)
+        if gap_ns <= self._tolerance_ns(self._stamps_compare(image, waiting[index])):
+            return index
+        if self._nearest_miss_ns is None or gap_ns < self._nearest_miss_ns:
+            self._nearest_miss_ns = gap_ns
+        return None
+
+    def _stamps_compare(self, one: Timed[Item], other: Timed[Item]) -> bool:
+        if not (one.is_stamped and other.is_stamped):
+            return False
+        return abs(one.stamp_ns - other.stamp_ns) < OTHER_CLOCK_NS or not self._depth_has_its_own_clock()
+
+    def _depth_has_its_own_clock(self) -> bool:
+        """Never said of a stereo pair: eyes with two clocks are not synchronised, and would give false depth."""
+        first, second = (side.recent for side in self._sides)
+        if not self._second_is_depth or min(len(first), len(second)) < 2:
+            return False
+        return all(abs(one.stamp_ns - other.stamp_ns) >= OTHER_CLOCK_NS for one in first for other in second)
+
+    def _gap_ns(self, one: Timed[Item], other: Timed[Item]) -> int:
+        if self._stamps_compare(one, other):
+            return abs(one.stamp_ns - other.stamp_ns)
+        return abs(one.arrival_ns - other.arrival_ns)
+
+    def _tolerance_ns(self, by_stamp: bool) -> float:
+        period_ns = min(side.period_ns for side in self._sides)
+        if by_stamp and not self._second_is_depth:
+            return min(self._max_skew_ns, STEREO_SHARE_OF_PERIOD * period_ns)
+        if math.isinf(period_ns):
+            period_ns = max(USUAL_PERIOD_NS, 2 * self._max_skew_ns)
+        share = 0.5 if self._second_is_depth else STEREO_SHARE_OF_PERIOD
+        tolerance_ns = min(share * period_ns, max(LONGEST_SKEW_NS, self._max_skew_ns))
+        return tolerance_ns if by_stamp else max(tolerance_ns, ARRIVAL_JITTER_NS)
+
+    def _paired(self, first: Timed[Item], second: Timed[Item]) -> Paired[Item]:
+        if self._stamps_compare(first, second):
+            return Paired(first.item, second.item, first.stamp_ns, second.stamp_ns - first.stamp_ns)
+        stamps_ns = [image.stamp_ns for image in (first, second) if image.is_stamped]
+        return Paired(first.item, second.item, stamps_ns[0] if stamps_ns else first.arrival_ns, 0)

@@ -1,4 +1,8 @@
+"""cortex-vision doctor: examine a camera, live or in a bag, and say what to run or to mend."""
+
+import itertools
 import shlex
+import time
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -7,16 +11,16 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.cli.options import add_parameters, parameters_of
 from cortex_vision_ros.messages.camera_input import CameraInput
-from cortex_vision_ros.messages.examination import Examination
+from cortex_vision_ros.messages.discovery import with_topics_of
+from cortex_vision_ros.messages.examination import Examination, Fact
 from cortex_vision_ros.messages.types import COMPRESSED, IMAGE, INFO, deserialise
 from cortex_vision_ros.nodes.client import client
-from cortex_vision_ros.replay.bag_recording import image_topics, with_topics_of
+from cortex_vision_ros.replay.bag_recording import camera_in, info_topics_in
 from cortex_vision_ros.replay.opening import open_bag
 
-DISCOVERY, TRIES = 2.0, 5  # seconds each; DDS repeats a missed announcement only every three
+DISCOVERY_SECONDS = 2.0
+DISCOVERY_TRIES = 5  # DDS repeats a missed announcement only every three seconds
 MOST_MESSAGES = 300
-
-Facts = list[tuple[str, str]]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,75 +29,81 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_parameters(parser)
 
 
-def _live(settings: RetinaSettings, seconds: float) -> tuple[Examination, Facts]:
+def run(options: Namespace) -> int:
+    parameters = parameters_of(options)[0]
+    if options.bag:
+        examination, other_facts = _recorded(options.bag, parameters.retina)
+    else:
+        examination, other_facts = _live(parameters.retina, options.seconds)
+    found = examination.conclude(parameters.disparity, parameters.segregation.nearest)
+    facts = found.facts + other_facts
+    width = max(len(name) for name, _ in facts)
+    for name, value in facts:
+        print(f"{name:<{width}}  {value}")
+    for note in found.advice:
+        print(f"Note: {note}")
+    for fault in found.faults:
+        print(f"Mend: {fault}")
+    if found.faults:
+        return 1
+    print(f"Run: {_command(options, parameters.retina, examination.camera.settings)}")
+    return 0
+
+
+def _live(settings: RetinaSettings, seconds: float) -> tuple[Examination, list[Fact]]:
     with client("doctor") as ros:
         from cortex_vision_ros.nodes import matched
 
-        for _ in range(TRIES):
-            ros.spin(DISCOVERY)
+        for _ in range(DISCOVERY_TRIES):
+            ros.spin(DISCOVERY_SECONDS)
             with suppress(InputError):
                 with_topics_of(matched.image_topics(ros.node), settings)
                 break
-        examination = Examination(CameraInput(with_topics_of(matched.image_topics(ros.node), settings)))
-        subscriptions = matched.MatchedSubscriptions(
-            ros.node, lambda topic, kind, data: examination.add(topic, deserialise(kind, data))
-        )
-        wanted = dict.fromkeys(examination.camera.image_topics, (IMAGE, COMPRESSED))
-        subscriptions.listen({topic: (INFO,) for names in examination.camera.info_topics for topic in names} | wanted)
+        others = [name for name, _ in ros.node.get_topic_names_and_types()]
+        camera = CameraInput(with_topics_of(matched.image_topics(ros.node), settings, others))
+        examination = Examination(camera)
+
+        def receive(topic: str, kind: str, data: bytes) -> None:
+            examination.add(topic, deserialise(kind, data), time.time_ns())
+
+        subscriptions = matched.MatchedSubscriptions(ros.node, receive)
+        wanted = dict.fromkeys(camera.image_topics, (IMAGE, COMPRESSED))
+        subscriptions.listen({topic: (INFO,) for names in camera.info_topics for topic in names} | wanted)
         ros.spin(seconds)
         habits = [subscriptions.habit(topic, kinds) for topic, kinds in wanted.items()]
-        return examination, [
-            ("QoS", " and ".join("reliable" if habit and habit[1] else "best effort" for habit in habits))
-        ]
+        reliabilities = ["reliable" if habit and habit[1] else "best effort" for habit in habits]
+        return examination, [("QoS", " and ".join(reliabilities))]
 
 
-def _recorded(path: Path, settings: RetinaSettings) -> tuple[Examination, Facts]:
+def _recorded(path: Path, settings: RetinaSettings) -> tuple[Examination, list[Fact]]:
     with ExitStack() as stack:
-        if not (bag := open_bag(path, stack)):
-            raise InputError(
-                f"{path} is not a bag: a folder of images needs no check, so run `cortex-vision replay` on it"
-            )
-        examination = Examination(camera := CameraInput(with_topics_of(image_topics(bag), settings)))
-        topics = camera.image_topics + [topic for names in camera.info_topics for topic in names]
-        for _, (topic, kind, _, data) in zip(range(MOST_MESSAGES), bag.records(topics), strict=False):
-            examination.add(topic, bag.message(kind, data))
-        return examination, [("damage", bag.damage)] * bool(bag.damage)
+        bag = open_bag(path, stack)
+        if bag is None:
+            raise InputError(f"{path} is not a bag: images and videos need no check, so run `cortex-vision replay`")
+        camera = CameraInput(camera_in(bag, settings))
+        examination = Examination(camera)
+        records = bag.records(camera.image_topics + info_topics_in(bag, camera))
+        for topic, kind, recorded_ns, data in itertools.islice(records, MOST_MESSAGES):
+            examination.add(topic, bag.message(kind, data), recorded_ns)
+        return examination, [("damage", bag.damage)] if bag.damage else []
 
 
-def _command(options: Namespace, found: RetinaSettings) -> str:
-    words = [
-        "cortex-vision",
-        *(["replay", str(options.bag), "--out", "replay"] if options.bag else ["run"]),
-        "--left",
-        found.left,
-    ]
-    words += [] if found.side_by_side else ["--depth", found.depth] if found.depth else ["--right", found.right]
-    words += [
-        word
-        for name in ("camera", "params")
-        if getattr(options, name)
-        for word in (f"--{name}", getattr(options, name))
-    ]
-    words += [word for text in options.param for word in ("-p", text)] + ["--calibration", *options.calibration] * bool(
-        options.calibration
-    )
+def _command(options: Namespace, given: RetinaSettings, found: RetinaSettings) -> str:
+    words = ["cortex-vision"]
+    words += ["replay", str(options.bag), "--out", "replay"] if options.bag else ["run"]
+    words += ["--left", found.left]
+    if found.depth:
+        words += ["--depth", found.depth]
+    elif not found.side_by_side:
+        words += ["--right", found.right]
+    if options.camera:
+        words += ["--camera", options.camera]
+    if options.params:
+        words += ["--params", options.params]
+    for assignment in options.param:
+        words += ["-p", assignment]
+    if found.rectified != given.rectified:
+        words += ["-p", f"retina.rectified={str(found.rectified).lower()}"]
+    if options.calibration:
+        words += ["--calibration", *options.calibration]
     return shlex.join(words)
-
-
-def run(options: Namespace) -> int:
-    parameters = parameters_of(options)[0]
-    examination, facts = (
-        _recorded(options.bag, parameters.retina) if options.bag else _live(parameters.retina, options.seconds)
-    )
-    found = examination.conclude(parameters.disparity)
-    width = max(len(name) for name, _ in found.facts)
-    print(
-        *(f"{name:<{width}}  {value}" for name, value in found.facts + facts),
-        *(f"Note: {note}" for note in found.advice),
-        sep="\n",
-    )
-    print(
-        *([f"Mend: {fault}" for fault in found.faults] or [f"Run: {_command(options, examination.camera.settings)}"]),
-        sep="\n",
-    )
-    return bool(found.faults)

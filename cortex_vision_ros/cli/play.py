@@ -1,3 +1,5 @@
+"""cortex-vision play: publish a recording as a camera would."""
+
 import json
 import sys
 import threading
@@ -14,15 +16,16 @@ from cortex_vision_ros.nodes.graph import checked_namespace
 from cortex_vision_ros.nodes.player import Player, played_camera
 from cortex_vision_ros.replay.job import readable_frames
 from cortex_vision_ros.replay.opening import opened
-from cortex_vision_ros.replay.recording import Moment, Selection, selected
+from cortex_vision_ros.replay.recording import Moment, Recording, Selection, selected
 from cortex_vision_ros.segregation.stage import SegregatorSettings
 
-SETTLING = 2.0  # seconds for the graph's nodes to find each other, and to finish the last frame
-LONGEST_GAP = 5.0
+SETTLING_SECONDS = 2.0  # for the graph's nodes to find each other, and to finish the last frame
+FIRST_GAP_SECONDS = 0.1
+LONGEST_GAP_SECONDS = 5.0
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("input", type=Path, help="a ROS 2 or ROS 1 bag, or a folder of images")
+    parser.add_argument("input", type=Path, help="a ROS 2 or ROS 1 bag, a video, or a folder of images")
     parser.add_argument("--loop", action="store_true", help="play it again and again")
     parser.add_argument("--prefix", default="", help="put before /left/image_raw and the other topics")
     parser.add_argument(
@@ -33,40 +36,56 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    selection, prefix = settings_of(options, Selection), checked_namespace(options.prefix).rstrip("/")
+    selection = settings_of(options, Selection)
+    prefix = checked_namespace(options.prefix).rstrip("/")
     with opened(options.input, parameters_of(options)[0].retina, selection.rate) as recording:
         camera = played_camera(recording.settings, prefix)
         if options.describe:
             print(json.dumps(camera))
             return
         with client("player") as ros:
-            player, stopping = Player(ros.node, recording.settings, prefix), stop_on_signal()
-            hint = f" --depth {camera['depth']}" * bool(camera["depth"]) + " -p rectified=true" * camera["rectified"]
-            print(
-                f"Playing on {camera['left']} once something subscribes, such as: cortex-vision run{hint}", flush=True
-            )
+            player = Player(ros.node, recording.settings, prefix)
+            stopping = stop_on_signal()
+            command = "cortex-vision run"
+            if camera["depth"]:
+                command += f" --depth {camera['depth']}"
+            if camera["rectified"]:
+                command += " -p rectified=true"
+            print(f"Playing on {camera['left']} once something subscribes, such as: {command}", flush=True)
             ros.spin(float("inf"), lambda: player.heard or stopping.is_set())
-            stopping.wait(SETTLING)
+            stopping.wait(SETTLING_SECONDS)
             while not stopping.is_set():
-                frames = readable_frames(
-                    selected(recording, selection, SegregatorSettings()), lambda cause: print(cause, file=sys.stderr)
-                )
-                if not _play_once(frames, player, stopping):
-                    raise InputError(
-                        f"{options.input} has no frame to play: "
-                        f"{'; '.join(recording.remarks()) or 'check --start and --end'}"
-                    )
+                if not _play_once(_frames(recording, selection), player, stopping):
+                    causes = "; ".join(recording.remarks()) or "check --start and --end"
+                    raise InputError(f"{options.input} has no frame to play: {causes}")
                 if not options.loop:
-                    stopping.wait(SETTLING)
+                    stopping.wait(SETTLING_SECONDS)
                     break
-        print(*recording.remarks(), sep="\n", end="\n" * bool(recording.remarks()), file=sys.stderr)
+        for remark in recording.remarks():
+            _tell(remark)
+
+
+def _frames(recording: Recording, selection: Selection) -> Iterator[tuple[Moment, Frame]]:
+    return readable_frames(selected(recording, selection, SegregatorSettings()), _tell)
+
+
+def _tell(trouble: str) -> None:
+    print(trouble, file=sys.stderr)
 
 
 def _play_once(frames: Iterator[tuple[Moment, Frame]], player: Player, stopping: threading.Event) -> bool:
-    last, due, gap = None, time.monotonic(), 0.1
+    """At the pace of the stamps. Whether there was a frame."""
+    last: Frame | None = None
+    due = time.monotonic()
     for moment, frame in frames:
-        gap = gap if last is None else min(max(frame.stamp - last, 0) / 1e9, LONGEST_GAP)
-        last, due = frame.stamp, max(due + gap, time.monotonic() - gap)
+        if last is None:
+            gap = FIRST_GAP_SECONDS
+        else:
+            gap = min(max(frame.stamp - last.stamp, 0) / 1e9, LONGEST_GAP_SECONDS)
+        if frame.fault and (last is None or frame.fault != last.fault):
+            _tell(frame.fault)
+        last = frame
+        due = max(due + gap, time.monotonic() - gap)  # a slow reader catches up by one frame at most
         if stopping.wait(max(due - time.monotonic(), 0)):
             break
         for topic, _, data in moment.transforms:

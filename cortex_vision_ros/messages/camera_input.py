@@ -1,27 +1,24 @@
 """A camera's messages as frames, live or from a bag."""
 
+from collections import Counter
 from dataclasses import dataclass
 
-from cortex_vision_ros.base import images
+import numpy as np
+
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.camera.pairing import Pairer
+from cortex_vision_ros.camera.frames import FrameMaker, Optics, Pictures
+from cortex_vision_ros.camera.pairing import Pairer, Timed
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.camera.settings import RetinaSettings
-from cortex_vision_ros.messages.camera_info import camera_of, values_of
+from cortex_vision_ros.camera.streams import Arrival, Stream, Verdict
+from cortex_vision_ros.messages.discovery import image_topics_of
+from cortex_vision_ros.messages.heard_calibration import HeardCalibration
 from cortex_vision_ros.messages.images import depth_of, picture_of
 from cortex_vision_ros.messages.types import Message, stamp_of
 
-
-def info_topics(image_topic: str) -> list[str]:
-    """Beside the image, as ROS has it, or below it, as ZED's wrapper also does."""
-    base = image_topic.removesuffix("/compressed").removesuffix("/compressedDepth")
-    return [f"{base.rpartition('/')[0]}/camera_info", f"{base}/camera_info"]
-
-
-def rig_from_files(settings: RetinaSettings) -> StereoRig | None:
-    paths = [path.strip() for path in settings.calibration.split(",")]
-    return StereoRig.load(*paths, baseline=settings.baseline) if settings.calibration else None
+LEAST_STEP_NS = 1000  # between two frames' stamps: as float seconds they must still differ
+NO_STEREO_INFO = "a side-by-side camera has no stereo camera_info: give its files in the parameter `calibration`"
 
 
 @dataclass(frozen=True)
@@ -30,82 +27,147 @@ class Exposure:
 
     first: Message
     second: Message | None
-    rig: StereoRig | None
-    fault: str
-    settings: RetinaSettings
-
-    @property
-    def stamp(self) -> int:
-        return stamp_of(self.first)
-
-    def decoded(self) -> Frame:
-        """Raises an InputError if the images cannot be read."""
-        first, second = self.first, self.second
-        right = depth = None
-        if second is None:
-            left, right = images.halves(images.to_bytes([picture_of(first)])[0])
-        elif self.settings.depth:
-            (left,), depth = images.to_bytes([picture_of(first)]), depth_of(second)
-        else:
-            left, right = images.to_bytes([picture_of(first), picture_of(second)])
-        frame_id, skew = self.settings.frame_id or first.header.frame_id, stamp_of(second or first) - self.stamp
-        return Frame(self.stamp, left, right, depth, self.rig, frame_id, skew, self.fault)
+    stamp: int  # nanoseconds; never that of the exposure before
+    skew: int = 0  # nanoseconds by which the second's stamp is later
 
 
 class CameraInput:
+    """Pairs a camera's images, withholds those that are not new or not one camera's, and follows its calibration."""
+
     def __init__(self, settings: RetinaSettings) -> None:
         self.settings = settings
-        self.image_topics = (
-            [settings.left] if settings.side_by_side else [settings.left, settings.depth or settings.right]
-        )
-        if len(set(self.image_topics)) < len(self.image_topics):
-            raise InputError(f"both images are {settings.left}: give two topics, or set `side_by_side`")
-        self._from_files = rig_from_files(settings)
-        eyes = [] if self._from_files else self.image_topics[: 1 if settings.depth else 2]
-        self.info_topics = [info_topics(topic) for topic in eyes]
-        self.pairer: Pairer[Message] = Pairer(round(settings.max_skew * 1e9))
-        self._infos: list[Message | None] = [None] * len(eyes)
-        self.rig, self.fault = self._rig()
+        self.image_topics = image_topics_of(settings)
+        self._heard: HeardCalibration | None = None
+        self._fixed_optics = Optics(fault=NO_STEREO_INFO)
+        if settings.calibration.strip(", "):
+            self._fixed_optics = Optics.from_files(settings)
+        elif not settings.side_by_side:
+            self._heard = HeardCalibration(settings, self.image_topics)
+        self.info_topics: list[list[str]] = self._heard.topics if self._heard else []  # for each image, best first
+        self.two_cameras = ""  # why the topics are taken to carry more than one
+        self._streams = [Stream() for _ in self.image_topics]
+        self._pairer: Pairer[Message] = Pairer(round(settings.max_skew * 1e9), second_is_depth=bool(settings.depth))
+        self._maker = FrameMaker(settings)
+        self._withheld: Counter[str] = Counter()  # images, by cause
+        self._withheld_by_side = [0 for _ in self.image_topics]
+        self._last_stamp = 0
+        self._last_own_stamp = 0  # before it was made to differ
 
-    def add(self, topic: str, message: Message) -> Exposure | None:
-        """Take an image or a camera_info, and give the exposure that it completes."""
-        if topic not in self.image_topics:
-            self._add_info(topic, message)
+    @property
+    def optics(self) -> Optics:
+        return self._heard.optics if self._heard else self._fixed_optics
+
+    @property
+    def rig(self) -> StereoRig | None:
+        return self.optics.rig
+
+    @property
+    def fault(self) -> str:
+        """Why there is no rig."""
+        return self.optics.fault
+
+    @property
+    def dropped(self) -> int:
+        """Frames passed over so far."""
+        return max(self._pairer.dropped, *self._withheld_by_side)
+
+    @property
+    def is_frozen(self) -> bool:
+        return any(stream.is_frozen for stream in self._streams)
+
+    @property
+    def why_silent(self) -> str:
+        """Why the images that arrive give no exposure, or nothing if they do."""
+        if self.two_cameras:
+            return self.two_cameras
+        for topic, stream in zip(self.image_topics, self._streams, strict=True):
+            if stream.is_frozen:
+                return _why_frozen(topic)
+        return self._pairer.why_unpaired
+
+    def remarks(self) -> list[str]:
+        """What became of the images that gave no exposure."""
+        remarks = [f"{count} images were withheld: {cause}" for cause, count in self._withheld.items()]
+        if self._pairer.unpaired:
+            cause = f": {self._pairer.why_unpaired}" if self._pairer.why_unpaired else ""
+            remarks.append(f"{self._pairer.unpaired} images had no partner{cause}")
+        return remarks
+
+    def add(self, topic: str, message: Message, arrival_ns: int) -> Exposure | None:
+        """Take an image or a camera_info, and give the exposure that it completes.
+
+        `arrival_ns` is the bag's time of recording, or the node's clock. It stands in for a zero or stuck stamp.
+        """
+        if topic in self.image_topics:
+            return self._add_image(self.image_topics.index(topic), message, arrival_ns)
+        if self._heard:
+            self._heard.add(topic, message, arrival_ns, [stream.frame_id for stream in self._streams])
+        return None
+
+    def decoded(self, exposure: Exposure, optics: Optics | None = None) -> Frame:
+        """With the calibration as now known, unless one is given. Raises an InputError for unreadable images."""
+        if optics is None and self.two_cameras:
+            raise InputError(self.two_cameras)
+        eyes = [picture_of(exposure.first)]
+        depth = None
+        depth_frame_id = ""
+        if exposure.second is not None and self.settings.depth:
+            depth = depth_of(exposure.second)
+            depth_frame_id = exposure.second.header.frame_id
+        elif exposure.second is not None:
+            eyes.append(picture_of(exposure.second))
+        pictures = Pictures(exposure.stamp, eyes, depth, exposure.first.header.frame_id, depth_frame_id, exposure.skew)
+        return self._maker.frame(pictures, optics or self.optics)
+
+    def _add_image(self, side: int, message: Message, arrival_ns: int) -> Exposure | None:
+        image = _arrival_of(message, arrival_ns)
+        verdict = self._streams[side].judge(image)
+        self.two_cameras = self._why_two_cameras(arrival_ns)
+        cause = self._why_withheld(self.image_topics[side], verdict)
+        if cause:
+            self._withheld[cause] += 1
+            self._withheld_by_side[side] += 1
             return None
-        side = self.image_topics.index(topic)
-        pair = (message, None) if self.settings.side_by_side else self.pairer.add(side, stamp_of(message), message)
-        return Exposure(pair[0], pair[1], self.rig, self.fault, self.settings) if pair else None
-
-    def _add_info(self, topic: str, info: Message) -> None:
-        for side, names in enumerate(self.info_topics):
-            known = self._infos[side]
-            if topic in names and (known is None or values_of(known) != values_of(info)):
-                self._infos[side] = info
-                self.rig, self.fault = self._rig()
-
-    def _rig(self) -> tuple[StereoRig | None, str]:
-        if self._from_files:
-            return StereoRig.of_depth_camera(self._from_files.left) if self.settings.depth else self._from_files, ""
+        is_stamped = verdict is Verdict.STAMPED
         if self.settings.side_by_side:
-            return (
-                None,
-                "a side-by-side camera has no stereo camera_info: give its files in the parameter `calibration`",
-            )
-        for names, info in zip(self.info_topics, self._infos, strict=True):
-            if info is None:
-                return (
-                    None,
-                    (
-                        f"there is no calibration: nothing came on {names[0]}. Publish it, or set "
-                        "the parameter `calibration`"
-                    ),
-                )
-        try:
-            cameras = [camera_of(info) for info in self._infos]
-            if self.settings.depth:
-                return StereoRig.of_depth_camera(
-                    cameras[0].as_rectified() if self.settings.takes_rectified else cameras[0]
-                ), ""
-            return StereoRig.of(cameras[0], cameras[1], self.settings.baseline), ""
-        except InputError as error:
-            return None, str(error)
+            return Exposure(message, None, self._distinct(image.stamp_ns if is_stamped else arrival_ns))
+        pair = self._pairer.add(side, Timed(message, image.stamp_ns, arrival_ns, is_stamped, image.data.nbytes))
+        if pair is None:
+            return None
+        return Exposure(pair.first, pair.second, self._distinct(pair.stamp_ns), pair.skew_ns)
+
+    def _why_withheld(self, topic: str, verdict: Verdict) -> str:
+        if self.two_cameras:
+            return self.two_cameras
+        if verdict is Verdict.REPEATED:
+            return _why_frozen(topic)
+        if verdict is Verdict.STRANGER:
+            return f"the frame_id of {topic} changed, as if two cameras published on it"
+        return ""
+
+    def _why_two_cameras(self, now_ns: int) -> str:
+        cure = "give each camera a namespace of its own"
+        for topic, stream in zip(self.image_topics, self._streams, strict=True):
+            if sign := stream.sign_of_two_cameras(now_ns):
+                return f"two cameras publish on {topic}, since {sign}: {cure}"
+        if self._heard and (topic := self._heard.alternating_topic(now_ns)):
+            return f"two cameras publish on {topic}, since the calibration alternates: {cure}"
+        return ""
+
+    def _distinct(self, stamp: int) -> int:
+        """Nodes join their inputs by stamp, and even the clock of arrival may stand still."""
+        own_stamp = stamp
+        if self._last_own_stamp <= stamp <= self._last_stamp:
+            stamp = self._last_stamp + LEAST_STEP_NS
+        self._last_own_stamp = own_stamp
+        self._last_stamp = stamp
+        return stamp
+
+
+def _arrival_of(message: Message, arrival_ns: int) -> Arrival:
+    size = f"{message.width}x{message.height}" if hasattr(message, "width") else ""
+    return Arrival(stamp_of(message), arrival_ns, message.header.frame_id, size, np.frombuffer(message.data, np.uint8))
+
+
+def _why_frozen(topic: str) -> str:
+    return f"the camera is frozen, since {topic} repeats one image and its stamp: restart its driver"

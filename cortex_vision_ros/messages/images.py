@@ -1,6 +1,8 @@
 """Arrays to and from Image, CompressedImage and DisparityImage."""
 
 import re
+import struct
+import zlib
 from types import SimpleNamespace
 
 import cv2
@@ -12,15 +14,21 @@ from cortex_vision_ros.base import images
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.messages.rvl import decode_rvl
 from cortex_vision_ros.messages.types import Fields, Message
 from cortex_vision_ros.stereo.depth import Depth
 
 _ENCODINGS = {("uint8", 2): "mono8", ("uint8", 3): "bgr8", ("uint16", 2): "16UC1", ("float32", 2): "32FC1"}
 _UNNAMED = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC1": "mono16", "16UC3": "bgr16"}
-_DEPTH_HEADER = 12  # bytes of compressedDepth's own, before the PNG
+_SEMI_PLANAR = {"nv12": cv2.COLOR_YUV2BGR_NV12, "nv21": cv2.COLOR_YUV2BGR_NV21}
+_DEPTH_HEADER = struct.Struct("<iff")  # compressedDepth's: a format, and the two terms of its inverse depth
+_ZSTD_HEADER = struct.Struct("<II?II")  # height, width, is_bigendian, step, and the length of the encoding's name
+_MOST_BYTES_A_PIXEL = 8
+_READABLE = "publish mono, RGB, Bayer, YUV 4:2:2 or NV12 images"
 
 
 def image_fields(array: Array) -> Fields:
+    """Of HxW bool, uint8, uint16 or float32, or HxWx3 uint8 BGR."""
     array = array.view(np.uint8) if array.dtype == bool else np.ascontiguousarray(array)
     height, width = array.shape[:2]
     return {
@@ -36,52 +44,80 @@ def disparity_fields(depth: Depth, rig: StereoRig, header: Fields) -> Fields:
     """As stereo_image_proc has it: invalid pixels are one under the least disparity."""
     least, greatest = depth.search
     height, width = depth.disparity.shape
+    disparity = np.where(np.isnan(depth.disparity), np.float32(least - 1), depth.disparity)
     return {
-        "image": {"header": header, **image_fields(np.where(np.isnan(depth.disparity), np.float32(least - 1),
-        depth.disparity))},
-        "f": rig.focal, "t": rig.baseline, "valid_window": {"width": width, "height": height},
-        "min_disparity": least, "max_disparity": greatest, "delta_d": 1 / 32,
-    }  # fmt: skip
+        "image": {"header": header, **image_fields(disparity)},
+        "f": rig.focal,
+        "t": rig.baseline,
+        "valid_window": {"width": width, "height": height},
+        "min_disparity": least,
+        "max_disparity": greatest,
+        "delta_d": 1 / 32,
+    }
 
 
 def array_of(message: Message) -> Array:
-    """An Image's values as they are, in this machine's byte order and without row padding."""
-    width, height, data = int(message.width), int(message.height), np.frombuffer(message.data, np.uint8)
-    images.check_size(width, height)
+    """An Image's values as they are, HxW or HxWxC, in this machine's byte order and without row padding."""
+    images.check_size(message.width, message.height)
     try:
         bits, _, _, channels = to_cvtype(message.encoding)
     except ImageError:
-        raise InputError(
-            f"the encoding {message.encoding!r} is unknown: publish mono, RGB, Bayer or YUV 4:2:2 images"
-        ) from None
-    row = width * channels * bits // 8
-    step = int(message.step) or row
-    if step < row or len(data) < step * height:
-        raise InputError(
-            f"the image has {len(data)} bytes and a step of {step}, too few for {width}x{height} "
-            f"{message.encoding}: check the driver"
-        )
-    packed = np.ascontiguousarray(data[: step * height].reshape(height, step)[:, :row])
+        raise InputError(f"the encoding {message.encoding!r} is unknown: {_READABLE}") from None
+    row_bytes = message.width * channels * bits // 8
+    if row_bytes == 0:
+        raise InputError(f"the encoding {message.encoding!r} has no channels: {_READABLE}")
     tight: Message = SimpleNamespace(
-        height=height, width=width, encoding=message.encoding, is_bigendian=bool(message.is_bigendian), data=packed
+        height=message.height,
+        width=message.width,
+        encoding=message.encoding,
+        is_bigendian=bool(message.is_bigendian),
+        data=_rows(message, message.height, row_bytes, message.step or row_bytes),
     )
     return image_to_cvimage(tight)
 
 
+def _rows(message: Message, count: int, row_bytes: int, step: int) -> Array:
+    data = np.frombuffer(message.data, np.uint8)
+    if step < row_bytes or len(data) < step * count:
+        raise InputError(
+            f"the image has {len(data)} bytes and a step of {step}, too few for {message.width}x{message.height} "
+            f"{message.encoding}: check the driver"
+        )
+    return np.ascontiguousarray(data[: step * count].reshape(count, step)[:, :row_bytes])
+
+
 def picture_of(message: Message) -> Array:
-    """Grey or BGR, of 8 or 16 bits, from an Image or a CompressedImage."""
+    """HxW grey or HxWx3 BGR, uint8 or uint16, from an Image or a CompressedImage."""
+    message = _without_zstd(message)
     if hasattr(message, "format"):
         return _decompressed(message)
+    if message.encoding.lower() in _SEMI_PLANAR:
+        return _from_semi_planar(message)
     return _as_picture(array_of(message), _UNNAMED.get(message.encoding, message.encoding))
 
 
+def _from_semi_planar(message: Message) -> Array:
+    """The rows of brightness are followed by half as many of colour."""
+    width = message.width
+    height = message.height
+    images.check_size(width, height)
+    if width % 2 or height % 2:
+        raise InputError(f"an {message.encoding} image cannot be {width}x{height}: give even sides")
+    rows = height * 3 // 2
+    is_tight = (
+        len(message.data) == width * rows
+    )  # then the step is not needed, and some drivers count both planes in it
+    planes = _rows(message, rows, width, width if is_tight else message.step or width)
+    return cv2.cvtColor(planes, _SEMI_PLANAR[message.encoding.lower()])
+
+
 def _as_picture(array: Array, encoding: str) -> Array:
-    if array.dtype not in (np.uint8, np.uint16) or encoding[0].isdigit() or encoding.startswith("nv"):
-        raise InputError(
-            f"the encoding {encoding!r} is not a picture that can be read: publish mono, RGB, Bayer or YUV 4:2:2"
-        )
+    if array.dtype not in (np.uint8, np.uint16) or encoding[0].isdigit():
+        raise InputError(f"the encoding {encoding!r} is not a picture that can be read: {_READABLE}")
+    if encoding.startswith("mono"):
+        return array
     try:
-        return array if encoding.startswith("mono") else convert_color(array, encoding, f"bgr{8 * array.itemsize}")
+        return convert_color(array, encoding, f"bgr{8 * array.itemsize}")
     except (ImageError, cv2.error):
         raise InputError(f"a {encoding} image cannot be {array.shape[1]}x{array.shape[0]}: check the driver") from None
 
@@ -89,39 +125,59 @@ def _as_picture(array: Array, encoding: str) -> Array:
 def _decompressed(message: Message) -> Array:
     """The format is 'jpeg', or 'rgb8; jpeg compressed bgr8' where what follows says how the file's channels lie."""
     array = images.decode(
-        message.data,
+        np.frombuffer(message.data, np.uint8),
         f"the compressed image ({message.format!r})",
         cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION,
     )
     source = message.format.partition(";")[0].strip()
     if array.ndim == 2 and source.startswith("bayer"):
         return _as_picture(array, source)
-    return (
-        cv2.cvtColor(array, cv2.COLOR_RGB2BGR)
-        if array.ndim == 3 and re.search(r"compressed\s+rgb", message.format)
-        else array
+    if array.ndim == 3 and re.search(r"compressed\s+rgb", message.format):
+        return cv2.cvtColor(array, cv2.COLOR_RGB2BGR)
+    return array
+
+
+def _without_zstd(message: Message) -> Message:
+    """The Image within a message of zstd_image_transport, which despite its name is gzip. Any other as it is."""
+    if getattr(message, "format", "") != "zstd":
+        return message
+    data = memoryview(message.data)
+    try:
+        height, width, is_bigendian, step, name_length = _ZSTD_HEADER.unpack_from(data)
+        images.check_size(width, height)
+        start = _ZSTD_HEADER.size + name_length
+        encoding = bytes(data[_ZSTD_HEADER.size : start]).decode("ascii")
+        pixels = zlib.decompressobj(wbits=32 + zlib.MAX_WBITS).decompress(
+            data[start:], _MOST_BYTES_A_PIXEL * width * height
+        )
+    except (struct.error, UnicodeDecodeError, zlib.error):
+        raise InputError("the zstd image is broken, or of another layout: publish it raw or compressed") from None
+    return SimpleNamespace(
+        height=height, width=width, encoding=encoding, is_bigendian=is_bigendian, step=step, data=pixels
     )
 
 
 def depth_of(message: Message) -> Array:
-    """Metres, from 16-bit millimetres or float metres, compressed or not."""
+    """HxW uint16 or float depth in the camera's own unit, from an Image or a CompressedImage."""
+    message = _without_zstd(message)
     if hasattr(message, "format"):
         return _decompressed_depth(message)
     array = array_of(message)
-    if array.ndim != 2 or array.dtype not in (np.uint16, np.float32):
+    if array.ndim != 2 or (array.dtype != np.uint16 and array.dtype.kind != "f"):
         raise InputError(f"the depth's encoding is {message.encoding!r}: publish 16UC1 millimetres or 32FC1 metres")
-    return images.metres_from(array) if array.dtype == np.uint16 else images.checked_depth(array, array)
+    return array
 
 
 def _decompressed_depth(message: Message) -> Array:
     data = np.frombuffer(message.data, np.uint8)
-    array = images.decode(
-        data[_DEPTH_HEADER * ("compressedDepth" in message.format) :], f"the compressed depth ({message.format!r})"
-    )
+    name = f"the compressed depth ({message.format!r})"
+    has_header = "compressedDepth" in message.format
+    body = data[_DEPTH_HEADER.size :] if has_header else data
+    array = decode_rvl(body) if "compressedDepth rvl" in message.format else images.decode(body, name)
     if array.dtype != np.uint16 or array.ndim != 2:
-        raise InputError(f"the compressed depth ({message.format!r}) is not a 16-bit PNG: publish it raw")
-    if not message.format.startswith("32FC1"):
-        return images.metres_from(array)
-    numerator, offset = np.frombuffer(data[4:_DEPTH_HEADER].tobytes(), "<f4")
-    with np.errstate(divide="ignore"):
-        return images.checked_depth(np.where(array > 0, numerator / (array - offset), 0), array)
+        raise InputError(f"{name} is not a 16-bit PNG: publish it raw, or as compressedDepth")
+    if not (has_header and message.format.startswith("32FC1")):
+        return array
+    _, numerator, offset = _DEPTH_HEADER.unpack(data[: _DEPTH_HEADER.size].tobytes())
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(array > 0, np.float32(numerator) / (array - np.float32(offset)), np.float32("nan"))

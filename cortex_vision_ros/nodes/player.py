@@ -19,6 +19,8 @@ def played_camera(recorded: RetinaSettings, prefix: str = "") -> dict[str, Any]:
         "rectified": recorded.takes_rectified,
         "side_by_side": False,
         "calibration": "",
+        "depth_unit": 0.0,  # what is played is metres
+        "off_centre": True,  # it was checked when read, and any ROI is in it now
     }
 
 

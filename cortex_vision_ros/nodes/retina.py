@@ -2,7 +2,6 @@
 
 import time
 from collections import deque
-from dataclasses import replace
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.retina import Retina
@@ -53,10 +52,10 @@ class RetinaNode(StageNode):
     def _receive(self, topic: str, kind: str, data: bytes) -> None:
         self.inbox.heard += 1
         self._heard[topic] = time.monotonic()
-        unpaired = self._input.pairer.unpaired
-        if exposure := self._input.add(topic, deserialise(kind, data)):
+        dropped = self._input.dropped
+        if exposure := self._input.add(topic, deserialise(kind, data), self.get_clock().now().nanoseconds):
             self._admit(exposure)
-        self.health.dropped += self._input.pairer.unpaired - unpaired
+        self.health.dropped += self._input.dropped - dropped
 
     def _admit(self, exposure: Exposure) -> None:
         """A waiting frame keeps its turn only if there is time for both; otherwise the newest is all that counts."""
@@ -77,7 +76,7 @@ class RetinaNode(StageNode):
             raise InputError(
                 "its stamp is 0, so the two eyes cannot be matched in time: make the driver stamp its images"
             )
-        frame = self._retina.update(replace(exposure, rig=self._input.rig, fault=self._input.fault).decoded())
+        frame = self._retina.update(self._input.decoded(exposure))
         self._healthy = not frame.fault
         self._frame_cost = max(time.monotonic() - start, self.shortest_gap)
         return Percept(frame)
@@ -99,4 +98,4 @@ class RetinaNode(StageNode):
                 f"no images come on {' or '.join(silent)}, though it has a publisher; the image topics are: {others}. "
                 "Large best-effort images are often lost: start the driver with config/fastdds.xml (docs/cameras.md)"
             )
-        return self._input.pairer.why_unpaired
+        return self._input.why_silent

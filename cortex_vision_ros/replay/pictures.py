@@ -20,12 +20,12 @@ def views_in(folder: Path) -> list[View]:
 
 
 def _view(file: Path) -> View:
-    image, mask, depth = read_image(file), file.with_suffix(".mask.png"), file.with_suffix(".depth.png")
+    image = read_image(file)
+    mask_file = file.with_suffix(".mask.png")
+    depth_file = file.with_suffix(".depth.png")
     try:
-        return View.checked(
-            image,
-            read_image(mask, cv2.IMREAD_COLOR).any(axis=2) if mask.exists() else None,
-            metres_from(read_image(depth, cv2.IMREAD_ANYDEPTH)) if depth.exists() else None,
-        )
+        mask = read_image(mask_file, cv2.IMREAD_COLOR).any(axis=2) if mask_file.exists() else None
+        depth = metres_from(read_image(depth_file, cv2.IMREAD_ANYDEPTH)) if depth_file.exists() else None
+        return View.checked(image, mask, depth)
     except InputError as error:
         raise InputError(f"{file}: {error}") from None

@@ -1,8 +1,7 @@
-"""What a bag and a folder of images have in common."""
+"""What a bag, a video and a folder of images have in common."""
 
-import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from cortex_vision_ros.base.settings import Settings, setting
@@ -29,8 +28,8 @@ class Selection(Settings):
 class Moment:
     """One frame, to be decoded only if it is wanted."""
 
-    stamp: int
-    load: Callable[[], Frame]  # raises a ValueError if it cannot be read
+    stamp: int  # nanoseconds
+    load: Callable[[], Frame]  # raises an InputError if it cannot be read
     body: Callable[[Frame], Body] = lambda _: Body()
     transforms: Transforms = field(default_factory=list)  # recorded since the moment before
 
@@ -43,6 +42,9 @@ class Recording(Protocol):
 
     def stamps_on(self, topic: str) -> set[int]: ...
 
+    def losses(self) -> list[str]:
+        """Those of the remarks that mean that part of the recording could not be read."""
+
     def remarks(self) -> list[str]:
         """What went wrong in reading, once it is read."""
 
@@ -50,15 +52,22 @@ class Recording(Protocol):
 def selected(recording: Recording, selection: Selection, robot: SegregatorSettings) -> Iterator[Moment]:
     """Transforms of skipped moments go with the next one, but only the static ones from before the start."""
     stamps = recording.stamps_on(selection.only_live) if selection.only_live else None
-    first, seen, carried = None, 0, []
+    first_stamp: int | None = None
+    candidates = 0
+    carried: Transforms = []
     for moment in recording.moments(robot):
-        first = moment.stamp if first is None else first
-        elapsed = max(moment.stamp - first, 0) / 1e9
-        if elapsed > (selection.end or math.inf):
+        if first_stamp is None:
+            first_stamp = moment.stamp
+        elapsed = max(moment.stamp - first_stamp, 0) / 1e9
+        if selection.end and elapsed > selection.end:
             return
-        carried += [entry for entry in moment.transforms if elapsed >= selection.start or entry[0].endswith("_static")]
-        if elapsed >= selection.start and (stamps is None or moment.stamp in stamps):
-            if seen % selection.stride == 0:
-                yield Moment(moment.stamp, moment.load, moment.body, carried)
-                carried = []
-            seen += 1
+        if elapsed < selection.start:
+            carried += [(topic, time, data) for topic, time, data in moment.transforms if topic.endswith("_static")]
+            continue
+        carried += moment.transforms
+        if stamps is not None and moment.stamp not in stamps:
+            continue
+        if candidates % selection.stride == 0:
+            yield replace(moment, transforms=carried)
+            carried = []
+        candidates += 1

@@ -1,98 +1,146 @@
 """Find the calibration among the paths that a user gave, and tell its format."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 import cv2
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.calibration import formats
+from cortex_vision_ros.camera.calibration.formats import Calibration
 from cortex_vision_ros.camera.calibration.syntax import Document, parse
+
+Paths = Sequence[str | PathLike[str]]
 
 SUFFIXES = (".yaml", ".yml", ".xml", ".txt", ".conf", ".ini")
 KNOWN = "ROS YAML or ost.txt, Kalibr, ORB-SLAM, OpenCV (M1, D1, M2, D2, R, T), EuRoC, KITTI, Middlebury or ZED"
 
-Reader = Callable[[Document], formats.Calibration]
-_RIG_KEYS: dict[str, Reader] = {
-    "cam0": formats.kalibr, "Camera.fx": formats.orb_slam, "Camera1.fx": formats.orb_slam, "LEFT.K": formats.orb_slam,
-    "P_rect_00": formats.kitti, "P_rect_02": formats.kitti, "P0": formats.kitti, "STEREO": formats.zed,
-}  # fmt: skip
-_OPENCV_KEYS = {key for name in ("k1", "k2", "t") for key in formats.OPENCV_KEYS[name]}
+# The keys that give away a whole rig's format, in the order in which they are tried.
+_RIG_KEYS = {
+    "kalibr": {"cam0"},
+    "orb_slam": {"Camera.fx", "Camera1.fx", "LEFT.K"},
+    "kitti": {"P_rect_00", "P_rect_02", "P0"},
+    "zed": {"STEREO", *(f"LEFT_CAM_{mode}" for mode in formats.ZED_MODES.values())},
+    "opencv": {key for name in ("k1", "k2", "t") for key in formats.OPENCV_KEYS[name]},
+}
 
 
-def read_calibration(paths: list[Path]) -> formats.Calibration:
-    found = [entry for path in paths for entry in _documents(path)]
+@dataclass(frozen=True)
+class _Found:
+    path: Path
+    document: Document
+
+    @property
+    def is_camera(self) -> bool:
+        return "camera_matrix" in self.document or ("T_BS" in self.document and "intrinsics" in self.document)
+
+    @property
+    def rig_format(self) -> str:
+        """Empty if it describes no rig."""
+        if isinstance(self.document.get("cam0"), list):
+            return "middlebury"
+        return next((name for name, keys in _RIG_KEYS.items() if keys & set(self.document)), "")
+
+
+@contextmanager
+def naming(paths: Paths) -> Iterator[None]:
+    """Say which calibration an InputError is about."""
     try:
-        return _interpret(found)
-    except KeyError as key:
-        raise InputError(f"the key {key} is missing: give the whole file, as its tool wrote it") from None
-    except (TypeError, AttributeError, cv2.error):
-        raise InputError(
-            "the values are not laid out as their tool writes them: export the calibration again"
-        ) from None
+        yield
+    except InputError as error:
+        raise InputError(f"calibration {', '.join(map(str, paths))}: {error}") from None
 
 
-def _documents(path: Path) -> list[tuple[Path, Document]]:
+def read_calibration(paths: Paths, topics: Sequence[str] = (), kitti_grey: bool = False) -> Calibration:
+    """From files or folders. The left and right `topics` choose among a Kalibr chain's cameras."""
+    found = [entry for path in paths for entry in _documents(Path(path).expanduser())]
+    cameras = [entry for entry in found if entry.is_camera]
+    rigs = [entry for entry in found if entry.rig_format]
+    if len(cameras) > 2:  # camera_calibration saves the same pair as YAML files and as ost.txt
+        cameras = [entry for entry in cameras if entry.path.suffix != ".txt"]
+    try:
+        if len(cameras) == 2 or (len(cameras) == 1 and not rigs):
+            return _of_cameras(_left_then_right(cameras))
+        if len(rigs) == 1:
+            return _of_rig(rigs[0], topics, kitti_grey)
+        if _are_halves_of_one(rigs):
+            return formats.opencv(rigs[0].document | rigs[1].document)
+    except cv2.error:
+        raise InputError("OpenCV cannot rectify with these values: export the calibration again") from None
+    names = ", ".join(sorted({entry.path.name for entry in cameras + rigs}))
+    raise InputError(f"there are several ({names}): name the one to use" if names else f"none found: give {KNOWN}")
+
+
+def _documents(path: Path) -> list[_Found]:
     if not path.is_dir():
-        return [(path, document) for document in parse(path)]
+        return [_Found(path, document) for document in parse(path)]
     files = [file for file in sorted(path.iterdir()) if file.suffix.lower() in SUFFIXES and file.name[0] != "."]
     files += sorted([*path.glob("cam[01]/sensor.yaml"), *path.glob("mav0/cam[01]/sensor.yaml")])
-    found, errors = [], []
+    found: list[_Found] = []
+    errors: list[InputError] = []
     for file in files:
         try:
-            found += [(file, document) for document in parse(file) if _is_camera(document) or _reader(document)]
+            found += [_Found(file, document) for document in parse(file)]
         except InputError as error:
             errors.append(error)  # a folder may hold other things too
-    if errors and (not found or (len(found) == 1 and _is_camera(found[0][1]))):
+    found = [entry for entry in found if entry.is_camera or entry.rig_format]
+    if errors and (not found or (len(found) == 1 and found[0].is_camera)):
         raise errors[0]
     return found
 
 
-def _is_camera(document: Document) -> bool:
-    return "camera_matrix" in document or ("T_BS" in document and "intrinsics" in document)
+def _of_cameras(documents: list[Document]) -> Calibration:
+    if "T_BS" not in documents[0]:
+        return Calibration([formats.ros_camera(document) for document in documents])
+    if len(documents) == 1:
+        return Calibration([formats.kalibr_camera(documents[0])])
+    return formats.euroc(*documents)
 
 
-def _reader(document: Document) -> Reader | None:
-    if isinstance(document.get("cam0"), list):
-        return formats.middlebury
-    readers = [reader for key, reader in _RIG_KEYS.items() if key in document]
-    return readers[0] if readers else formats.opencv if _OPENCV_KEYS & set(document) else None
+def _of_rig(rig: _Found, topics: Sequence[str], kitti_grey: bool) -> Calibration:
+    if rig.rig_format == "kalibr":
+        return formats.kalibr(rig.document, topics)
+    if rig.rig_format == "kitti":
+        return formats.kitti(rig.document, kitti_grey)
+    readers = {
+        "middlebury": formats.middlebury,
+        "orb_slam": formats.orb_slam,
+        "zed": formats.zed,
+        "opencv": formats.opencv,
+    }
+    return readers[rig.rig_format](rig.document)
 
 
-def _interpret(found: list[tuple[Path, Document]]) -> formats.Calibration:
-    cameras = [entry for entry in found if _is_camera(entry[1])]
-    rigs = [(path, document, reader) for path, document in found if (reader := _reader(document))]
-    if len(cameras) > 2:  # camera_calibration saves the same pair as YAML files and as ost.txt
-        cameras = [entry for entry in cameras if entry[0].suffix != ".txt"]
-    if len(cameras) == 2:
-        left, right = _left_then_right(cameras)
-        return formats.euroc(left, right) if "T_BS" in left else (
-            formats.ros_camera(left),
-            formats.ros_camera(right),
-        ), None
-    if rigs and all(reader is formats.opencv for _, _, reader in rigs) and len(rigs) <= 2:
-        first, last = rigs[0][1], rigs[-1][1]
-        if all(first[key] == last[key] for key in set(first) & set(last) & _OPENCV_KEYS):
-            return formats.opencv(first | last)
-    if len(rigs) == 1:
-        return rigs[0][2](rigs[0][1])
-    names = ", ".join(sorted({path.name for path, _ in cameras} | {path.name for path, _, _ in rigs}))
-    if len(cameras) == 1 and not rigs:
-        raise InputError(f"{names} describes one camera: give the left and right files, or their folder")
-    raise InputError(f"there are several ({names}): name the one to use" if names else f"none found: give {KNOWN}")
+def _are_halves_of_one(rigs: list[_Found]) -> bool:
+    """OpenCV's sample saves intrinsics and extrinsics apart."""
+    if [rig.rig_format for rig in rigs] != ["opencv", "opencv"]:
+        return False
+    first, second = (rig.document for rig in rigs)
+    return all(first[key] == second[key] for key in set(first) & set(second) & _RIG_KEYS["opencv"])
 
 
-def _left_then_right(cameras: list[tuple[Path, Document]]) -> list[Document]:
+def _left_then_right(cameras: list[_Found]) -> list[Document]:
     """Names decide where they say which is which, and otherwise the order."""
-    for label in (
-        lambda path, _: path.stem,
-        lambda _, document: str(document.get("camera_name")),
-        lambda path, _: path.parent.name,
+    documents = [camera.document for camera in cameras]
+    for labels in (
+        [camera.path.stem for camera in cameras],
+        [str(document.get("camera_name")) for document in documents],
+        [camera.path.parent.name for camera in cameras],
     ):
-        sides = [re.findall("left|right|cam0|cam1", label(*camera).lower())[-1:] for camera in cameras]
-        if sides in ([["right"], ["left"]], [["cam1"], ["cam0"]]):
-            return [cameras[1][1], cameras[0][1]]
-        if all(sides) and sides[0] != sides[1]:
+        sides = [_side_in(label) for label in labels]
+        if sides == ["right", "left"]:
+            return documents[::-1]
+        if sides == ["left", "right"]:
             break
-    return [cameras[0][1], cameras[1][1]]
+    return documents
+
+
+def _side_in(label: str) -> str:
+    words = re.findall("left|right|cam0|cam1", label.lower())
+    if not words:
+        return ""
+    return "left" if words[-1] in ("left", "cam0") else "right"

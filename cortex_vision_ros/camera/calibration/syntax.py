@@ -9,7 +9,11 @@ from xml.etree import ElementTree
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.files import TextLoader, parse_yaml, read_text
 
-Document = dict[str, Any]
+Document = dict[str, Any]  # the values are text, and lists and dictionaries of it
+
+# Put after a number that ends a file with no line break: it may have lost digits, which matters only if it is read.
+UNFINISHED = "\N{HORIZONTAL ELLIPSIS}"
+
 _OST_KEYS = {
     "width": "image_width",
     "height": "image_height",
@@ -25,31 +29,44 @@ def parse(path: Path) -> list[Document]:
     text = read_text(path)
     if text.lstrip().startswith("<"):
         return [_xml(text, path)]
-    if re.search(r"^\s*\[image\]", text, re.M):
-        return [_ost(part) for part in re.split(r"^\s*\[image\]", text, flags=re.M)[1:]]
-    if re.search(r"^\s*\[LEFT_CAM", text, re.M):
+    if re.search(r"[\s:=]-?[\d.]+([eE][-+]?\d*)?\Z", text[-64:]):
+        text += UNFINISHED
+    if re.search(r"^[ \t]*\[image\]", text, re.M):
+        return [_ost(part) for part in re.split(r"^[ \t]*\[image\]", text, flags=re.M)[1:]]
+    if re.search(r"^[ \t]*\[LEFT_CAM", text, re.M):
         return [_ini(text, path)]
-    if re.search(r"^\s*(cam0\s*=|P_rect_0\d\s*:|P[0-3]\s*:\s*\d)", text, re.M):
-        lines = re.findall(r"^\s*(\w+)\s*[:=](.*)$", text, re.M)
-        return [{key: re.sub(r"[][;]", " ", values).split() for key, values in lines}]
+    if re.search(r"^[ \t]*(cam0\s*=|P_rect_0\d\s*:|P[0-3]\s*:\s*\d)", text, re.M):
+        return [_lines_of_numbers(text)]
     return [_yaml(text, path)]
+
+
+def _lines_of_numbers(text: str) -> Document:
+    """KITTI's and Middlebury's."""
+    lines = re.findall(r"^[ \t]*(\w+)[ \t]*[:=](.*)$", text, re.M)
+    return {key: re.sub(r"[][;]", " ", values).split() for key, values in lines}
 
 
 def _yaml(text: str, path: Path) -> Document:
     # OpenCV writes a directive of its own, and reads keys with no space after the colon.
-    text = re.sub(r"^(\s*[A-Za-z_][\w.]*):(?=\S)", r"\1: ", re.sub(r"^\s*%YAML.*", "", text, flags=re.M), flags=re.M)
+    text = re.sub(r"^[ \t]*%YAML.*", "", text, flags=re.M)
+    text = re.sub(r"^([ \t]*[A-Za-z_][\w.]*):(?=\S)", r"\1: ", text, flags=re.M)
     document = parse_yaml(text.expandtabs(2), path, TextLoader)
-    return {key: _unwrapped(value) for key, value in document.items()} if isinstance(document, dict) else {}
+    if not isinstance(document, dict):
+        return {}
+    return {key: _unwrapped(value) for key, value in document.items()}
 
 
-def _unwrapped(value: Any) -> Any:
-    return value["data"] if isinstance(value, dict) and "data" in value else value
+def _unwrapped(value: object) -> object:
+    """A matrix is written as rows, cols and data."""
+    if isinstance(value, dict) and "data" in value:
+        return value["data"]
+    return value
 
 
 def _xml(text: str, path: Path) -> Document:
     try:
         root = ElementTree.fromstring(text.strip())
-    except ElementTree.ParseError as error:
+    except (ElementTree.ParseError, ValueError) as error:
         raise InputError(f"{path} is not valid XML: {error}") from None
     return {node.tag: (node.findtext("data") or node.text or "").split() for node in root}
 
@@ -66,7 +83,8 @@ def _ini(text: str, path: Path) -> Document:
 def _ost(text: str) -> Document:
     document: Document = {}
     values: list[str] = []
-    for line in (" ".join(line.partition("#")[0].split()) for line in text.splitlines()):
+    for written in text.splitlines():
+        line = " ".join(written.partition("#")[0].split())
         if line in _OST_KEYS:
             values = document.setdefault(_OST_KEYS[line], [])
         elif line.startswith("["):

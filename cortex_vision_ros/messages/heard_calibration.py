@@ -1,0 +1,93 @@
+"""A camera's calibration, as its camera_info topics tell it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.camera.frames import Optics
+from cortex_vision_ros.camera.model import Camera
+from cortex_vision_ros.camera.plausibility import check_lens
+from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.camera.settings import RetinaSettings
+from cortex_vision_ros.camera.streams import Alternation
+from cortex_vision_ros.messages.camera_info import TX, InfoValues, values_of
+from cortex_vision_ros.messages.discovery import info_topics
+from cortex_vision_ros.messages.types import Message
+
+
+class HeardCalibration:
+    """`optics` is a new object only when the calibration has changed."""
+
+    def __init__(self, settings: RetinaSettings, image_topics: Sequence[str]) -> None:
+        self._settings = settings
+        self.topics = info_topics(image_topics)
+        self._heard: list[dict[str, InfoValues]] = [{} for _ in image_topics]  # for each image, by topic
+        self._alternations: dict[str, Alternation] = defaultdict(Alternation)
+        self.optics = self._optics()
+
+    def add(self, topic: str, info: Message, arrival_ns: int, frame_ids: Sequence[str | None]) -> None:
+        """`frame_ids` are the image topics', where known."""
+        values = values_of(info)
+        sides = [side for side, names in enumerate(self.topics) if topic in names]
+        if len(sides) == 1:
+            self._alternations[topic].note(values, arrival_ns)
+        elif sides:
+            sides = self._owners(topic, values, info.header.frame_id, frame_ids)
+        before = self._chosen()
+        for side in sides:
+            self._heard[side][topic] = values
+        if self._chosen() != before:
+            self.optics = self._optics()
+
+    def alternating_topic(self, now_ns: int) -> str:
+        """One that carries two calibrations by turns, or nothing."""
+        return next((topic for topic, values in self._alternations.items() if values.holds(now_ns)), "")
+
+    def _owners(self, topic: str, values: InfoValues, frame_id: str, frame_ids: Sequence[str | None]) -> list[int]:
+        """Gazebo puts both cameras' camera_info on one topic. Whose is this one?"""
+        if not self._settings.depth and values.p[TX] < 0:
+            return [1]
+        if None not in frame_ids and frame_ids.count(frame_id) == 1:
+            owner = frame_ids.index(frame_id)
+            return [owner] if topic in self._heard[1 - owner] else [0, 1]
+        right = self._heard[1].get(topic)
+        if not self._settings.depth and right is not None and right.p[TX] < 0:
+            return [0]
+        return [0, 1]
+
+    def _chosen(self) -> list[InfoValues | None]:
+        """For each image, what the first of its names that has spoken said."""
+        return [
+            next((heard[name] for name in names if name in heard), None)
+            for names, heard in zip(self.topics, self._heard, strict=True)
+        ]
+
+    def _optics(self) -> Optics:
+        chosen = self._chosen()
+        depth = chosen.pop() if self._settings.depth else None
+        if None in chosen:
+            topic = self.topics[chosen.index(None)][0]
+            cure = "Publish it, or set the parameter `calibration`"
+            return Optics(fault=f"there is no calibration: nothing came on {topic}. {cure}")
+        eyes = [values for values in chosen if values]
+        optics = self._optics_of(eyes, depth)
+        if all(values.binning == (1, 1) for values in eyes):
+            return optics
+        unbinned = [replace(values, binning=(1, 1)) for values in eyes]
+        return replace(optics, unbinned=self._optics_of(unbinned, depth and replace(depth, binning=(1, 1))))
+
+    def _optics_of(self, eyes: list[InfoValues], depth: InfoValues | None) -> Optics:
+        try:
+            for values in eyes:
+                check_lens(values.sensor(), self._settings.off_centre)
+            rig = StereoRig.of_cameras([values.published() for values in eyes], self._settings)
+            return Optics(rig, depth_camera=self._depth_camera(depth))
+        except InputError as error:
+            return Optics(fault=str(error))
+
+    def _depth_camera(self, values: InfoValues | None) -> Camera | None:
+        if values is None or self._settings.aligned or not (any(values.k) or any(values.p)):
+            return None
+        camera = values.published()
+        return camera.as_rectified() if self._settings.takes_rectified else camera
