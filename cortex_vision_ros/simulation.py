@@ -10,17 +10,19 @@ from scipy.spatial.transform import Rotation
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
 
-LIGHT = np.array([-0.45, 0.3, 0.84])
+LIGHT = np.array([-0.45, 0.3, 0.84])  # the direction towards it
+ROUND_AXES = {"box": 0, "cylinder": 2, "ball": 3}  # how many of a solid's axes, from x on, are curved
+
 Triple = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
 class Solid:
     kind: str  # box, cylinder or ball
-    center: Triple
-    size: Triple
+    center: Triple  # metres
+    size: Triple  # metres, along its own axes
     colour: Triple  # BGR
-    turn: Triple = (0, 0, 0)  # a rotation vector
+    turn: Triple = (0, 0, 0)  # a rotation vector, in radians
     grain: float = 0.25  # contrast of the fine texture
     print_colour: Triple | None = None  # of large blotches
 
@@ -30,51 +32,81 @@ WALL = Solid("box", (1.85, 0, 0), (0.1, 8.0, 4.0), (170, 170, 160))
 
 
 def head_pose(height: float = 0.45, tilt: float = 0.6, pan: float = 0.0) -> Array:
-    """The optical frame in the world, looking along x, then turned left by `pan` and down by `tilt` radians."""
+    """The 4x4 of the optical frame in the world, `height` metres up.
+
+    It looks along x, and is then turned left by `pan` and down by `tilt` radians.
+    """
+    optical_to_body = [[0, 0, 1], [-1, 0, 0], [0, -1, 0]]
     pose = np.eye(4)
-    pose[:3, :3] = Rotation.from_euler("ZY", [pan, tilt]).as_matrix() @ [[0, 0, 1], [-1, 0, 0], [0, -1, 0]]
-    pose[2, 3] = height
+    pose[:3, :3] = Rotation.from_euler("ZY", [pan, tilt]).as_matrix() @ optical_to_body
+    pose[:3, 3] = (0, 0, height)
     return pose
 
 
 def photograph(solids: list[Solid], rig: StereoRig, pose: Array) -> tuple[Array, Array, Array, Array]:
-    """Left and right images, and the left eye's true depth and labels: each solid's index + 1, or 0."""
-    left, depth, labels = _render(solids, rig, pose[:3, :3], pose[:3, 3])
-    return left, _render(solids, rig, pose[:3, :3], pose[:3, 3] + rig.baseline * pose[:3, 0])[0], depth, labels
+    """What a rig sees whose left optical frame has this 4x4 pose.
+
+    Gives the left and right images as uint8 BGR; the left eye's true depth as float32 metres, NaN where there is
+    nothing; and its labels as uint16, each solid's index + 1, or 0.
+    """
+    rotation = pose[:3, :3]
+    left_eye = pose[:3, 3]
+    rightwards = pose[:3, 0]
+    left, depth, labels = _render(solids, rig, rotation, left_eye)
+    right, _, _ = _render(solids, rig, rotation, left_eye + rig.baseline * rightwards)
+    return left, right, depth, labels
 
 
-def _render(solids: list[Solid], rig: StereoRig, turn: Array, eye: Array) -> tuple[Array, Array, Array]:
-    rays = rig.rays.reshape(-1, 3) @ turn.T
-    unit = rays / np.linalg.norm(rays, axis=1, keepdims=True)
-    depth, labels, image = np.full(len(rays), np.inf), np.zeros(len(rays), np.uint16), np.zeros_like(rays)
+def _render(solids: list[Solid], rig: StereoRig, rotation: Array, eye: Array) -> tuple[Array, Array, Array]:
+    rays = rig.rays.reshape(-1, 3) @ rotation.T  # of unit depth, so distance along them is depth
+    directions = rays / np.linalg.norm(rays, axis=1, keepdims=True)
+    image = np.zeros_like(rays)
+    depth = np.full(len(rays), np.inf)
+    labels = np.zeros(len(rays), np.uint16)
     for label, solid in reversed(list(enumerate(solids, 1))):
-        axes, half, offset = Rotation.from_rotvec(solid.turn).as_matrix(), np.array(solid.size) / 2, eye - solid.center
-        near = np.flatnonzero(offset @ offset - (unit @ offset) ** 2 <= half @ half)
-        origin, local = offset @ axes / half, rays[near] @ axes / half
-        distance = _hit(solid.kind, origin, local)
-        seen = distance < depth[near]
-        where, points = near[seen], origin + distance[seen, None] * local[seen]
-        depth[where], labels[where] = distance[seen], label
-        image[where] = _shade(solid, points, half, axes)
-    shape = rig.rays.shape
-    known = np.where(labels > 0, depth, np.nan).astype(np.float32).reshape(shape[:2])
-    return np.clip(image, 0, 255).astype(np.uint8).reshape(shape), known, labels.reshape(shape[:2])
+        axes = Rotation.from_rotvec(solid.turn).as_matrix()
+        half_size = np.array(solid.size) / 2
+        offset = eye - solid.center
+        squared_miss = offset @ offset - (directions @ offset) ** 2
+        nearby = np.flatnonzero(squared_miss <= half_size @ half_size)  # the rays through its bounding sphere
+
+        # In the solid's own frame, scaled so that it spans -1 to 1.
+        own_eye = offset @ axes / half_size
+        own_rays = rays[nearby] @ axes / half_size
+        distance = _distance_to(solid.kind, own_eye, own_rays)
+        in_front = distance < depth[nearby]
+        points = own_eye + distance[in_front, None] * own_rays[in_front]
+
+        pixels = nearby[in_front]
+        depth[pixels] = distance[in_front]
+        labels[pixels] = label
+        image[pixels] = _shade(solid, points, half_size, axes)
+
+    height, width, _ = rig.rays.shape
+    depth[labels == 0] = np.nan
+    return (
+        np.clip(image, 0, 255).astype(np.uint8).reshape(height, width, 3),
+        depth.astype(np.float32).reshape(height, width),
+        labels.reshape(height, width),
+    )
 
 
-def _round_axes(kind: str) -> int:
-    return {"box": 0, "cylinder": 2, "ball": 3}[kind]
-
-
-def _hit(kind: str, origin: Array, rays: Array) -> Array:
+def _distance_to(kind: str, eye: Array, rays: Array) -> Array:
     """How far along each ray the unit solid begins: it is slabs on its flat axes and a quadric on its round ones."""
-    n = _round_axes(kind)
+    round_eye, flat_eye = np.split(eye, [ROUND_AXES[kind]])
+    round_rays, flat_rays = np.split(rays, [ROUND_AXES[kind]], axis=1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        middles, reaches = -origin[n:] / rays[:, n:], 1 / np.abs(rays[:, n:])
-        if n:
-            a, b = (rays[:, :n] ** 2).sum(axis=1), rays[:, :n] @ origin[:n]
-            middles = np.c_[middles, -b / a]
-            reaches = np.c_[reaches, np.sqrt(b * b - a * (origin[:n] @ origin[:n] - 1)) / a]
-        enter, leave = (middles - reaches).max(axis=1), (middles + reaches).min(axis=1)
+        # A ray is inside each slab or quadric for a stretch, given by its middle and half its length.
+        middles = -flat_eye / flat_rays
+        reaches = 1 / np.abs(flat_rays)
+        if len(round_eye):
+            square = (round_rays**2).sum(axis=1)
+            linear = round_rays @ round_eye
+            constant = round_eye @ round_eye - 1
+            middles = np.c_[middles, -linear / square]
+            reaches = np.c_[reaches, np.sqrt(linear * linear - square * constant) / square]
+        enter = (middles - reaches).max(axis=1)
+        leave = (middles + reaches).min(axis=1)
         return np.where((enter <= leave) & (enter > 0), enter, np.inf)
 
 
@@ -83,20 +115,21 @@ def _noise() -> Array:
     return np.random.default_rng(0).uniform(-1, 1, (61, 67, 71))
 
 
-def _shade(solid: Solid, points: Array, half: Array, axes: Array) -> Array:
+def _shade(solid: Solid, points: Array, half_size: Array, axes: Array) -> Array:
+    """The BGR of Nx3 points on the unit solid."""
+
     def noise(wavelength: float) -> Array:
-        places = points * half / wavelength + solid.colour
+        places = points * half_size / wavelength + solid.colour  # so that each colour has its own pattern
         return ndimage.map_coordinates(_noise(), places.T, order=1, mode="grid-wrap")[:, None]
 
-    on_flat = (np.abs(points) > 1 - 1e-6) & (np.arange(3) >= _round_axes(solid.kind))
-    normals = (
-        np.where(
-            on_flat.any(axis=1, keepdims=True), points * on_flat, points * (np.arange(3) < _round_axes(solid.kind))
-        )
-        / half
-    )
+    is_round = np.arange(3) < ROUND_AXES[solid.kind]
+    on_flat_face = (np.abs(points) > 1 - 1e-6) & ~is_round
+    facing_axes = np.where(on_flat_face.any(axis=1, keepdims=True), on_flat_face, is_round)
+    normals = np.where(facing_axes, points, 0) / half_size
     light = 0.7 + 0.35 * (normals @ axes.T @ LIGHT) / np.linalg.norm(normals, axis=1)
-    paint = (
-        np.where(noise(0.03) > 0.1, solid.print_colour, solid.colour) if solid.print_colour else np.array(solid.colour)
-    )
-    return paint * light[:, None] * (1 + solid.grain * (noise(0.005) + 0.6 * noise(0.017)))
+
+    paint = np.array(solid.colour)
+    if solid.print_colour:
+        paint = np.where(noise(0.03) > 0.1, solid.print_colour, paint)
+    grain = 1 + solid.grain * (noise(0.005) + 0.6 * noise(0.017))
+    return paint * light[:, None] * grain

@@ -5,6 +5,7 @@ import io
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,26 +18,38 @@ from cortex_vision_ros.attention.scene_channels import nearness
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array, read_image, size_of
 
-SCENE_SHARE, POPOUT_SHARE = 0.3, 0.15  # beside a photograph's 1
+COLUMNS = ("file", "x", "y")
+SCENE_SHARE = 0.3  # beside a photograph's 1
+POPOUT_SHARE = 0.15
+POPOUTS_A_FEATURE = 20
+WEIGHT_DECAY = 0.01
 
-Example = tuple[Channels, Array, float]  # channels, a map of looks at their size, and the example's weight
+
+class Example(NamedTuple):
+    channels: Channels
+    looks: Array  # how much each place was looked at, at any size
+    share: float  # its weight in the fit
 
 
 def read_fixations(table: Path) -> dict[str, Array]:
-    """x and y by picture, from a table with the columns file, x and y."""
+    """Nx2 integer x and y by picture, from a table with the columns file, x and y."""
     try:
         text = table.read_text("utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
         raise InputError(f"cannot read {table} as UTF-8 text: {error}") from None
-    rows = list(_rows(text))
-    header = next((k for k, (_, row) in enumerate(rows) if {"file", "x", "y"} <= {cell.lower() for cell in row}), None)
-    if header is None:
+    rows = _rows(text)
+    for _, row in rows:
+        header = [cell.lower() for cell in row]
+        if set(COLUMNS) <= set(header):
+            break
+    else:
         raise InputError(f"{table} has no header with the columns file, x and y")
-    columns = [[cell.lower() for cell in rows[header][1]].index(name) for name in ("file", "x", "y")]
+
     looks = defaultdict(list)
-    for line, row in rows[header + 1 :]:
+    for line, row in rows:
         try:
-            looks[row[columns[0]]].append([int(float(row[column])) for column in columns[1:]])
+            file, x, y = (row[header.index(column)] for column in COLUMNS)
+            looks[file].append((int(float(x)), int(float(y))))
         except (ValueError, IndexError, OverflowError):
             raise InputError(
                 f"{table} line {line} is {row}: give a file, and x and y in pixels, such as 312.5"
@@ -45,15 +58,19 @@ def read_fixations(table: Path) -> dict[str, Array]:
 
 
 def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=text.count), skipinitialspace=True)
+    """The number and the cells of each line that has any."""
+    delimiter = max(",;\t", key=text.count)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     for row in reader:
-        if any(cell.strip() for cell in row):
-            yield reader.line_num, [cell.strip() for cell in row]
+        cells = [cell.strip() for cell in row]
+        if any(cells):
+            yield reader.line_num, cells
 
 
 def look_map(points: Array, image: Array) -> Array:
+    """How many of Nx2 points fall on each pixel, as float32. Those outside count at the border."""
     looks = np.zeros(image.shape[:2], np.float32)
-    x, y = np.clip(points, 0, np.array(image.shape[1::-1]) - 1).T
+    x, y = np.clip(points, 0, np.array(size_of(image)) - 1).T
     np.add.at(looks, (y, x), 1)
     return looks
 
@@ -61,12 +78,15 @@ def look_map(points: Array, image: Array) -> Array:
 def fit_weights(examples: list[Example]) -> dict[str, float]:
     """The weights under which the looks are most likely, when saliency is their probability."""
     names = list(dict.fromkeys(name for channels, _, _ in examples for name in channels))
-    data = [_flattened(example, names) for example in examples if example[0] and example[1].any()]
+    data = [
+        (*_features(channels, looks, names), share) for channels, looks, share in examples if channels and looks.any()
+    ]
     if not data:
         raise InputError("no picture has both contrast and a fixation: check the table")
 
     def loss(weights: Array) -> tuple[float, Array]:
-        value, gradient = 0.01 * weights @ weights, 0.02 * weights
+        value = WEIGHT_DECAY * weights @ weights
+        gradient = 2 * WEIGHT_DECAY * weights
         for features, looked_at, share in data:
             drive = weights.astype(np.float32) @ features
             value += share * (special.logsumexp(drive) - weights @ looked_at)
@@ -77,12 +97,12 @@ def fit_weights(examples: list[Example]) -> dict[str, float]:
     return {name: round(float(weight), 2) for name, weight in zip(names, fitted, strict=True)}
 
 
-def _flattened(example: Example, names: list[str]) -> tuple[Array, Array, float]:
-    channels, looks, share = example
+def _features(channels: Channels, looks: Array, names: list[str]) -> tuple[Array, Array]:
+    """Channels x cells, and each channel's mean where the looks fell."""
     nothing = np.zeros_like(channels["colour"])
     features = np.array([blur(channels.get(name, nothing), SPREAD).ravel() for name in names])
-    looks = cv2.resize(looks.astype(np.float32), nothing.shape[::-1], interpolation=cv2.INTER_AREA).ravel()
-    return features, features @ looks / looks.sum(), share
+    looks = cv2.resize(looks.astype(np.float32), size_of(nothing), interpolation=cv2.INTER_AREA).ravel()
+    return features, features @ looks / looks.sum()
 
 
 def without_places(channels: Channels) -> Channels:
@@ -93,20 +113,20 @@ def picture_examples(table: Path, first: int | None = None) -> Iterator[Example]
     """From a table of fixations, with its pictures beside it."""
     for name, points in list(read_fixations(table).items())[:first]:
         image = read_image(table.parent / name)
-        yield image_channels(image), look_map(points, image), 1.0
+        yield Example(image_channels(image), look_map(points, image), 1.0)
 
 
 def scene_example(left: Array, depth: Array, objects: Array) -> Example:
-    """A stereo scene in which the objects are what should be looked at."""
+    """A stereo scene in which the HxW bool `objects` are what should be looked at."""
     channels = without_places(image_channels(left))
     if channels:
         channels["nearness"] = nearness(depth, size_of(channels["colour"]))
-    return channels, objects, SCENE_SHARE
+    return Example(channels, objects, SCENE_SHARE)
 
 
 def popout_examples() -> Iterator[Example]:
     """Photographs hold too few odd ones out to give that channel its due."""
     random = np.random.default_rng(0)
-    for feature in popout.FEATURES * 20:
+    for feature in popout.FEATURES * POPOUTS_A_FEATURE:
         image, odd = popout.display(feature, random)
-        yield without_places(image_channels(image)), odd, POPOUT_SHARE
+        yield Example(without_places(image_channels(image)), odd, POPOUT_SHARE)

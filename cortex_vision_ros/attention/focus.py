@@ -7,9 +7,17 @@ from dataclasses import dataclass
 from cortex_vision_ros.attention.regions import Fixation
 from cortex_vision_ros.motion.egomotion import Movement
 
-# Priorities. Saliency adds 0 to 1, and a fresh visit takes INHIBITION away.
-OBJECT, EXPECTED, MOVING, NEW, MATCH, INHIBITION = 3.0, 0.5, 4.0, 5.0, 100.0, 2.5
+# Priorities, to which saliency adds 0 to 1.
+EXPECTED = 0.5
+UNVISITED = 1.0
+OBJECT = 3.0
+MOVING = 4.0
+NEW = 5.0
+MATCH = 100.0
+INHIBITION = 2.5  # taken away by a fresh visit
+
 ONSET = 0.35  # of the motion channel: more draws the eye at once
+SAME_PLACE = 25  # places are one that are nearer than the image's width over this
 MISSING_GRACE = 0.2  # seconds for which a focus that flickers out is awaited
 MOST_MEMORIES = 500
 
@@ -19,20 +27,27 @@ class _Memory:
     track_id: int  # 0 for a place in the image, which is carried along as the head turns
     x: float
     y: float
-    seen: float
+    seen: float  # seconds, as is the next
     visited: float | None = None
     new: bool = False
     moving: bool = False
+
+    def has_faded(self, now: float, fading: float) -> bool:
+        worth_keeping = self.visited is not None or self.track_id != 0
+        lifetime = 10 * fading if worth_keeping else 1
+        return now - self.seen >= lifetime
 
 
 class Focus:
     def __init__(self) -> None:
         self._memories: list[_Memory] = []
         self._held: _Memory | None = None
-        self._since = self._time = -math.inf
+        self._held_since = -math.inf
+        self._time = -math.inf
 
     def forget(self) -> None:
-        self._memories, self._held = [], None
+        self._memories = []
+        self._held = None
 
     def scan(
         self,
@@ -43,63 +58,91 @@ class Focus:
         fading: float,
         expected: Collection[str] = (),
     ) -> list[Fixation]:
-        """The candidates in the order in which they will be looked at. The first is the focus."""
-        if now < self._time:
+        """The candidates in the order in which they will be looked at. The first is the focus.
+
+        The focus rests for `dwell` seconds, and inhibition fades over `fading`. `expected` categories are favoured.
+        """
+        if now < self._time:  # the recording looped
             self.forget()
-        self._time, watching = now, bool(self._memories)
+        self._time = now
+        was_watching = bool(self._memories)
         for memory in self._memories:
             memory.x, memory.y = movement.carry(memory.x, memory.y)
-        near = movement.scale * movement.after.shape[1] / 25
-        pairs = [(candidate, self._remember(candidate, now, near, watching)) for candidate in candidates]
-        pairs.sort(key=lambda pair: -_priority(pair[0], pair[1], now, fading, expected))
-        self._shift(pairs, now, dwell)
-        self._memories = [
-            m for m in self._memories if now - m.seen < (10 * fading if m.visited is not None or m.track_id else 1)
-        ][-MOST_MEMORIES:]
-        return [candidate for candidate, _ in sorted(pairs, key=lambda pair: pair[1] is not self._held)]
 
-    def _remember(self, candidate: Fixation, now: float, near: float, watching: bool) -> _Memory:
+        same_place = movement.scale * movement.after.shape[1] / SAME_PLACE
+        memory_of = {candidate: self._remember(candidate, now, same_place, was_watching) for candidate in candidates}
+        path = sorted(
+            candidates, key=lambda candidate: -_priority(candidate, memory_of[candidate], now, fading, expected)
+        )
+        if path:
+            if not self._stays(path, memory_of, now, dwell):
+                self._held = memory_of[path[0]]
+                self._held_since = now
+            if self._held is not None:
+                self._held.visited = now
+                self._held.new = False
+
+        self._memories = [memory for memory in self._memories if not memory.has_faded(now, fading)][-MOST_MEMORIES:]
+        return sorted(path, key=lambda candidate: memory_of[candidate] is not self._held)
+
+    def _remember(self, candidate: Fixation, now: float, same_place: float, was_watching: bool) -> _Memory:
+        """The memory of this object or place, brought up to date."""
+
         def distance(memory: _Memory) -> float:
             return 0 if candidate.track_id else math.hypot(memory.x - candidate.x, memory.y - candidate.y)
 
-        reach = max(near, min(candidate.window[2:]) / 2)
-        alike = [m for m in self._memories if m.track_id == candidate.track_id and distance(m) < reach]
-        if not alike:
-            self._memories.append(_Memory(candidate.track_id, 0, 0, now, new=watching and candidate.track_id > 0))
-        memory = min(alike, key=distance, default=self._memories[-1])
-        memory.new |= candidate.motion > ONSET and not memory.moving
+        _, _, width, height = candidate.window
+        reach = max(same_place, min(width, height) / 2)
+        alike = [
+            memory for memory in self._memories if memory.track_id == candidate.track_id and distance(memory) < reach
+        ]
+        if alike:
+            memory = min(alike, key=distance)
+        else:
+            has_appeared = was_watching and candidate.track_id > 0
+            memory = _Memory(candidate.track_id, candidate.x, candidate.y, now, new=has_appeared)
+            self._memories.append(memory)
+
+        if candidate.motion > ONSET and not memory.moving:
+            memory.new = True
         memory.moving = candidate.motion > (ONSET / 4 if memory.moving else ONSET)
-        memory.x, memory.y, memory.seen = candidate.x, candidate.y, now
+        memory.x = candidate.x
+        memory.y = candidate.y
+        memory.seen = now
         return memory
 
-    def _shift(self, pairs: list[tuple[Fixation, _Memory]], now: float, dwell: float) -> None:
-        if not pairs:
-            return
-        best, memory = pairs[0]
-        held = next((candidate for candidate, m in pairs if m is self._held), None)
-        if held and held.match:
-            stays = True
-        elif best.match or not self._held:
-            stays = False
-        elif held is None:
-            stays = now - self._held.seen < MISSING_GRACE
-        else:
-            # Something new cuts a look short, but not to nothing, or a noisy scene would jerk the head about.
-            stays = now - self._since < (dwell / 5 if memory.new else dwell)
-        if not stays:
-            self._held, self._since = memory, now
-        if self._held:
-            self._held.visited, self._held.new = now, False
+    def _stays(self, path: list[Fixation], memory_of: dict[Fixation, _Memory], now: float, dwell: float) -> bool:
+        """Whether the focus stays where it is, rather than go to the first of the path."""
+        if self._held is None:
+            return False
+        best = path[0]
+        held = next((candidate for candidate in path if memory_of[candidate] is self._held), None)
+        if held is not None and held.match:
+            return True
+        if best.match:
+            return False
+        if held is None:
+            return now - self._held.seen < MISSING_GRACE
+        # Something new cuts a look short, but not to nothing, or a noisy scene would jerk the head about.
+        rest = dwell / 5 if memory_of[best].new else dwell
+        return now - self._held_since < rest
 
 
 def _priority(candidate: Fixation, memory: _Memory, now: float, fading: float, expected: Collection[str]) -> float:
-    priority = candidate.saliency + MOVING * candidate.motion + NEW * memory.new + MATCH * bool(candidate.match)
+    priority = candidate.saliency + MOVING * candidate.motion
+    if memory.new:
+        priority += NEW
+    if candidate.match:
+        priority += MATCH
     if candidate.proto_object:
-        priority += OBJECT * candidate.proto_object.confidence + EXPECTED * (
-            candidate.proto_object.category in expected
-        )
+        priority += OBJECT * candidate.proto_object.confidence
+        if candidate.proto_object.category in expected:
+            priority += EXPECTED
     if memory.visited is None:
-        return priority + 1
-    # Objects go on gaining for as long as they wait, so that none is passed over for ever.
+        return priority + UNVISITED
+
     waited = (now - memory.visited) / fading
-    return priority - INHIBITION * math.exp(-waited) + (min(waited, 3) / 3 if candidate.track_id else 0)
+    priority -= INHIBITION * math.exp(-waited)
+    if candidate.track_id:  # objects go on gaining as they wait, so that none is passed over for ever
+        priority += UNVISITED * min(waited, 3) / 3
+    return priority

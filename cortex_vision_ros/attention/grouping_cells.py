@@ -6,6 +6,7 @@ import numpy as np
 from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array
 
+GRID = 5  # summation cells a side
 SPACING = 2  # cells between summation cells
 NOISE_SHARE = 0.25  # of the strongest summation cell
 
@@ -22,46 +23,61 @@ _PATTERNS = [
 
 
 def _turned(pattern: str, eighths: int, mark: str) -> int:
-    """A bit for each marked place of the 5x5 grid. Its square rings turn like wheels."""
-    places = sorted(
-        ((x, y) for y in range(-2, 3) for x in range(-2, 3)), key=lambda place: np.arctan2(place[1], place[0])
-    )
+    """A bit for each marked place of the grid, row by row. Its square rings turn like wheels."""
+    rows = pattern.split()
+    middle = GRID // 2
+    offsets = range(-middle, middle + 1)
     bits = 0
-    for radius in range(3):
-        ring = [(x, y) for x, y in places if max(abs(x), abs(y)) == radius]
-        for k, (x, y) in enumerate(ring):
-            u, v = ring[(k + eighths * radius) % len(ring)]
-            bits |= (pattern.split()[y + 2][x + 2] == mark) << (5 * (v + 2) + u + 2)
+    for radius in range(middle + 1):
+        by_angle = sorted((np.arctan2(y, x), x, y) for y in offsets for x in offsets if max(abs(x), abs(y)) == radius)
+        ring = [(x + middle, y + middle) for _, x, y in by_angle]
+        for place, (column, row) in enumerate(ring):
+            if rows[row][column] == mark:
+                turned_column, turned_row = ring[(place + eighths * radius) % len(ring)]
+                bits |= 1 << (GRID * turned_row + turned_column)
     return bits
 
 
+# Rows of the bits that must be excited, and of those that must be silent.
 CONFIGURATIONS = np.array(
-    [[_turned(pattern, turn, mark) for mark in "xo"] for pattern, turns in _PATTERNS for turn in turns]
+    [(_turned(pattern, turn, "x"), _turned(pattern, turn, "o")) for pattern, turns in _PATTERNS for turn in turns]
 )
 
 
 def grouping_response(boundaries: Array) -> Array:
-    """Eq. 3.11 and 3.12: the strongest excited cell of any configuration that holds."""
+    """Eq. 3.11 and 3.12: the strongest excited cell of any configuration that holds. Both maps are HxW float32."""
     sums = cv2.blur(boundaries, (SPACING, SPACING))
     sums[sums < NOISE_SHARE * sums.max()] = 0
-    return _respond(cv2.copyMakeBorder(sums, *[2 * SPACING] * 4, cv2.BORDER_CONSTANT, value=0), CONFIGURATIONS)
+    rim = GRID // 2 * SPACING
+    return _respond(cv2.copyMakeBorder(sums, rim, rim, rim, rim, cv2.BORDER_CONSTANT, value=0), CONFIGURATIONS)
 
 
 @kernel
 def _respond(sums: Array, configurations: Array) -> Array:
-    response = np.zeros((sums.shape[0] - 4 * SPACING, sums.shape[1] - 4 * SPACING), np.float32)
-    active, used = np.empty(response.shape[1], np.int32), np.empty(response.shape[1], np.int32)
-    for y, out in enumerate(response):
-        active[:], used[:] = 0, 0
-        for bit in range(25):
-            row, flag = sums[y + bit // 5 * SPACING, bit % 5 * SPACING :], np.int32(1 << bit)
-            for x in range(len(out)):
-                active[x] |= flag * (row[x] > 0)
+    """The loops along x are innermost and select rather than branch, so that they are vectorised."""
+    height = sums.shape[0] - (GRID - 1) * SPACING
+    width = sums.shape[1] - (GRID - 1) * SPACING
+    response = np.zeros((height, width), np.float32)
+    active = np.empty(width, np.int32)  # the bits of the grid's cells that answer
+    used = np.empty(width, np.int32)  # and of those that a configuration which holds has excited
+    for y in range(height):
+        active[:] = 0
+        for bit in range(GRID * GRID):
+            cells = sums[y + bit // GRID * SPACING, bit % GRID * SPACING :]
+            flag = np.int32(1 << bit)
+            for x in range(width):
+                active[x] |= flag if cells[x] > 0 else np.int32(0)
+
+        used[:] = 0
         for excited, silent in configurations:
-            for x in range(len(out)):
-                used[x] |= excited * ((active[x] & (excited | silent)) == excited)
-        for bit in range(25):
-            row, flag = sums[y + bit // 5 * SPACING, bit % 5 * SPACING :], np.int32(1 << bit)
-            for x in range(len(out)):
-                out[x] = max(out[x], row[x] if used[x] & flag else np.float32(0))
+            for x in range(width):
+                holds = (active[x] & (excited | silent)) == excited
+                used[x] |= excited if holds else 0
+
+        strongest = response[y]
+        for bit in range(GRID * GRID):
+            cells = sums[y + bit // GRID * SPACING, bit % GRID * SPACING :]
+            flag = np.int32(1 << bit)
+            for x in range(width):
+                strongest[x] = max(strongest[x], cells[x] if used[x] & flag else np.float32(0))
     return response

@@ -1,7 +1,6 @@
 """Channels weighted into one map."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
@@ -14,7 +13,7 @@ from cortex_vision_ros.base.settings import Settings, setting
 SPREAD = 1.2  # cells: the eye does not land exactly
 
 
-def _weight(default: float, what: str) -> Any:
+def _weight(default: float, what: str) -> float:
     return setting(default, f"The weight of {what}.", within=(-10, 10))
 
 
@@ -61,12 +60,9 @@ def combine(channels: Channels, weights: Weights) -> Array:
     return np.exp(total - total.max())
 
 
-def enlarged(small: Array, size: tuple[int, int]) -> Array:
-    return cv2.resize(small, size, interpolation=cv2.INTER_LINEAR)
-
-
 @single_threaded_libraries()
 def saliency_map(image: Array, weights: Weights | None = None) -> Array:
-    """How much each pixel draws the eye, as float32 from 0 to 1. A blank image gives 0 everywhere."""
+    """How much each pixel of a uint8 grey or BGR image draws the eye: HxW float32, 0 to 1. A blank image gives 0."""
     image = checked(image)
-    return enlarged(combine(image_channels(image), weights or Weights()), size_of(image))
+    small = combine(image_channels(image), weights or Weights())
+    return cv2.resize(small, size_of(image), interpolation=cv2.INTER_LINEAR)

@@ -6,14 +6,14 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from cortex_vision_ros.attention.regions import Fixation
-from cortex_vision_ros.base.images import Array, colour, shrunk
+from cortex_vision_ros.attention.regions import Fixation, at_cell
+from cortex_vision_ros.base.images import Array, colour, shrunk, size_of
 from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.gist.shapes import KINDS, Shape
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
 
-HUES = {
+HUES = {  # degrees
     "red": (-18, 12),
     "orange": (12, 42),
     "yellow": (42, 70),
@@ -24,8 +24,9 @@ HUES = {
 }
 COLOURS = (*HUES, "black", "white")
 SYNONYMS = {"mug": "cup", "glass": "cup", "jug": "pitcher", "power drill": "drill", "tin": "can"}
-WORKING_SIDE = 160
-FEWEST_CELLS = 12
+WORKING_SIDE = 160  # cells, at which colours are sought
+FEWEST_CELLS = 12  # of a coloured patch
+SALIENT_CELLS = 200  # at which a patch has saliency 1
 COLOURED_SHARE = 0.4  # of an object
 SHAPED_SHARE = 0.4  # of an object's window that a shape must fill to be the object's own
 
@@ -34,24 +35,34 @@ Query = tuple[str, str]  # shape, colour or category, and its name
 
 def parse_query(text: str, categories: Collection[str]) -> Query | None:
     """A bare name is a category if there is one, so the fruit is `orange` and the colour `colour:orange`."""
-    if not text.strip():
+    text = text.strip()
+    if not text:
         return None
-    known = {"category": list(categories), "shape": list(KINDS), "colour": list(COLOURS)}
-    spellings = {f"{kind}:{name}": (kind, name) for kind, names in known.items() for name in names}
-    spellings |= {other: ("category", name) for other, name in SYNONYMS.items() if name in categories}
-    spellings |= {name: (kind, name) for kind, names in reversed(known.items()) for name in names}
-    check_name(
-        text.strip(), sorted(spellings, key=lambda name: ":" in name), "shape, colour or category to look for called"
-    )
-    return spellings[text.strip()]
+    names_by_kind = {"category": categories, "shape": KINDS, "colour": COLOURS}
+    spellings: dict[str, Query] = {}
+    for kind, names in names_by_kind.items():
+        for name in names:
+            spellings.setdefault(name, (kind, name))
+    for synonym, name in SYNONYMS.items():
+        if name in categories:
+            spellings.setdefault(synonym, ("category", name))
+    for kind, names in names_by_kind.items():
+        for name in names:
+            spellings.setdefault(f"{kind}:{name}", (kind, name))
+    check_name(text, list(spellings), "shape, colour or category to look for called")
+    return spellings[text]
 
 
 def colour_mask(image: Array, name: str) -> Array:
-    hue, saturation, value = cv2.split(cv2.cvtColor(colour(image), cv2.COLOR_BGR2HSV))
-    if name in HUES:
-        low, high = HUES[name]
-        return ((2 * hue.astype(int) - low) % 360 < high - low) & (saturation > 100) & (value > 50)
-    return value < 50 if name == "black" else (value > 190) & (saturation < 35)
+    """HxW bool: where a uint8 image has one of COLOURS."""
+    half_hue, saturation, value = cv2.split(cv2.cvtColor(colour(image), cv2.COLOR_BGR2HSV))
+    if name == "black":
+        return value < 50
+    if name == "white":
+        return (value > 190) & (saturation < 35)
+    low, high = HUES[name]
+    has_hue = (2 * half_hue.astype(int) - low) % 360 < high - low
+    return has_hue & (saturation > 100) & (value > 50)
 
 
 def mark_matches(
@@ -59,76 +70,97 @@ def mark_matches(
 ) -> list[Fixation]:
     """The candidates, those that answer marked, and a new one for each answer that is no object."""
     kind, name = query
-    extra: list[Fixation]
-    objects = [c for c in candidates if c.proto_object]
+    objects = [candidate.proto_object for candidate in candidates if candidate.proto_object]
+    patches: list[Fixation] = []
     if kind == "category":
-        hits, extra = [c for c in objects if c.proto_object and c.proto_object.category == name], []
+        matches = [thing for thing in objects if thing.category == name]
     elif kind == "shape":
-        hits, extra = _by_shape([shape for shape in shapes if shape.kind == name], objects, found)
+        matches, patches = _by_shape([shape for shape in shapes if shape.kind == name], objects, found)
     else:
-        hits, extra = _by_colour(name, objects, image, found)
-    return [replace(c, match=name) if c in hits else c for c in candidates] + [replace(c, match=name) for c in extra]
+        matches, patches = _by_colour(name, objects, image, found)
+
+    marked = []
+    for candidate in candidates:
+        answers = any(candidate.proto_object is thing for thing in matches)
+        marked.append(replace(candidate, match=name) if answers else candidate)
+    return marked + [replace(patch, match=name) for patch in patches]
 
 
 def _by_shape(
-    shapes: list[Shape], objects: list[Fixation], found: Segregation | None
-) -> tuple[list[Fixation], list[Fixation]]:
-    hits, extra = [], []
+    shapes: list[Shape], objects: list[ProtoObject], found: Segregation | None
+) -> tuple[list[ProtoObject], list[Fixation]]:
+    """The objects that have one of the shapes, and a fixation on each shape that is no object's own."""
+    matches = []
+    patches = []
     for shape in shapes:
         window = cv2.boundingRect(np.rint(shape.outline()).astype(np.int32))
         x, y = shape.center
-        on_image = found is not None and 0 <= x < found.labels.shape[1] and 0 <= y < found.labels.shape[0]
-        label = found.labels[int(y), int(x)] if found and on_image else 0
-        owners = [c for c in objects if c.proto_object and c.proto_object.label == label]
-        if owners and window[2] * window[3] > SHAPED_SHARE * owners[0].window[2] * owners[0].window[3]:
-            hits += owners
+        label = _label_at(found, x, y)
+        owner = next((thing for thing in objects if thing.label == label), None)
+        if owner is not None and _area(window) > SHAPED_SHARE * _area(owner.window):
+            matches.append(owner)
         else:
-            extra.append(Fixation(x, y, window, shape.score))
-    return hits, extra
+            patches.append(Fixation(x, y, window, shape.score))
+    return matches, patches
+
+
+def _label_at(found: Segregation | None, x: float, y: float) -> int:
+    if found is None:
+        return 0
+    width, height = size_of(found.labels)
+    if not (0 <= x < width and 0 <= y < height):
+        return 0
+    return int(found.labels[int(y), int(x)])
+
+
+def _area(window: tuple[int, int, int, int]) -> int:
+    _, _, width, height = window
+    return width * height
 
 
 def _by_colour(
-    name: str, objects: list[Fixation], image: Array, found: Segregation | None
-) -> tuple[list[Fixation], list[Fixation]]:
-    mask = colour_mask(shrunk(image, WORKING_SIDE), name)
-    scale = image.shape[1] / mask.shape[1]
-    labels = (
-        cv2.resize(found.labels, mask.shape[::-1], interpolation=cv2.INTER_NEAREST) if found else np.zeros(mask.shape)
-    )
-    hits = [
-        c
-        for c in objects
-        if c.proto_object
-        and mask[labels == c.proto_object.label].sum() > COLOURED_SHARE * (labels == c.proto_object.label).sum()
-    ]
-    loose = cv2.morphologyEx(
-        (mask & (cv2.dilate((labels > 0).view(np.uint8), None) == 0)).view(np.uint8), cv2.MORPH_OPEN, None
-    )
-    _, _, stats, centres = cv2.connectedComponentsWithStats(loose)
-    extra = [
-        Fixation(*((centre + 0.5) * scale - 0.5), tuple(round(side * scale) for side in row[:4]), min(row[4] / 200, 1))  # type: ignore[arg-type,call-arg]
-        for row, centre in zip(stats[1:], centres[1:], strict=True)
-        if FEWEST_CELLS <= row[4] < mask.size / 5  # more is a wall or a table
-    ]
-    return hits, extra
+    name: str, objects: list[ProtoObject], image: Array, found: Segregation | None
+) -> tuple[list[ProtoObject], list[Fixation]]:
+    """The objects of that colour, and a fixation on each patch of it elsewhere."""
+    coloured = colour_mask(shrunk(image, WORKING_SIDE), name)
+    if found is None:
+        labels = np.zeros(coloured.shape, np.uint16)
+    else:
+        labels = cv2.resize(found.labels, size_of(coloured), interpolation=cv2.INTER_NEAREST)
+    matches = []
+    for thing in objects:
+        own = labels == thing.label
+        if coloured[own].sum() > COLOURED_SHARE * own.sum():
+            matches.append(thing)
+
+    clear_of_objects = cv2.dilate((labels > 0).view(np.uint8), None) == 0
+    loose = cv2.morphologyEx((coloured & clear_of_objects).view(np.uint8), cv2.MORPH_OPEN, None)
+    _, _, statistics, centres = cv2.connectedComponentsWithStats(loose)
+    scale = image.shape[1] / coloured.shape[1]
+    patches = []
+    for (*window, cells), (x, y) in zip(statistics[1:], centres[1:], strict=True):  # the first is the ground
+        if FEWEST_CELLS <= cells < coloured.size / 5:  # more is a wall or a table
+            patches.append(at_cell(x, y, window, scale, min(cells / SALIENT_CELLS, 1)))
+    return matches, patches
 
 
 def as_target(fixation: Fixation, rig: StereoRig) -> ProtoObject | None:
     """A matching object, or a flat box on a matching patch of some surface. With no depth there is no target."""
     ranking = ((fixation.match, 1.0),)
-    if fixation.proto_object:
-        found = fixation.proto_object
-        return found if found.category == fixation.match else replace(found, ranking=ranking)
+    thing = fixation.proto_object
+    if thing is not None:
+        return thing if thing.category == fixation.match else replace(thing, ranking=ranking)
     if fixation.point is None:
         return None
-    sides = np.array([*fixation.window[2:], 1]) * fixation.point[2] / rig.focal
+    _, _, width, height = fixation.window
+    _, _, distance = fixation.point
     return ProtoObject(
-        0,
-        fixation.point,
-        sides,
-        np.eye(3),
-        fixation.saliency,
-        fixation.window,
-        0.02 * fixation.point[2],
+        label=0,
+        center=fixation.point,
+        size=np.array([width, height, 1]) * distance / rig.focal,
+        axes=np.eye(3),
+        confidence=fixation.saliency,
+        window=fixation.window,
+        uncertainty=0.02 * distance,
         ranking=ranking,
     )

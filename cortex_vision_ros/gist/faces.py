@@ -4,6 +4,7 @@ The cascade is run here because scikit-image's own detector is several times slo
 """
 
 from functools import cache
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 import cv2
@@ -12,16 +13,22 @@ import numpy as np
 from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.images import Array, grey, shrunk
 
-SIDE = 24
+SIDE = 24  # pixels, of the cascade's window
 SCALE_STEP = 1.25
-FEWEST_WINDOWS = 3
+FEWEST_WINDOWS = 3  # that must agree on a face
 
-Window = tuple[int, int, int, int]
+Window = tuple[int, int, int, int]  # x, y, width and height in pixels
+
+
+class _Cascade(NamedTuple):
+    blocks: Array  # for each stump, the x, y, width and height of the first of its 3x3 blocks
+    votes: Array  # for each stump, its vote on each of the 256 patterns
+    ends: Array  # for each stage, one past its last stump
+    thresholds: Array  # for each stage
 
 
 @cache
-def _cascade() -> tuple[Array, Array, Array, Array]:
-    """For each stump its block and its vote on each of 256 patterns; for each stage its last stump and threshold."""
+def _cascade() -> _Cascade:
     from skimage.data import lbp_frontal_face_cascade_filename
 
     root = ElementTree.parse(lbp_frontal_face_cascade_filename())
@@ -29,39 +36,52 @@ def _cascade() -> tuple[Array, Array, Array, Array]:
     def values(tag: str, kind: type) -> Array:
         return np.array([(node.text or "").split() for node in root.iter(tag)]).astype(kind)
 
-    stumps = values("internalNodes", np.int64)
-    in_set = (stumps[:, 3:, None] >> np.arange(32)).reshape(len(stumps), 256) & 1
-    votes = np.take_along_axis(values("leafValues", np.float32), 1 - in_set, axis=1)
-    sizes = [len(node) for node in root.iter("weakClassifiers")]
-    return values("rect", np.int64)[stumps[:, 2]], votes, np.cumsum(sizes), values("stageThreshold", np.float32).ravel()
+    # A stump is two unused links, the index of its feature, and a set of patterns as eight words of 32 bits.
+    _, features, words = np.split(values("internalNodes", np.int64), [2, 3], axis=1)
+    in_set = (words[..., None] >> np.arange(32)).reshape(len(words), 256) & 1
+    return _Cascade(
+        blocks=values("rect", np.int64)[features.ravel()],
+        votes=np.take_along_axis(values("leafValues", np.float32), 1 - in_set, axis=1),
+        ends=np.cumsum([len(node) for node in root.iter("weakClassifiers")]),
+        thresholds=values("stageThreshold", np.float32).ravel(),
+    )
 
 
 def find_faces(image: Array, longest_side: int = 256) -> list[Window]:
     """Squares round upright faces that are at least 24 pixels wide once the image is shrunk to `longest_side`."""
-    light, hits = grey(shrunk(image, longest_side)), []
+    light = grey(shrunk(image, longest_side))
+    corners = []
+    sides = []
     while min(light.shape) >= SIDE:
         scale = image.shape[1] / light.shape[1]
-        hits += [(x * scale, y * scale, SIDE * scale) for x, y in _scan(cv2.integral(light), *_cascade())]
+        for x, y in _scan(cv2.integral(light), *_cascade()):
+            corners.append((x * scale, y * scale))
+            sides.append(SIDE * scale)
         light = cv2.resize(light, None, fx=1 / SCALE_STEP, fy=1 / SCALE_STEP, interpolation=cv2.INTER_LINEAR)
-    return _grouped(np.reshape(hits, (-1, 3)))
+    return _grouped(np.array(corners), np.array(sides))
 
 
-def _grouped(hits: Array) -> list[Window]:
+def _grouped(corners: Array, sides: Array) -> list[Window]:
+    """The mean of each crowd of square windows, largest crowd first."""
     faces = []
-    while len(hits):
-        middles = hits[:, :2] + hits[:, 2:] / 2
-        near = np.abs(middles[:, None] - middles).max(axis=2) < 0.35 * np.minimum(hits[:, 2:], hits[:, 2])
-        group = near[near.sum(axis=1).argmax()]
-        if group.sum() < FEWEST_WINDOWS:
+    while len(corners):
+        middles = corners + sides[:, None] / 2
+        apart = np.abs(middles[:, None] - middles).max(axis=2)
+        near = apart < 0.35 * np.minimum.outer(sides, sides)
+        crowd = near[near.sum(axis=1).argmax()]
+        if crowd.sum() < FEWEST_WINDOWS:
             break
-        x, y, side = hits[group].mean(axis=0)
+        x, y, side = np.c_[corners, sides][crowd].mean(axis=0)
         faces.append((round(x), round(y), round(side), round(side)))
-        hits = hits[np.abs(middles - middles[group].mean(axis=0)).max(axis=1) > side / 2]
+        elsewhere = np.abs(middles - middles[crowd].mean(axis=0)).max(axis=1) > side / 2
+        corners = corners[elsewhere]
+        sides = sides[elsewhere]
     return faces
 
 
 @inlined
-def _block(sums: Array, at: int, across: int, down: int) -> int:
+def _block_sum(sums: Array, at: int, across: int, down: int) -> int:
+    # Unsigned, so that indexing checks for no negative.
     return (
         sums[np.uint64(at)]
         - sums[np.uint64(at + across)]
@@ -72,9 +92,11 @@ def _block(sums: Array, at: int, across: int, down: int) -> int:
 
 @kernel
 def _scan(integral: Array, blocks: Array, votes: Array, ends: Array, thresholds: Array) -> Array:
-    """Every second window, then the neighbours of those that passed. A stage's survivors go on together."""
-    pitch, sums = integral.shape[1], integral.ravel()
-    rows, columns = integral.shape[0] - SIDE, pitch - SIDE
+    """Rows of x and y of the windows that pass: of every second one, then of the neighbours of those that did."""
+    height, pitch = integral.shape
+    sums = integral.ravel()
+    rows = height - SIDE
+    columns = pitch - SIDE
     places = np.array([y * pitch + x for y in range(0, rows, 2) for x in range(0, columns, 2)])
     passed = _survivors(sums, pitch, places, blocks, votes, ends, thresholds)
     beside = [
@@ -91,23 +113,36 @@ def _scan(integral: Array, blocks: Array, votes: Array, ends: Array, thresholds:
 def _survivors(
     sums: Array, pitch: int, places: Array, blocks: Array, votes: Array, ends: Array, thresholds: Array
 ) -> Array:
-    scores, count = np.empty(len(places), np.float32), len(places)
+    """Those `places` in the flat integral image that pass every stage. A stage's survivors go on together."""
+    count = len(places)
+    scores = np.empty(count, np.float32)
     for stage in range(len(ends)):
         scores[:count] = 0
-        for stump in range(ends[stage - 1] if stage else 0, ends[stage]):
-            corner = blocks[stump, 1] * pitch + blocks[stump, 0]
-            w = blocks[stump, 2]
-            h = blocks[stump, 3] * pitch
+        first_stump = ends[stage - 1] if stage > 0 else 0
+        for stump in range(first_stump, ends[stage]):
+            left, top, across, height = blocks[stump]
+            down = height * pitch
+            corner = top * pitch + left
             answers = votes[stump]
-            for n in range(count):
-                at, code = places[n] + corner, 0
-                centre = _block(sums, at + h + w, w, h)
-                for step in (0, w, 2 * w, h + 2 * w, 2 * h + 2 * w, 2 * h + w, 2 * h, h):
-                    code = 2 * code + (_block(sums, at + step, w, h) >= centre)
-                scores[n] += answers[np.uint8(code)]
+            for window in range(count):
+                at = places[window] + corner
+                centre = _block_sum(sums, at + down + across, across, down)
+                pattern = 0
+                for step in (  # clockwise from the top left
+                    0,
+                    across,
+                    2 * across,
+                    down + 2 * across,
+                    2 * down + 2 * across,
+                    2 * down + across,
+                    2 * down,
+                    down,
+                ):
+                    pattern = 2 * pattern + (_block_sum(sums, at + step, across, down) >= centre)
+                scores[window] += answers[np.uint8(pattern)]
         kept = 0
-        for n in range(count):
-            places[kept] = places[n]
-            kept += scores[n] >= thresholds[stage]
+        for window in range(count):  # with no branch, which would be mispredicted half the time
+            places[kept] = places[window]
+            kept += scores[window] >= thresholds[stage]
         count = kept
     return places[:count]

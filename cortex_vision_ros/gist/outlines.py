@@ -5,183 +5,282 @@ import numpy as np
 from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.images import Array
 
-MOST_BARS, MOST_LINKS, MOST_POLYGONS = 400, 10, 600
+MOST_BARS = 400
+MOST_LINKS = 10  # from one side
+MOST_POLYGONS = 600
 SAME_INSIDE = 45.0  # colour distance between the inner sides of two bars of one shape
 ALIGNED = 0.93  # cosine between an outline's normal and the border's
-SMALLEST_RADIUS = 5.0
-SAMPLES = 48
+SMALLEST_RADIUS = 5.0  # pixels
+SEARCH_STEP = 0.75  # pixels, along an outline's normal
+SAMPLES = 48  # round an ellipse
+SAMPLES_A_SIDE = 16
+
+# What describes a point, a bar (to HALF_LENGTH) and a side, which is a bar with a direction and an inner colour.
+X = 0
+Y = 1
+DX = 2
+DY = 3
+HALF_LENGTH = 4
+LIGHT = 5
+RED = 6
+YELLOW = 7
+SIDE_FIELDS = 8
+
+# The columns of the polygons that are found. The ellipses' begin with EVIDENCE too.
+EVIDENCE = 0
+CORNER_COUNT = 1
+CORNERS = 2
+
+Ellipse = tuple[float, float, float, float, float]  # centre's x and y, long and short half axes, and angle in radians
 
 
 @inlined
-def _border_offset(normals: Array, x: float, y: float, nx: float, ny: float, reach: int) -> int:
+def _border_offset(normals: Array, x: float, y: float, normal_x: float, normal_y: float, reach: int) -> int:
     """Steps along the normal to the nearest border of that orientation, or more than `reach`."""
-    for k in range(2 * reach + 1):
-        offset = (k + 1) // 2 * (1 if k % 2 else -1)
-        u, v = int(x + 0.75 * offset * nx + 0.5), int(y + 0.75 * offset * ny + 0.5)
-        inside = 0 <= u < normals.shape[1] and 0 <= v < normals.shape[0]
-        if (
-            inside
-            and abs(normals[np.uint32(v), np.uint32(u), 0] * nx + normals[np.uint32(v), np.uint32(u), 1] * ny) > ALIGNED
-        ):
-            return offset
+    height, width, _ = normals.shape
+    for attempt in range(2 * reach + 1):
+        offset = (attempt + 1) // 2 * (1 if attempt % 2 else -1)  # 0, 1, -1, 2, -2 and so on
+        column = int(x + SEARCH_STEP * offset * normal_x + 0.5)
+        row = int(y + SEARCH_STEP * offset * normal_y + 0.5)
+        if 0 <= column < width and 0 <= row < height:
+            # Unsigned, so that indexing checks for no negative.
+            border_x = normals[np.uint32(row), np.uint32(column), X]
+            border_y = normals[np.uint32(row), np.uint32(column), Y]
+            if abs(border_x * normal_x + border_y * normal_y) > ALIGNED:
+                return offset
     return reach + 1
 
 
 @kernel
 def _sides(bars: Array, planes: Array) -> Array:
-    """Each bar in both directions, with the colour on its inner side."""
-    bars = bars[np.argsort(-bars[:, 4])[:MOST_BARS]]
-    sides = np.zeros((8, 2 * len(bars)), np.float32)
-    for n in range(sides.shape[1]):
-        x, y, dx, dy, half = bars[n // 2]
-        dx, dy = (-dx, -dy) if n % 2 else (dx, dy)
-        sides[:5, n] = x, y, dx, dy, half
+    """SIDE_FIELDS x N: each of the longest bars in both directions, with the colour on its inner side."""
+    _, height, width = planes.shape
+    bars = bars[np.argsort(-bars[:, HALF_LENGTH])[:MOST_BARS]]
+    sides = np.zeros((SIDE_FIELDS, 2 * len(bars)), np.float32)
+    for side in range(2 * len(bars)):
+        x, y, dx, dy, half = bars[side // 2]
+        if side % 2:
+            dx = -dx
+            dy = -dy
+        sides[:LIGHT, side] = x, y, dx, dy, half
         for along in (-0.5, 0.0, 0.5):
-            u = min(max(int(x + along * half * dx - 2 * dy + 0.5), 0), planes.shape[2] - 1)
-            v = min(max(int(y + along * half * dy + 2 * dx + 0.5), 0), planes.shape[1] - 1)
-            for c in range(3):
-                sides[5 + c, n] += planes[c, v, u] / 3
+            column = min(max(int(x + along * half * dx - 2 * dy + 0.5), 0), width - 1)
+            row = min(max(int(y + along * half * dy + 2 * dx + 0.5), 0), height - 1)
+            for channel in range(3):
+                sides[LIGHT + channel, side] += planes[channel, row, column] / 3
     return sides
 
 
 @kernel
 def _corner_links(sides: Array) -> Array:
-    """For each side, those that may follow it round a corner, nearest first. The corner itself may be hidden."""
+    """For each side, those that may follow it round a corner, nearest first, then -1s. The corner may be hidden."""
     count = sides.shape[1]
-    links, costs = np.full((count, MOST_LINKS), -1), np.empty(count, np.float32)
-    xs, ys, dxs, dys, halves = sides[0], sides[1], sides[2], sides[3], sides[4]
-    lights, reds, yellows = sides[5], sides[6], sides[7]
-    for a in range(count):
-        x, y, dx, dy, half, light, red, yellow = sides[:, a]
-        for b in range(count):
-            sine = dx * dys[b] - dy * dxs[b]
-            ours = ((xs[b] - x) * dys[b] - (ys[b] - y) * dxs[b]) / sine - half
-            theirs = (dx * (ys[b] - y) - dy * (xs[b] - x)) / sine - halves[b]
-            unlike = (lights[b] - light) ** 2 + (reds[b] - red) ** 2 + (yellows[b] - yellow) ** 2
-            gap = (abs(ours) + abs(theirs)) / (half + halves[b])
-            fits = (sine > 0.4) & (ours > -4) & (theirs > -4) & (gap < 2) & (unlike < SAME_INSIDE**2)
-            costs[b] = gap + unlike * np.float32(1 / SAME_INSIDE**2) if fits else np.float32(np.inf)
-        found = 0
-        for b in range(count):
-            if costs[b] < np.inf and (found < MOST_LINKS or costs[b] < costs[links[a, -1]]):
-                at, found = min(found, MOST_LINKS - 1), min(found + 1, MOST_LINKS)
-                while at and costs[links[a, at - 1]] > costs[b]:
-                    links[a, at], at = links[a, at - 1], at - 1
-                links[a, at] = b
+    links = np.full((count, MOST_LINKS), -1)
+    costs = np.empty(count, np.float32)
+    for side in range(count):
+        x, y, dx, dy, half, light, red, yellow = sides[:, side]
+        for other in range(count):  # no branches here, so that it is vectorised
+            apart_x = sides[X, other] - x
+            apart_y = sides[Y, other] - y
+            sine = dx * sides[DY, other] - dy * sides[DX, other]
+            # From each one's end to where their lines meet.
+            our_gap = (apart_x * sides[DY, other] - apart_y * sides[DX, other]) / sine - half
+            their_gap = (dx * apart_y - dy * apart_x) / sine - sides[HALF_LENGTH, other]
+            gap = (abs(our_gap) + abs(their_gap)) / (half + sides[HALF_LENGTH, other])
+            unlike = (
+                (sides[LIGHT, other] - light) ** 2
+                + (sides[RED, other] - red) ** 2
+                + (sides[YELLOW, other] - yellow) ** 2
+            )
+            fits = (sine > 0.4) & (our_gap > -4) & (their_gap > -4) & (gap < 2) & (unlike < SAME_INSIDE**2)
+            costs[other] = gap + unlike * np.float32(1 / SAME_INSIDE**2) if fits else np.float32(np.inf)
+
+        linked = 0
+        for other in range(count):  # an insertion sort that keeps the cheapest
+            if costs[other] < np.inf and (linked < MOST_LINKS or costs[other] < costs[links[side, -1]]):
+                place = min(linked, MOST_LINKS - 1)
+                linked = min(linked + 1, MOST_LINKS)
+                while place > 0 and costs[links[side, place - 1]] > costs[other]:
+                    links[side, place] = links[side, place - 1]
+                    place -= 1
+                links[side, place] = other
     return links
 
 
 @kernel
-def _confirm_polygon(sides: Array, cycle: tuple[int, int, int, int], count: int, normals: Array, out: Array) -> bool:
-    """Write the corners and the share of the outline that a border confirms. No side may be mostly missing."""
-    for k in range(count):
-        a, b = cycle[k], cycle[(k + 1) % count]
-        sine = sides[2, a] * sides[3, b] - sides[3, a] * sides[2, b]
-        along = ((sides[0, b] - sides[0, a]) * sides[3, b] - (sides[1, b] - sides[1, a]) * sides[2, b]) / sine
-        out[2 + 2 * k], out[3 + 2 * k] = sides[0, a] + along * sides[2, a], sides[1, a] + along * sides[3, a]
-    confirmed = perimeter = 0.0
-    for k in range(count):
-        x = out[2 + 2 * k]
-        y = out[3 + 2 * k]
-        dx = sides[2, cycle[(k + 1) % count]]
-        dy = sides[3, cycle[(k + 1) % count]]
-        length = (out[2 + 2 * ((k + 1) % count)] - x) * dx + (out[3 + 2 * ((k + 1) % count)] - y) * dy
+def _confirm_polygon(
+    sides: Array, cycle: tuple[int, int, int, int], count: int, normals: Array, polygon: Array
+) -> bool:
+    """Fill in a row of `find_polygons` for the first `count` sides of the cycle. None may be mostly missing."""
+    for corner in range(count):
+        side = cycle[corner]
+        following = cycle[(corner + 1) % count]
+        apart_x = sides[X, following] - sides[X, side]
+        apart_y = sides[Y, following] - sides[Y, side]
+        sine = sides[DX, side] * sides[DY, following] - sides[DY, side] * sides[DX, following]
+        to_corner = (apart_x * sides[DY, following] - apart_y * sides[DX, following]) / sine
+        polygon[CORNERS + 2 * corner + X] = sides[X, side] + to_corner * sides[DX, side]
+        polygon[CORNERS + 2 * corner + Y] = sides[Y, side] + to_corner * sides[DY, side]
+
+    confirmed = 0.0
+    perimeter = 0.0
+    for corner in range(count):
+        next_corner = (corner + 1) % count
+        x = polygon[CORNERS + 2 * corner + X]
+        y = polygon[CORNERS + 2 * corner + Y]
+        next_x = polygon[CORNERS + 2 * next_corner + X]
+        next_y = polygon[CORNERS + 2 * next_corner + Y]
+        dx = sides[DX, cycle[next_corner]]
+        dy = sides[DY, cycle[next_corner]]
+        length = (next_x - x) * dx + (next_y - y) * dy
         if length < 2 * SMALLEST_RADIUS:
             return False
         hits = 0
-        for sample in range(SAMPLES // 3):
-            along = 2 + (length - 4) * (sample + 0.5) / (SAMPLES // 3)  # borders round off at corners
-            hits += _border_offset(normals, x + along * dx, y + along * dy, -dy, dx, 2) <= 2
-        if hits < 0.3 * (SAMPLES // 3):
+        for sample in range(SAMPLES_A_SIDE):
+            along = 2 + (length - 4) * (sample + 0.5) / SAMPLES_A_SIDE  # borders round off at corners
+            if _border_offset(normals, x + along * dx, y + along * dy, -dy, dx, 2) <= 2:
+                hits += 1
+        if hits < 0.3 * SAMPLES_A_SIDE:
             return False
-        confirmed, perimeter = confirmed + length * hits / (SAMPLES // 3), perimeter + length
-    out[0], out[1] = confirmed / perimeter, count
+        confirmed += length * hits / SAMPLES_A_SIDE
+        perimeter += length
+    polygon[EVIDENCE] = confirmed / perimeter
+    polygon[CORNER_COUNT] = count
     return True
 
 
 @kernel
 def find_polygons(bars: Array, planes: Array, normals: Array) -> Array:
-    """Closed rounds of three or four sides: evidence, the number of corners, then x and y of each."""
+    """Closed rounds of three or four sides, from `contours.find_bars`, 3xHxW colours and HxWx2 border normals.
+
+    A row is the share of the outline that a border confirms, the number of corners, then x and y of each.
+    """
     sides = _sides(bars, planes)
     links = _corner_links(sides)
-    found, count = np.zeros((MOST_POLYGONS + 2, 10)), 0
-    for a in range(len(links)):
-        for b in links[a]:
-            for c in links[b, : MOST_LINKS * (b > a)]:
-                for d in links[c, : MOST_LINKS * (c > a)]:
+    polygons = np.zeros((MOST_POLYGONS + 2, CORNERS + 8))
+    count = 0
+    # Each round is met once, from its lowest side. That rule also passes over the -1s.
+    for first in range(len(links)):
+        for second in links[first]:
+            if second <= first:
+                continue
+            for third in links[second]:
+                if third <= first:
+                    continue
+                for fourth in links[third]:
                     if count >= MOST_POLYGONS:
-                        return found[:count]
-                    if d == a:
-                        count += _confirm_polygon(sides, (a, b, c, a), 3, normals, found[count])
-                    for e in links[d, : MOST_LINKS * (d > a and d != b)]:
-                        if e == a:
-                            count += _confirm_polygon(sides, (a, b, c, d), 4, normals, found[count])
-    return found[:count]
+                        return polygons[:count]
+                    if fourth == first:
+                        corners = 3
+                    elif fourth > first and fourth != second and _is_linked(links, fourth, first):
+                        corners = 4
+                    else:
+                        continue
+                    if _confirm_polygon(sides, (first, second, third, fourth), corners, normals, polygons[count]):
+                        count += 1
+    return polygons[:count]
+
+
+@inlined
+def _is_linked(links: Array, side: int, following: int) -> bool:
+    linked = False
+    for place in range(MOST_LINKS):
+        linked |= links[side, place] == following
+    return linked
 
 
 @kernel
 def _solve(rows: Array) -> Array:
     """Gauss-Jordan on an augmented, positive definite system: LAPACK's call would cost more than the sum."""
-    for i in range(len(rows)):
-        for j in range(len(rows)):
-            factor = (rows[j, i] / rows[i, i]) * (j != i)
-            for k in range(i, rows.shape[1]):
-                rows[j, k] -= factor * rows[i, k]
+    for pivot in range(len(rows)):
+        for row in range(len(rows)):
+            if row == pivot:
+                continue
+            factor = rows[row, pivot] / rows[pivot, pivot]
+            for column in range(pivot, rows.shape[1]):
+                rows[row, column] -= factor * rows[pivot, column]
     return rows[:, -1] / np.diag(rows[:, :-1].copy())
 
 
 @kernel
-def _fit_ellipse(points: Array, roundness: float) -> tuple[float, float, float, float, float]:
-    """Centre, half axes and angle of x2 + y2 = a(x2 - y2) + 2bxy + cx + dy + e, with a and b drawn towards 0."""
-    x0, y0 = np.float64(points[:, 0].mean()), np.float64(points[:, 1].mean())
-    rows = np.zeros((5, 6))
-    for n in range(len(points)):
-        x, y = points[n, 0] - x0, points[n, 1] - y0
-        terms = x * x - y * y, 2 * x * y, x, y, 1.0, x * x + y * y
-        for i in range(5):
-            for j in range(6):
-                rows[i, j] += terms[i] * terms[j]
-    pull = roundness * (rows[0, 0] + rows[1, 1])
-    rows[0, 0], rows[1, 1] = rows[0, 0] + pull, rows[1, 1] + pull
-    a, b, c, d, e = _solve(rows)
+def _fit_ellipse(points: Array, roundness: float) -> Ellipse:
+    """Least squares on x² + y² = a(x² - y²) + 2bxy + cx + dy + e. `roundness` draws a and b towards 0."""
+    mean_x = np.float64(points[:, X].mean())
+    mean_y = np.float64(points[:, Y].mean())
+    equations = np.zeros((5, 6))
+    for point in range(len(points)):
+        x = points[point, X] - mean_x
+        y = points[point, Y] - mean_y
+        terms = (x * x - y * y, 2 * x * y, x, y, 1.0, x * x + y * y)
+        for row in range(5):
+            for column in range(6):
+                equations[row, column] += terms[row] * terms[column]
+    pull = roundness * (equations[0, 0] + equations[1, 1])
+    equations[0, 0] += pull
+    equations[1, 1] += pull
+    a, b, c, d, e = _solve(equations)
+
     skew = np.hypot(a, b)
-    x, y = ((1 + a) * c + b * d) / (2 - 2 * skew**2), (b * c + (1 - a) * d) / (2 - 2 * skew**2)
-    level = e + (c * x + d * y) / 2
-    return x0 + x, y0 + y, np.sqrt(level / (1 - skew)), np.sqrt(level / (1 + skew)), 0.5 * np.arctan2(b, a)
+    centre_x = ((1 + a) * c + b * d) / (2 - 2 * skew**2)
+    centre_y = (b * c + (1 - a) * d) / (2 - 2 * skew**2)
+    level = e + (c * centre_x + d * centre_y) / 2
+    long = np.sqrt(level / (1 - skew))
+    short = np.sqrt(level / (1 + skew))
+    return mean_x + centre_x, mean_y + centre_y, long, short, 0.5 * np.arctan2(b, a)
 
 
 @kernel
-def _border_near(ellipse: tuple[float, float, float, float, float], normals: Array, reach: int, ring: Array) -> Array:
-    x, y, long, short, angle = ellipse
-    points, count, cos, sin = np.empty((SAMPLES, 2), np.float32), 0, np.cos(angle), np.sin(angle)
-    if not (short > SMALLEST_RADIUS and long < min(4 * short, max(normals.shape))):
+def _border_near(ellipse: Ellipse, normals: Array, reach: int, circle: Array) -> Array:
+    """The border's points within `reach` steps of the ellipse. `circle` is SAMPLES points on the unit circle."""
+    centre_x, centre_y, long, short, angle = ellipse
+    points = np.empty((SAMPLES, 2), np.float32)
+    is_plausible = short > SMALLEST_RADIUS and long < min(4 * short, max(normals.shape))  # and not NaN
+    if not is_plausible:
         return points[:0]
-    for n in range(SAMPLES):
-        c, s = ring[n, 0], ring[n, 1]
-        u, v = x + long * c * cos - short * s * sin, y + long * c * sin + short * s * cos
-        nx, ny = short * c * cos - long * s * sin, short * c * sin + long * s * cos
-        nx, ny = nx / np.sqrt(nx * nx + ny * ny), ny / np.sqrt(nx * nx + ny * ny)
-        offset = _border_offset(normals, u, v, nx, ny, reach)
-        points[count, 0], points[count, 1] = u + 0.75 * offset * nx, v + 0.75 * offset * ny
-        count += offset <= reach
+    cos = np.cos(angle)
+    sin = np.sin(angle)
+    count = 0
+    for sample in range(SAMPLES):
+        along = circle[sample, X]
+        across = circle[sample, Y]
+        x = centre_x + long * along * cos - short * across * sin
+        y = centre_y + long * along * sin + short * across * cos
+        normal_x = short * along * cos - long * across * sin
+        normal_y = short * along * sin + long * across * cos
+        length = np.sqrt(normal_x * normal_x + normal_y * normal_y)
+        normal_x /= length
+        normal_y /= length
+        offset = _border_offset(normals, x, y, normal_x, normal_y, reach)
+        if offset <= reach:
+            points[count, X] = x + SEARCH_STEP * offset * normal_x
+            points[count, Y] = y + SEARCH_STEP * offset * normal_y
+            count += 1
     return points[:count]
 
 
 @kernel
 def find_ellipses(points: Array, curves: Array, normals: Array) -> Array:
-    """Each curve grown along the border into an ellipse: evidence, centre, half axes and angle."""
-    turns = np.arange(SAMPLES) * 2 * np.pi / SAMPLES
-    ring, found = np.stack((np.cos(turns), np.sin(turns)), 1), np.zeros((len(curves), 6))
-    for n, (first, last) in enumerate(curves):
-        for roundness in (1e-5, 1e3):
-            ellipse = _fit_ellipse(points[first : last + 1 : 1 + (last - first) // SAMPLES].copy(), roundness)
+    """Each of `contours.curvature_layer`'s curves grown along the border.
+
+    A row is the share of the outline that a border confirms, which is 0 where none grew, and then an Ellipse.
+    """
+    angles = np.arange(SAMPLES) * 2 * np.pi / SAMPLES
+    circle = np.stack((np.cos(angles), np.sin(angles)), 1)
+    ellipses = np.zeros((len(curves), 6))
+    for curve, (first, last) in enumerate(curves):
+        seed = points[first : last + 1 : 1 + (last - first) // SAMPLES].copy()
+        for as_circle in (False, True):  # a short arc fixes a circle better than an ellipse
+            ellipse = _fit_ellipse(seed, 1e3 if as_circle else 1e-5)
             for reach in (4, 3, 2, 2):
-                border = _border_near(ellipse, normals, reach, ring)
-                if len(border) < SAMPLES * (0.3 if reach > 2 else 0.5):
+                is_rough = reach > 2
+                border = _border_near(ellipse, normals, reach, circle)
+                if len(border) < SAMPLES * (0.3 if is_rough else 0.5):
                     break
-                ellipse = _fit_ellipse(border, 1e-4 if roundness < 1 or reach < 3 else 0.03)
+                ellipse = _fit_ellipse(border, 0.03 if as_circle and is_rough else 1e-4)
             else:
-                evidence = len(_border_near(ellipse, normals, 2 if ellipse[3] > 14 else 1, ring)) / SAMPLES
-                if evidence > found[n, 0]:
-                    found[n, 0], found[n, 1:] = evidence, ellipse
-    return found
+                _, _, _, short, _ = ellipse
+                evidence = len(_border_near(ellipse, normals, 2 if short > 14 else 1, circle)) / SAMPLES
+                if evidence > ellipses[curve, EVIDENCE]:
+                    ellipses[curve, EVIDENCE] = evidence
+                    ellipses[curve, EVIDENCE + 1 :] = ellipse
+    return ellipses

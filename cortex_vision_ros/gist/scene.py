@@ -9,9 +9,16 @@ import numpy as np
 from cortex_vision_ros.base.images import Array, colour, shrunk
 
 UNKNOWN = "unknown"
-SIZE, GRID = (64, 48), (4, 3)
-SAME_SCENE, SOFTNESS = 0.8, 0.04  # a similarity at which a taught scene and `unknown` are equally likely
+WIDTH = 64  # pixels at which a scene is described
+HEIGHT = 48
+GRID = (4, 3)  # columns and rows of its layout
+BGR_TO_OPPONENTS = np.array([[1 / 3, 0, -1], [1 / 3, -1, 0.5], [1 / 3, 1, 0.5]], np.float32)
+
+# Cosines between descriptions.
+SAME_SCENE = 0.8  # at which a taught scene and `unknown` are equally likely
+SOFTNESS = 0.04
 CHANGED_BELOW = 0.75
+
 SETTLING = 1.0  # seconds over which the remembered scene follows the seen one
 
 
@@ -25,34 +32,41 @@ class Context:
 
 @dataclass(frozen=True)
 class Scene:
-    ranking: tuple[tuple[str, float], ...] = ((UNKNOWN, 1.0),)
-    changed: bool = False
+    ranking: tuple[tuple[str, float], ...] = ((UNKNOWN, 1.0),)  # names and probabilities, best first
+    changed: bool = False  # suddenly, at this frame
 
     @property
     def name(self) -> str:
-        return self.ranking[0][0]
+        name, _ = self.ranking[0]
+        return name
 
 
 def describe_scene(image: Array) -> Array:
     """A unit vector: coarse layout of oriented contrast at two scales, and the spread of colours."""
-    small = colour(cv2.resize(shrunk(image, 2 * SIZE[0]), SIZE, interpolation=cv2.INTER_AREA)).astype(np.float32)
-    small *= 110 / (small.mean() + 10)
-    light = small.sum(axis=2)
-    layout = np.concatenate([_oriented_energy(level).ravel() for level in (light, cv2.pyrDown(light))])
-    opponents = small @ np.array([[1 / 3, 0, -1], [1 / 3, -1, 0.5], [1 / 3, 1, 0.5]], np.float32)
-    counts = cv2.calcHist(
-        [np.clip(opponents, (0, -59, -59), (239, 59, 59)).astype(np.float32)],
-        [0, 1, 2],
-        None,
-        [4, 7, 7],
-        [0, 240, -60, 60, -60, 60],
-    )
-    parts = [np.sqrt(layout) - 0.8 * np.sqrt(layout).mean(), np.sqrt(cv2.GaussianBlur(counts, (3, 3), 0.45).ravel())]
+    small = cv2.resize(shrunk(image, 2 * WIDTH), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
+    small = colour(small).astype(np.float32)
+    small *= 110 / (small.mean() + 10)  # the exposure is no part of the scene
+    parts = [_layout(small.sum(axis=2)), _colours(small)]
     return np.concatenate([part / (np.linalg.norm(part) + 1e-6) for part in parts]) / np.sqrt(2)
 
 
+def _layout(light: Array) -> Array:
+    energies = [_oriented_energy(level).ravel() for level in (light, cv2.pyrDown(light))]
+    contrast = np.sqrt(np.concatenate(energies))
+    return contrast - 0.8 * contrast.mean()
+
+
+def _colours(image: Array) -> Array:
+    opponents = np.clip(image @ BGR_TO_OPPONENTS, (0, -59, -59), (239, 59, 59)).astype(np.float32)
+    counts = cv2.calcHist(
+        [opponents], channels=[0, 1, 2], mask=None, histSize=[4, 7, 7], ranges=[0, 240, -60, 60, -60, 60]
+    )
+    return np.sqrt(cv2.GaussianBlur(counts, (3, 3), 0.45).ravel())
+
+
 def _oriented_energy(light: Array) -> Array:
-    along, down = (cv2.Sobel(light, cv2.CV_32F, *order) for order in ((1, 0), (0, 1)))
+    along = cv2.Sobel(light, cv2.CV_32F, 1, 0)
+    down = cv2.Sobel(light, cv2.CV_32F, 0, 1)
     energy = np.abs(cv2.merge([along, (along + down) * 0.707, down, (down - along) * 0.707]))
     return cv2.resize(energy, GRID, interpolation=cv2.INTER_AREA) + 1
 
@@ -64,20 +78,33 @@ class SceneMemory:
         self._time = 0.0
 
     def know(self, examples: Mapping[str, Sequence[Array]]) -> None:
+        """Replace the taught scenes with these pictures of each."""
         self._taught = {
             name: np.array([describe_scene(image) for image in images]) for name, images in examples.items()
         }
 
     def update(self, image: Array, now: float) -> Scene:
+        """`now` is seconds."""
         seen = describe_scene(image)
-        elapsed, self._time = now - self._time, now
-        changed = self._recent is not None and seen @ self._recent < CHANGED_BELOW * np.linalg.norm(self._recent)
-        if self._recent is None or changed or elapsed < 0:
+        return Scene(self._ranking(seen), self._remember(seen, now))
+
+    def _remember(self, seen: Array, now: float) -> bool:
+        """Whether this is unlike the recent past."""
+        elapsed = now - self._time
+        self._time = now
+        if self._recent is None:
             self._recent = seen
-        self._recent = seen + (self._recent - seen) * np.exp(-abs(elapsed) / SETTLING)
-        likeness = {name: float((views @ seen).max()) for name, views in self._taught.items()} | {UNKNOWN: SAME_SCENE}
-        odds = {name: float(np.exp(value / SOFTNESS)) for name, value in likeness.items()}
-        ranking = sorted(
-            ((name, value / sum(odds.values())) for name, value in odds.items()), key=lambda pair: -pair[1]
-        )
-        return Scene(tuple(ranking), bool(changed))
+            return False
+        changed = bool(seen @ self._recent < CHANGED_BELOW * np.linalg.norm(self._recent))
+        if changed or elapsed < 0:
+            self._recent = seen
+        else:
+            self._recent = seen + (self._recent - seen) * np.exp(-elapsed / SETTLING)
+        return changed
+
+    def _ranking(self, seen: Array) -> tuple[tuple[str, float], ...]:
+        likeness = {name: float((views @ seen).max()) for name, views in self._taught.items()}
+        likeness[UNKNOWN] = SAME_SCENE
+        odds = {name: float(np.exp(cosine / SOFTNESS)) for name, cosine in likeness.items()}
+        total = sum(odds.values())
+        return tuple((name, odds[name] / total) for name in sorted(odds, key=lambda name: -odds[name]))

@@ -1,5 +1,6 @@
 """Local gist: the geometric shapes in a picture (Martins 2013, chapter 2)."""
 
+import cmath
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -14,51 +15,65 @@ from cortex_vision_ros.v1.colour import adaptive_filter, normalised
 from cortex_vision_ros.v1.conspicuity import conspicuity
 
 KINDS = ("square", "rectangle", "trapezium", "triangle", "circle", "ellipse")
-LONGEST_SIDE = 640
+LONGEST_SIDE = 640  # pixels
 BORDER = 12.0  # the least conspicuity of a border
 EVEN = 1.22  # the longest ratio of sides that is still a square or a circle
-PARALLEL, SQUARE_CORNER = math.radians(9), math.radians(12)
-EVIDENCE, SMALL_SHAPE = 0.66, 5.0
+PARALLEL = math.radians(9)
+SQUARE_CORNER = math.radians(12)  # the most by which one is off a right angle
+LEAST_EVIDENCE = 0.66  # the share of an outline that must be seen
+LEAST_SIGNIFICANCE = LEAST_EVIDENCE - 0.08
+SMALL_SHAPE = 5.0  # pixels: the size at which an outline is all chance
+RIVAL_OVERLAP = 0.6
 
 
 @dataclass(frozen=True)
 class Shape:
-    kind: str
+    kind: str  # one of KINDS
     center: tuple[float, float]  # x, y in pixels
-    size: tuple[float, float]  # along `angle`, and across it
+    size: tuple[float, float]  # in pixels, along `angle`, and across it
     angle: float  # radians from the x axis towards y, within ±π/2
     score: float  # the share of its outline that was seen
-    corners: tuple[tuple[float, float], ...] = ()
+    corners: tuple[tuple[float, float], ...] = ()  # of a polygon, in order
 
     def outline(self) -> Array:
-        """Points along it; a polygon whose corners are not known gives its box."""
+        """Nx2 pixels along it; a polygon whose corners are not known gives its box."""
         if self.corners:
             return np.array(self.corners)
-        is_round = self.kind in ("circle", "ellipse")
-        turns = np.exp(2j * np.pi * np.arange(36) / 36) if is_round else np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
-        points = (self.size[0] * turns.real + 1j * self.size[1] * turns.imag) / 2 * np.exp(1j * self.angle)
+        if self.kind in ("circle", "ellipse"):
+            unit_outline = np.exp(2j * np.pi * np.arange(36) / 36)
+        else:
+            unit_outline = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
+        length, width = self.size
+        points = (length * unit_outline.real + 1j * width * unit_outline.imag) / 2 * np.exp(1j * self.angle)
         return np.c_[points.real, points.imag] + self.center
 
     def shifted(self, center: tuple[float, float]) -> "Shape":
-        dx, dy = center[0] - self.center[0], center[1] - self.center[1]
+        """With its centre moved to here."""
+        dx = center[0] - self.center[0]
+        dy = center[1] - self.center[1]
         return replace(self, center=center, corners=tuple((x + dx, y + dy) for x, y in self.corners))
 
     def scaled(self, factor: float) -> "Shape":
-        def moved(point: tuple[float, float]) -> tuple[float, float]:
-            return (point[0] + 0.5) * factor - 0.5, (point[1] + 0.5) * factor - 0.5
+        """In an image that is this many times as large."""
 
-        size = self.size[0] * factor, self.size[1] * factor
+        def moved(point: tuple[float, float]) -> tuple[float, float]:
+            x, y = point
+            return (x + 0.5) * factor - 0.5, (y + 0.5) * factor - 0.5
+
+        length, width = self.size
+        size = (length * factor, width * factor)
         return replace(self, center=moved(self.center), size=size, corners=tuple(map(moved, self.corners)))
 
 
 @single_threaded_libraries()
 def find_shapes(image: Array) -> list[Shape]:
-    """Squares, rectangles, trapezia, triangles, circles and ellipses, surest first."""
-    return local_gist(checked(image), LONGEST_SIDE)[1]
+    """Squares, rectangles, trapezia, triangles, circles and ellipses in a uint8 grey or BGR image, surest first."""
+    _, shapes = local_gist(checked(image), LONGEST_SIDE)
+    return shapes
 
 
 def local_gist(image: Array, longest_side: int) -> tuple[Array, list[Shape]]:
-    """Colour conspicuity at the working size, and shapes in the image's own pixels."""
+    """Float32 colour conspicuity at the working size, and shapes in the image's own pixels."""
     small = shrunk(image, longest_side)
     planes = adaptive_filter(normalised(small))
     strength, axes = conspicuity(planes)
@@ -68,62 +83,81 @@ def local_gist(image: Array, longest_side: int) -> tuple[Array, list[Shape]]:
     polygons = outlines.find_polygons(contours.find_bars(points, pieces), planes, normals)
     ellipses = outlines.find_ellipses(points, contours.curvature_layer(points, pieces), normals)
     shapes = _without_rivals([*_polygon_shapes(polygons), *_round_shapes(ellipses)])
-    return strength, [shape.scaled(max(image.shape[:2]) / max(small.shape[:2])) for shape in shapes]
+    scale = max(image.shape[:2]) / max(small.shape[:2])
+    return strength, [shape.scaled(scale) for shape in shapes]
+
+
+def _well_seen(rows: Array) -> list[list[float]]:
+    return rows[rows[:, outlines.EVIDENCE] > LEAST_EVIDENCE].tolist()
 
 
 def _round_shapes(ellipses: Array) -> Iterator[Shape]:
-    for score, x, y, long, short, angle in ellipses[ellipses[:, 0] > EVIDENCE].tolist():
-        yield Shape("circle" if long < EVEN * short else "ellipse", (x, y), (2 * long, 2 * short), angle, score)
+    for score, x, y, long, short, angle in _well_seen(ellipses):
+        kind = "circle" if long < EVEN * short else "ellipse"
+        yield Shape(kind, (x, y), (2 * long, 2 * short), angle, score)
 
 
 def _polygon_shapes(polygons: Array) -> Iterator[Shape]:
-    for score, count, *values in polygons[polygons[:, 0] > EVIDENCE].tolist():
-        corners = [complex(*values[2 * k : 2 * k + 2]) for k in range(int(count))]
-        sides = [corners[k] - corners[k - 1] for k in range(len(corners))]
-        if kind := "triangle" if count == 3 else _four_sided_kind(sides):
-            direction = max(sides, key=abs) / max(map(abs, sides))
-            along, across = zip(*(((c / direction).real, (c / direction).imag) for c in corners), strict=True)
-            points = tuple((corner.real, corner.imag) for corner in corners)
-            moments = cv2.moments(np.array(points, np.float32))
-            center = moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
-            angle = (math.atan2(direction.imag, direction.real) + math.pi / 2) % math.pi - math.pi / 2
-            yield Shape(kind, center, (max(along) - min(along), max(across) - min(across)), angle, score, points)
+    """Points and sides are complex numbers here, so that dividing turns them."""
+    for score, count, *coordinates in _well_seen(polygons):
+        corners = [complex(coordinates[2 * index], coordinates[2 * index + 1]) for index in range(int(count))]
+        sides = [corner - corners[index - 1] for index, corner in enumerate(corners)]
+        kind = "triangle" if count == 3 else _four_sided_kind(sides)
+        if kind is None:
+            continue
+        longest = max(sides, key=abs)
+        direction = longest / abs(longest)
+        along = [(corner / direction).real for corner in corners]
+        across = [(corner / direction).imag for corner in corners]
+        size = (max(along) - min(along), max(across) - min(across))
+        angle = (cmath.phase(direction) + math.pi / 2) % math.pi - math.pi / 2
+        points = tuple((corner.real, corner.imag) for corner in corners)
+        moments = cv2.moments(np.array(points, np.float32))
+        center = (moments["m10"] / moments["m00"], moments["m01"] / moments["m00"])
+        yield Shape(kind, center, size, angle, score, points)
+
+
+def _angle_between(first: complex, second: complex) -> float:
+    return abs(cmath.phase(first / second))
 
 
 def _four_sided_kind(sides: list[complex]) -> str | None:
-    def between(a: complex, b: complex) -> float:
-        return abs(math.atan2((a / b).imag, (a / b).real))
-
-    skews = sorted(between(sides[k], -sides[k + 2]) for k in (0, 1))
-    if skews[0] > PARALLEL:
+    top, right, bottom, left = sides
+    least_skew, most_skew = sorted([_angle_between(top, -bottom), _angle_between(right, -left)])
+    if least_skew > PARALLEL:
         return None
-    if skews[1] > 1.6 * PARALLEL:
+    if most_skew > 1.6 * PARALLEL:
         return "trapezium"
-    first, second = sides[0] - sides[2], sides[1] - sides[3]
-    if abs(between(first, second) - math.pi / 2) > SQUARE_CORNER:
+    across = top - bottom
+    down = right - left
+    if abs(_angle_between(across, down) - math.pi / 2) > SQUARE_CORNER:
         return None
-    return "square" if 1 / EVEN < abs(first) / abs(second) < EVEN else "rectangle"
+    return "square" if 1 / EVEN < abs(across) / abs(down) < EVEN else "rectangle"
 
 
 def _significance(shape: Shape) -> float:
     """Clutter confirms a small outline by chance more easily than a large one."""
-    return shape.score - SMALL_SHAPE / math.sqrt(shape.size[0] * shape.size[1])
+    return shape.score - SMALL_SHAPE / math.sqrt(math.prod(shape.size))
 
 
 def _without_rivals(shapes: list[Shape]) -> list[Shape]:
     """One reading of each outline. A shape well inside another is a shape of its own."""
+    significant = [shape for shape in shapes if _significance(shape) > LEAST_SIGNIFICANCE]
     kept: list[Shape] = []
-    for shape in sorted((s for s in shapes if _significance(s) > EVIDENCE - 0.08), key=_significance, reverse=True):
-        if not any(_overlap(shape, other) > 0.6 for other in kept):
+    for shape in sorted(significant, key=_significance, reverse=True):
+        if not any(_overlap(shape, other) > RIVAL_OVERLAP for other in kept):
             kept.append(shape)
     return kept
 
 
-def _overlap(a: Shape, b: Shape) -> float:
-    if math.dist(a.center, b.center) > 0.4 * max(a.size):
+def _overlap(shape: Shape, other: Shape) -> float:
+    """Intersection over union, with the plain cases answered quickly."""
+    apart = math.dist(shape.center, other.center)
+    if apart > 0.4 * max(shape.size):
         return 0
-    if math.dist(a.center, b.center) + math.dist(a.size, b.size) < 0.1 * min(a.size):
+    if apart + math.dist(shape.size, other.size) < 0.1 * min(shape.size):
         return 1
-    hulls = [shape.outline().astype(np.float32) for shape in (a, b)]
-    shared = cv2.intersectConvexConvex(*hulls)[0]
-    return shared / (sum(map(cv2.contourArea, hulls)) - shared)
+    outline = shape.outline().astype(np.float32)
+    other_outline = other.outline().astype(np.float32)
+    shared, _ = cv2.intersectConvexConvex(outline, other_outline)
+    return shared / (cv2.contourArea(outline) + cv2.contourArea(other_outline) - shared)

@@ -23,7 +23,8 @@ class Gabor:
         envelope = np.exp(-0.5 * (offsets / self.sigma) ** 2)
         envelope /= envelope.sum()
         phase = 2j * np.pi * offsets / self.wavelength
-        along_x, along_y = (envelope * np.exp(phase * turn(self.orientation)) for turn in (np.cos, np.sin))
+        along_x = envelope * np.exp(phase * np.cos(self.orientation))
+        along_y = envelope * np.exp(phase * np.sin(self.orientation))
         return along_x, along_y, envelope
 
     def field(self) -> Array:
@@ -33,7 +34,7 @@ class Gabor:
         return np.asarray(carrier - carrier.sum() * np.outer(envelope, envelope))
 
     def respond(self, image: Array) -> Array:
-        """Even + i odd responses to one channel. Their modulus is the complex cell's."""
+        """Even + i odd responses to one HxW channel, as complex64. Their modulus is the complex cell's."""
         along_x, along_y, envelope = self.taps()
 
         def separable(x_taps: Array, y_taps: Array) -> Array:

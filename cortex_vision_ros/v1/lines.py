@@ -5,24 +5,32 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.v1.conspicuity import AXES
 from cortex_vision_ros.v1.gabor import bank
 
-NONE, BRIGHT_LINE, DARK_LINE, RISING_EDGE, FALLING_EDGE = range(5)
+NONE = 0
+BRIGHT_LINE = 1
+DARK_LINE = 2
+RISING_EDGE = 3
+FALLING_EDGE = 4
+
 ORIENTATIONS = 8
 NOISE_SHARE = 0.05  # of the strongest complex cell
 
 
 @dataclass(frozen=True)
 class Events:
-    kinds: Array  # NONE, or the kind of line or edge
-    amplitude: Array  # the strongest complex cell
-    keypoints: Array
+    """HxW maps."""
+
+    kinds: Array  # uint8: NONE, or the kind of line or edge
+    amplitude: Array  # float32: the strongest complex cell
+    keypoints: Array  # bool
 
 
 def find_events(luminance: Array, wavelength: float) -> Events:
+    """In HxW float32 grey levels, with cells whose carrier has this wavelength in pixels."""
     responses = np.array([cell.respond(luminance) for cell in bank(0.4 * wavelength, wavelength, ORIENTATIONS)])
     complex_cells = np.abs(responses)
     amplitude = complex_cells.max(axis=0)
@@ -48,32 +56,40 @@ def _classify(responses: Array, complex_cells: Array, amplitude: Array, floor: f
             while complex_cells[best, y, x] < amplitude[y, x]:
                 best += 1
             dx, dy = AXES[(best + 1) // 2 % 4]
-            if (
-                max(complex_cells[best, y + 2 * dy, x + 2 * dx], complex_cells[best, y - 2 * dy, x - 2 * dx])
-                > 1.1 * amplitude[y, x]
-            ):
+            ahead = complex_cells[best, y + 2 * dy, x + 2 * dx]
+            behind = complex_cells[best, y - 2 * dy, x - 2 * dx]
+            if max(ahead, behind) > 1.1 * amplitude[y, x]:
                 continue
             here = responses[best, y, x]
-            is_line = abs(here.real) > abs(here.imag)
-            for other in (responses[best, y + dy, x + dx], responses[best, y - dy, x - dx]):
-                ours, theirs = (here.imag, other.imag) if is_line else (here.real, other.real)
-                if ours * theirs <= 0 and abs(ours) <= abs(theirs):
-                    if is_line:
+            for beside in (responses[best, y + dy, x + dx], responses[best, y - dy, x - dx]):
+                if abs(here.real) > abs(here.imag):
+                    if _crosses_zero(here.imag, beside.imag):
                         kinds[y, x] = BRIGHT_LINE if here.real > 0 else DARK_LINE
-                    else:
-                        kinds[y, x] = RISING_EDGE if here.imag > 0 else FALLING_EDGE
+                elif _crosses_zero(here.real, beside.real):
+                    kinds[y, x] = RISING_EDGE if here.imag > 0 else FALLING_EDGE
     return kinds
+
+
+@inlined
+def _crosses_zero(here: float, beside: float) -> bool:
+    """Between the two, and nearer to here."""
+    return here * beside <= 0 and abs(here) <= abs(beside)
 
 
 def _keypoints(complex_cells: Array, amplitude: Array, wavelength: float, floor: float) -> Array:
     """Peaks of the double end-stopped cells, which answer where a complex cell's ridge ends or bends."""
     reach = int(np.ceil(0.6 * wavelength))
-    height, width = complex_cells.shape[1:]
+    orientations, height, width = complex_cells.shape
     stopped = np.zeros((height, width), np.float32)
-    for k, cells in enumerate(complex_cells):
-        angle = np.pi * k / len(complex_cells)
-        dx, dy = round(-reach * np.sin(angle)), round(reach * np.cos(angle))
+    for index, cells in enumerate(complex_cells):
+        angle = np.pi * index / orientations
+        dx = round(-reach * np.sin(angle))
+        dy = round(reach * np.cos(angle))
         padded = cv2.copyMakeBorder(cells, reach, reach, reach, reach, cv2.BORDER_REPLICATE)
-        ahead, behind = (padded[reach + s * dy :, reach + s * dx :][:height, :width] for s in (1, -1))
-        stopped += np.maximum(cells - cv2.addWeighted(ahead, 0.5, behind, 0.5, 0), 0) * (cells > 0.7 * amplitude)
-    return np.asarray((stopped > floor) & (stopped == cv2.dilate(stopped, np.ones((3, 3), np.uint8))))
+        ahead = padded[reach + dy :, reach + dx :][:height, :width]
+        behind = padded[reach - dy :, reach - dx :][:height, :width]
+        excess = np.maximum(cells - cv2.addWeighted(ahead, 0.5, behind, 0.5, 0), 0)
+        is_dominant = cells > 0.7 * amplitude
+        stopped += excess * is_dominant
+    is_peak = stopped == cv2.dilate(stopped, np.ones((3, 3), np.uint8))
+    return np.asarray(is_peak & (stopped > floor))
