@@ -7,13 +7,14 @@ from cortex_vision_ros.base.images import Array
 
 SAMPLE_STEP = 4  # pixels
 BRIGHT_PERCENTILE = 98
+FASTEST_RISE = 1.05  # of the white level, from one frame to the next
 
 
 class BitDepth:
     """One camera's white level, which is kept from frame to frame.
 
-    The first frame's brightest value sets it. It never falls, and it rises only as far as a later frame needs,
-    so a dark frame stays dark and a glint saturates.
+    The first frame's brightest value sets it. It never falls, so a dark frame stays dark. It rises only as far as
+    later frames need, and slowly, as a camera's exposure does, unless most of the picture would be white.
     """
 
     def __init__(self, bits: int = 0) -> None:
@@ -40,5 +41,8 @@ class BitDepth:
         samples = [picture[::SAMPLE_STEP, ::SAMPLE_STEP] for picture in pictures]
         if all(sample.max() < self._levels for sample in samples):
             return self._levels
-        bright = max(int(np.percentile(sample, BRIGHT_PERCENTILE)) for sample in samples)
-        return max(self._levels, bright + 1)
+        middle, bright = np.max([np.percentile(sample, (50, BRIGHT_PERCENTILE)) for sample in samples], axis=0)
+        needed = max(self._levels, int(bright) + 1)
+        if middle >= self._levels:
+            return needed
+        return min(needed, round(self._levels * FASTEST_RISE))

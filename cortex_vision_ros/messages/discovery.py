@@ -31,7 +31,7 @@ _KIND_WORDS = re.compile(
 )
 _COLOURLESS = re.compile(r"infra|fisheye|gr[ae]y|mono|(?<![a-z])ir(?![a-z])", re.I)
 _DEPTH = re.compile(r"(?<!to_)depth|/stereo/image_raw$", re.I)  # the second is an OAK's
-_NO_LEFT_IMAGE = re.compile(r"depth|right|/stereo/image|disparity|confidence|mask", re.I)
+_NO_LEFT_IMAGE = re.compile(r"depth|right|/stereo(_raw)?/image|disparity|confidence|mask", re.I)
 
 
 @dataclass(frozen=True)
@@ -166,6 +166,8 @@ def _with_own_depth(pictures: list[str], bases: list[str]) -> Iterator[_Candidat
             continue
         for left in pictures:
             if _camera_of(left) != _camera_of(depth) or _NO_LEFT_IMAGE.search(_last_two_names(left)):
+                continue
+            if "/right/" in left and "/right/" not in depth:
                 continue
             is_raw = not RetinaSettings(left=left).takes_rectified
             rank = (not ALIGNED_NAME.search(depth), bool(_COLOURLESS.search(left)), True, is_raw)
