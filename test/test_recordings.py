@@ -91,6 +91,12 @@ def test_a_bad_listing_is_never_passed_over(three_pairs, text, said):
         read(three_pairs)
 
 
+def test_part_of_a_sequence_takes_its_own_lines_of_the_listing(three_pairs):
+    (three_pairs / "times.txt").write_text("1\n2\n3\n4\n")
+    (three_pairs / "left/1.png").unlink()
+    assert [frame.seconds for frame in read(three_pairs)[0]] == [1, 3]
+
+
 def save_video(path, images):
     video = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"MJPG"), 25, images[0].shape[::-1], False)
     for image in images:

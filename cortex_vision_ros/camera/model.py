@@ -24,7 +24,8 @@ def numbers(values: object, name: str, *shape: int) -> Array:
         array = np.array(values, float).reshape(shape or -1)
     except (TypeError, ValueError):
         count = np.prod(shape) if shape else "a list of"
-        raise InputError(f"{name} is {str(values)[:80]}: give {count} numbers") from None
+        wanted = "one number" if count == 1 else f"{count} numbers"
+        raise InputError(f"{name} is {str(values)[:80]}: give {wanted}") from None
     if not np.isfinite(array).all():
         raise InputError(f"{name} is {array.ravel().tolist()}: give finite numbers")
     return array

@@ -16,12 +16,13 @@ LATEST_STAMP_NS = 2**31 * 10**9  # a ROS header holds no more
 
 def stamps_in_names(files: list[Path]) -> list[int] | None:
     """Nanoseconds, if every name is a time since 1970: in nanoseconds as EuRoC has it, or in seconds as TUM does."""
-    if files and all(re.fullmatch(r"1\d{18}", file.stem, re.ASCII) for file in files):
-        return [int(file.stem) for file in files]
-    if files and all(re.fullmatch(r"\d{1,10}\.\d{3,9}", file.stem, re.ASCII) for file in files):
+    if _all_named(files, r"\d{19}"):
+        stamps = [int(file.stem) for file in files]
+    elif _all_named(files, r"\d{1,10}\.\d{3,9}"):
         stamps = [int(Decimal(file.stem) * 10**9) for file in files]
-        return stamps if max(stamps) < LATEST_STAMP_NS else None
-    return None
+    else:
+        return None
+    return stamps if max(stamps) < LATEST_STAMP_NS else None
 
 
 def stamps_of(folder: Path, files: list[Path], rate: float) -> list[int]:
@@ -32,17 +33,20 @@ def stamps_of(folder: Path, files: list[Path], rate: float) -> list[int]:
     listings = [folder / "times.txt", *(file.parent.parent / "timestamps.txt" for file in files[:1])]
     for listing in listings:
         if listing.is_file():
-            return _listed(listing, len(files))
-    return [steady_stamp(index, rate) for index in range(len(files))]
+            return _listed(listing, files)
+    return [FIRST_STAMP_NS + round(index * 1e9 / rate) for index in range(len(files))]
 
 
-def steady_stamp(index: int, rate: float) -> int:
-    return FIRST_STAMP_NS + round(index * 1e9 / rate)
+def _all_named(files: list[Path], pattern: str) -> bool:
+    return bool(files) and all(re.fullmatch(pattern, file.stem, re.ASCII) for file in files)
 
 
-def _listed(listing: Path, count: int) -> list[int]:
+def _listed(listing: Path, files: list[Path]) -> list[int]:
+    count = len(files)
     lines = [line.partition("#")[0].strip() for line in read_text(listing).splitlines()]
     stamps = [_stamp(line, f"{listing}, line {number}") for number, line in enumerate(lines, 1) if line]
+    if len(stamps) > count and _all_named(files, r"\d+") and int(files[-1].stem) < len(stamps):
+        stamps = [stamps[int(file.stem)] for file in files]  # part of a sequence, whose images are numbered from 0
     if len(stamps) != count:
         raise InputError(
             f"{listing} has {len(stamps)} times for {count} images: give one time for each, or remove the file "

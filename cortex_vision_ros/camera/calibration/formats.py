@@ -9,7 +9,7 @@ import numpy as np
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.calibration.syntax import UNFINISHED, Document
-from cortex_vision_ros.camera.model import Camera, Size, numbers, size_in_words
+from cortex_vision_ros.camera.model import FISHEYE_MODELS, Camera, Size, numbers, size_in_words
 from cortex_vision_ros.camera.stereo_pair import Pair, camera_matrix, pair_from_transform, rectified_pair, with_baseline
 
 ZED_MODES = {
@@ -117,7 +117,7 @@ def ros_camera(document: Document) -> Camera:
 
 def kalibr_camera(document: Document) -> Camera:
     """EuRoC's sensor.yaml has the same keys, but for one."""
-    if document.get("camera_model", "pinhole") != "pinhole":
+    if str(document.get("camera_model", "pinhole")).lower() != "pinhole":
         raise InputError(f"camera_model is {document['camera_model']!r}: calibrate as pinhole-radtan or pinhole-equi")
     key = "distortion_coefficients" if "distortion_coefficients" in document else "distortion_coeffs"
     distortion = _numbers(document, key)
@@ -202,7 +202,7 @@ def _orb_rectifying_camera(document: Document, side: str) -> Camera:
 
 
 def _orb_camera(document: Document, name: str) -> Camera:
-    is_fisheye = document.get("Camera.type") == "KannalaBrandt8"
+    is_fisheye = str(document.get("Camera.type")).lower() in FISHEYE_MODELS
     keys = FISHEYE_COEFFICIENTS if is_fisheye else PINHOLE_COEFFICIENTS
     return Camera.checked(
         _size(document, "Camera.width", "Camera.height"),
