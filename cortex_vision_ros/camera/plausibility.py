@@ -53,14 +53,12 @@ def checked_baseline(left: Camera, right: Camera, given: float = 0) -> float:
         )
     if across < 0:
         cure = "exchange left and right"
-        if right.offset[0] == 0:
+        if left.offset[0] > 0 and right.offset[0] == 0:
             cure += ". An OAK's driver only writes Tx so: set the parameter `driver` to oak"
         raise InputError(f"the baseline is {across:.4g} m, so the cameras are swapped: {cure}")
     baseline = given or float(across)
     if baseline == 0:
         raise InputError("there is no baseline (Tx is 0 in both P matrices): set the parameter `baseline`, in metres")
-    if baseline < 0:
-        raise InputError(f"the baseline is {baseline:.4g} m, so the cameras are swapped: exchange left and right")
     if not SHORTEST_BASELINE <= baseline <= LONGEST_BASELINE:
         raise InputError(
             f"a baseline of {baseline:.6g} m is implausible; was it written in another unit, such as millimetres? "

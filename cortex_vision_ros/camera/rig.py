@@ -14,7 +14,7 @@ from cortex_vision_ros.camera.calibration.reader import naming, read_calibration
 from cortex_vision_ros.camera.model import Camera, Size, numbers, size_in_words
 from cortex_vision_ros.camera.plausibility import check_lens, check_rectified_pair, checked_baseline
 from cortex_vision_ros.camera.settings import RetinaSettings
-from cortex_vision_ros.camera.stereo_pair import centred_matrix, with_baseline
+from cortex_vision_ros.camera.stereo_pair import centred_matrix, ideal_pair, with_baseline
 
 DEPTH_CAMERA_BASELINE = 0.075  # nominal: only the noise model uses it
 
@@ -94,8 +94,7 @@ class StereoRig:
         width, height, focal, baseline = numbers([width, height, focal, baseline], "width, height, focal, baseline", 4)
         if focal <= 0:
             raise InputError(f"focal is {focal:g}: give the focal length in pixels, above 0")
-        camera = Camera.checked((width, height), centred_matrix((width, height), focal), [])
-        return cls.of(camera, camera, baseline)
+        return cls.of(*ideal_pair((width, height), centred_matrix((width, height), focal), baseline))
 
     @property
     def size(self) -> Size | None:

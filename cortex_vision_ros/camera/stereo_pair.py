@@ -49,6 +49,12 @@ def centred_matrix(size: Size, focal: float) -> Array:
     return camera_matrix(focal, focal, (size[0] - 1) / 2, (size[1] - 1) / 2)
 
 
+def ideal_pair(size: Size, k: Array, baseline: float) -> Pair:
+    """Two like pinholes, `baseline` metres apart."""
+    left = Camera.checked(size, k, [])
+    return left, with_baseline(left, baseline)
+
+
 def with_baseline(camera: Camera, baseline: float) -> Camera:
     """The camera, `baseline` metres to the right of the rig's origin."""
     p = camera.p.copy()

@@ -24,7 +24,7 @@ def _view(file: Path) -> View:
     mask_file = file.with_suffix(".mask.png")
     depth_file = file.with_suffix(".depth.png")
     try:
-        mask = read_image(mask_file, cv2.IMREAD_COLOR).any(axis=2) if mask_file.exists() else None
+        mask = read_image(mask_file, cv2.IMREAD_COLOR).max(axis=2) > 0 if mask_file.exists() else None
         depth = metres_from(read_image(depth_file, cv2.IMREAD_ANYDEPTH)) if depth_file.exists() else None
         return View.checked(image, mask, depth)
     except InputError as error:

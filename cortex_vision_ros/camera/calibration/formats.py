@@ -194,11 +194,8 @@ def orb_slam(document: Document) -> Calibration:
 
 
 def _orb_rectifying_camera(document: Document, side: str) -> Camera:
-    return Camera.checked(
-        _size(document, f"{side}.width", f"{side}.height"),
-        *(_numbers(document, f"{side}.{key}") for key in "KDRP"),
-        model="plumb_bob",
-    )
+    k, d, r, p = (_numbers(document, f"{side}.{key}") for key in "KDRP")
+    return Camera.checked(_size(document, f"{side}.width", f"{side}.height"), k, d, r, p, "plumb_bob")
 
 
 def _orb_camera(document: Document, name: str) -> Camera:
