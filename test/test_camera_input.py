@@ -187,6 +187,18 @@ def test_two_cameras_on_one_topic_give_the_cause_until_one_stops(kind):
     assert fed(camera, alone)[-1].left[0, 0] == 110 and camera.why_silent == ""
 
 
+@pytest.mark.parametrize(("lag", "is_two"), [(0, True), (9 * MS, True), (PERIOD, False)])
+def test_two_like_cameras_on_one_clock_are_told_from_one_whose_projector_alternates(lag, is_two):
+    camera = calibrated()
+    events = []
+    for k in range(12):
+        stamp = START + k // 2 * 2 * PERIOD + k % 2 * lag
+        view = texture(120, 160, seed=k % 2) // 2 + texture(120, 160, seed=2 + k) // 30
+        events += [(START + k * PERIOD, side, message(picture(view), stamp)) for side in (0, 1)]
+    assert len(fed(camera, events)) == (3 if is_two else 12)
+    assert ("two views" in camera.why_silent) == is_two
+
+
 def test_a_short_bag_that_loops_is_not_two_cameras():
     assert len(fed(calibrated(), stream(20, lambda time, k, side: START + k % 4 * PERIOD))) == 20
 

@@ -1,5 +1,6 @@
 """What one image topic's history says of its next image: new or repeated, stamped or not, of one camera or two."""
 
+import itertools
 from collections import deque
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -63,6 +64,54 @@ class Arrival:
     data: Array  # uint8, flat
 
 
+class AlternatingViews:
+    """Whether two steady views take turns at uneven intervals: two like cameras, on one clock.
+
+    One camera's images come evenly, even if its projector or its exposure alternates.
+    """
+
+    SAMPLES = 1000
+    WHOLE_PIXELS = 12  # bytes: a multiple of any pixel's, so that all samples are of one channel
+    CHANGE = 24  # grey levels
+    LEAST_CHANGED_SHARE = 0.02
+    STEADINESS = 5  # how much more the two views differ from each other than from themselves
+    EVEN = 0.8  # the shorter interval over the longer
+
+    def __init__(self) -> None:
+        self._times_ns: deque[int] = deque(maxlen=4)
+        self._samples: deque[Array] = deque(maxlen=4)
+        self._seen_ns: int | None = None
+
+    def note(self, image: Arrival) -> None:
+        if not image.size:
+            return  # a compressed image's bytes say nothing of its view
+        step = self.WHOLE_PIXELS * (len(image.data) // (self.WHOLE_PIXELS * self.SAMPLES) | 1)
+        self._samples.append(image.data[::step].astype(np.int16))
+        self._times_ns.append(image.stamp_ns or image.arrival_ns)
+        if len(self._samples) == 4 and self._come_unevenly() and self._take_turns():
+            self._seen_ns = image.arrival_ns
+
+    def holds(self, now_ns: int) -> bool:
+        return self._seen_ns is not None and abs(now_ns - self._seen_ns) < MEMORY_NS
+
+    def _come_unevenly(self) -> bool:
+        first, second, third = (later - earlier for earlier, later in itertools.pairwise(self._times_ns))
+        if min(first, second, third) < 0:
+            return False  # a loop, or two clocks, which have their own test
+        return max(first, third) < self.EVEN * second or second < self.EVEN * min(first, third)
+
+    def _take_turns(self) -> bool:
+        one, other, one_again, other_again = self._samples
+        if not 0 < len(one) == len(other) == len(one_again) == len(other_again):
+            return False
+        between = self._changed_share(one_again, other_again)
+        within = max(self._changed_share(one, one_again), self._changed_share(other, other_again))
+        return between > max(self.LEAST_CHANGED_SHARE, self.STEADINESS * within)
+
+    def _changed_share(self, before: Array, after: Array) -> float:
+        return np.count_nonzero(np.abs(after - before) > self.CHANGE) / len(before)
+
+
 class Verdict(Enum):
     STAMPED = auto()
     UNSTAMPED = auto()  # a new image under a zero or stuck stamp
@@ -83,6 +132,7 @@ class Stream:
         self._jumps_back = Recurrence()
         self._frame_ids = Alternation()
         self._sizes = Alternation()
+        self._views = AlternatingViews()
 
     def judge(self, image: Arrival) -> Verdict:
         last = self._last
@@ -94,6 +144,7 @@ class Stream:
         self.is_frozen = last is not None and same_stamp and np.array_equal(image.data, last.data)
         if self.is_frozen:
             return Verdict.REPEATED
+        self._views.note(image)
         if image.stamp_ns != 0:
             self._follow_clock(image)
         if last is not None and image.frame_id != last.frame_id:
@@ -110,6 +161,8 @@ class Stream:
             return f"the size alternates between {' and '.join(self._sizes.last_two())}"
         if self._jumps_back.holds(now_ns):
             return "the stamps alternate between two clocks"
+        if self._views.holds(now_ns):
+            return "the images alternate between two views"
         return ""
 
     def _follow_clock(self, image: Arrival) -> None:
