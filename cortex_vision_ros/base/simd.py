@@ -2,220 +2,317 @@
 
 Arithmetic keeps the lane type, where Numba's scalars would widen to 64 bits. A scalar beside a vector is
 repeated in every lane. Loads and stores index an array's flat memory and check no bounds.
+
+Numba calls an intrinsic while it compiles, with the *types* of the arguments. The intrinsic answers with its
+signature, and a function `emit` that is later given the arguments' LLVM values and writes the instructions.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import binding, ir
 from numba.core import cgutils, types
+from numba.core.base import BaseContext
+from numba.core.datamodel import DataModelManager
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, models, overload, register_model
 
-Lanes = Any  # a vector inside a kernel
-Typed = Any  # a Numba type, context, builder or LLVM value
+Lanes = Any  # a vector inside a kernel, which has no Python type
+Intrinsic = Callable[..., Lanes]
+Values = Sequence[ir.Value]
+Definition = tuple[Signature, Callable[[BaseContext, ir.IRBuilder, Signature, Values], ir.Value]]
+Operation = Callable[[ir.IRBuilder, str, ir.Value, ir.Value], ir.Value]  # given the kind of lane, and two vectors
 
+# The kinds of lane, by the prefixes that LLVM's names give them.
+FLOAT = "f"
+SIGNED = "s"
+UNSIGNED = "u"
+
+_INT32 = ir.IntType(32)
 _REDUCE = "vector.reduce" if binding.llvm_version_info >= (12,) else "experimental.vector.reduce"
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: Typed, count: int) -> None:
-        self.dtype, self.count = dtype, count
-        super().__init__(f"Vector({dtype}, {count})")  # type: ignore[no-untyped-call]
+    """Numba's type for `count` lanes of `dtype`."""
+
+    def __init__(self, dtype: types.Type, count: int) -> None:
+        self.dtype = dtype
+        self.count = count
+        super().__init__(f"Vector({dtype}, {count})")
 
     @property
     def kind(self) -> str:
-        """LLVM's prefix for the lanes: float, signed or unsigned."""
-        return "f" if isinstance(self.dtype, types.Float) else "s" if getattr(self.dtype, "signed", False) else "u"
+        if isinstance(self.dtype, types.Float):
+            return FLOAT
+        if isinstance(self.dtype, types.Integer) and self.dtype.signed:
+            return SIGNED
+        return UNSIGNED
 
 
 @register_model(Vector)
-class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Typed, vector: Vector) -> None:
-        lane = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(lane, vector.count))  # type: ignore[no-untyped-call]
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: DataModelManager, vector: Vector) -> None:
+        lane_type = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane_type, vector.count))
 
 
-def _spread(context: Typed, builder: Typed, value: Typed, source: Typed, vector: Vector) -> Typed:
-    if isinstance(source, Vector):
+def _spread(
+    context: BaseContext, builder: ir.IRBuilder, value: ir.Value, value_type: types.Type, vector: Vector
+) -> ir.Value:
+    """A scalar in every lane. A vector is left as it is."""
+    if isinstance(value_type, Vector):
         return value
     empty = ir.Constant(context.get_value_type(vector), None)
-    first = builder.insert_element(empty, context.cast(builder, value, source, vector.dtype), ir.IntType(32)(0))
-    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(ir.IntType(32), vector.count), None))
+    scalar = context.cast(builder, value, value_type, vector.dtype)
+    in_first_lane = builder.insert_element(empty, scalar, _INT32(0))
+    always_first = ir.Constant(ir.VectorType(_INT32, vector.count), None)
+    return builder.shuffle_vector(in_first_lane, empty, always_first)
 
 
-def _call(builder: Typed, name: str, result: Typed, *values: Typed) -> Typed:
-    vector = values[0].type
-    lane = "f32" if isinstance(vector.element, ir.FloatType) else str(vector.element)
-    signature = ir.FunctionType(result, [value.type for value in values])
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{vector.count}{lane}")
-    return builder.call(function, values)
+def _call_llvm(builder: ir.IRBuilder, name: str, result_type: ir.Type, *vectors: ir.Value) -> ir.Value:
+    """Call one of LLVM's own intrinsics, whose full name ends in the vector's type, as llvm.sqrt.v8f32 does."""
+    vector_type = vectors[0].type
+    lane_name = "f32" if isinstance(vector_type.element, ir.FloatType) else str(vector_type.element)
+    signature = ir.FunctionType(result_type, [vector.type for vector in vectors])
+    full_name = f"llvm.{name}.v{vector_type.count}{lane_name}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, full_name), vectors)
 
 
-def _address(context: Typed, builder: Typed, array_type: Typed, array: Typed, index: Typed, vector: Vector) -> Typed:
-    first = builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
-    return builder.bitcast(first, context.get_value_type(vector).as_pointer())
+def _address(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    array_type: types.Array,
+    array: ir.Value,
+    index: ir.Value,
+    vector: Vector,
+) -> ir.Value:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), context.get_value_type(vector).as_pointer())
 
 
 @intrinsic(prefer_literal=True)
-def load(_: Typed, array: Typed, index: Typed, count: Typed) -> Typed:
+def load(_typing: Context, array: types.Array, index: types.Integer, count: types.IntegerLiteral) -> Definition:
     """`count` elements from a flat index. The count is a constant."""
     vector = Vector(array.dtype, count.literal_value)
 
-    def emit(context: Typed, builder: Typed, _: Typed, values: Typed) -> Typed:
-        return builder.load(_address(context, builder, array, values[0], values[1], vector), align=1)
+    def emit(context: BaseContext, builder: ir.IRBuilder, _signature: Signature, values: Values) -> ir.Value:
+        array_value, index_value, _ = values
+        return builder.load(_address(context, builder, array, array_value, index_value, vector), align=1)
 
     return vector(array, types.intp, count), emit
 
 
 @intrinsic
-def store(_: Typed, array: Typed, index: Typed, vector: Typed) -> Typed:
-    def emit(context: Typed, builder: Typed, _: Typed, values: Typed) -> None:
-        builder.store(values[2], _address(context, builder, array, values[0], values[1], vector), align=1)
+def store(_typing: Context, array: types.Array, index: types.Integer, vector: Vector) -> Definition | None:
+    """Write the lanes from a flat index on. They must be of the array's dtype."""
+    if array.dtype != vector.dtype:
+        return None
 
-    return (types.void(array, types.intp, vector), emit) if array.dtype == vector.dtype else None
+    def emit(context: BaseContext, builder: ir.IRBuilder, _signature: Signature, values: Values) -> None:
+        array_value, index_value, lanes = values
+        builder.store(lanes, _address(context, builder, array, array_value, index_value, vector), align=1)
+
+    return types.void(array, types.intp, vector), emit
 
 
 @intrinsic(prefer_literal=True)
-def full(_: Typed, value: Typed, dtype: Typed, count: Typed) -> Typed:
-    """One value in every lane."""
+def full(_typing: Context, value: types.Number, dtype: types.NumberClass, count: types.IntegerLiteral) -> Definition:
+    """One value in every lane. The count is a constant."""
     vector = Vector(dtype.instance_type, count.literal_value)
 
-    def emit(context: Typed, builder: Typed, _: Typed, values: Typed) -> Typed:
+    def emit(context: BaseContext, builder: ir.IRBuilder, _signature: Signature, values: Values) -> ir.Value:
         return _spread(context, builder, values[0], value, vector)
 
     return vector(value, dtype, count), emit
 
 
 @intrinsic
-def convert(_: Typed, vector: Typed, dtype: Typed) -> Typed:
+def convert(_typing: Context, vector: Vector, dtype: types.NumberClass) -> Definition:
     """Each lane as another type, as C would cast it."""
     target = Vector(dtype.instance_type, vector.count)
+    if target.kind == FLOAT:
+        instruction = f"{vector.kind}itofp"
+    elif vector.kind == FLOAT:
+        instruction = f"fpto{target.kind}i"
+    elif target.dtype.bitwidth < vector.dtype.bitwidth:
+        instruction = "trunc"
+    else:
+        instruction = "sext" if vector.kind == SIGNED else "zext"
 
-    def emit(context: Typed, builder: Typed, _: Typed, values: Typed) -> Typed:
-        if "f" in (vector.kind, target.kind):
-            name = f"{vector.kind}itofp" if target.kind == "f" else f"fpto{target.kind}i"
-        elif target.dtype.bitwidth < vector.dtype.bitwidth:
-            name = "trunc"
-        else:
-            name = "sext" if vector.kind == "s" else "zext"
-        return getattr(builder, name)(values[0], context.get_value_type(target))
+    def emit(context: BaseContext, builder: ir.IRBuilder, _signature: Signature, values: Values) -> ir.Value:
+        return getattr(builder, instruction)(values[0], context.get_value_type(target))
 
     return target(vector, dtype), emit
 
 
 @intrinsic
-def where(_: Typed, mask: Typed, yes: Typed, no: Typed) -> Typed:
+def where(_typing: Context, mask: Vector, yes: types.Type, no: types.Type) -> Definition:
+    """As `np.where`. One of the choices may be a scalar."""
     vector = yes if isinstance(yes, Vector) else no
 
-    def emit(context: Typed, builder: Typed, _: Typed, values: Typed) -> Typed:
-        choices = (_spread(context, builder, v, t, vector) for v, t in zip(values[1:], (yes, no), strict=True))
-        return builder.select(values[0], *choices)
+    def emit(context: BaseContext, builder: ir.IRBuilder, _signature: Signature, values: Values) -> ir.Value:
+        mask_value, yes_value, no_value = values
+        yes_lanes = _spread(context, builder, yes_value, yes, vector)
+        no_lanes = _spread(context, builder, no_value, no, vector)
+        return builder.select(mask_value, yes_lanes, no_lanes)
 
     return vector(mask, yes, no), emit
 
 
-def _unary(name: str) -> Typed:
-    @intrinsic
-    def apply(_: Typed, vector: Typed) -> Typed:
-        return vector(vector), lambda _c, builder, _s, values: _call(builder, name, values[0].type, values[0])
-
-    return apply
-
-
-count_bits, square_root = _unary("ctpop"), _unary("sqrt")
-
-
 @intrinsic
-def least(_: Typed, vector: Typed) -> Typed:
+def least(_typing: Context, vector: Vector) -> Definition:
     """The smallest lane of an integer vector."""
 
-    def emit(_: Typed, builder: Typed, __: Typed, values: Typed) -> Typed:
-        return _call(builder, f"{_REDUCE}.{vector.kind}min", values[0].type.element, values[0])
+    def emit(_context: BaseContext, builder: ir.IRBuilder, _signature: Signature, values: Values) -> ir.Value:
+        [lanes] = values
+        return _call_llvm(builder, f"{_REDUCE}.{vector.kind}min", lanes.type.element, lanes)
 
     return vector.dtype(vector), emit
 
 
 @intrinsic
-def lane(_: Typed, vector: Typed, index: Typed) -> Typed:
-    return vector.dtype(vector, index), lambda _c, builder, _s, values: builder.extract_element(*values)
+def lane(_typing: Context, vector: Vector, index: types.Integer) -> Definition:
+    """One lane, as a scalar."""
+
+    def emit(_context: BaseContext, builder: ir.IRBuilder, _signature: Signature, values: Values) -> ir.Value:
+        return builder.extract_element(*values)
+
+    return vector.dtype(vector, index), emit
 
 
-def _shuffle(order: Callable[[int], list[int]]) -> Typed:
-    @intrinsic
-    def apply(_: Typed, vector: Typed) -> Typed:
-        lanes = order(vector.count)
-        picks = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
-        signature = Vector(vector.dtype, len(lanes))(vector)
-        return signature, lambda _c, builder, _s, values: builder.shuffle_vector(values[0], values[0], picks)
+def _unary(llvm_name: str) -> Intrinsic:
+    def apply(_typing: Context, vector: Vector) -> Definition:
+        def emit(_context: BaseContext, builder: ir.IRBuilder, _signature: Signature, values: Values) -> ir.Value:
+            [lanes] = values
+            return _call_llvm(builder, llvm_name, lanes.type, lanes)
 
-    return apply
+        return vector(vector), emit
+
+    return intrinsic(apply)
 
 
-each_twice = _shuffle(lambda count: [k // 2 for k in range(2 * count)])
+count_bits = _unary("ctpop")
+square_root = _unary("sqrt")
+
+
+def _shuffle(picked_from: Callable[[int], list[int]]) -> Intrinsic:
+    """`picked_from` is given the number of lanes, and says which of them the result holds."""
+
+    def apply(_typing: Context, vector: Vector) -> Definition:
+        picked = picked_from(vector.count)
+
+        def emit(_context: BaseContext, builder: ir.IRBuilder, _signature: Signature, values: Values) -> ir.Value:
+            [lanes] = values
+            return builder.shuffle_vector(lanes, lanes, ir.Constant(ir.VectorType(_INT32, len(picked)), picked))
+
+        return Vector(vector.dtype, len(picked))(vector), emit
+
+    return intrinsic(apply)
+
+
+each_twice = _shuffle(lambda count: [index // 2 for index in range(2 * count)])
 every_third = _shuffle(lambda count: list(range(0, count, 3)))
 
 
-def _lanewise(operation: Callable[[Typed, str, Typed, Typed], Typed], gives_mask: bool = False) -> Typed:
-    @intrinsic
-    def apply(_: Typed, first: Typed, second: Typed) -> Typed:
+def _binary(operation: Operation, gives_mask: bool = False) -> Intrinsic:
+    """An operation lane by lane. One operand may be a scalar."""
+
+    def apply(_typing: Context, first: types.Type, second: types.Type) -> Definition:
         vector = first if isinstance(first, Vector) else second
+        result = Vector(types.boolean, vector.count) if gives_mask else vector
 
-        def emit(context: Typed, builder: Typed, signature: Typed, values: Typed) -> Typed:
-            operands = (_spread(context, builder, v, t, vector) for v, t in zip(values, signature.args, strict=True))
-            return operation(builder, vector.kind, *operands)
+        def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values) -> ir.Value:
+            a = _spread(context, builder, values[0], signature.args[0], vector)
+            b = _spread(context, builder, values[1], signature.args[1], vector)
+            return operation(builder, vector.kind, a, b)
 
-        return (Vector(types.boolean, vector.count) if gives_mask else vector)(first, second), emit
+        return result(first, second), emit
 
-    return apply
-
-
-def _named(name: str) -> Typed:
-    return _lanewise(lambda builder, kind, a, b: _call(builder, kind + name, a.type, a, b))
+    return intrinsic(apply)
 
 
-def _extreme(builder: Typed, symbol: str, kind: str, a: Typed, b: Typed) -> Typed:
-    """As a choice, which every LLVM knows for a minimum or a maximum; the intrinsics came in version 12."""
-    return builder.select((builder.icmp_signed if kind == "s" else builder.icmp_unsigned)(symbol, a, b), a, b)
+def _compare(builder: ir.IRBuilder, kind: str, symbol: str, a: ir.Value, b: ir.Value) -> ir.Value:
+    if kind == FLOAT:
+        return builder.fcmp_ordered(symbol, a, b)
+    if kind == SIGNED:
+        return builder.icmp_signed(symbol, a, b)
+    return builder.icmp_unsigned(symbol, a, b)
 
 
-minimum = _lanewise(lambda builder, *rest: _extreme(builder, "<", *rest))
-maximum = _lanewise(lambda builder, *rest: _extreme(builder, ">", *rest))
-distance = _lanewise(lambda builder, *rest: builder.sub(_extreme(builder, ">", *rest), _extreme(builder, "<", *rest)))
-add_saturated, subtract_saturated = _named("add.sat"), _named("sub.sat")
+# Written as choices, which every LLVM knows for a minimum and a maximum: its intrinsics for them came in version 12.
+def _minimum(builder: ir.IRBuilder, kind: str, a: ir.Value, b: ir.Value) -> ir.Value:
+    return builder.select(_compare(builder, kind, "<", a, b), a, b)
 
 
-def _overload(python_operators: list[Typed], function: Typed) -> None:
-    def choose(a: Typed, b: Typed) -> Typed:
-        def apply(a: Typed, b: Typed) -> Typed:
+def _maximum(builder: ir.IRBuilder, kind: str, a: ir.Value, b: ir.Value) -> ir.Value:
+    return builder.select(_compare(builder, kind, ">", a, b), a, b)
+
+
+def _distance(builder: ir.IRBuilder, kind: str, a: ir.Value, b: ir.Value) -> ir.Value:
+    return builder.sub(_maximum(builder, kind, a, b), _minimum(builder, kind, a, b))
+
+
+def _add_saturated(builder: ir.IRBuilder, kind: str, a: ir.Value, b: ir.Value) -> ir.Value:
+    return _call_llvm(builder, f"{kind}add.sat", a.type, a, b)
+
+
+def _subtract_saturated(builder: ir.IRBuilder, kind: str, a: ir.Value, b: ir.Value) -> ir.Value:
+    return _call_llvm(builder, f"{kind}sub.sat", a.type, a, b)
+
+
+minimum = _binary(_minimum)
+maximum = _binary(_maximum)
+# For integers only.
+distance = _binary(_distance)
+add_saturated = _binary(_add_saturated)
+subtract_saturated = _binary(_subtract_saturated)
+
+
+def _overload(python_operator: Callable[..., object], function: Intrinsic) -> None:
+    """Have the operator mean the intrinsic wherever an operand is a vector."""
+
+    def choose(a: Lanes, b: Lanes) -> Intrinsic | None:
+        def apply(a: Lanes, b: Lanes) -> Lanes:
             return function(a, b)
 
         return apply if isinstance(a, Vector) or isinstance(b, Vector) else None
 
-    for python_operator in python_operators:
-        overload(python_operator)(choose)
+    overload(python_operator)(choose)
 
 
-def _arithmetic(name: str, **by_kind: str) -> None:
-    def emit(builder: Typed, kind: str, a: Typed, b: Typed) -> Typed:
-        options = {"flags": ["contract"]} if kind == "f" else {}  # lets a multiply and an add fuse
-        return getattr(builder, by_kind[kind])(a, b, **options)
+def _define_arithmetic(name: str, instructions: dict[str, str]) -> None:
+    """The operator of this name and its in-place form, from LLVM's instruction for each kind of lane."""
 
-    function = _lanewise(emit)
-    _overload([getattr(operator, f"__{name}__"), getattr(operator, f"__i{name}__")], function)
+    def operation(builder: ir.IRBuilder, kind: str, a: ir.Value, b: ir.Value) -> ir.Value:
+        write = getattr(builder, instructions[kind])
+        if kind == FLOAT:
+            return write(a, b, flags=["contract"])  # lets a multiply and an add fuse
+        return write(a, b)
+
+    function = _binary(operation)
+    _overload(getattr(operator, f"__{name}__"), function)
+    _overload(getattr(operator, f"__i{name}__"), function)
 
 
-def _comparison(name: str, symbol: str) -> None:
-    methods = {"f": "fcmp_ordered", "s": "icmp_signed", "u": "icmp_unsigned"}
-    function = _lanewise(lambda builder, kind, a, b: getattr(builder, methods[kind])(symbol, a, b), gives_mask=True)
-    _overload([getattr(operator, name)], function)
+def _define_comparison(python_operator: Callable[..., object], symbol: str) -> None:
+    def operation(builder: ir.IRBuilder, kind: str, a: ir.Value, b: ir.Value) -> ir.Value:
+        return _compare(builder, kind, symbol, a, b)
+
+    _overload(python_operator, _binary(operation, gives_mask=True))
 
 
-for _name in ("add", "sub", "mul"):
-    _arithmetic(_name, f=f"f{_name}", s=_name, u=_name)
-for _name, _method in {"and": "and_", "or": "or_", "xor": "xor", "lshift": "shl"}.items():
-    _arithmetic(_name, s=_method, u=_method)
-_arithmetic("rshift", s="ashr", u="lshr")
-_arithmetic("truediv", f="fdiv")
-for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
-    _comparison(_name, _symbol)
+_define_arithmetic("add", {FLOAT: "fadd", SIGNED: "add", UNSIGNED: "add"})
+_define_arithmetic("sub", {FLOAT: "fsub", SIGNED: "sub", UNSIGNED: "sub"})
+_define_arithmetic("mul", {FLOAT: "fmul", SIGNED: "mul", UNSIGNED: "mul"})
+_define_arithmetic("truediv", {FLOAT: "fdiv"})
+_define_arithmetic("and", {SIGNED: "and_", UNSIGNED: "and_"})
+_define_arithmetic("or", {SIGNED: "or_", UNSIGNED: "or_"})
+_define_arithmetic("xor", {SIGNED: "xor", UNSIGNED: "xor"})
+_define_arithmetic("lshift", {SIGNED: "shl", UNSIGNED: "shl"})
+_define_arithmetic("rshift", {SIGNED: "ashr", UNSIGNED: "lshr"})
+_define_comparison(operator.lt, "<")
+_define_comparison(operator.le, "<=")
+_define_comparison(operator.gt, ">")
+_define_comparison(operator.ge, ">=")
+_define_comparison(operator.eq, "==")
