@@ -7,14 +7,14 @@ import numpy as np
 from common import SIZES, race, scene, sgbm, swaying
 
 import cortex_vision_ros as cortex
-from cortex_vision_ros.stereo.depth import DepthSettings, search_range
+from cortex_vision_ros.stereo.depth import DepthSettings, search_counts
 
 FRAMES = 45
 
 
 def measure(size: tuple[int, int], things: int) -> dict[str, float]:
     rig, left, right, depth = scene(size, things)
-    reach, recogniser = search_range(rig, DepthSettings().nearest)[1], cortex.Recogniser(vocabulary=True)
+    reach, recogniser = search_counts(rig, DepthSettings(), 0.15)[0], cortex.Recogniser(vocabulary=True)
     mask = cortex.segregate(left, depth, rig).labels == 1
     calls = {
         "SGBM": lambda: sgbm(left, right, reach),

@@ -60,7 +60,7 @@ def test_a_nodes_own_section_beats_the_wildcard_and_other_namespaces_are_skipped
         ("disparty: {ros__parameters: {nearest: 1}}", "did you mean 'disparity'"),
         ("disparity: {ros__parameters: {nearest: '0,5'}}", "nearest is '0,5': give a number"),
         ("disparity: {ros__parameters: {nearest: .nan}}", "give a number"),
-        ("disparity: {ros__parameters: {nearest: 350}}", "0.02 to 100 m"),
+        ("disparity: {ros__parameters: {nearest: 350}}", "0 to 100 m"),
         ("disparity: {ros__parameters: {nearest: 1, nearest: 2}}", "given twice"),
         ("disparity: {nearest: 1}", "ros__parameters"),
         ("segregation: {ros__parameters: {exclude: hand}}", "FRAME:RADIUS"),

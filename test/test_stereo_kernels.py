@@ -15,7 +15,7 @@ from scenes import wall
 from scipy import ndimage
 
 from cortex_vision_ros import estimate_disparity
-from cortex_vision_ros.camera import alignment
+from cortex_vision_ros.camera import patches
 from cortex_vision_ros.stereo import boundaries, islands, spikes, volume
 from cortex_vision_ros.v1 import colour
 
@@ -142,7 +142,7 @@ def test_the_answer_does_not_depend_on_threads():
         volume.choose,
         volume.interpolate,
         boundaries._vote,
-        alignment._correlations,
+        patches._correlations,
         colour._filter_along,
     ],
 )

@@ -6,28 +6,30 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.base.images import Array, check_same_size, grey, owned, shrunk, size_of
-from cortex_vision_ros.camera.alignment import RowOffset, measure_row_offset
+from cortex_vision_ros.base.images import Array, check_same_size, owned, size_of
+from cortex_vision_ros.camera.correspondence import QUICK, find_matches
+from cortex_vision_ros.camera.eyes import EyeWatch, Glimpse
+from cortex_vision_ros.camera.model import Size
 from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.camera.row_check import FEWEST_MATCHES, ImagePair, Verdict, judge
 from cortex_vision_ros.camera.settings import RetinaSettings
+from cortex_vision_ros.camera.skew import SkewWatch
 
-CHECK_PERIOD = 10**9  # nanoseconds between checks of the rows
-ROW_REACH = 12
-NOTABLE_DRIFT, OWN_CORRECTION, WORST_DRIFT, WORST_SCATTER = 0.75, 1.5, 5.0, 1.0  # rows
-SURE_MATCHES = 10
-HARMLESS_SKEW = 0.5e-3  # seconds
-WORST_SLIP = 0.3  # pixels that the image may move between the two exposures
+CHECK_PERIOD_NS = 10**9
+NEW_VIEW = 5.0  # grey levels of mean change, which is more than noise
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
+    """One exposure. Images are uint8, HxWx3 BGR or HxW grey, and all of one size."""
+
     stamp: int  # nanoseconds
     left: Array
     right: Array | None = None
-    depth: Array | None = None  # the camera's own
+    depth: Array | None = None  # the camera's own: HxW float32 metres, NaN where unknown
     rig: StereoRig | None = None
     frame_id: str = ""
-    skew: int = 0  # of the second image's stamp
+    skew: int = 0  # nanoseconds from `stamp` to the second image's
     fault: str = ""  # why there can be no depth
     warning: str = ""
 
@@ -37,105 +39,114 @@ class Frame:
 
 
 class Retina:
+    """Rectifies one camera's frames, in order, and withholds those whose depth would be wrong."""
+
     def __init__(self, settings: RetinaSettings) -> None:
         self.settings = settings
-        self._given: tuple[StereoRig, tuple[int, int]] | None = None
-        self._checked: int | None = None
-        self._drift: RowOffset | None = None
-        self._fault = self._warning = ""
-        self._last: tuple[int, Array] | None = None
+        self._given: tuple[StereoRig, Size] | None = None
 
     def update(self, raw: Frame) -> Frame:
-        """Without a usable rig, the left image goes on alone, with the fault."""
+        """The rectified frame. Where there can be no depth, the left image goes on alone, with the fault."""
         for other, name in ((raw.right, "the right image"), (raw.depth, "the depth image")):
             if other is not None:
                 check_same_size(raw.left, other, name)
         raw = replace(raw, left=owned(raw.left), right=None if raw.right is None else owned(raw.right))
+        frame = self._rectified(raw)
+        if frame.fault or frame.rig is None:
+            frame = replace(frame, right=None, depth=None)
+        return self._scaled(frame)
+
+    def _rectified(self, raw: Frame) -> Frame:
         if raw.rig is None:
-            return self._scaled(replace(raw, right=None, depth=None))
+            return raw
         try:
-            rig = self._fitted(raw.rig, size_of(raw.left))
+            self._fit_rig(raw.rig, size_of(raw.left))
         except InputError as error:
-            return self._scaled(replace(raw, right=None, depth=None, rig=None, fault=str(error)))
+            return replace(raw, rig=None, fault=str(error))
+        rig = self._rig
         frame = replace(raw, left=rig.left.rectify(raw.left), rig=rig.rectified)
         if raw.depth is not None:
-            frame = replace(frame, depth=rig.left.rectify(raw.depth, cv2.INTER_NEAREST, np.nan))
-        elif raw.right is not None:
-            frame = self._checked_pair(raw, replace(frame, right=rig.right.rectify(raw.right)), rig)
-        return self._scaled(replace(frame, right=None, depth=None) if frame.fault else frame)
+            return replace(frame, depth=rig.left.rectify(raw.depth, cv2.INTER_NEAREST, np.nan))
+        if raw.right is None or raw.fault:
+            return frame
+        right = rig.right.rectify(raw.right)
+        verdict = self._pairs.verdict((raw.left, raw.right), (frame.left, right), raw.stamp, raw.skew)
+        if verdict.warp is not None and not verdict.fault:
+            right = verdict.warp.corrected(right)
+        warning = "; ".join(filter(None, (raw.warning, verdict.warning)))
+        return replace(frame, right=right, fault=verdict.fault, warning=warning)
 
-    def _fitted(self, given: StereoRig, size: tuple[int, int]) -> StereoRig:
-        if self._given != (given, size):
-            rig = given.at_size(size, self.settings.resized)
-            self._rig = rig.rectified if self.settings.takes_rectified else rig
-            small = round(size[0] * self.settings.scale) or 1, round(size[1] * self.settings.scale) or 1
-            self._small_rig = self._rig.rectified.at_size(small, "scaled")
-            self._given, self._checked, self._drift, self._fault, self._warning = (given, size), None, None, "", ""
-        return self._rig
+    def _fit_rig(self, given: StereoRig, size: Size) -> None:
+        """Another rig, or another size of image, starts every check afresh."""
+        if self._given == (given, size):
+            return
+        rig = given.at_size(size, self.settings.resized)
+        self._rig = rig.rectified if self.settings.takes_rectified else rig
+        self._scaled_rig = self._rig.rectified.at_size(self._scaled_size(size), "scaled")
+        self._pairs = _PairChecks(self._rig)
+        self._given = (given, size)
 
-    def _checked_pair(self, raw: Frame, frame: Frame, rig: StereoRig) -> Frame:
-        if self._checked is None or not 0 <= raw.stamp - self._checked < CHECK_PERIOD:
-            self._check_rows(raw, frame, rig)
-        if self._drift and frame.right is not None:
-            frame = replace(frame, right=self._drift.corrected(frame.right))
-        return replace(frame, fault=self._fault or self._slip(frame), warning=self._warning)
-
-    def _check_rows(self, raw: Frame, frame: Frame, rig: StereoRig) -> None:
-        rows = row_offset(frame, rig)
-        before = row_offset(raw, rig) if rig.left.needs_remapping or rig.right.needs_remapping else None
-        if before and before.typical < 0.25 and (not rows or rows.typical > max(3 * before.typical, 0.2)):
-            self._fault = (
-                "the images' rows line up before rectification and part after it: set the parameter `rectified` to true"
-            )
-        elif not rows:
-            return  # too plain a view to tell: the last verdict stands, and the next frame is tried
-        elif abs(rows.rows) > WORST_DRIFT or rows.scatter > WORST_SCATTER * max(1, rig.left.size[1] / 480):
-            self._fault = f"the rectified rows are {rows.typical:.1f} px apart: calibrate the cameras again"
-        else:
-            self._fault, self._drift = "", rows if rows.typical > OWN_CORRECTION else None
-            drifted = rows.typical > NOTABLE_DRIFT
-            self._warning = (
-                f"the calibration has drifted by {rows.typical:.1f} rows, which is being "
-                "corrected: calibrate again soon"
-            ) * drifted
-        self._checked = raw.stamp
-
-    def _slip(self, frame: Frame) -> str:
-        """A head that turns between the two exposures adds a false disparity. The stamps may lie, so none is undone."""
-        if abs(frame.skew) / 1e9 <= HARMLESS_SKEW:
-            self._last = None
-            return ""
-        small = cv2.GaussianBlur(grey(shrunk(frame.left, 160)), (0, 0), 1).astype(np.float32)
-        last, self._last = self._last, (frame.stamp, small)
-        apart = f"the two images are {abs(frame.skew) / 1e6:.1f} ms apart"
-        if last is None or last[1].shape != small.shape or last[0] >= frame.stamp or min(small.shape) < 8:
-            return f"{apart}: waiting for a second frame to see whether the head is still"
-        shift, sureness = cv2.phaseCorrelate(
-            last[1].copy(), small.copy(), cv2.createHanningWindow(size_of(small), cv2.CV_32F)
-        )
-        slip = np.hypot(*shift) * frame.left.shape[1] / small.shape[1] * abs(frame.skew) / (frame.stamp - last[0])
-        return f"{apart} while the head turns: no depth until it slows, or the cameras are synchronised" * bool(
-            slip > WORST_SLIP or sureness < 0.1
-        )
+    def _scaled_size(self, size: Size) -> Size:
+        width, height = size
+        return max(round(width * self.settings.scale), 1), max(round(height * self.settings.scale), 1)
 
     def _scaled(self, frame: Frame) -> Frame:
         if self.settings.scale == 1:
             return frame
-        size = tuple(round(side * self.settings.scale) or 1 for side in size_of(frame.left))
-        planes = {"left": cv2.INTER_AREA, "right": cv2.INTER_AREA, "depth": cv2.INTER_NEAREST_EXACT}
-        small = {
-            name: cv2.resize(getattr(frame, name), size, interpolation=how)
-            for name, how in planes.items()
-            if getattr(frame, name) is not None
-        }
-        return replace(frame, rig=frame.rig and self._small_rig, **small)
+        size = self._scaled_size(size_of(frame.left))
+        frame = replace(frame, left=cv2.resize(frame.left, size, interpolation=cv2.INTER_AREA))
+        if frame.right is not None:
+            frame = replace(frame, right=cv2.resize(frame.right, size, interpolation=cv2.INTER_AREA))
+        if frame.depth is not None:
+            frame = replace(frame, depth=cv2.resize(frame.depth, size, interpolation=cv2.INTER_NEAREST_EXACT))
+        if frame.rig is not None:
+            frame = replace(frame, rig=self._scaled_rig)
+        return frame
 
 
-def row_offset(frame: Frame, rig: StereoRig) -> RowOffset | None:
-    """None unless enough patches match to be sure."""
+class _PairChecks:
+    """Every check of one rig's pairs, and when the costly one, of the rows, is due."""
+
+    def __init__(self, rig: StereoRig) -> None:
+        self._rig = rig
+        self._eyes = EyeWatch()
+        self._skew = SkewWatch()
+        self._rows: Verdict | None = None
+        self._last: Glimpse | None = None
+        self._checked: Glimpse | None = None
+        self._checked_ns = 0
+
+    def verdict(self, raw: ImagePair, rectified: ImagePair, stamp_ns: int, skew_ns: int) -> Verdict:
+        glimpse = Glimpse.of(*raw)
+        if fault := self._eyes.fault(glimpse):
+            return Verdict(fault)
+        slip = self._skew.fault(rectified[0], stamp_ns, skew_ns)
+        if self._rows_are_due(glimpse, stamp_ns):
+            self._rows = judge(raw, rectified, self._rig, self._rows)
+            self._checked = glimpse
+            self._checked_ns = stamp_ns
+        self._last = glimpse
+        rows = self._rows or Verdict()
+        return replace(rows, fault=rows.fault or slip)
+
+    def _rows_are_due(self, glimpse: Glimpse, stamp_ns: int) -> bool:
+        if self._last is None or self._checked is None or not 0 <= stamp_ns - self._checked_ns < CHECK_PERIOD_NS:
+            return True
+        found_good = self._rows is not None and not self._rows.fault
+        if not found_good and max(glimpse.changes_since(self._checked)) > NEW_VIEW:
+            return True
+        return glimpse.rig_may_have_changed(self._last)
+
+
+@dataclass(frozen=True)
+class RowsApart:
+    typical: float  # the median, in pixels
+    matches: int
+
+
+def row_offset(frame: Frame, rig: StereoRig) -> RowsApart | None:
+    """How well a rectified frame's rows line up. None unless enough patches match to be sure."""
     if frame.right is None:
         return None
-    rows = measure_row_offset(
-        grey(frame.left), grey(frame.right), round(rig.shift_at_infinity) - 4, frame.left.shape[1] // 4, ROW_REACH
-    )
-    return rows if rows and rows.matches >= SURE_MATCHES else None
+    matches = find_matches(frame.left, frame.right, QUICK)
+    return RowsApart(matches.rows_apart, len(matches)) if len(matches) >= FEWEST_MATCHES else None

@@ -1,30 +1,193 @@
-"""When finding no objects would not mean that there are none."""
+"""When finding no objects would not mean that there are none. Each function gives the cause, or ""."""
 
+import math
+from dataclasses import replace
+
+import cv2
 import numpy as np
 
-from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.base.images import Array, check_same_size, grey, size_of
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.motion.body import Body
-from cortex_vision_ros.stereo.depth import Depth
+from cortex_vision_ros.stereo.depth import TOO_NEAR_SAMPLES, Depth
 
-BLIND_BELOW = 0.02  # the share of cells with depth
-SIZEABLE = 0.02  # the share of the view
+CELLS = 80  # along the longer side of the grid on which the view is judged
+SPECK = np.ones((2, 2), np.uint8)  # cells; what cannot hold this is a sensor's speckle
+GAP = np.ones((7, 7), np.uint8)  # cells; a smaller hole in depth is an ordinary one, and counts as seen
+ROBOT_RIM = np.ones((5, 5), np.uint8)  # cells, by which coarse depth spreads beyond the robot
+
+# Shares of the view.
+ROBOT_HIDES = 0.8
+SCARCE = 0.18
+NEXT_TO_NOTHING = 0.02
+ENOUGH_TO_CALL_EMPTY = 0.3
+SIZEABLE = 0.01
+
+ON_LONE_THING = 0.8  # the share of scarce depth that must lie on one object
+OPEN_LENS_DETAIL = 12  # grey levels of the cells' Laplacian: more than noise, or a blurred finger
+
+# A surface runs on through the workspace if, so many metres past the near limit, it fills such a share of the view.
+RUNS_ON = ((0.15, 0.02), (0.05, 0.15))
+SURFACE_DEPTH = 0.45  # metres past the near limit, within which it is looked for
+ON_SURFACE = 0.012  # metres
+SURFACE_TRIALS = 40
 
 
 def why_blind(image: Array, depth: Array, rig: StereoRig, nearest: float, excluded: Array | None) -> str:
-    """The cause, or "" if the workspace can be seen. `depth` is HxW metres, and `excluded` non-zero on the robot."""
-    share = np.isfinite(depth[::4, ::4]).mean()
-    if share < BLIND_BELOW:
-        return f"only {share:.0%} of the image has depth: the lens may be covered, or the view blank, dark or too near"
+    """Whether the workspace can be seen at all.
+
+    `image` is rectified, `depth` is HxW float32 metres with NaN, `nearest` is the workspace's near limit in metres,
+    and `excluded` is HxW, non-zero on the robot.
+    """
+    cells = _cells(depth)
+    robot = _robot_cells(excluded, cells)
+    if robot.mean() > ROBOT_HIDES:
+        return _hidden_by(robot)
+    if cause := _intruder(cells, robot, rig, nearest):
+        return cause
+    seen = _seen(cells, robot)
+    if seen.mean() < SCARCE and not _may_be_a_lone_thing(image, seen):
+        return _too_little(cells, robot)
+    return ""
+
+
+def why_unconvincing(depth: Array, excluded: Array | None, labels: Array) -> str:
+    """Whether enough was seen to say that the objects in the HxW `labels` are all that there are."""
+    cells = _cells(depth)
+    robot = _robot_cells(excluded, cells)
+    seen = _seen(cells, robot)
+    if seen.mean() >= ENOUGH_TO_CALL_EMPTY:
+        return ""
+    if not labels.any():
+        return _too_little(cells, robot)
+    if seen.mean() >= SCARCE:
+        return ""
+    cells_by_object = np.bincount(_cells(labels)[seen], minlength=2)[1:]
+    if cells_by_object.max() < ON_LONE_THING * seen.sum():
+        return _too_little(cells, robot)
     return ""
 
 
 def why_too_near(measured: Depth, rig: StereoRig, body: Body, nearest: float) -> str:
-    """The cause, or "" unless something that is not the robot is nearer than the workspace's `nearest` metres."""
-    near = measured.metres < nearest
+    """Whether something other than the robot is nearer than `nearest` metres, or than depth can measure."""
+    limit = max(nearest, measured.nearest)
+    cells = _with_unmeasured(_cells(measured.metres), measured)
+    if np.mean(cells < limit) < SIZEABLE:
+        return ""
+    if body.mask is not None:
+        check_same_size(measured.metres, body.mask, "the robot's mask")
+        body = replace(body, mask=_cells(body.mask))
+    robot = body.excluded(cells, rig.at_size(size_of(cells), "scaled"))
+    return _intruder(cells, np.zeros(cells.shape, bool) if robot is None else robot, rig, limit)
+
+
+def _cells(plane: Array) -> Array:
+    """A sample from the middle of each cell, as a new array."""
+    step = math.ceil(max(plane.shape[:2]) / CELLS)
+    first_y, first_x = (min(step // 2, side - 1) for side in plane.shape[:2])
+    return plane[first_y::step, first_x::step].copy()
+
+
+def _robot_cells(excluded: Array | None, cells: Array) -> Array:
+    return np.zeros(cells.shape, bool) if excluded is None else _cells(excluded) > 0
+
+
+def _without_specks(mask: Array) -> Array:
+    eroded = cv2.erode(mask.astype(np.uint8), SPECK, anchor=(0, 0))
+    return cv2.dilate(eroded, SPECK, anchor=(1, 1))
+
+
+def _seen(cells: Array, robot: Array) -> Array:
+    """Depth that is sparse but spread out sees more than as much of it in one corner."""
+    known = _without_specks(np.isfinite(cells) & ~robot)
+    rim = len(GAP)  # of unseen cells, or closing would also fill the gaps up to the image's edge
+    closed = cv2.morphologyEx(cv2.copyMakeBorder(known, rim, rim, rim, rim, cv2.BORDER_CONSTANT), cv2.MORPH_CLOSE, GAP)
+    return (closed[rim:-rim, rim:-rim] > 0) & ~robot
+
+
+def _may_be_a_lone_thing(image: Array, seen: Array) -> bool:
+    """A thing held up before a background that is out of range is an island of depth, and the lens is plainly open."""
+    touches_the_edge = seen.sum() > seen[1:-1, 1:-1].sum()
+    if seen.mean() < NEXT_TO_NOTHING or touches_the_edge:
+        return False
+    light = grey(_cells(image))
+    is_void = np.median(light[~seen]) == 0  # a simulator's empty sky: a real cover is never quite black
+    detail = np.abs(cv2.Laplacian(light, cv2.CV_32F))
+    return bool(is_void or np.median(detail[~seen]) > OPEN_LENS_DETAIL)
+
+
+def _hidden_by(robot: Array) -> str:
+    return f"the robot's own body hides {robot.mean():.0%} of the view: move it, or check `exclude` and the mask"
+
+
+def _too_little(cells: Array, robot: Array) -> str:
+    if robot.mean() > 0.5:
+        return _hidden_by(robot)
+    share = np.mean(np.isfinite(cells) & ~robot)
+    return f"only {share:.0%} of the image has depth: the lens may be covered, or the view blank, dark or too near"
+
+
+def _with_unmeasured(cells: Array, measured: Depth) -> Array:
+    """The cells, with the coarse depth of what was too near to measure painted in."""
+    samples = np.reshape(measured.too_near, (-1, 3))
+    if not len(samples):
+        return cells
+    x, y, metres = samples.T
+    height, width = measured.metres.shape
+    rows = (y * cells.shape[0] / height).astype(int)
+    columns = (x * cells.shape[1] / width).astype(int)
+    for down, across in np.ndindex(CELLS // TOO_NEAR_SAMPLES, CELLS // TOO_NEAR_SAMPLES):
+        cells[np.minimum(rows + down, cells.shape[0] - 1), np.minimum(columns + across, cells.shape[1] - 1)] = metres
+    return cells
+
+
+def _intruder(cells: Array, robot: Array, rig: StereoRig, limit: float) -> str:
+    near = cells < limit
     if near.mean() < SIZEABLE:
         return ""
-    robot = body.excluded(measured.metres, rig)
-    if robot is not None and (near & ~robot).mean() < SIZEABLE:
+    near &= cv2.dilate(robot.astype(np.uint8), ROBOT_RIM) == 0
+    if _sizeable_region(near) is None:
         return ""
-    return f"something is too near: the workspace begins at {nearest:.2f} m"
+    points = rig.at_size(size_of(cells), "scaled").rays * cells[..., None]
+    beyond = np.where(robot, np.nan, cells - limit)
+    region = _sizeable_region(near & ~_on_a_long_surface(points, near, beyond))
+    if region is None:
+        return ""
+    return (
+        f"something is too near, at about {np.median(cells[region]):.2f} m: nothing is seen nearer than {limit:.2f} m"
+    )
+
+
+def _sizeable_region(mask: Array) -> Array | None:
+    count, regions = cv2.connectedComponents(_without_specks(mask), connectivity=4)
+    if count == 1:
+        return None
+    largest = regions == 1 + np.argmax(np.bincount(regions.ravel())[1:])
+    return largest if largest.mean() >= SIZEABLE else None
+
+
+def _on_a_long_surface(points: Array, near: Array, beyond: Array) -> Array:
+    """The cells of a plane that runs from among the near ones on through the workspace, as a table under a low camera.
+
+    `points` is HxWx3 metres. `beyond` is HxW metres past the near limit, NaN on the robot and where unknown.
+    """
+    in_workspace = (beyond > 0) & (beyond < SURFACE_DEPTH)
+    if not in_workspace.any():
+        return np.zeros_like(near)
+    candidates = points[in_workspace]
+    first, second, third = np.random.default_rng(0).choice(candidates, (3, SURFACE_TRIALS))
+    normals = np.cross(second - first, third - first)
+    with np.errstate(invalid="ignore"):  # a point drawn twice gives a plane of NaN, on which nothing lies
+        normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    offsets = (normals * first).sum(axis=1)
+    on_plane = np.abs(points @ normals.T - offsets) < ON_SURFACE  # H x W x trials
+
+    def share(cells: Array) -> Array:
+        return np.asarray(on_plane[cells].sum(axis=0) / cells.size)
+
+    runs_on = np.logical_or.reduce([share(in_workspace & (beyond > metres)) >= least for metres, least in RUNS_ON])
+    # A plane through the camera is a line in the image, which cuts through everything.
+    is_surface = runs_on & (np.abs(offsets) > 2 * ON_SURFACE) & (share(in_workspace) >= share(near) / 2)
+    if not is_surface.any():
+        return np.zeros_like(near)
+    return on_plane[..., np.argmax(np.where(is_surface, share(in_workspace | near), 0))]

@@ -13,7 +13,7 @@ from cortex_vision_ros.base.images import Array, check_same_size, checked, check
 from cortex_vision_ros.base.settings import Settings, setting
 from cortex_vision_ros.camera.rig import DEPTH_CAMERA_BASELINE, StereoRig
 from cortex_vision_ros.motion.body import checked_up
-from cortex_vision_ros.segregation.blindness import why_blind
+from cortex_vision_ros.segregation.blindness import why_blind, why_unconvincing
 from cortex_vision_ros.segregation.boxes import fit_box
 from cortex_vision_ros.segregation.figure import figure_probability, over_plain_faces
 from cortex_vision_ros.segregation.grouping import closure, group
@@ -87,7 +87,10 @@ def segregate(
     if excluded is not None:
         cells[view.cells(excluded) > 0] = 0
     objects = _objects(cells, confidence, view, planes, up, max(patches.noise, 0.001), settings)
-    return _assemble(cells, objects, view, image, planes)
+    found = _assemble(cells, objects, view, image, planes)
+    if cause := why_unconvincing(depth, excluded, found.labels):
+        return Segregation(np.zeros(depth.shape, np.uint16), [], blind=cause)
+    return found
 
 
 def _magnified(found: Segregation, zoom: float) -> Segregation:

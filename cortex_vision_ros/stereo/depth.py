@@ -3,107 +3,148 @@
 import math
 from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 
-from cortex_vision_ros.base.compiled import kernel
-from cortex_vision_ros.base.images import Array, grey
+from cortex_vision_ros.base.compiled import kernel, single_threaded_libraries
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.base.settings import Settings, setting
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.stereo.disparity import MODELS, MOST_DISPARITIES, estimate_disparity
-from cortex_vision_ros.stereo.volume import LANES
+from cortex_vision_ros.stereo import scout
+from cortex_vision_ros.stereo.disparity import MODELS, MOST_DISPARITIES, Pair, match_pair, most_disparities
+from cortex_vision_ros.stereo.margins import forget_margins
+from cortex_vision_ros.stereo.volume import whole_vectors
 
 SMALLEST_DISPARITY = 0.5  # below it, the depth could be anything out to infinity
-RIM = np.ones((7, 7), np.uint8)
+SPARE_DISPARITIES = 2  # a fraction is fitted from the winner's neighbours, so it must not be the last
+ALWAYS_SEARCHED = 0.35  # metres; what is nearer looks large enough for the coarse look to find
+TOO_NEAR_SAMPLES = 40  # along the image's longer side
 
 
 @dataclass(frozen=True)
 class DepthSettings(Settings):
-    model: str = setting("fast", "The disparity energy model.", choices=MODELS)
+    model: str = setting(
+        "fast",
+        "`fast` and `fine` are semi-global matching on sign-coded V1 responses; the rest are the thesis's.",
+        choices=MODELS,
+    )
     nearest: float = setting(
-        0.35, "The nearest distance to measure. It sets the search range, and so the time.", "m", (0.02, 100)
+        0.0,
+        "Search every frame down to this distance. 0 follows the workspace, searching as near as each frame needs.",
+        "m",
+        (0, 100),
     )
     align_rows: bool = setting(True, "Undo up to two rows of misalignment in each pair.")
 
 
 @dataclass(frozen=True, eq=False)
 class Depth:
-    metres: Array  # along the rectified optical axis, NaN where unknown
-    disparity: Array = field(
-        default_factory=lambda: np.empty((0, 0), np.float32)
-    )  # x_left - x_right - (cx_left - cx_right), NaN where unknown
-    search: tuple[float, float] = (0, 0)  # the least and greatest disparity looked for
+    """One frame's depth, on the pixels of the rectified left image."""
+
+    metres: Array  # HxW float32, along the rectified optical axis, NaN where unknown
+    # HxW float32 pixels: x_left - x_right - (cx_left - cx_right), NaN where unknown.
+    disparity: Array = field(default_factory=lambda: np.empty((0, 0), np.float32))
+    search: tuple[float, float] = (0, 0)  # the least and greatest disparity looked for in this frame
     nearest: float = 0.0  # metres: nothing nearer can be measured; 0 for a camera's own depth
-    # Nx3 float32, N at most about 1200: x, y and metres of the coarse cells that lie nearer than `nearest`.
+    # Nx3 float32, N at most 1600: the x and y in pixels, and the metres, of places nearer than `nearest`.
+    # They are samples of a square grid: see `TOO_NEAR_SAMPLES`.
     too_near: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))
 
 
-def search_range(rig: StereoRig, nearest: float) -> tuple[int, int]:
-    """The lowest image shift to try, and how many: whole vectors, since the spare lanes are free."""
-    wanted = min(rig.focal * rig.baseline / nearest + 2, rig.left.size[0])
-    return math.floor(rig.shift_at_infinity), min(LANES * math.ceil(wanted / LANES), MOST_DISPARITIES)
-
-
-def measure_depth(left: Array, right: Array, rig: StereoRig, settings: DepthSettings) -> Depth:
-    lowest, count = search_range(rig, settings.nearest)
-    shift = estimate_disparity(
-        left, right, lowest + count, settings.model, min_disparity=lowest, align_rows=settings.align_rows
-    )
-    for image, follows_shift in ((left, 0), (right, 1)):
-        if (unseen := _unseen(image)) is not None:
-            _forget(shift, unseen, follows_shift)
-    metres = _triangulate(shift, rig.shift_at_infinity, rig.focal * rig.baseline)
-    search = (lowest - rig.shift_at_infinity, lowest + count - 1 - rig.shift_at_infinity)
-    return Depth(metres, shift, search, rig.focal * rig.baseline / search[1])
-
-
 def depth_of(frame: Frame, settings: DepthSettings, workspace_nearest: float) -> Depth | None:
-    """Measured, or the camera's own with the disparity that the rig would have seen."""
-    if frame.rig and frame.depth is not None:
-        return Depth(
-            frame.depth, np.float32(frame.rig.focal * frame.rig.baseline) / frame.depth, (0, frame.left.shape[1])
-        )
-    return (
-        measure_depth(frame.left, frame.right, frame.rig, settings) if frame.rig and frame.right is not None else None
-    )
+    """Measured, or the camera's own with the disparity that the rig would have seen. None if there can be none.
 
-
-def _unseen(image: Array) -> Array | None:
-    """Rectification's black margin. Its edge would match the other eye's at a depth where nothing is."""
-    height, width = image.shape[:2]
-    seeds = [
-        (x, y)
-        for x in (0, width // 2, width - 1)
-        for y in (0, height // 2, height - 1)
-        if x in (0, width - 1) or y in (0, height - 1)
-    ]
-    seeds = [(x, y) for x, y in seeds if not image[y, x].any()]
-    if not seeds:
+    `workspace_nearest` is the workspace's near limit in metres, which the search follows unless `settings` has its own.
+    """
+    rig = frame.rig
+    if rig is None:
         return None
-    light, margin = grey(image), np.zeros((height + 2, width + 2), np.uint8)
-    for seed in seeds:
-        cv2.floodFill(light, margin, seed, 0, 0, 0, cv2.FLOODFILL_MASK_ONLY | 4)
-    return cv2.dilate(margin[1:-1, 1:-1], RIM)
+    if frame.depth is not None:
+        disparity = np.float32(rig.focal * rig.baseline) / frame.depth
+        return Depth(frame.depth, disparity, (0, frame.left.shape[1]))
+    if frame.right is None:
+        return None
+    return measure_depth(frame.left, frame.right, rig, settings, workspace_nearest)
 
 
-@kernel
-def _forget(shift: Array, unseen: Array, follows_shift: int) -> None:
-    height, width = shift.shape
-    for y in range(height):
-        for x in range(width):
-            if not np.isnan(shift[y, x]) and unseen[y, min(max(x - follows_shift * int(shift[y, x]), 0), width - 1)]:
-                shift[y, x] = np.nan
+def search_counts(rig: StereoRig, settings: DepthSettings, workspace_nearest: float) -> tuple[int, int]:
+    """How many disparities every frame is searched over, and how many at most, when something is near."""
+    width, height = rig.left.size
+    if settings.nearest:
+        _check_reachable(rig, settings.nearest)
+        count = whole_vectors(min(_disparities_for(rig, settings.nearest), width))
+        return count, count
+    allowed = min(whole_vectors(scout.REACH * width), most_disparities(settings.model, width * height))
+    most = whole_vectors(min(_disparities_for(rig, workspace_nearest), allowed))
+    return min(whole_vectors(_disparities_for(rig, ALWAYS_SEARCHED)), most), most
+
+
+def _disparities_for(rig: StereoRig, metres: float) -> float:
+    if metres == 0:
+        return math.inf
+    return rig.focal * rig.baseline / metres + SPARE_DISPARITIES
+
+
+def _check_reachable(rig: StereoRig, nearest: float) -> None:
+    needed = _disparities_for(rig, nearest)
+    if needed > MOST_DISPARITIES:
+        least_mm = math.ceil(1000 * rig.focal * rig.baseline / (MOST_DISPARITIES - SPARE_DISPARITIES))
+        raise InputError(
+            f"nearest is {nearest:g} m, which needs {needed:.0f} disparities on this rig, and the most is "
+            f"{MOST_DISPARITIES}: give at least {least_mm / 1000:g}, or 0 to follow the workspace, or a lower `scale`"
+        )
+
+
+@single_threaded_libraries()
+def measure_depth(
+    left: Array, right: Array, rig: StereoRig, settings: DepthSettings, workspace_nearest: float
+) -> Depth:
+    """The depth of a rectified pair, HxW or HxWx3 uint8, from these two images alone."""
+    focal_times_baseline = rig.focal * rig.baseline
+    at_infinity = rig.shift_at_infinity
+    lowest = math.floor(at_infinity)
+    usual, most = search_counts(rig, settings, workspace_nearest)
+    pair = Pair.of(left, right)
+    near = scout.find_near_cells(pair.left_grey, pair.right_grey, lowest, usual)
+    count = usual
+    if near is not None:
+        count = min(max(whole_vectors(near.greatest - lowest), usual), most)
+    highest = lowest + count - 1
+
+    shift = match_pair(pair, lowest, count, settings.model, settings.align_rows)
+    forget_margins(shift, left, right)
+    too_near = np.empty((0, 3), np.float32)
+    if near is not None:
+        near.forget_unconfirmed(shift, lowest + usual - 1)
+        near.forget_unreached(shift, highest)
+        cell_metres = np.where(near.shifts > highest, focal_times_baseline / (near.shifts - at_infinity), np.nan)
+        too_near = _samples(cell_metres, size_of(left))
+
+    metres = _triangulate(shift, at_infinity, focal_times_baseline)
+    search = (lowest - at_infinity, highest - at_infinity)
+    nearest = focal_times_baseline / (lowest + most - 1 - at_infinity)
+    return Depth(metres, shift, search, nearest, too_near)
+
+
+def _samples(cell_metres: Array, size: tuple[int, int]) -> Array:
+    """The known cells of a grid over an image of this size, as `Depth.too_near` has them."""
+    step = math.ceil(max(cell_metres.shape) / TOO_NEAR_SAMPLES)
+    sampled = cell_metres[::step, ::step]
+    rows, columns = np.nonzero(np.isfinite(sampled))
+    x = (step * columns + 0.5) * size[0] / cell_metres.shape[1]
+    y = (step * rows + 0.5) * size[1] / cell_metres.shape[0]
+    return np.column_stack([x, y, sampled[rows, columns]]).astype(np.float32)
 
 
 @kernel
 def _triangulate(shift: Array, at_infinity: float, focal_times_baseline: float) -> Array:
     """Turn shifts into disparities in place, and return their depths."""
     metres = np.empty_like(shift)
-    shifts, depths = shift.ravel(), metres.ravel()
+    shifts = shift.ravel()
+    depths = metres.ravel()
     for at in range(len(shifts)):
         shifts[at] -= np.float32(at_infinity)
-        depths[at] = (
-            np.float32(focal_times_baseline) / shifts[at] if shifts[at] >= SMALLEST_DISPARITY else np.float32(np.nan)
-        )
+        depth = np.float32(focal_times_baseline) / shifts[at]
+        depths[at] = depth if shifts[at] >= SMALLEST_DISPARITY else np.float32(np.nan)
     return metres

@@ -1,6 +1,7 @@
 """The one way in to every disparity model."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from numbers import Integral
 
 from cortex_vision_ros.base.compiled import single_threaded_libraries
@@ -10,6 +11,7 @@ from cortex_vision_ros.camera.alignment import measure_row_offset
 from cortex_vision_ros.stereo import spiking
 from cortex_vision_ros.stereo.filling import fill
 from cortex_vision_ros.stereo.thesis import enhancement, line_edge, viewpoints
+from cortex_vision_ros.stereo.volume import LANES
 
 MOST_DISPARITIES = 512
 MOST_LAYERED_CELLS = 1280 * 720 * 128  # the layered models hold three whole volumes of floats
@@ -25,28 +27,64 @@ LAYERED: dict[str, Callable[[Array, Array, int, int], Array]] = {
 MODELS = (*SPIKING, *LAYERED)
 
 
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """Two rectified uint8 images, HxWx3 BGR or HxW, each with its grey, which is worked out once."""
+
+    left: Array
+    right: Array
+    left_grey: Array
+    right_grey: Array
+
+    @classmethod
+    def of(cls, left: Array, right: Array) -> "Pair":
+        return cls(left, right, grey(left), grey(right))
+
+
 @single_threaded_libraries()
 def estimate_disparity(
-    left: Array, right: Array, max_disparity: int = 64, model: str = "fast", dense: bool = False, *,
-    min_disparity: int = 0, align_rows: bool = True,
-) -> Array:  # fmt: skip
-    """The disparity x_left - x_right of each left pixel, as float32, NaN where unsure.
+    left: Array,
+    right: Array,
+    max_disparity: int = 64,
+    model: str = "fast",
+    dense: bool = False,
+    *,
+    min_disparity: int = 0,
+    align_rows: bool = True,
+) -> Array:
+    """The disparity x_left - x_right of each left pixel, as HxW float32 pixels, NaN where unsure.
 
-    The images are a rectified pair, BGR or grey. The search covers `min_disparity` up to, but not including,
-    `max_disparity`. `dense` guesses the unsure pixels. `align_rows` first undoes up to two rows of misalignment.
+    The images are a rectified uint8 pair, HxWx3 BGR or HxW grey. The search covers `min_disparity` up to, but not
+    including, `max_disparity`. `dense` guesses the unsure pixels. `align_rows` first undoes up to two rows of
+    misalignment.
     """
     left, right = checked_pair(left, right)
     lowest, count = _checked_range(min_disparity, max_disparity)
-    _check_model(model, left.shape[0] * left.shape[1] * count)
-    left_grey, right = grey(left), grey(right) if model in SPIKING else right
-    offset = measure_row_offset(left_grey, grey(right), lowest, count) if align_rows else None
-    if offset and offset.worth_correcting:
-        right = offset.corrected(right)
+    disparity = match_pair(Pair.of(left, right), lowest, count, model, align_rows)
+    if dense:
+        return fill(disparity, left, lowest, count)
+    return disparity
+
+
+def match_pair(pair: Pair, lowest: int, count: int, model: str, align_rows: bool) -> Array:
+    """As `estimate_disparity`, for images that are known to be sound, over `count` disparities from `lowest` up."""
+    _check_model(model, pair.left_grey.size * count)
+    right = pair.right_grey if model in SPIKING else pair.right
+    if align_rows:
+        offset = measure_row_offset(pair.left_grey, pair.right_grey, lowest, count)
+        if offset is not None and offset.worth_correcting:
+            right = offset.corrected(right)
     if model in SPIKING:
-        disparity = spiking.estimate(colour(left), left_grey, right, lowest, count, SPIKING[model])
-    else:
-        disparity = LAYERED[model](left, right, lowest, count)
-    return fill(disparity, left, lowest, count) if dense else disparity
+        return spiking.estimate(colour(pair.left), pair.left_grey, right, lowest, count, SPIKING[model])
+    return LAYERED[model](pair.left, right, lowest, count)
+
+
+def most_disparities(model: str, pixels: int) -> int:
+    """The widest search, in whole vectors, that a model takes on an image of so many pixels. At least one vector."""
+    if model in SPIKING:
+        return MOST_DISPARITIES
+    vectors = max(MOST_LAYERED_CELLS // pixels // LANES, 1)
+    return min(vectors * LANES, MOST_DISPARITIES)
 
 
 def _checked_range(lowest: int, beyond: int) -> tuple[int, int]:

@@ -1,5 +1,6 @@
-"""The spike-coded Disparity Energy Model, behind the `fast` and `fine` models."""
+"""The `fast` and `fine` models: semi-global matching on sign-coded V1 responses. Neither is in the thesis."""
 
+import math
 import threading
 from dataclasses import dataclass
 
@@ -15,10 +16,12 @@ from cortex_vision_ros.stereo.islands import drop_unsupported
 
 @dataclass(frozen=True)
 class Tuning:
+    """What sets one model apart from another. Prices and evidence are in differing bits."""
+
     stride: int  # pixels between binocular cells
     scales: tuple[tuple[float, float], ...]  # sigma and wavelength of each plane of codes
     fields: tuple[tuple[int, int, int], ...]  # the four codes that a cell pools: plane, dy, dx
-    slant: int  # the price, in bits, of a change of one disparity
+    slant: int  # the price of a change of one disparity
     jump: int  # of a larger change, in flat colour
     least_jump: int  # and at the strongest edge
     edge: float  # the colour step that halves the price of a jump
@@ -27,7 +30,8 @@ class Tuning:
 
 
 STRIP_ROWS = 60
-WARM_UP_ROWS = 5
+WARM_UP_ROWS = 5  # searched above and below a strip, so that support does not start cold at its edge
+CACHE_LINE = 64  # bytes
 
 FAST = Tuning(
     stride=2,
@@ -59,10 +63,13 @@ _kept = threading.local()
 
 
 def estimate(image: Array, left: Array, right: Array, lowest: int, count: int, tuning: Tuning) -> Array:
-    """Searches `count` values from `lowest` up; NaN where unsure. The eyes are grey; `image` is the left in BGR."""
-    colours = _cell_colours(image, tuning.stride)
+    """Disparity as HxW float32 pixels, NaN where unsure, from a search of `count` values from `lowest` up.
+
+    `left` and `right` are HxW uint8, and `image` is the left eye as HxWx3 BGR.
+    """
+    colours = cell_colours(image, tuning.stride)
     voters = colour_planes(colours)
-    disparity, mismatch = _search(left, right, voters, lowest, count, tuning)
+    disparity, mismatch = search(left, right, voters, lowest, count, tuning)
     drop_unsupported(disparity, mismatch, tuning.evidence)
     for ballot in tuning.ballots[:-1]:
         disparity = vote(disparity, voters, colours, ballot, count)
@@ -83,35 +90,48 @@ def _forget_out_of_view(disparity: Array, lowest: int, highest: int) -> None:
             row[x] = np.nan if x - row[x] > width else row[x]
 
 
-def _cell_colours(image: Array, stride: int) -> Array:
+def cell_colours(image: Array, stride: int) -> Array:
+    """The mean colour of each cell of `stride` pixels square."""
     if stride == 1:
         return image
-    extra_y, extra_x = (-side % stride for side in image.shape[:2])
-    if extra_x or extra_y:
-        image = cv2.copyMakeBorder(image, 0, extra_y, 0, extra_x, cv2.BORDER_REPLICATE)
+    extra_rows = -image.shape[0] % stride
+    extra_columns = -image.shape[1] % stride
+    if extra_rows or extra_columns:
+        image = cv2.copyMakeBorder(image, 0, extra_rows, 0, extra_columns, cv2.BORDER_REPLICATE)
     return cv2.resize(image, None, fx=1 / stride, fy=1 / stride, interpolation=cv2.INTER_AREA)
 
 
-def _search(
-    left: Array, right: Array, voters: tuple[Array, ...], lowest: int, count: int, tuning: Tuning
+def search(
+    left: Array, right: Array, colours: tuple[Array, ...], lowest: int, count: int, tuning: Tuning
 ) -> tuple[Array, Array]:
-    """Each cell's fixed-point disparity and Hamming distance. Strips depend on the height alone, not on threads."""
-    fields, stride, width = np.array(tuning.fields), tuning.stride, left.shape[1]
-    rows, columns = len(voters[0]), -(-width // stride)
+    """Each cell's disparity above `lowest` (int16) and its Hamming distance (uint8), as maps: see `boundaries`.
+
+    The eyes are HxW uint8, and `colours` the cells' colour planes. Strips depend on the height alone, so the
+    answer does not depend on the number of threads.
+    """
+    fields = np.array(tuning.fields)
+    stride = tuning.stride
+    width = left.shape[1]
+    rows = len(colours[0])
+    columns = math.ceil(width / stride)
     disparity = guttered(rows, columns, volume.UNKNOWN)[0]
     mismatch = np.zeros(disparity.shape, np.uint8)
 
     def search_strip(strip: tuple[int, int]) -> None:
         top, bottom = strip
-        first, last = max(top - WARM_UP_ROWS, 0), min(bottom + WARM_UP_ROWS, rows)
-        codes = [_codes(eye, first * stride, (last - first) * stride + 1, tuning) for eye in (left, right)]
+        first = max(top - WARM_UP_ROWS, 0)
+        last = min(bottom + WARM_UP_ROWS, rows)
+        pixel_rows = (last - first) * stride + 1
+        left_codes = _codes(left, first * stride, pixel_rows, tuning)
+        right_codes = _codes(right, first * stride, pixel_rows, tuning)
         cost, total = _volumes(last - first, columns, count)
-        volume.match(codes[0], codes[1], fields, stride, width, lowest, count, cost)
-        jumps = volume.jump_prices(voters, first, last, columns, tuning.jump, tuning.least_jump, tuning.edge)
-        volume.support(cost, *jumps, tuning.slant, top - first, bottom - first, total)
-        volume.choose(total, top - first, stride, disparity[top:bottom])
+        volume.match(left_codes, right_codes, fields, stride, width, lowest, count, cost)
+        jump_x, jump_y = volume.jump_prices(colours, first, last, columns, tuning.jump, tuning.least_jump, tuning.edge)
+        volume.support(cost, jump_x, jump_y, tuning.slant, top - first, bottom - first, total)
+        winners = disparity[top:bottom]
+        volume.choose(total, top - first, stride, winners)
         volume.interpolate(
-            cost, codes[0][0], top - first, stride, width, lowest, count, disparity[top:bottom], mismatch[top:bottom]
+            cost, left_codes[0], top - first, stride, width, lowest, count, winners, mismatch[top:bottom]
         )
 
     in_parallel(search_strip, strips(rows, STRIP_ROWS))
@@ -128,10 +148,10 @@ def _codes(eye: Array, top: int, rows: int, tuning: Tuning) -> Array:
 
 def _volumes(rows: int, columns: int, count: int) -> tuple[Array, Array]:
     """Two aligned volumes in this thread's own memory, kept between frames to spare the page faults."""
-    shape = (2, rows, columns + 1, -(-count // volume.LANES) * volume.LANES)
-    size = int(np.prod(shape))
-    if len(getattr(_kept, "memory", ())) < size + 64:
-        _kept.memory = np.empty(size + 64, np.uint8)
-    start = -_kept.memory.ctypes.data % 64
+    shape = (2, rows, columns + 1, volume.whole_vectors(count))
+    size = math.prod(shape)
+    if len(getattr(_kept, "memory", ())) < size + CACHE_LINE:
+        _kept.memory = np.empty(size + CACHE_LINE, np.uint8)
+    start = -_kept.memory.ctypes.data % CACHE_LINE
     cost, total = _kept.memory[start : start + size].reshape(shape)
     return cost, total

@@ -4,6 +4,8 @@ A volume is rows x columns x disparities of bytes. Disparities are padded to who
 spare column, which keeps rows from falling on the same cache sets.
 """
 
+import math
+
 import numpy as np
 
 from cortex_vision_ros.base import simd
@@ -17,6 +19,11 @@ OUT_OF_RANGE = 128
 SUBPIXELS = 32
 UNKNOWN = -1
 ROWS_AT_ONCE = 8  # independent chains that hide each other's latency
+
+
+def whole_vectors(disparities: float) -> int:
+    """A number of disparities, rounded up to what a search of them costs anyway."""
+    return LANES * math.ceil(disparities / LANES)
 
 
 @kernel

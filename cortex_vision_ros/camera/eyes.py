@@ -1,0 +1,124 @@
+"""Whether both eyes are alive and open, from a sparse sample of each raw image. It is cheap enough for every frame."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros.base.images import Array, grey
+
+SAMPLES = 160  # along the longer side, at most
+SIDES = ("left", "right")
+
+# While one eye repeats itself exactly, the other may change in this share of its view,
+STRAY_CHANGE = 0.003
+# and in a band on its outer side, which it alone may see. These are shares of the width.
+OWN_BAND = 1 / 6
+ENTERING_BAND = 1 / 3  # for something that reaches in from the edge, and may be near
+
+# Detail is the mean step in grey levels between neighbouring samples of a tile.
+TILES = (8, 6)
+BLANK = 3.5  # no more than a sensor's noise
+MUCH_MORE_DETAIL = 4  # times
+COVERED_SHARE = 0.4  # of the tiles
+
+
+@dataclass(frozen=True, eq=False)
+class Glimpse:
+    """Samples of both raw images, as uint8 grey. They are copies, since a driver may reuse its buffers."""
+
+    eyes: tuple[Array, Array]
+
+    @classmethod
+    def of(cls, left: Array, right: Array) -> "Glimpse":
+        return cls((_sampled(left), _sampled(right)))
+
+    def changes_since(self, earlier: "Glimpse") -> tuple[float, float]:
+        """Each eye's mean change, in grey levels."""
+        return _difference(self.eyes[0], earlier.eyes[0]), _difference(self.eyes[1], earlier.eyes[1])
+
+    def rig_may_have_changed(self, last: "Glimpse") -> bool:
+        """Whether the eyes seem to have changed places since the last frame, or one to have been knocked."""
+        lesser, greater = sorted(self.changes_since(last))
+        if greater > 2 * lesser + 1:
+            return True
+        crossed = _difference(self.eyes[0], last.eyes[1]) + _difference(self.eyes[1], last.eyes[0])
+        return crossed < 0.9 * (lesser + greater)
+
+
+class EyeWatch:
+    """Follows one rig's pairs, which must all be of one size."""
+
+    def __init__(self) -> None:
+        self._at_last_change: dict[int, Glimpse] = {}  # by eye
+
+    def fault(self, glimpse: Glimpse) -> str:
+        """Why this pair can give no depth, or ""."""
+        frozen = self._frozen(glimpse)
+        return _covered(glimpse) or _identical(glimpse) or frozen
+
+    def _frozen(self, glimpse: Glimpse) -> str:
+        """A simulator may repeat both images, so an eye is frozen only if the other has moved on without it."""
+        fault = ""
+        for eye, other in ((0, 1), (1, 0)):
+            then = self._at_last_change.get(eye)
+            if then is None or not np.array_equal(glimpse.eyes[eye], then.eyes[eye]):
+                self._at_last_change[eye] = glimpse
+                continue
+            changed = glimpse.eyes[other] != then.eyes[other]
+            from_outer_edge = changed if SIDES[other] == "left" else changed[:, ::-1]
+            if _both_should_see(from_outer_edge):
+                fault = (
+                    f"the {SIDES[eye]} image is frozen while the {SIDES[other]} one goes on: "
+                    "check that camera's cable and driver"
+                )
+        return fault
+
+
+def _sampled(image: Array) -> Array:
+    step = math.ceil(max(image.shape[:2]) / SAMPLES)
+    size = (math.ceil(image.shape[1] / step), math.ceil(image.shape[0] / step))
+    return grey(cv2.resize(image, size, interpolation=cv2.INTER_NEAREST))
+
+
+def _difference(one: Array, other: Array) -> float:
+    return float(cv2.norm(one, other, cv2.NORM_L1)) / one.size
+
+
+def _both_should_see(changed: Array) -> bool:
+    """Whether one eye's changes, with its outer edge as column 0, lie where the other eye looks too."""
+    band = ENTERING_BAND if changed[:, 0].any() else OWN_BAND
+    shared = changed[:, round(band * changed.shape[1]) :]
+    return np.count_nonzero(shared) > STRAY_CHANGE * changed.size
+
+
+def _identical(glimpse: Glimpse) -> str:
+    left, right = glimpse.eyes
+    if np.array_equal(left, right) and _detail(left).max() > BLANK:
+        return "the left and right images are the same picture: check the parameters `left` and `right`"
+    return ""
+
+
+def _covered(glimpse: Glimpse) -> str:
+    """Both eyes covered is not told here: it looks like a blank wall, and shows as a lack of depth."""
+    left, right = (_detail(eye) for eye in glimpse.eyes)
+    only_left_blank = (left < BLANK) & (right > np.maximum(MUCH_MORE_DETAIL * left, BLANK))
+    only_right_blank = (right < BLANK) & (left > np.maximum(MUCH_MORE_DETAIL * right, BLANK))
+    # A plain thing nearby blanks different tiles in each eye, and those cancel.
+    excess = (np.count_nonzero(only_left_blank) - np.count_nonzero(only_right_blank)) / left.size
+    if abs(excess) < COVERED_SHARE:
+        return ""
+    side = "left" if excess > 0 else "right"
+    return f"the {side} image is largely blank where the other is not: its lens is covered, or something is too near it"
+
+
+def _detail(samples: Array) -> Array:
+    if min(samples.shape) < 2:
+        return np.zeros(TILES[::-1], np.float32)
+    steps = cv2.absdiff(samples[1:, 1:], samples[:-1, :-1])
+    sums = cv2.integral(steps)
+    rows = np.arange(TILES[1] + 1) * steps.shape[0] // TILES[1]
+    columns = np.arange(TILES[0] + 1) * steps.shape[1] // TILES[0]
+    by_tile = np.diff(np.diff(sums[rows][:, columns], axis=0), axis=1)
+    return np.asarray(by_tile * (by_tile.size / steps.size))

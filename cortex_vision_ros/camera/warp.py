@@ -1,0 +1,87 @@
+"""A smooth warp of the right image that brings its rows into line with the left's."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros.base.images import Array, median
+from cortex_vision_ros.camera.alignment import robust_fit
+from cortex_vision_ros.camera.correspondence import Matches
+from cortex_vision_ros.camera.model import Size
+
+# How many of the terms 1, x, y, xy, xx and yy each model has.
+OFFSET = 1
+PLANE = 3
+CURVED = 6
+MATCHES_A_TERM = 4
+WORTH_MORE_TERMS = 0.85  # of the simpler model's error
+LARGEST_ERROR = 2.0  # rows; a false match counts for no more
+
+
+@dataclass(frozen=True, eq=False)
+class Warp:
+    """How many rows lower the right image lies, as a polynomial in x and y from -1 to 1."""
+
+    size: Size
+    weights: Array  # of the first OFFSET, PLANE or CURVED terms
+    bounds: tuple[float, float, float, float]  # least and greatest x, then y, of the matches: no curve goes beyond
+
+    @classmethod
+    def fitted(cls, matches: Matches, size: Size, most_terms: int = CURVED) -> "Warp":
+        """The simplest model that explains the matches about as well as any. There must be at least one."""
+        x, y = _centred(matches.x, matches.y, size)
+        bounds = (x.min(), x.max(), y.min(), y.max())
+        terms = np.column_stack(_terms(x, y, bounds))
+        best = cls(size, np.array([median(matches.drop)]), bounds)
+        for count in (PLANE, CURVED):
+            if count > most_terms or len(matches) < MATCHES_A_TERM * count:
+                break
+            start = np.pad(best.weights, (0, count - len(best.weights)))
+            richer = cls(size, robust_fit(terms[:, :count], matches.drop, start, rounds=15), bounds)
+            if richer._error(matches) < WORTH_MORE_TERMS * best._error(matches):
+                best = richer
+        return best
+
+    @property
+    def at_centre(self) -> float:
+        return float(self.weights[0])
+
+    def drop_at(self, x: Array, y: Array) -> Array:
+        """Rows, at pixels whose x and y broadcast together."""
+        terms = _terms(*_centred(x, y, self.size), self.bounds)
+        return np.asarray(sum(weight * term for weight, term in zip(self.weights, terms, strict=False)))
+
+    def misses(self, matches: Matches) -> Array:
+        """By how many rows each match would still be out."""
+        return np.abs(matches.drop - self.drop_at(matches.x, matches.y))
+
+    def corrected(self, right: Array) -> Array:
+        return cv2.remap(right, *self._maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def _error(self, matches: Matches) -> float:
+        return float(np.minimum(self.misses(matches), LARGEST_ERROR).mean())
+
+    @cached_property
+    def _maps(self) -> tuple[Array, Array]:
+        width, height = self.size
+        y, x = np.indices((height, width), np.float32)
+        source_y = y + self.drop_at(x, y)
+        source_x = x
+        if len(self.weights) >= PLANE:
+            # A camera that rolls or zooms moves its columns as it does its rows, which would pass for disparity.
+            roll = self.weights[1] / (width / 2)
+            zoom = self.weights[2] / (height / 2)
+            source_x = x - roll * (y - height / 2) + zoom * (x - width / 2)
+        return source_x.astype(np.float32), source_y.astype(np.float32)
+
+
+def _centred(x: Array, y: Array, size: Size) -> tuple[Array, Array]:
+    return 2 * x / size[0] - 1, 2 * y / size[1] - 1
+
+
+def _terms(x: Array, y: Array, bounds: tuple[float, float, float, float]) -> list[Array]:
+    held_x = np.clip(x, bounds[0], bounds[1])
+    held_y = np.clip(y, bounds[2], bounds[3])
+    return [np.ones_like(x), x, y, held_x * held_y, held_x**2, held_y**2]

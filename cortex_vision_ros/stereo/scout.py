@@ -1,0 +1,98 @@
+"""A coarse look over every disparity that a rig can see, to learn how far this frame's search must reach."""
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros.base.images import Array, shrunk, size_of
+from cortex_vision_ros.stereo import spiking, volume
+from cortex_vision_ros.stereo.boundaries import colour_planes
+from cortex_vision_ros.stereo.islands import drop_unsupported
+
+LONGEST_SIDE = 160  # pixels
+REACH = 0.8  # of the image's width; at larger disparities the eyes share too little to match
+# A small thing has few cells here, so jumps are cheap and little evidence is asked.
+TUNING = replace(spiking.FAST, scales=((1.4, 5.0),), slant=10, jump=35, evidence=25, ballots=())
+CLEARLY_BETTER = 3  # bits a cell by which a near match must beat the far one
+LEEWAY = 3  # coarse pixels by which a near thing's shifts may differ from its cells'
+NEIGHBOURHOOD = np.ones((7, 7), np.uint8)  # cells
+
+
+@dataclass(frozen=True, eq=False)
+class NearCells:
+    """A grid over the left image, at most 80 cells a side."""
+
+    shifts: Array  # float32 x_left - x_right, in the whole image's pixels; NaN where the cell is not near
+    precision: float  # of those shifts, in pixels
+
+    @property
+    def greatest(self) -> float:
+        """A shift that no near thing exceeds."""
+        return float(np.nanmax(self.shifts)) + LEEWAY * self.precision
+
+    def forget_unconfirmed(self, shift: Array, usual_highest: int) -> None:
+        """Set to NaN each HxW shift above `usual_highest` that has no cell like it nearby.
+
+        A wider search finds more false matches, on repeated patterns and where one eye cannot see.
+        """
+        leeway = LEEWAY * self.precision
+        ceiling = cv2.dilate(np.nan_to_num(self.shifts, nan=-np.inf), NEIGHBOURHOOD) + leeway
+        floor = cv2.erode(np.nan_to_num(self.shifts, nan=np.inf), NEIGHBOURHOOD) - leeway
+        outside = (shift > _enlarged(ceiling, shift)) | (shift < _enlarged(floor, shift))
+        shift[outside & (shift > usual_highest)] = np.nan
+
+    def forget_unreached(self, shift: Array, highest: int) -> None:
+        """Set to NaN the HxW shifts on things above `highest`, where the search ended: whatever matched is false."""
+        unreached = self.shifts > highest
+        if not unreached.any():
+            return
+        # A thing that runs out of the right eye's view may go on to the left, where nothing can match.
+        cell_width = shift.shape[1] / unreached.shape[1]
+        in_right_eye = np.arange(unreached.shape[1]) - self.shifts / cell_width
+        at_edge = unreached & (in_right_eye < len(NEIGHBOURHOOD))
+        left_of_edge = np.logical_or.accumulate(at_edge[:, ::-1], axis=1)[:, ::-1]
+        cells = (unreached | left_of_edge).astype(np.uint8)
+        without_gaps = cv2.morphologyEx(cells, cv2.MORPH_CLOSE, NEIGHBOURHOOD)
+        with_rim = cv2.dilate(without_gaps, np.ones((3, 3), np.uint8))
+        shift[_enlarged(with_rim, shift) > 0] = np.nan
+
+
+def _enlarged(cells: Array, image: Array) -> Array:
+    return cv2.resize(cells, size_of(image), interpolation=cv2.INTER_NEAREST)
+
+
+def find_near_cells(left: Array, right: Array, lowest: int, usual: int) -> NearCells | None:
+    """What a search of `usual` shifts from `lowest` up would miss, or None. The eyes are HxW uint8."""
+    small_left = shrunk(left, LONGEST_SIDE)
+    small_right = shrunk(right, LONGEST_SIDE)
+    scale = left.shape[1] / small_left.shape[1]
+    small_lowest = math.floor(lowest / scale)
+    whole_count = math.ceil(REACH * small_left.shape[1])
+    # One short, so that a thing at the very end of the usual search counts as near.
+    far_count = max(math.floor((lowest + usual) / scale) - small_lowest - 1, 1)
+    if far_count >= whole_count:
+        return None
+
+    light = spiking.cell_colours(small_left, TUNING.stride)
+    planes = colour_planes(cv2.cvtColor(light, cv2.COLOR_GRAY2BGR))
+    winners, mismatch = spiking.search(small_left, small_right, planes, small_lowest, whole_count, TUNING)
+    drop_unsupported(winners, mismatch, TUNING.evidence)
+    near = winners > far_count * volume.SUBPIXELS
+    if not near.any():
+        return None
+
+    _, far_mismatch = spiking.search(small_left, small_right, planes, small_lowest, far_count, TUNING)
+    near = _regions_that_gain(near, far_mismatch.astype(np.float32) - mismatch)
+    if not near.any():
+        return None
+    shifts = np.where(near, (winners / volume.SUBPIXELS + small_lowest) * scale, np.nan)
+    return NearCells(shifts[:, : light.shape[1]].astype(np.float32), scale)
+
+
+def _regions_that_gain(near: Array, gain: Array) -> Array:
+    """A repeated pattern matches at a near disparity too, but no better than at its own."""
+    _, regions = cv2.connectedComponents(near.view(np.uint8))
+    surplus = np.bincount(regions[near], gain[near] - CLEARLY_BETTER)
+    return near & (surplus[regions] > 0)
