@@ -17,6 +17,8 @@ REACH = 0.8  # of the image's width; at larger disparities the eyes share too li
 TUNING = replace(spiking.FAST, scales=((1.4, 5.0),), slant=10, jump=35, evidence=25, ballots=())
 CLEARLY_BETTER = 3  # bits a cell by which a near match must beat the far one
 LEEWAY = 3  # coarse pixels by which a near thing's shifts may differ from its cells'
+LARGEST_STEP = 5  # coarse pixels between neighbouring cells of one surface
+EDGE_CELLS = 4  # a match may end this short of the image's edge
 NEIGHBOURHOOD = np.ones((7, 7), np.uint8)  # cells
 
 
@@ -51,7 +53,7 @@ class NearCells:
         # A thing that runs out of the right eye's view may go on to the left, where nothing can match.
         cell_width = shift.shape[1] / unreached.shape[1]
         in_right_eye = np.arange(unreached.shape[1]) - self.shifts / cell_width
-        at_edge = unreached & (in_right_eye < len(NEIGHBOURHOOD))
+        at_edge = unreached & (in_right_eye < EDGE_CELLS)
         left_of_edge = np.logical_or.accumulate(at_edge[:, ::-1], axis=1)[:, ::-1]
         cells = (unreached | left_of_edge).astype(np.uint8)
         without_gaps = cv2.morphologyEx(cells, cv2.MORPH_CLOSE, NEIGHBOURHOOD)
@@ -83,16 +85,41 @@ def find_near_cells(left: Array, right: Array, lowest: int, usual: int) -> NearC
     if not near.any():
         return None
 
-    _, far_mismatch = spiking.search(small_left, small_right, planes, small_lowest, far_count, TUNING)
-    near = _regions_that_gain(near, far_mismatch.astype(np.float32) - mismatch)
+    far_winners, far_mismatch = spiking.search(small_left, small_right, planes, small_lowest, far_count, TUNING)
+    rivals = (far_mismatch, _at_the_right_eye(far_winners, far_mismatch, winners))
+    near = _regions_that_beat(rivals, _split_at_steps(near, winners), mismatch)
     if not near.any():
         return None
     shifts = np.where(near, (winners / volume.SUBPIXELS + small_lowest) * scale, np.nan)
     return NearCells(shifts[:, : light.shape[1]].astype(np.float32), scale)
 
 
-def _regions_that_gain(near: Array, gain: Array) -> Array:
-    """A repeated pattern matches at a near disparity too, but no better than at its own."""
+def _at_the_right_eye(far_winners: Array, far_mismatch: Array, winners: Array) -> Array:
+    """For each cell, the mismatch of the far match that ends on the same place in the right eye as its own winner."""
+    rows, columns = np.indices(winners.shape)
+
+    def ends(disparities: Array) -> Array:
+        cells = np.rint(disparities / (volume.SUBPIXELS * TUNING.stride)).astype(int)
+        return np.maximum(columns - cells, 0)
+
+    claims = np.full(winners.shape, volume.CHANCE, np.uint8)
+    known = far_winners != volume.UNKNOWN
+    claims[rows[known], ends(far_winners)[known]] = far_mismatch[known]
+    return claims[rows, ends(winners)]
+
+
+def _split_at_steps(near: Array, winners: Array) -> Array:
+    """Without the cells on the far side of a step in depth, so that a false match cannot lean on a true one."""
+    nearest_around = cv2.dilate(winners, np.ones((3, 3), np.uint8))
+    return near & (nearest_around - winners <= LARGEST_STEP * volume.SUBPIXELS)
+
+
+def _regions_that_beat(rivals: tuple[Array, ...], near: Array, mismatch: Array) -> Array:
+    """A repeated pattern matches at a near disparity too, but no better than at its own, in one eye or the other."""
     _, regions = cv2.connectedComponents(near.view(np.uint8))
-    surplus = np.bincount(regions[near], gain[near] - CLEARLY_BETTER)
-    return near & (surplus[regions] > 0)
+    kept = near.copy()
+    for rival in rivals:
+        gain = rival[near].astype(float) - mismatch[near]
+        surplus = np.bincount(regions[near], gain - CLEARLY_BETTER)
+        kept &= surplus[regions] > 0
+    return kept
