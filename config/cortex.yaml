@@ -53,10 +53,10 @@
 
 /**/disparity:
   ros__parameters:
-    ## The disparity energy model. (fast, fine, l, lcv, ledm, lcve, lcvb)
+    ## `fast` and `fine` are semi-global matching on sign-coded V1 responses; the rest are the thesis's. (fast, fine, l, lcv, ledm, lcve, lcvb)
     # model: "fast"
-    ## The nearest distance to measure. It sets the search range, and so the time. (0.02 to 100 m)
-    # nearest: 0.35
+    ## Search every frame down to this distance. 0 follows the workspace, searching as near as each frame needs. (0 to 100 m)
+    # nearest: 0.0
     ## Undo up to two rows of misalignment in each pair.
     # align_rows: true
 
