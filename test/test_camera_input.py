@@ -199,6 +199,18 @@ def test_two_like_cameras_on_one_clock_are_told_from_one_whose_projector_alterna
     assert ("two views" in camera.why_silent) == is_two
 
 
+def test_a_driver_that_sends_another_size_now_and_then_is_not_two_cameras():
+    camera = calibrated()
+    times = [START + k * 10 * PERIOD for k in range(30)]
+    shapes = [(60, 80) if k % 12 in (2, 3) else (120, 160) for k in range(30)]
+    events = [
+        (time, side, message(numbered(1, shape), time))
+        for time, shape in zip(times, shapes, strict=True)
+        for side in (0, 1)
+    ]
+    assert len(fed(camera, events)) == 30
+
+
 def test_a_short_bag_that_loops_is_not_two_cameras():
     assert len(fed(calibrated(), stream(20, lambda time, k, side: START + k % 4 * PERIOD))) == 20
 

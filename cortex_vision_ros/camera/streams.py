@@ -36,21 +36,23 @@ class Alternation:
     MOST_VALUES = 8
 
     def __init__(self) -> None:
-        self._values: deque[Hashable] = deque(maxlen=self.MOST_VALUES)
+        self._last_seen_ns: dict[Hashable, int] = {}  # the latest value is last
         self._returns = Recurrence()
 
     def note(self, value: Hashable, now_ns: int) -> None:
-        if self._values and value == self._values[-1]:
-            return
-        if value in self._values:
+        is_change = value != next(reversed(self._last_seen_ns), None)
+        seen_ns = self._last_seen_ns.pop(value, None)
+        if is_change and seen_ns is not None and abs(now_ns - seen_ns) < MEMORY_NS:
             self._returns.note(now_ns)
-        self._values.append(value)
+        self._last_seen_ns[value] = now_ns
+        if len(self._last_seen_ns) > self.MOST_VALUES:
+            del self._last_seen_ns[next(iter(self._last_seen_ns))]
 
     def holds(self, now_ns: int) -> bool:
         return self._returns.holds(now_ns)
 
     def last_two(self) -> list[str]:
-        return sorted(str(value) for value in list(self._values)[-2:])
+        return sorted(str(value) for value in list(self._last_seen_ns)[-2:])
 
 
 @dataclass(frozen=True)
