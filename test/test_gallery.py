@@ -1,7 +1,7 @@
+import signal
 import sqlite3
 import subprocess
 import sys
-import time
 import unicodedata
 
 import cv2
@@ -21,8 +21,9 @@ TEACHER = """
 import resource, signal, sys, numpy as np
 from cortex_vision_ros.recognition.gallery import Gallery, View
 views = list(map(View.checked, np.random.default_rng(0).integers(0, 256, (int(sys.argv[3]), 200, 200, 3), np.uint8)))
-if len(sys.argv) > 5:
-    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+if len(sys.argv) > 5:  # past this size a write fails, or kills the process
+    signal.signal(signal.SIGXFSZ, getattr(signal, sys.argv[6]))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[5]),) * 2)
 for k in range(int(sys.argv[4])):
     Gallery(sys.argv[1]).teach(f"{sys.argv[2]}{k}", views)
@@ -70,17 +71,15 @@ def test_two_teachers_at_once_lose_nothing(tmp_path):
 
 
 def test_a_kill_in_the_middle_of_a_write_loses_nothing(gallery):
-    child, size = teacher(gallery.path, "new", 100, 30), gallery.path.stat().st_size
-    while gallery.path.stat().st_size == size and child.poll() is None:
-        time.sleep(0.0005)
-    child.kill()
-    assert child.wait() == -9
-    found = counts(gallery)
-    assert found.pop("old") == 1 and set(found.values()) <= {100}
+    child = teacher(gallery.path, "new", 20, 1, 500_000, "SIG_DFL")
+    child.communicate()
+    assert child.returncode == -signal.SIGXFSZ
+    assert gallery.path.stat().st_size == 500_000
+    assert counts(gallery) == {"old": 1}
 
 
 def test_a_full_disk_loses_nothing(gallery):
-    assert "which is unchanged" in teacher(gallery.path, "new", 20, 1, 500_000).communicate()[1]
+    assert "which is unchanged" in teacher(gallery.path, "new", 20, 1, 500_000, "SIG_IGN").communicate()[1]
     assert counts(gallery) == {"old": 1}
 
 

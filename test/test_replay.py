@@ -21,6 +21,7 @@ from cortex_vision_ros.messages.types import TF, header, serialise, xyz
 from cortex_vision_ros.recognition.gallery import Gallery
 from cortex_vision_ros.recognition.views import View
 from cortex_vision_ros.replay import destination, report
+from cortex_vision_ros.replay.summary import read_summary
 
 COMMAND = [sys.executable, "-m", "cortex_vision_ros.cli"]
 
@@ -159,7 +160,7 @@ def test_mistakes_get_one_line_and_write_nothing(bag, tmp_path, capsys, monkeypa
         tmp_path / "two", table_entries(1) + table_entries(1, names=("/rear/left/image", "/rear/right/image"))
     )
     bare = write_bag(tmp_path / "bare", table_entries(1)[1::2])
-    (tmp_path / "noise.mcap").write_bytes(os.urandom(500))
+    (tmp_path / "noise.mcap").write_bytes(np.random.default_rng(0).bytes(500))
     (tmp_path / "typo.yaml").write_text("/**:\n  ros__parameters:\n    fartest: 2\n")
     monkeypatch.setattr(destination, "RESERVE", 10**18)
     for source, options, said in [
@@ -186,7 +187,7 @@ def test_ctrl_c_leaves_a_readable_result(tmp_path):
     child.send_signal(signal.SIGINT)
     assert "interrupted" in child.communicate()[1] and child.returncode == 130
     assert 0 < len(read_results(tmp_path / "out")["objects"]) == len(lines(tmp_path / "out")) < 400
-    assert (tmp_path / "out/report.html").exists() and not destination.read_summary(tmp_path / "out")["complete"]
+    assert (tmp_path / "out/report.html").exists() and not read_summary(tmp_path / "out")["complete"]
 
 
 def test_teaching_from_a_bag_learns_the_fixated_object(bag, tmp_path):

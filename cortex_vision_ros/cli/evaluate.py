@@ -1,3 +1,5 @@
+"""cortex-vision evaluate: score a recogniser on a folder for each class."""
+
 import json
 import warnings
 from argparse import ArgumentParser, Namespace
@@ -30,29 +32,34 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    given = {
-        name: parse_yaml(value, f"--option {name}")
-        for name, _, value in (text.partition("=") for text in options.option)
-    }
-    recogniser = Recogniser(options.model, **given)
-    classes = {
-        folder.name: views_in(folder)
-        for folder in sorted(options.folder.iterdir())
-        if folder.is_dir() and folder.name[0] != "." and folder != options.out
-    }
-    scores = evaluate(recogniser, *split(classes, options.train))
-    print(
-        f"{len(scores.names)} classes, {len(scores.truth)} test pictures\nrank-1 {scores.cmc[0]:.2%}\n"
-        f"EER    {scores.equal_error_rate:.2%}"
-    )
-    wrong = scores.confusions * (1 - np.eye(len(scores.names), dtype=int))
-    for truth, answer in zip(
-        *np.unravel_index(np.argsort(-wrong, axis=None)[: min(WORST_SHOWN, np.count_nonzero(wrong))], wrong.shape),
-        strict=True,
-    ):
-        print(f"{wrong[truth, answer]} of {scores.names[truth]} taken for {scores.names[answer]}")
+    model_options = {}
+    for text in options.option:
+        name, _, value = text.partition("=")
+        model_options[name] = parse_yaml(value, f"--option {name}")
+    recogniser = Recogniser(options.model, **model_options)
+
+    classes = {}
+    for folder in sorted(options.folder.iterdir()):
+        if folder.is_dir() and not folder.name.startswith(".") and folder != options.out:
+            classes[folder.name] = views_in(folder)
+    taught, tests = split(classes, options.train)
+    scores = evaluate(recogniser, taught, tests)
+
+    print(f"{len(scores.names)} classes, {len(scores.truth)} test pictures")
+    print(f"rank-1 {scores.cmc[0]:.2%}")
+    print(f"EER    {scores.equal_error_rate:.2%}")
+    _print_worst_confusions(scores)
     if options.out:
         _save(scores, options.out)
+
+
+def _print_worst_confusions(scores: Scores) -> None:
+    wrong = scores.confusions
+    np.fill_diagonal(wrong, 0)
+    for cell in np.argsort(-wrong, axis=None)[:WORST_SHOWN]:
+        truth, answer = divmod(int(cell), len(wrong))
+        if wrong[truth, answer]:
+            print(f"{wrong[truth, answer]} of {scores.names[truth]} taken for {scores.names[answer]}")
 
 
 def _save(scores: Scores, folder: Path) -> None:
@@ -66,6 +73,6 @@ def _save(scores: Scores, folder: Path) -> None:
     }
     (folder / "evaluation.json").write_text(json.dumps(figures))
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")
+        warnings.filterwarnings("ignore", "Glyph")  # the font lacks some scripts
         plot(scores, folder / "evaluation.png")
     print(f"Saved {folder / 'evaluation.png'} and evaluation.json")

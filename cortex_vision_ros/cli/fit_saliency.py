@@ -1,3 +1,5 @@
+"""cortex-vision fit-saliency: fit the saliency weights, and print them as a parameter file."""
+
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -17,14 +19,23 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    examples = [*fitting.picture_examples(options.table, options.first)]
+    examples = list(fitting.picture_examples(options.table, options.first))
     if not examples:
         raise InputError(f"{options.table} has no fixations: add rows of file, x and y")
-    for labels in sorted(options.scenes.glob("*/labels.png")) if options.scenes else ():
-        left, right = (read_image(labels.with_name(name)) for name in ("left.jpg", "right.jpg"))
-        disparity = estimate_disparity(left, right, options.max_disparity)
-        examples.append(fitting.scene_example(left, 1 / disparity.clip(0.5), read_image(labels) > 0))
-    weights = fitting.fit_weights([*examples, *fitting.popout_examples()])
-    print(
-        "/**/attention:\n  ros__parameters:", *(f"    {name}: {weight}" for name, weight in weights.items()), sep="\n"
-    )
+    if options.scenes:
+        for labels in sorted(options.scenes.glob("*/labels.png")):
+            examples.append(_scene_example(labels, options.max_disparity))
+    examples.extend(fitting.popout_examples())
+    weights = fitting.fit_weights(examples)
+
+    print("/**/attention:")
+    print("  ros__parameters:")
+    for name, weight in weights.items():
+        print(f"    {name}: {weight}")
+
+
+def _scene_example(labels: Path, max_disparity: int) -> fitting.Example:
+    left = read_image(labels.with_name("left.jpg"))
+    right = read_image(labels.with_name("right.jpg"))
+    relative_depth = 1 / estimate_disparity(left, right, max_disparity).clip(0.5)
+    return fitting.scene_example(left, relative_depth, read_image(labels) > 0)

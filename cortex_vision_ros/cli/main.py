@@ -22,25 +22,35 @@ COMMANDS = {
     "prepare": "download the networks and compile the kernels, once",
     "parameters": "print every parameter, as a file to edit",
 }
-BAD_INPUT, INTERRUPTED = 2, 130
+
+# Exit statuses.
+BAD_INPUT = 2
+INTERRUPTED = 130
 
 
-def main(arguments: list[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
+def _parser(chosen: str) -> argparse.ArgumentParser:
+    """With the options of the chosen command alone."""
     parser = argparse.ArgumentParser(
         prog="cortex-vision", description="A visual cortex for a robot with a stereo camera."
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, about in COMMANDS.items():
+        command = commands.add_parser(name, help=about, description=f"{about[0].upper()}{about[1:]}.")
+        if name == chosen:
+            module = import_module(f"cortex_vision_ros.cli.{name.replace('-', '_')}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Returns the exit status."""
+    if arguments is None:
+        arguments = sys.argv[1:]
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
-        for name, about in COMMANDS.items():
-            command = commands.add_parser(name, help=about, description=f"{about[0].upper()}{about[1:]}.")
-            if arguments[:1] == [name]:
-                module = import_module(f"cortex_vision_ros.cli.{name.replace('-', '_')}")
-                module.add_arguments(command)
-                command.set_defaults(run=module.run)
-        options = parser.parse_args(arguments)
+        options = _parser(arguments[0] if arguments else "").parse_args(arguments)
         return int(options.run(options) or 0)
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)

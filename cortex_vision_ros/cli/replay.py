@@ -1,19 +1,23 @@
+"""cortex-vision replay: process every frame of a recording, with no ROS."""
+
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from tqdm import tqdm
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.cli.main import INTERRUPTED
 from cortex_vision_ros.cli.options import add_parameters, add_settings, parameters_of, settings_of, stop_on_signal
-from cortex_vision_ros.replay.destination import REPORT
+from cortex_vision_ros.recognition.gallery import Gallery
+from cortex_vision_ros.replay.authorship import REPORT
 from cortex_vision_ros.replay.job import Job, replay
 from cortex_vision_ros.replay.recording import Selection
 from cortex_vision_ros.replay.writers import chosen_topics
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("input", type=Path, help="a ROS 2 or ROS 1 bag, or a folder of images")
+    parser.add_argument("input", type=Path, help="a ROS 2 or ROS 1 bag, a video, or a folder of images")
     add_job_arguments(parser)
 
 
@@ -33,14 +37,23 @@ def add_job_arguments(parser: ArgumentParser) -> None:
 
 def job_of(options: Namespace, source: Path) -> Job:
     parameters, shared = parameters_of(options)
-    selection, topics = settings_of(options, Selection), chosen_topics(options.topics)
+    if shared.gallery:
+        Gallery(shared.gallery).warn_if_missing()
     return Job(
-        source, options.out, parameters, selection, topics, shared.gallery, not options.no_video, options.overwrite
+        source=source,
+        out=options.out,
+        parameters=parameters,
+        selection=settings_of(options, Selection),
+        topics=chosen_topics(options.topics),
+        gallery=shared.gallery,
+        video=not options.no_video,
+        overwrite=options.overwrite,
     )
 
 
 def run(options: Namespace) -> int:
-    job, stopping = job_of(options, options.input), stop_on_signal()
+    job = job_of(options, options.input)
+    stopping = stop_on_signal()
     with tqdm(unit=" frames", delay=1e-3, mininterval=0.2 if sys.stderr.isatty() else 5) as bar:
 
         def progress(done: int, expected: int) -> bool:
@@ -49,7 +62,11 @@ def run(options: Namespace) -> int:
             return not stopping.is_set()
 
         summary = replay(job, progress)
+    if summary["frames"] == 0 and not summary["interrupted"]:
+        raise InputError(f"no frame of {job.source} could be replayed: {'; '.join(summary['remarks'])}")
     for remark in summary["remarks"]:
         print(f"warning: {remark}", file=sys.stderr)
     print(f"{summary['frames']} frames. Open {job.out / REPORT}")
-    return 0 if summary["complete"] else INTERRUPTED if stopping.is_set() else 1
+    if summary["interrupted"]:
+        return INTERRUPTED if stopping.is_set() else 1
+    return 0

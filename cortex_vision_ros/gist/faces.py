@@ -17,6 +17,12 @@ SIDE = 24  # pixels, of the cascade's window
 SCALE_STEP = 1.25
 FEWEST_WINDOWS = 3  # that must agree on a face
 
+# The columns of a cascade's blocks.
+LEFT = 0
+TOP = 1
+WIDTH = 2
+HEIGHT = 3
+
 Window = tuple[int, int, int, int]  # x, y, width and height in pixels
 
 
@@ -120,9 +126,9 @@ def _survivors(
         scores[:count] = 0
         first_stump = ends[stage - 1] if stage > 0 else 0
         for stump in range(first_stump, ends[stage]):
-            left, top, across, height = blocks[stump]
-            down = height * pitch
-            corner = top * pitch + left
+            corner = blocks[stump, TOP] * pitch + blocks[stump, LEFT]
+            across = blocks[stump, WIDTH]
+            down = blocks[stump, HEIGHT] * pitch
             answers = votes[stump]
             for window in range(count):
                 at = places[window] + corner

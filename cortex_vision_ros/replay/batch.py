@@ -3,58 +3,172 @@
 import hashlib
 import logging
 import os
+import signal
+import threading
+import time
+import traceback
+import uuid
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
-from dataclasses import replace
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from multiprocessing import resource_tracker
 from pathlib import Path
-from typing import Any
+from types import TracebackType
+from typing import TYPE_CHECKING
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.parameter_files import ONE_THREAD
 from cortex_vision_ros.replay import destination
+from cortex_vision_ros.replay.fingerprint import fingerprint
 from cortex_vision_ros.replay.job import Job, replay
+from cortex_vision_ros.replay.summary import Summary, read_summary
+
+if TYPE_CHECKING:
+    from distributed import Event, LocalCluster
+
+POLL_PERIOD = 0.1  # seconds
+CONNECT_TIMEOUT = 20  # seconds
+
+
+@dataclass(frozen=True)
+class Outcome:
+    summary: Summary = field(default_factory=lambda: Summary())  # empty if the replay failed or never began
+    error: str = ""
+    skipped: bool = False  # since the same was done before
+
+    @property
+    def is_as_asked(self) -> bool:
+        return _is_as_asked(self.summary)
+
+
+def _is_as_asked(summary: Summary) -> bool:
+    """Whether every chosen frame was replayed. They may be only a part of the recording."""
+    return "files" in summary and not summary["interrupted"] and not summary["damaged"]
 
 
 def jobs_for(sources: list[Path], like: Job) -> list[Job]:
     """A folder each, named after the recording. Namesakes are told apart by a digest of their paths."""
+    like = _with_absolute_paths(like)
     sources = list(dict.fromkeys(source.resolve() for source in sources))
-    names, jobs = Counter(source.name for source in sources), []
+    namesakes = Counter(source.name for source in sources)
+    jobs = []
     for source in sources:
-        out = like.out.absolute() / source.name
-        if names[source.name] > 1 or destination.read_summary(out).get("source", str(source)) != str(source):
-            out = out.with_name(f"{source.name}-{hashlib.sha256(os.fsencode(source)).hexdigest()[:8]}")
-        jobs.append(replace(like, source=source, out=out))
+        plain = like.out / source.name
+        digest = hashlib.sha256(os.fsencode(source)).hexdigest()[:8]
+        marked = like.out / f"{source.name}-{digest}"
+        is_anothers = Path(read_summary(plain).get("source", source)).resolve() != source
+        needs_mark = namesakes[source.name] > 1 or is_anothers or marked.is_dir()
+        jobs.append(replace(like, source=source, out=marked if needs_mark else plain))
     return jobs
 
 
-def _replay_or_say_why(job: Job) -> dict[str, Any]:
-    if not job.overwrite and (summary := destination.read_summary(job.out)).get("complete"):
-        return summary | {"skipped": True}
-    try:
-        return replay(replace(job, overwrite=True))
-    except (InputError, OSError) as error:
-        return {"error": str(error)}
+def _with_absolute_paths(job: Job) -> Job:
+    """A cluster's workers have their own working directories."""
+
+    def absolute(path: str) -> str:
+        return str(Path(path).expanduser().absolute()) if path else ""
+
+    calibration = ",".join(absolute(path.strip()) for path in job.parameters.retina.calibration.split(","))
+    parameters = job.parameters.changed({"retina": {"calibration": calibration}})
+    return replace(job, out=job.out.absolute(), gallery=absolute(job.gallery), parameters=parameters)
 
 
-def replay_all(jobs: list[Job], address: str = "", workers: int = 0) -> Iterator[tuple[Job, dict[str, Any]]]:
-    """Each job's summary as it ends. A lost worker's job is given to another, up to Dask's limit of three times."""
+def done_before(job: Job) -> Summary | None:
+    """The summary of an intact replay of this very input with these very options, if there is one."""
+    summary = read_summary(job.out)
+    if _is_as_asked(summary) and summary["fingerprint"] == fingerprint(job) and destination.is_intact(job.out, summary):
+        return summary
+    return None
+
+
+def replay_all(
+    jobs: list[Job], address: str = "", workers: int = 0, stopping: threading.Event | None = None
+) -> Iterator[tuple[Job, Outcome]]:
+    """Each job's outcome as it ends. A lost worker's job is given to another, up to Dask's limit of three times.
+
+    Once `stopping` is set, running jobs close their files and end, and no other begins.
+    """
     try:
-        from distributed import Client, LocalCluster, as_completed
+        from distributed import Client, Event
     except ImportError:
         raise InputError("batches run on Dask: install this package with its [fleet] extra") from None
     with ExitStack() as stack:
-        count = workers or min(len(jobs), len(os.sched_getaffinity(0)))
-        local = {
-            "n_workers": count,
-            "threads_per_worker": 1,
-            "host": "127.0.0.1",
-            "dashboard_address": None,
-            "env": ONE_THREAD | {"NUMBA_NUM_THREADS": "1"},
-        }
-        cluster = address or stack.enter_context(LocalCluster(**local, memory_limit=0, silence_logs=logging.CRITICAL))
-        client = stack.enter_context(Client(cluster, timeout=20))
-        running = {client.submit(_replay_or_say_why, job, pure=False): job for job in jobs}
-        for future in as_completed(running):
-            failure = future.exception()
-            yield running[future], {"error": f"{type(failure).__name__}: {failure}"} if failure else future.result()
+        cluster = address or stack.enter_context(_local_cluster(workers or min(len(jobs), _core_count())))
+        client = stack.enter_context(Client(cluster, timeout=CONNECT_TIMEOUT))
+        stop = Event(f"cortex-vision-stop-{uuid.uuid4()}")
+        if stopping is not None and stopping.is_set():
+            stop.set()
+        running = {client.submit(_run, job, stop, pure=False): job for job in jobs}
+        while running:
+            time.sleep(POLL_PERIOD)
+            if stopping is not None and stopping.is_set():
+                stop.set()
+                if not client.nthreads():  # a cluster with no workers would never answer
+                    client.cancel(list(running))
+            for future in [future for future in running if future.done()]:
+                job = running.pop(future)
+                if future.cancelled():
+                    yield job, Outcome()
+                elif (failure := future.exception()) is not None:
+                    yield job, Outcome(error=_bug_report(failure, future.traceback()))
+                else:
+                    yield job, future.result()
+
+
+def _bug_report(failure: BaseException, trace: TracebackType | None) -> str:
+    """Bad input comes back as an Outcome, so this is a lost worker or a bug of ours."""
+    return "".join(traceback.format_exception(type(failure), failure, trace)).strip()
+
+
+def _core_count() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+@contextmanager
+def _local_cluster(workers: int) -> Iterator["LocalCluster"]:
+    """Workers that do not hear Ctrl-C, which a terminal sends to them too, and which would end them mid-write.
+
+    They inherit a mask that blocks it, from the thread that Dask starts here.
+    """
+    from distributed import LocalCluster
+
+    resource_tracker.ensure_running()  # which unblocks the signal in whichever thread first needs it
+    with ExitStack() as stack:
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+                env=ONE_THREAD | {"NUMBA_NUM_THREADS": "1"},
+                memory_limit=0,
+                silence_logs=logging.CRITICAL,
+            )
+            stack.enter_context(cluster)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        yield cluster
+
+
+def _run(job: Job, stop: "Event") -> Outcome:
+    """In a worker."""
+    if stop.is_set():
+        return Outcome()
+    asked_at = time.monotonic()
+
+    def go_on(done: int, expected: int) -> bool:
+        nonlocal asked_at
+        if time.monotonic() - asked_at < POLL_PERIOD:  # each question is a round trip to the scheduler
+            return True
+        asked_at = time.monotonic()
+        return not stop.is_set()
+
+    try:
+        earlier = None if job.overwrite else done_before(job)
+        if earlier is not None:
+            return Outcome(earlier, skipped=True)
+        return Outcome(replay(replace(job, overwrite=True), go_on))
+    except (InputError, OSError) as error:
+        return Outcome(error=str(error))

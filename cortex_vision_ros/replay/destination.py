@@ -1,69 +1,97 @@
 """The folder that a replay writes: never someone else's, never overwritten unasked, never too small."""
 
-import json
+import os
 import shutil
 from pathlib import Path
-from typing import Any
 
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.base.files import write_atomically
 from cortex_vision_ros.messages.topics import TOPICS
+from cortex_vision_ros.replay.authorship import BAG, DETECTIONS, FILES, REPORT, VIDEO, Authorship, seal_of
+from cortex_vision_ros.replay.summary import SUMMARY, Summary, read_summary, write_summary
 
-BAG, DETECTIONS, VIDEO, REPORT, SUMMARY = "bag", "detections.jsonl", "overlay.mp4", "report.html", "summary.json"
-OURS = (BAG, DETECTIONS, VIDEO, REPORT, SUMMARY)
+NAMES = (BAG, DETECTIONS, VIDEO, REPORT, SUMMARY)  # that a replay takes in its folder
 COMPRESSION = 0.5  # what zstd leaves of depth, generously
-SMALL_TOPICS, RESERVE = 50_000, 100 << 20  # bytes a frame, and bytes always left free
+VIDEO_BYTES_A_PIXEL = 0.1
+SMALL_TOPICS = 50_000  # bytes a frame
+RESERVE = 100 << 20  # bytes always left free
 
 
-def check_free(folder: Path, source: Path, overwrite: bool) -> None:
-    taken = [folder / name for name in OURS if (folder / name).exists() or (folder / name).is_symlink()]
-    if folder.exists() and not folder.is_dir():
+def files_to_replace(folder: Path, source: Path, overwrite: bool) -> list[Path]:
+    """An earlier replay's files. Raises an InputError if anything else is in the way."""
+    if os.path.lexists(folder) and not folder.is_dir():
         raise InputError(f"{folder} is a file: give a folder for --out")
-    if any(path.resolve() in (source.resolve(), *source.resolve().parents) for path in taken):
+    taken = [name for name in NAMES if os.path.lexists(folder / name)]
+    if not taken:
+        return []
+    if any(source.resolve().is_relative_to(folder.resolve() / name) for name in taken):
         raise InputError(f"the output in {folder} would replace the input {source}: give another --out")
-    if taken and not overwrite:
-        raise InputError(
-            f"{folder} already has {', '.join(path.name for path in taken)}: give --overwrite, or another --out"
-        )
-    if taken and not (folder / SUMMARY).is_file():
-        raise InputError(f"{taken[0]} was not written by a replay, so it is not replaced: give another --out")
+    if not overwrite:
+        raise InputError(f"{folder} already has {', '.join(taken)}: give --overwrite, or another --out")
+
+    summary = read_summary(folder)
+    if not summary:
+        raise _not_ours(folder / taken[0])
+    names = [name for name in taken if name != SUMMARY]
+    bag = folder / BAG
+    if bag.is_dir() and not bag.is_symlink():
+        names.remove(BAG)
+        names += sorted(f"{BAG}/{path.name}" for path in bag.iterdir())
+    authorship = Authorship(folder, summary)
+    for name in names:
+        if not authorship.is_ours(name):
+            raise _not_ours(folder / name)
+    return [folder / name for name in FILES if name in names]
+
+
+def _not_ours(path: Path) -> InputError:
+    return InputError(
+        f"{path} was not written by a replay, or has changed since, so nothing is replaced: "
+        "move it away, or give another --out"
+    )
 
 
 def free_bytes(folder: Path) -> int:
-    return shutil.disk_usage(
-        next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
-    ).free
+    """On the disk where the folder is, or will be."""
+    folder = folder.absolute()
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    return shutil.disk_usage(existing).free
 
 
-def check_room(folder: Path, frames: int, pixels: int, topics: list[str]) -> None:
-    a_pixel = COMPRESSION * sum(TOPICS[topic].bytes_a_pixel for topic in topics if topic in TOPICS) + 0.1
-    needed = frames * (pixels * a_pixel + SMALL_TOPICS) + RESERVE
-    freed = sum(file.stat().st_size for file in (folder / BAG).glob("*"))
-    if needed > free_bytes(folder) + freed:
+def check_room(folder: Path, frames: int, pixels: int, topics: list[str], replaced: list[Path]) -> None:
+    raw_bytes_a_pixel = sum(TOPICS[topic].bytes_a_pixel for topic in topics if topic in TOPICS)
+    bytes_a_pixel = COMPRESSION * raw_bytes_a_pixel + VIDEO_BYTES_A_PIXEL
+    needed = frames * (pixels * bytes_a_pixel + SMALL_TOPICS) + RESERVE
+    free = free_bytes(folder)
+    if needed > free + sum(path.stat().st_size for path in replaced):
         raise InputError(
-            f"{frames} frames need about {needed / 1e9:.1f} GB in {folder}, and "
-            f"{free_bytes(folder) / 1e9:.1f} GB is free: "
+            f"{frames} frames need about {needed / 1e9:.1f} GB in {folder}, and {free / 1e9:.1f} GB is free: "
             "give --stride, --start and --end, or fewer --topics"
         )
 
 
-def clear(folder: Path) -> None:
-    """The summary comes first, to mark the folder as ours and unfinished."""
+def begin(folder: Path, source: Path, replaced: list[Path]) -> None:
+    """Delete what `files_to_replace` gave, and mark the folder as an unfinished replay.
+
+    The old summary goes last, so that after a kill it still vouches for what is left.
+    """
     folder.mkdir(parents=True, exist_ok=True)
-    write_summary(folder, {"complete": False})
-    for path in (folder / name for name in OURS if name != SUMMARY):
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+    for path in replaced:
+        path.unlink(missing_ok=True)
+    if (folder / BAG).is_dir():
+        (folder / BAG).rmdir()
+    write_summary(folder, {"complete": False, "source": str(source.absolute())})
 
 
-def write_summary(folder: Path, summary: dict[str, Any]) -> None:
-    write_atomically(folder / SUMMARY, json.dumps(summary, indent=1).encode())
+def finish(folder: Path, summary: Summary) -> None:
+    """Seal the files, once they are closed."""
+    summary["files"] = {name: seal_of(folder / name) for name in FILES if (folder / name).is_file()}
+    write_summary(folder, summary)
 
 
-def read_summary(folder: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads((folder / SUMMARY).read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {}
+def is_intact(folder: Path, summary: Summary) -> bool:
+    """Whether the files that were sealed are still there, at their sizes. That is quick, and deletes nothing."""
+    for name, seal in summary.get("files", {}).items():
+        path = folder / name
+        if not path.is_file() or path.stat().st_size != seal["size"]:
+            return False
+    return True

@@ -3,14 +3,15 @@
 import itertools
 import math
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import size_of
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.drawing import overlay
 from cortex_vision_ros.messages.topics import latched_messages
@@ -19,12 +20,15 @@ from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.pipeline import Pipeline
 from cortex_vision_ros.recognition.gallery import Gallery
 from cortex_vision_ros.replay import destination
+from cortex_vision_ros.replay.authorship import BAG, DETECTIONS, REPORT, VIDEO
+from cortex_vision_ros.replay.fingerprint import fingerprint
 from cortex_vision_ros.replay.opening import opened
 from cortex_vision_ros.replay.recording import Moment, Recording, Selection, Transforms, selected
 from cortex_vision_ros.replay.report import Report
+from cortex_vision_ros.replay.summary import Summary
 from cortex_vision_ros.replay.writers import DEFAULT_TOPICS, BagWriter, VideoWriter, detections_line
 
-WRITES_AHEAD = 4
+WRITES_AHEAD = 4  # frames that may wait to be written
 MOST_CAUSES = 20
 
 Item = TypeVar("Item")
@@ -43,85 +47,121 @@ class Job:
     overwrite: bool = False
 
 
-class _Troubles(Counter[str]):
+class _Troubles:
+    """Counts of frames by what was wrong with them."""
+
+    def __init__(self) -> None:
+        self.dropped = 0
+        self._counts = Counter[str]()
+
     def note(self, cause: str) -> None:
-        if cause:
-            self[cause if cause in self or len(self) < MOST_CAUSES else "other trouble"] += 1
+        if not cause:
+            return
+        if cause not in self._counts and len(self._counts) >= MOST_CAUSES:
+            cause = "other trouble"
+        self._counts[cause] += 1
+
+    def note_dropped(self, cause: str) -> None:
+        self.dropped += 1
+        self.note(cause)
 
     def lines(self) -> list[str]:
-        return [f"{count} frame{'s' * (count > 1)}: {cause}" for cause, count in self.most_common()]
+        return [
+            f"{count} {'frame' if count == 1 else 'frames'}: {cause}" for cause, count in self._counts.most_common()
+        ]
 
 
 class _Outputs:
-    def __init__(self, job: Job, expected: int, stack: ExitStack) -> None:
-        self._viewer, self.report = job.parameters.viewer, Report(expected)
-        self.bag = stack.enter_context(closing(BagWriter(job.out / destination.BAG, job.topics)))
-        self._lines = stack.enter_context((job.out / destination.DETECTIONS).open("w", encoding="utf-8"))
-        self._video = stack.enter_context(closing(VideoWriter(job.out / destination.VIDEO))) if job.video else None
+    """The files of one replay. They are closed with the stack."""
+
+    def __init__(self, job: Job, expected_frames: int, stack: ExitStack) -> None:
+        self.report = Report(expected_frames)
+        self.bag = stack.enter_context(closing(BagWriter(job.out / BAG, job.topics)))
+        self._detections = stack.enter_context((job.out / DETECTIONS).open("x", encoding="utf-8"))
+        self._video = stack.enter_context(closing(VideoWriter(job.out / VIDEO))) if job.video else None
+        self._viewer = job.parameters.viewer
         self._always_draws = job.video or "overlay" in job.topics
 
     def add(self, percept: Percept, transforms: Transforms) -> None:
         if self._always_draws or self.report.wants_next():
             percept = replace(percept, picture=overlay(percept, self._viewer))
-        for entry in transforms:
-            self.bag.add_transforms(*entry)
+        for topic, time, data in transforms:
+            self.bag.add_transforms(topic, time, data)
         self.bag.add(percept)
-        self._lines.write(detections_line(percept))
+        self._detections.write(detections_line(percept))
         self.report.add(percept)
         if self._video and percept.picture is not None:
             self._video.add(percept.frame.stamp, percept.picture)
 
 
-def replay(job: Job, progress: Progress = lambda done, expected: True) -> dict[str, Any]:
+def replay(job: Job, progress: Progress = lambda done, expected: True) -> Summary:
     """Returns the summary, which is also saved. Nothing is written until the input is known to be readable."""
-    destination.check_free(job.out, job.source, job.overwrite)
-    with opened(job.source, job.parameters.retina, job.selection.rate) as recording:
-        job, troubles = replace(job, parameters=replace(job.parameters, retina=recording.settings)), _Troubles()
-        frames = readable_frames(selected(recording, job.selection, job.parameters.segregation), troubles.note)
-        first = list(itertools.islice(frames, 2))
-        _check_start(job, first, recording, troubles)
-        expected = _expected_frames(recording, job.selection, [moment.stamp for moment, _ in first])
-        destination.check_room(job.out, expected, math.prod(first[0][1].left.shape[:2]), job.topics)
+    replaced = destination.files_to_replace(job.out, job.source, job.overwrite)
+    made_from = fingerprint(job)  # before reading, so that a bag which grows meanwhile counts as changed
+    troubles = _Troubles()
+    with opened(job.source, job.parameters.retina, job.selection.rate) as recording, ExitStack() as stack:
+        job = replace(job, parameters=replace(job.parameters, retina=recording.settings))
+        moments = selected(recording, job.selection, job.parameters.segregation)
+        frames = stack.enter_context(closing(readable_frames(moments, troubles.note_dropped)))
+        first_two = list(itertools.islice(frames, 2))
+        if not first_two:
+            causes = "; ".join(recording.remarks() + troubles.lines()) or "check --start, --end and --only-live"
+            raise InputError(f"{job.source} has no frame to replay: {causes}")
+        first_moment, first_frame = first_two[0]
+        _check_rig(first_frame, job.parameters)
+        expected = _expected_frames(recording, job.selection, [moment.stamp for moment, _ in first_two])
+        destination.check_room(job.out, expected, math.prod(first_frame.left.shape[:2]), job.topics, replaced)
         pipeline = Pipeline(None, parameters=job.parameters, gallery=Gallery(job.gallery))
-        destination.clear(job.out)
-        with ExitStack() as stack:
-            outputs = _Outputs(job, expected, stack)
-            for topic, data in latched_messages(
-                first[0][0].stamp, pipeline.categories, job.parameters.categorisation, job.gallery, 0
-            ).items():
-                outputs.bag.add_latched(topic, first[0][0].stamp, data)
-            stopped = _process(
-                job, pipeline, itertools.chain(first, frames), outputs, troubles, lambda done: progress(done, expected)
-            )
-        remarks = [stopped] * bool(stopped) + recording.remarks() + troubles.lines()
-    summary = {
-        "complete": not stopped,
-        "source": str(job.source.absolute()),
-        "frames": outputs.report.count,
-        "remarks": remarks,
-    }
-    outputs.report.write(job.out / destination.REPORT, job.source.absolute().name, remarks)
-    destination.write_summary(job.out, summary)
+
+        destination.begin(job.out, job.source, replaced)
+        outputs = _Outputs(job, expected, stack)
+        stamp = first_moment.stamp
+        latched = latched_messages(stamp, pipeline.categories, job.parameters.categorisation, job.gallery, 0)
+        for topic, data in latched.items():
+            outputs.bag.add_latched(topic, stamp, data)
+        all_frames = itertools.chain(first_two, frames)
+        why_stopped = _process(job, pipeline, all_frames, outputs, troubles, lambda done: progress(done, expected))
+
+        remarks = recording.remarks() + troubles.lines()
+        if why_stopped:
+            remarks.insert(0, why_stopped)
+        is_damaged = bool(recording.losses()) or troubles.dropped > 0
+        is_a_part = _narrows(job.selection) and outputs.report.count < recording.count
+
+    outputs.report.write(job.out / REPORT, job.source.absolute().name, remarks)
+    summary = Summary(
+        complete=not (why_stopped or is_damaged or is_a_part),
+        source=str(job.source.absolute()),
+        frames=outputs.report.count,
+        interrupted=bool(why_stopped),
+        damaged=is_damaged,
+        remarks=remarks,
+        fingerprint=made_from,
+    )
+    destination.finish(job.out, summary)
     return summary
 
 
-def readable_frames(moments: Iterator[Moment], note: Callable[[str], None]) -> Iterator[tuple[Moment, Frame]]:
-    """Each frame is decoded while the one before it is processed."""
+def readable_frames(
+    moments: Iterator[Moment], note: Callable[[str], None]
+) -> Generator[tuple[Moment, Frame], None, None]:
+    """Each frame is decoded while the one before it is processed. `note` is told why one was dropped."""
     with ThreadPoolExecutor(1) as reader:
         loading = ((moment, reader.submit(moment.load)) for moment in moments)
-        carried: Transforms = []
-        for moment, frame in _one_ahead(loading):
-            carried += moment.transforms
+        transforms: Transforms = []
+        for moment, loaded in _one_ahead(loading):
+            transforms += moment.transforms
             try:
-                ready = replace(moment, transforms=carried), frame.result()
+                frame = loaded.result()
             except InputError as error:
                 note(f"dropped, since {error}")
                 continue
-            yield ready
-            carried = []
+            yield replace(moment, transforms=transforms), frame
+            transforms = []
 
 
 def _one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, each given only once the next has been asked for."""
     held = list(itertools.islice(items, 1))
     for item in items:
         yield held.pop()
@@ -129,25 +169,26 @@ def _one_ahead(items: Iterator[Item]) -> Iterator[Item]:
     yield from held
 
 
-def _check_start(job: Job, first: list[tuple[Moment, Frame]], recording: Recording, troubles: _Troubles) -> None:
-    if not first:
-        causes = "; ".join(recording.remarks() + troubles.lines()) or "check --start, --end and --only-live"
-        raise InputError(f"{job.source} has no frame to replay: {causes}")
-    for _, frame in first[:1]:
-        if not frame.rig:
-            raise InputError(frame.fault)
-        if not frame.rig.sized:
-            frame.rig.at_size(frame.left.shape[1::-1], job.parameters.retina.resized)
+def _check_rig(frame: Frame, parameters: Parameters) -> None:
+    if not frame.rig:
+        raise InputError(frame.fault)
+    if not frame.rig.sized:
+        frame.rig.at_size(size_of(frame.left), parameters.retina.resized)  # raises if it cannot be theirs
 
 
-def _expected_frames(recording: Recording, selection: Selection, stamps: list[int]) -> int:
-    period = max(stamps[-1] - stamps[0], 0) / 1e9
+def _narrows(selection: Selection) -> bool:
+    return selection != Selection(rate=selection.rate)
+
+
+def _expected_frames(recording: Recording, selection: Selection, first_stamps: list[int]) -> int:
+    """An estimate, from the time between the first two frames that were chosen."""
     count = math.ceil(recording.count / selection.stride)
-    if period and not selection.only_live:
-        count = min(count, round(selection.end / period) + 1 if selection.end else count) - round(
-            selection.start / period
-        )
-    return max(count, len(stamps))
+    period = (first_stamps[-1] - first_stamps[0]) / 1e9
+    if period > 0 and not selection.only_live:
+        if selection.end:
+            count = min(count, round(selection.end / period) + 1)
+        count -= round(selection.start / period)
+    return max(count, len(first_stamps))
 
 
 def _process(
@@ -158,25 +199,30 @@ def _process(
     troubles: _Troubles,
     go_on: Callable[[int], bool],
 ) -> str:
-    """Why it stopped early, or nothing."""
-    stopped, writes = "", deque[Future[None]]()
+    """Why it stopped early, or nothing. Each frame is written while the next is processed."""
+    why_stopped = ""
+    transforms: Transforms = []
+    writes = deque[Future[None]]()
     with ThreadPoolExecutor(1) as writer:
         for done, (moment, frame) in enumerate(frames, 1):
+            transforms += moment.transforms
             try:
                 percept = pipeline.perceive(frame, moment.body(frame))
             except InputError as error:
-                troubles.note(f"dropped, since {error}")
-                continue
-            troubles.note(percept.blind or percept.frame.warning)
-            writes.append(writer.submit(outputs.add, percept, moment.transforms))
+                troubles.note_dropped(f"dropped, since {error}")
+            else:
+                troubles.note(percept.blind or percept.frame.warning)
+                writes.append(writer.submit(outputs.add, percept, transforms))
+                transforms = []
             while len(writes) > WRITES_AHEAD:
                 writes.popleft().result()
+
             if not go_on(done):
-                stopped = f"interrupted after {done} frames"
-            elif destination.free_bytes(job.out) < destination.RESERVE:
-                stopped = f"stopped after {done} frames, since the disk is nearly full"
-            if stopped:
+                why_stopped = f"interrupted after {done} frames"
+                break
+            if destination.free_bytes(job.out) < destination.RESERVE:
+                why_stopped = f"stopped after {done} frames, since the disk is nearly full"
                 break
         for write in writes:
             write.result()
-    return stopped
+    return why_stopped

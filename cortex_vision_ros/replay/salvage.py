@@ -22,9 +22,13 @@ else:
 
 Record = tuple[str, str, int, bytes]  # topic, type, nanoseconds, data
 
-LARGEST_RECORD = 512 << 20
+LARGEST_RECORD = 512 << 20  # bytes
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-_MESSAGE, _CHUNK, _CONNECTION = b"\x02", b"\x05", b"\x07"
+
+# The `op` field of a ROS 1 record.
+_MESSAGE = b"\x02"
+_CHUNK = b"\x05"
+_CONNECTION = b"\x07"
 
 
 def _unpacked(data: bytes) -> bytes:
@@ -33,7 +37,8 @@ def _unpacked(data: bytes) -> bytes:
 
 
 def _mcap(path: Path) -> Iterator[Record]:
-    kinds, channels = {}, {}
+    kinds = {}
+    channels = {}
     with zstd.open(path) if path.suffix == ".zstd" else path.open("rb") as file:
         for record in StreamReader(cast(IO[bytes], file), record_size_limit=LARGEST_RECORD).records:
             if isinstance(record, Schema):
@@ -41,7 +46,8 @@ def _mcap(path: Path) -> Iterator[Record]:
             elif isinstance(record, Channel):
                 channels[record.id] = record.topic, kinds.get(record.schema_id, "")
             elif isinstance(record, Message):
-                yield (*channels[record.channel_id], record.log_time, _unpacked(record.data))
+                topic, kind = channels[record.channel_id]
+                yield topic, kind, record.log_time, _unpacked(record.data)
 
 
 def _sqlite(path: Path) -> Iterator[Record]:
@@ -49,7 +55,8 @@ def _sqlite(path: Path) -> Iterator[Record]:
         database.execute("PRAGMA writable_schema = ON")  # opens a file that is shorter than its header says
         topics = {number: (name, kind) for number, name, kind in database.execute("SELECT id, name, type FROM topics")}
         for number, time, data in database.execute("SELECT topic_id, timestamp, data FROM messages ORDER BY id"):
-            yield (*topics[number], time, _unpacked(data))
+            topic, kind = topics[number]
+            yield topic, kind, time, _unpacked(data)
 
 
 def _ros1(path: Path) -> Iterator[Record]:
@@ -60,38 +67,51 @@ def _ros1(path: Path) -> Iterator[Record]:
 
 
 def _ros1_records(file: IO[bytes], connections: dict[bytes, tuple[str, str]]) -> Iterator[Record]:
+    """A record is a block of fields and a block of data. `connections` gathers each one's topic and type."""
     while size := file.read(4):
         fields = _fields(_block(file, size))
-        if fields[b"op"] == _CHUNK and fields[b"compression"] == b"none":
+        operation = fields[b"op"]
+        if operation == _CHUNK and fields[b"compression"] == b"none":
             file.read(4)  # its records follow as they are
             continue
         data = _block(file, file.read(4))
-        if fields[b"op"] == _CHUNK:
-            import lz4.frame
-
-            yield from _ros1_records(
-                io.BytesIO((bz2 if fields[b"compression"] == b"bz2" else lz4.frame).decompress(data)), connections
-            )
-        elif fields[b"op"] == _CONNECTION:
-            connections[fields[b"conn"]] = (
-                fields[b"topic"].decode(),
-                _fields(data)[b"type"].decode().replace("/", "/msg/"),
-            )
-        elif fields[b"op"] == _MESSAGE:
+        if operation == _CHUNK:
+            yield from _ros1_records(io.BytesIO(_decompressed(data, fields[b"compression"])), connections)
+        elif operation == _CONNECTION:
+            kind = _fields(data)[b"type"].decode().replace("/", "/msg/")
+            connections[fields[b"conn"]] = (fields[b"topic"].decode(), kind)
+        elif operation == _MESSAGE:
+            topic, kind = connections[fields[b"conn"]]
             seconds, nanoseconds = struct.unpack("<II", fields[b"time"])
-            yield (*connections[fields[b"conn"]], seconds * 10**9 + nanoseconds, data)
+            yield topic, kind, seconds * 10**9 + nanoseconds, data
+
+
+def _decompressed(chunk: bytes, compression: bytes) -> bytes:
+    if compression == b"bz2":
+        return bz2.decompress(chunk)
+    import lz4.frame
+
+    return lz4.frame.decompress(chunk)
 
 
 def _block(file: IO[bytes], size: bytes) -> bytes:
+    """The bytes that follow a length of four bytes, which has just been read."""
     length = int.from_bytes(size, "little")
-    if len(size) < 4 or length > LARGEST_RECORD or len(data := file.read(length)) < length:
-        raise EOFError("the file ends inside a record")
-    return data
+    if len(size) == 4 and length <= LARGEST_RECORD:
+        data = file.read(length)
+        if len(data) == length:
+            return data
+    raise EOFError("the file ends inside a record")
 
 
 def _fields(data: bytes) -> dict[bytes, bytes]:
+    """Blocks of name=value."""
     file = io.BytesIO(data)
-    return dict(_block(file, size).split(b"=", 1) for size in iter(lambda: file.read(4), b""))
+    fields = {}
+    while size := file.read(4):
+        name, value = _block(file, size).split(b"=", 1)
+        fields[name] = value
+    return fields
 
 
 SALVAGERS: dict[str, Callable[[Path], Iterator[Record]]] = {".mcap": _mcap, ".db3": _sqlite, ".bag": _ros1}

@@ -1,76 +1,82 @@
 """What a replay leaves behind: a bag, detections and a video. Each is written as it goes."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import cv2
-from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
+from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array, shrunk, size_of
 from cortex_vision_ros.base.settings import check_name
+from cortex_vision_ros.gist.shapes import Shape
 from cortex_vision_ros.messages.detections import quaternion_of
 from cortex_vision_ros.messages.topics import LATCHED, TOPICS, encode
 from cortex_vision_ros.messages.types import TF, typestore
 from cortex_vision_ros.parameter_files import NAMESPACE
 from cortex_vision_ros.percept import Percept
+from cortex_vision_ros.segregation.objects import ProtoObject
 
 DEFAULT_TOPICS = ["depth/image", *(name for name, topic in TOPICS.items() if not topic.bytes_a_pixel), *LATCHED]
-VIDEO_SIDE = 1280
-_NEVER = QosTime(0, 0)
-_LATCHED = Qos(
-    QosHistory.KEEP_LAST,
-    100,
-    QosReliability.RELIABLE,
-    QosDurability.TRANSIENT_LOCAL,
-    _NEVER,
-    _NEVER,
-    QosLiveliness.AUTOMATIC,
-    _NEVER,
-    False,
+VIDEO_SIDE = 1280  # pixels
+SLOWEST_VIDEO = 1  # Hz
+FASTEST_VIDEO = 120
+
+_UNSET = QosTime(0, 0)
+_LATCHED_QOS = Qos(
+    history=QosHistory.KEEP_LAST,
+    depth=100,
+    reliability=QosReliability.RELIABLE,
+    durability=QosDurability.TRANSIENT_LOCAL,
+    deadline=_UNSET,
+    lifespan=_UNSET,
+    liveliness=QosLiveliness.AUTOMATIC,
+    liveliness_lease_duration=_UNSET,
+    avoid_ros_namespace_conventions=False,
 )
 
 
 def chosen_topics(words: list[str] | None) -> list[str]:
     """Names with or without the namespace, apart or joined by commas; or `all`."""
-    names = [
-        name.strip().removeprefix(NAMESPACE).strip("/")
-        for word in words or DEFAULT_TOPICS
-        for name in word.split(",")
-        if name.strip()
-    ]
-    for name in names:
-        check_name(name, [*TOPICS, *LATCHED, "all"], "topic")
-    return [*TOPICS, *LATCHED] if "all" in names else list(dict.fromkeys(names))
+    known = [*TOPICS, *LATCHED]
+    names = []
+    for spelling in ",".join(words or DEFAULT_TOPICS).split(","):
+        if spelling.strip():
+            name = spelling.strip().removeprefix(NAMESPACE).strip("/")
+            check_name(name, [*known, "all"], "topic")
+            names.append(name)
+    return known if "all" in names else list(dict.fromkeys(names))
 
 
 class BagWriter:
     """MCAP. Its chunks are compressed inside the file, which ROS 2 and Foxglove read without being told."""
 
     def __init__(self, path: Path, topics: list[str]) -> None:
-        self._topics, self._connections = topics, dict[str, Any]()
+        self._topics = topics
+        self._connections: dict[str, Connection] = {}
         self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
         self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         self._writer.open()
 
     def add(self, percept: Percept) -> None:
-        for topic in (topic for topic in self._topics if topic in TOPICS):
-            if data := encode(topic, percept):
-                self._write(f"{NAMESPACE}/{topic}", TOPICS[topic].kind, percept.frame.stamp, data, False)
+        for topic in self._topics:
+            data = encode(topic, percept) if topic in TOPICS else None
+            if data:
+                self._write(f"{NAMESPACE}/{topic}", TOPICS[topic].kind, percept.frame.stamp, data, latched=False)
 
     def add_latched(self, topic: str, time: int, data: bytes) -> None:
         if topic in self._topics:
-            self._write(f"{NAMESPACE}/{topic}", LATCHED[topic], time, data, True)
+            self._write(f"{NAMESPACE}/{topic}", LATCHED[topic], time, data, latched=True)
 
     def add_transforms(self, topic: str, time: int, data: bytes) -> None:
-        self._write(topic, TF, time, data, topic.endswith("_static"))
+        self._write(topic, TF, time, data, latched=topic.endswith("_static"))
 
     def _write(self, topic: str, kind: str, time: int, data: bytes, latched: bool) -> None:
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(
-                topic, kind, typestore=typestore(), offered_qos_profiles=[_LATCHED] * latched
+                topic, kind, typestore=typestore(), offered_qos_profiles=[_LATCHED_QOS] if latched else []
             )
         self._writer.write(self._connections[topic], max(time, 0), data)
 
@@ -78,35 +84,42 @@ class BagWriter:
         self._writer.close()
 
 
-def _rounded(values: Any, digits: int = 4) -> list[float]:
+def _rounded(values: Iterable[float], digits: int = 4) -> list[float]:
     return [round(float(value), digits) for value in values]
 
 
+def _object_fields(thing: ProtoObject) -> dict[str, object]:
+    category, score = thing.ranking[0]
+    return {
+        "id": thing.track_id,
+        "category": category,
+        "score": round(score, 3),
+        "center": _rounded(thing.center),
+        "size": _rounded(thing.size),
+        "orientation": _rounded(quaternion_of(thing.axes)),
+        "window": thing.window,
+    }
+
+
+def _shape_fields(shape: Shape) -> dict[str, object]:
+    return {
+        "kind": shape.kind,
+        "center": _rounded(shape.center, 1),
+        "size": _rounded(shape.size, 1),
+        "angle": round(shape.angle, 3),
+    }
+
+
 def detections_line(percept: Percept) -> str:
-    """`objects` is null, not empty, where the camera was blind."""
-    objects = [
-        {
-            "id": o.track_id,
-            "category": o.category,
-            "score": round(o.ranking[0][1], 3),
-            "center": _rounded(o.center),
-            "size": _rounded(o.size),
-            "orientation": _rounded(quaternion_of(o.axes)),
-            "window": o.window,
-        }
-        for o in percept.objects
-    ]
+    """One frame as JSON. `objects` is null, not empty, where the camera was blind."""
     line = {
         "stamp": percept.frame.stamp,
         "frame_id": percept.frame.frame_id,
         "blind": percept.blind or None,
-        "objects": None if percept.blind else objects,
-        "scene": percept.gist and percept.gist.scene.name,
-        "fixations": [_rounded((f.x, f.y), 1) for f in percept.fixations],
-        "shapes": [
-            {"kind": s.kind, "center": _rounded(s.center, 1), "size": _rounded(s.size, 1), "angle": round(s.angle, 3)}
-            for s in percept.shapes
-        ],
+        "objects": None if percept.blind else [_object_fields(thing) for thing in percept.objects],
+        "scene": percept.gist.scene.name if percept.gist else None,
+        "fixations": [_rounded((fixation.x, fixation.y), 1) for fixation in percept.fixations],
+        "shapes": [_shape_fields(shape) for shape in percept.shapes],
     }
     return json.dumps(line, ensure_ascii=False) + "\n"
 
@@ -116,33 +129,35 @@ class VideoWriter:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._first: tuple[int, Array] | None = None
-        self._video: Any = None
+        self._first_picture: Array | None = None  # held back until the rate is known
+        self._first_stamp = 0
+        self._video: cv2.VideoWriter | None = None
 
     def add(self, stamp: int, picture: Array) -> None:
-        if self._first is None:
+        """`stamp` is nanoseconds, and `picture` uint8 BGR."""
+        if self._first_picture is None:
             picture = shrunk(picture, VIDEO_SIDE)
-            self._first = stamp, cv2.resize(picture, [max(side // 2 * 2, 16) for side in size_of(picture)])
+            even_size = [max(side // 2 * 2, 16) for side in size_of(picture)]  # as the codec needs
+            self._first_picture = cv2.resize(picture, even_size)
+            self._first_stamp = stamp
             return
-        self._start(min(max(1e9 / max(stamp - self._first[0], 1), 1), 120))
-        self._video.write(
-            cv2.resize(picture, size_of(self._first[1])) if picture.shape != self._first[1].shape else picture
-        )
-
-    def _start(self, rate: float) -> None:
-        if self._video is None and self._first:
-            self._video = cv2.VideoWriter(
-                str(self._path.absolute()),
-                cv2.CAP_FFMPEG,
-                cv2.VideoWriter_fourcc(*"mp4v"),
-                round(rate),
-                size_of(self._first[1]),
-            )
-            if not self._video.isOpened():
-                raise InputError(f"this OpenCV cannot write {self._path}: install one with FFmpeg, or give --no-video")
-            self._video.write(self._first[1])
+        if self._video is None:
+            rate = 1e9 / max(stamp - self._first_stamp, 1)
+            self._video = self._begin(self._first_picture, min(max(rate, SLOWEST_VIDEO), FASTEST_VIDEO))
+        if picture.shape != self._first_picture.shape:
+            picture = cv2.resize(picture, size_of(self._first_picture))
+        self._video.write(picture)
 
     def close(self) -> None:
-        self._start(1)
+        if self._video is None and self._first_picture is not None:
+            self._video = self._begin(self._first_picture, SLOWEST_VIDEO)
         if self._video is not None:
             self._video.release()
+
+    def _begin(self, picture: Array, rate: float) -> cv2.VideoWriter:
+        codec = cv2.VideoWriter_fourcc(*"mp4v")
+        video = cv2.VideoWriter(str(self._path.absolute()), cv2.CAP_FFMPEG, codec, round(rate), size_of(picture))
+        if not video.isOpened():
+            raise InputError(f"this OpenCV cannot write {self._path}: install one with FFmpeg, or give --no-video")
+        video.write(picture)
+        return video

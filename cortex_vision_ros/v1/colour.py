@@ -36,10 +36,9 @@ def normalised(image: Array) -> Array:
 @kernel
 def _opponents(image: Array, response: Array) -> Array:
     """`response` is 3x256: each BGR channel's answer to each level."""
-    height, width, _ = image.shape
-    planes = np.empty((3, height, width), np.float32)
-    for y in range(height):
-        for x in range(width):
+    planes = np.empty((3, *image.shape[:2]), np.float32)
+    for y in range(image.shape[0]):
+        for x in range(image.shape[1]):
             blue = response[0, image[y, x, 0]]
             green = response[1, image[y, x, 1]]
             red = response[2, image[y, x, 2]]

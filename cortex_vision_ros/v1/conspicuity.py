@@ -19,10 +19,11 @@ def conspicuity(planes: Iterable[Array], distance: int = 1) -> tuple[Array, Arra
 
     Gives that strength as HxW float32, and the points' axis as an HxW uint8 index into AXES.
     """
-    padded = [
-        cv2.copyMakeBorder(plane, distance, distance, distance, distance, cv2.BORDER_REPLICATE) for plane in planes
-    ]
-    return _largest_difference(np.array(padded, np.float32), distance)
+    padded = np.array(
+        [cv2.copyMakeBorder(plane, distance, distance, distance, distance, cv2.BORDER_REPLICATE) for plane in planes],
+        np.float32,
+    )
+    return _largest_difference(padded, distance)
 
 
 @kernel
