@@ -8,6 +8,7 @@ NAME = "cortex_vision_ros"
 VERSION = re.findall(r'__version__ = "(.*)"', Path(NAME, "__init__.py").read_text())[0]
 # These distributions' cv_bridge is built against NumPy 1, and an upgrade under it would break it.
 NUMPY = "numpy>=1.21,<2" if os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy", "kilted") else "numpy>=1.21"
+EXECUTABLES = ("retina", "gist", "disparity", "segregation", "attention", "categorisation", "viewer", "composed")
 ROS_WHEELS = (
     "rclpy[fastrtps]", "sensor-msgs", "stereo-msgs", "visualization-msgs", "diagnostic-msgs",
     # The rest build vision_msgs and tf2_msgs, which have no wheels.
@@ -44,5 +45,10 @@ setup(
         "test": ["pytest", "hypothesis", "ruff", "mypy", "types-PyYAML", "import-linter", "mcap-ros2-support",
         "distributed", "psutil", "playwright"],
     },
-    entry_points={"console_scripts": [f"cortex-vision = {NAME}.cli.main:main"]},
+    entry_points={
+        "console_scripts": [
+            f"cortex-vision = {NAME}.cli.main:main",
+            *(f"{node}_node = {NAME}.nodes.executables:{node}_node" for node in EXECUTABLES),
+        ]
+    },
 )  # fmt: skip

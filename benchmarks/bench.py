@@ -13,10 +13,10 @@ from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.messages.topics import TOPICS
 from cortex_vision_ros.messages.types import peek_stamp
-from cortex_vision_ros.nodes import graph
 from cortex_vision_ros.nodes.client import Client, client
-from cortex_vision_ros.nodes.inbox import subscribe_raw
 from cortex_vision_ros.nodes.player import Player, played_camera
+from cortex_vision_ros.nodes.processes import processes
+from cortex_vision_ros.nodes.subscriptions import subscribe_raw
 from cortex_vision_ros.nodes.supervisor import Supervisor, in_background
 
 NAMESPACE = "/bench"
@@ -75,6 +75,6 @@ class Bench:
 
 @contextmanager
 def bench(size: tuple[int, int], things: int) -> Iterator[Bench]:
-    layers = [{"retina": played_camera(RetinaSettings(), f"{NAMESPACE}/camera")}]
-    with client("bench", NAMESPACE) as ros, in_background(graph.processes(layers, NAMESPACE)) as supervisor:
+    values = {"retina": played_camera(RetinaSettings(), f"{NAMESPACE}/camera")}
+    with client("bench", NAMESPACE) as ros, in_background(processes(values, NAMESPACE)) as supervisor:
         yield Bench(ros, supervisor, size, things)

@@ -48,7 +48,7 @@
   ros__parameters:
     ## The longest side at which shapes are sought. They must be 12 px wide there. (64 to 1280 px)
     # working_size: 320
-    ## The most frames a second; 0 is no limit. Between them a replay moves the shapes with the camera. (0 to 1000 Hz)
+    ## The most frames a second, unless the view changes; 0 is no limit. Between them, shapes move with the camera. (0 to 1000 Hz)
     # max_rate: 10.0
 
 /**/disparity:
@@ -133,7 +133,7 @@
     # inhibition: 3.0
     ## How far along its ray the focus is put where there is no depth. (0.1 to 1000 m)
     # ray_distance: 2.0
-    ## The most frames a second; 0 is no limit. A replay attends to all, moving the image's channels with the camera. (0 to 1000 Hz)
+    ## The most times a second that the image's channels are worked out; 0 is no limit. Between them, they move with the camera. (0 to 1000 Hz)
     # max_rate: 15.0
     ## Publish this one channel on `saliency` instead of their sum. ('', colour, texture, grouping, graph, contrast, surround, corners, rarity, detail, distinct, busy, crowding, beside, top, skin, faces, centre, border, nearness, motion, shapes)
     # show: ""

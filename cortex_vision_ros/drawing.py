@@ -1,24 +1,35 @@
-"""Pictures of a percept, for people."""
+"""Pictures of a percept, for people. They are HxWx3 uint8, BGR."""
 
 import colorsys
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from cortex_vision_ros.attention.regions import Fixation
 from cortex_vision_ros.base.images import Array, colour
+from cortex_vision_ros.base.settings import Settings, setting
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.gist.shapes import Shape
-from cortex_vision_ros.parameters import ViewerSettings
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.segregation.objects import UNKNOWN, ProtoObject
 
 Colour = tuple[int, int, int]
-WHITE, BLACK, SHAPE_COLOUR = (255, 255, 255), (20, 20, 20), (255, 230, 120)
+WHITE = (255, 255, 255)
+BLACK = (20, 20, 20)
+SHAPE_COLOUR = (255, 230, 120)
+TINT = 0.28
+SHOWN_IDS = 10_000  # live ids are long, so a picture has only their last digits
 CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 EDGES = np.array([(a, b) for a, b in itertools.combinations(range(8), 2) if a ^ b in (1, 2, 4)])
+
+
+@dataclass(frozen=True)
+class ViewerSettings(Settings):
+    scan_path: int = setting(5, "How many fixations the overlay shows.", within=(0, 100))
+    shapes: bool = setting(True, "Draw the geometric shapes.")
 
 
 def track_colour(track_id: int) -> Colour:
@@ -26,40 +37,50 @@ def track_colour(track_id: int) -> Colour:
     return round(blue), round(green), round(red)
 
 
+def shown_id(track_id: int) -> int:
+    """1 to SHOWN_IDS."""
+    return 1 + (track_id - 1) % SHOWN_IDS
+
+
 def caption(found: ProtoObject) -> str:
-    return f"{found.track_id} {found.category}" + ("" if found.category == UNKNOWN else f" {found.ranking[0][1]:.0%}")
+    name, score = found.ranking[0]
+    if name == UNKNOWN:
+        return f"{shown_id(found.track_id)} {name}"
+    return f"{shown_id(found.track_id)} {name} {score:.0%}"
 
 
 def overlay(percept: Percept, settings: ViewerSettings) -> Array:
+    """The left image with its shapes, objects and scan path."""
     canvas = colour(percept.frame.left).copy()
-    draw_shapes(canvas, percept.shapes if settings.shapes else [])
+    if settings.shapes:
+        draw_shapes(canvas, percept.shapes)
     for found in percept.objects:
         _draw_object(canvas, found, percept.labels, percept.frame.rig)
     draw_scan_path(canvas, percept.fixations[: settings.scan_path])
     for found in percept.objects:
-        write(canvas, caption(found), found.window[0], found.window[1] - 4, track_colour(found.track_id))
+        x, y, _, _ = found.window
+        write(canvas, caption(found), x, y - 4, track_colour(found.track_id))
     if percept.blind:
         write(canvas, f"no objects: {percept.blind}", 0, canvas.shape[0])
     return canvas
 
 
 def _draw_object(canvas: Array, found: ProtoObject, labels: Array, rig: StereoRig | None) -> None:
-    paint, area = track_colour(found.track_id), canvas[found.region]
+    paint = track_colour(found.track_id)
+    area = canvas[found.region]
     if area.size and found.label:
-        cv2.copyTo(
-            cv2.add(cv2.convertScaleAbs(area, alpha=0.72), (*(0.28 * c for c in paint), 0)),
-            (labels[found.region] == found.label).view(np.uint8),
-            area,
-        )
-    corners = rig.pixel_of(found.center + (CORNERS * found.size) @ found.axes.T) if rig else np.zeros((1, 3))
+        tinted = cv2.add(cv2.convertScaleAbs(area, alpha=1 - TINT), (*(TINT * channel for channel in paint), 0))
+        cv2.copyTo(tinted, (labels[found.region] == found.label).view(np.uint8), area)
+    if rig is None:
+        return
+    corners = rig.pixel_of(found.center + (CORNERS * found.size) @ found.axes.T)
     if (corners[:, 2] > 0.01).all():
         cv2.polylines(canvas, list(np.rint(corners[EDGES, :2]).astype(np.int32)), False, paint, 1, cv2.LINE_AA)
 
 
 def draw_shapes(canvas: Array, shapes: Sequence[Shape]) -> None:
-    cv2.polylines(
-        canvas, [np.rint(shape.outline()).astype(np.int32) for shape in shapes], True, SHAPE_COLOUR, 1, cv2.LINE_AA
-    )
+    outlines = [np.rint(shape.outline()).astype(np.int32) for shape in shapes]
+    cv2.polylines(canvas, outlines, True, SHAPE_COLOUR, 1, cv2.LINE_AA)
 
 
 def draw_scan_path(canvas: Array, fixations: Sequence[Fixation]) -> None:
@@ -68,38 +89,42 @@ def draw_scan_path(canvas: Array, fixations: Sequence[Fixation]) -> None:
     for start, end in itertools.pairwise(places):
         cv2.line(canvas, start, end, WHITE, 1, cv2.LINE_AA)
     for order, place in enumerate(places):
-        for paint, width in ((BLACK, 4), (WHITE, 2)):
-            cv2.circle(canvas, place, 2 if order else 11, paint, width, cv2.LINE_AA)
+        radius = 2 if order else 11
+        cv2.circle(canvas, place, radius, BLACK, 4, cv2.LINE_AA)
+        cv2.circle(canvas, place, radius, WHITE, 2, cv2.LINE_AA)
 
 
 def write(canvas: Array, text: str, x: int, y: int, paper: Colour = WHITE) -> None:
     """On a label whose bottom left corner is at x, y, moved into the picture if need be."""
-    font = cv2.FONT_HERSHEY_SIMPLEX, 0.42 * max(1, canvas.shape[1] / 800)
-    (width, height), descent = cv2.getTextSize(text, *font, 1)
-    x, y = max(min(x, canvas.shape[1] - width - 4), 0), max(y, height + descent + 3)
+    font = cv2.FONT_HERSHEY_SIMPLEX
+    scale = 0.42 * max(1, canvas.shape[1] / 800)
+    (width, height), descent = cv2.getTextSize(text, font, scale, 1)
+    x = max(min(x, canvas.shape[1] - width - 4), 0)
+    y = max(y, height + descent + 3)
     cv2.rectangle(canvas, (x, y - height - descent - 3), (x + width + 4, y), paper, -1)
-    cv2.putText(canvas, text, (x + 2, y - descent - 1), *font, BLACK, 1, cv2.LINE_AA)
+    cv2.putText(canvas, text, (x + 2, y - descent - 1), font, scale, BLACK, 1, cv2.LINE_AA)
 
 
 def depth_picture(depth: Array) -> Array:
-    """Near is warm, and unknown is black."""
+    """Of HxW metres. Near is warm, and unknown is black."""
     nearness = 1 / depth
-    known = nearness[::4, ::4][np.isfinite(nearness[::4, ::4])]
+    sample = nearness[::4, ::4]
+    known = sample[np.isfinite(sample)]
     far, near = np.percentile(known, (1, 99.5)) if len(known) else (0, 1)
-    picture = cv2.applyColorMap(
-        np.nan_to_num(12 + 235 * (nearness - far) / (near - far + 0.02)).clip(0, 255).astype(np.uint8),
-        cv2.COLORMAP_TURBO,
-    )
+    levels = np.nan_to_num(12 + 235 * (nearness - far) / (near - far + 0.02))
+    picture = cv2.applyColorMap(levels.clip(0, 255).astype(np.uint8), cv2.COLORMAP_TURBO)
     picture[np.isnan(depth)] = 0
     return picture
 
 
 def saliency_picture(image: Array, saliency: Array) -> Array:
+    """HxW saliency, 0 to 1, over its image."""
     heat = cv2.applyColorMap((255 * np.sqrt(saliency)).astype(np.uint8), cv2.COLORMAP_INFERNO)
     return cv2.addWeighted(colour(image), 0.3, heat, 0.8, 0)
 
 
 def side_by_side(pictures: dict[str, Array]) -> Array:
+    """Pictures of one height, by their titles."""
     titled = [picture.copy() for picture in pictures.values()]
     for title, picture in zip(pictures, titled, strict=True):
         write(picture, title, 0, 0)

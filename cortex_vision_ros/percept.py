@@ -1,76 +1,96 @@
-"""What the cortex makes of one frame. A node fills in its own stage's part, and `Pipeline` all of it."""
+"""What the cortex makes of one frame. A node has its own stages' inputs and outputs, and `Pipeline` all of them."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
+from cortex_vision_ros.attention.regions import Fixation
+from cortex_vision_ros.attention.saliency_stage import Glance
+from cortex_vision_ros.attention.stage import Attended
 from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.camera.retina import Frame
-
-if TYPE_CHECKING:
-    from cortex_vision_ros.attention.regions import Fixation
-    from cortex_vision_ros.attention.stage import Attended
-    from cortex_vision_ros.gist.shapes import Shape
-    from cortex_vision_ros.gist.stage import Gist
-    from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
-    from cortex_vision_ros.stereo.depth import Depth
+from cortex_vision_ros.gist.shapes import Shape
+from cortex_vision_ros.gist.stage import Gist
+from cortex_vision_ros.motion.body import Body
+from cortex_vision_ros.motion.egomotion import Motion
+from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
+from cortex_vision_ros.stereo.depth import Depth
 
 
 @dataclass(frozen=True, eq=False)
 class Percept:
+    """The fields are the graph's products, by name. The properties are what most callers want of them."""
+
     frame: Frame
-    measured: "Depth | None" = None
-    gist: "Gist | None" = None
-    found: "Segregation | None" = None
-    categorised: "list[ProtoObject] | None" = None  # None while blind
-    attended: "Attended | None" = None
+    body: Body = field(default_factory=Body)
+    measured: Depth | None = None
+    motion: Motion | None = None
+    gist: Gist | None = None
+    found: Segregation | None = None
+    categorised: list[ProtoObject] | None = None  # None while blind
+    glance: Glance | None = None
+    attended: Attended | None = None
     picture: Array | None = None  # the overlay, once it is drawn
-    milliseconds: dict[str, float] = field(default_factory=dict)  # that each stage took
+    milliseconds: dict[str, float] = field(default_factory=dict)  # that each node's stages took
 
     @property
     def blind(self) -> str:
         """Why nothing can be said of objects, or empty. Check it before taking no objects for an empty table."""
-        return self.frame.fault or (self.found.blind if self.found else "")
+        if self.frame.fault:
+            return self.frame.fault
+        return self.found.blind if self.found else ""
+
+    @property
+    def warning(self) -> str:
+        """What is amiss but does not stop the frame, or empty."""
+        return self.frame.warning or self.body.warning
 
     @property
     def disparity(self) -> Array:
+        """HxW float32 pixels, NaN where unknown."""
         return self.measured.disparity if self.measured else self._filled(np.nan, np.float32)
 
     @property
     def depth(self) -> Array:
+        """HxW float32 metres, NaN where unknown."""
         return self.measured.metres if self.measured else self._filled(np.nan, np.float32)
 
     @property
     def labels(self) -> Array:
+        """HxW uint16: each object's `label`, and 0 elsewhere."""
         return self.found.labels if self.found else self._filled(0, np.uint16)
 
     @property
-    def objects(self) -> "list[ProtoObject]":
+    def objects(self) -> list[ProtoObject]:
         return self.categorised or []
 
     @property
-    def shapes(self) -> "list[Shape]":
-        return self.gist.shapes if self.gist else []
+    def shapes(self) -> list[Shape]:
+        """In this frame's pixels, even where they were found in an earlier one."""
+        if self.gist is None:
+            return []
+        return self.gist.shapes_in(self.frame, self.motion) or []
 
     @cached_property
     def saliency(self) -> Array:
-        return (
-            cv2.resize(self.attended.saliency, size_of(self.frame.left))
-            if self.attended
-            else self._filled(0, np.float32)
-        )
+        """HxW float32, 0 to 1."""
+        if self.attended is None:
+            return self._filled(0, np.float32)
+        return cv2.resize(self.attended.saliency, size_of(self.frame.left))
 
     @property
-    def fixations(self) -> "list[Fixation]":
+    def fixations(self) -> list[Fixation]:
+        """In scan order: the first is the focus."""
         return self.attended.fixations if self.attended else []
 
     @property
-    def targets(self) -> "list[ProtoObject]":
+    def targets(self) -> list[ProtoObject]:
         """What matches `look_for`."""
-        return (self.attended and self.attended.targets) or []
+        if self.attended is None:
+            return []
+        return self.attended.targets or []
 
     def _filled(self, value: float, dtype: type) -> Array:
         return np.full(self.frame.left.shape[:2], value, dtype)

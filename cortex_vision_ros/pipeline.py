@@ -1,76 +1,82 @@
-"""The stages in order, with no ROS."""
+"""The graph, walked in one process with no ROS."""
 
 import math
+import threading
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
-from typing import Any, TypeVar
+from os import PathLike
+from pathlib import Path
+from typing import Any
 
-from cortex_vision_ros.attention.channels import Channels, carried, image_channels
-from cortex_vision_ros.attention.scene_channels import completed
-from cortex_vision_ros.attention.stage import Attention, Sight
-from cortex_vision_ros.base.compiled import side_by_side, single_threaded_libraries
+from cortex_vision_ros.base.compiled import in_parallel, single_threaded_libraries
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array, checked, checked_depth, size_of
-from cortex_vision_ros.camera.retina import Frame, Retina
+from cortex_vision_ros.camera.frames import Optics
+from cortex_vision_ros.camera.model import Size
+from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.gist.scene import Context
-from cortex_vision_ros.gist.stage import Gist, GistStage
+from cortex_vision_ros.camera.settings import RetinaSettings
+from cortex_vision_ros.configuration import given_in_python
+from cortex_vision_ros.graph import STEPS, WRITERS, Freshness, Products, Read, Services, Setup, Step
 from cortex_vision_ros.motion.body import Body
-from cortex_vision_ros.motion.egomotion import Egomotion, Movement
 from cortex_vision_ros.parameters import Parameters
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
-from cortex_vision_ros.recognition.networks import WeightsMissingError
 from cortex_vision_ros.recognition.recogniser import Recogniser
-from cortex_vision_ros.recognition.stage import Categoriser, Recognisers
-from cortex_vision_ros.segregation.stage import Segregator
-from cortex_vision_ros.stereo.depth import depth_of
 
-Result = TypeVar("Result")
-ASSUMED_RATE = 30
+ASSUMED_RATE = 30  # Hz
+# These use every core by themselves. The later stages run side by side, as far as their inputs allow.
+ONE_AT_A_TIME = ("frame", "measured")
 
 
 class Pipeline:
-    """With no recogniser it uses the built-in vocabulary, and whatever `gallery` holds."""
+    """Every stage, frame after frame. It keeps tracks and inhibition between them.
+
+    `parameters` is a ROS parameter file, or values by name, by "NODE.NAME", or by node and then name. `gallery` is
+    a file of taught things. With no `recogniser`, objects are named by the built-in words and that gallery.
+    """
 
     def __init__(
-        self, rig: StereoRig | None, recogniser: Recogniser | None = None, *,
-        parameters: Parameters | None = None, gallery: Gallery | None = None,
-    ) -> None:  # fmt: skip
+        self,
+        rig: StereoRig | None,
+        recogniser: Recogniser | None = None,
+        *,
+        parameters: Parameters | Mapping[str, object] | str | PathLike[str] | None = None,
+        gallery: Gallery | str | PathLike[str] | None = None,
+    ) -> None:
         if not isinstance(rig, StereoRig | None):
             raise InputError(f"rig is {rig!r:.60}: give a StereoRig, from StereoRig.load or StereoRig.pinhole")
-        self.rig, self.parameters = rig, parameters or Parameters()
-        self._catalogue = gallery.catalogue() if gallery else Catalogue()
-        self._retina, self._gist = Retina(self.parameters.retina), GistStage(self.parameters.gist)
-        self._egomotion, self._segregator = Egomotion(), Segregator(self.parameters.segregation)
-        self._categoriser = Categoriser(self.parameters.categorisation)
-        recognisers = Recognisers.taught_by(gallery, self.parameters.categorisation)
-        self._use(replace(recognisers, things=recogniser) if recogniser else recognisers)
-        self._attention = Attention(self.parameters.attention, self.categories)
-        self._gist.scenes.know(gallery.scenes() if gallery else {})
-        self._last: Percept | None = None
-        self._channels: Channels = {}
-        self._refreshed: dict[str, float] = {}
+        if not isinstance(recogniser, Recogniser | None):
+            raise InputError(f"recogniser is {recogniser!r:.60}: give a Recogniser, or None")
+        chosen, shared = given_in_python(parameters)
+        gallery = _opened(gallery or shared.gallery)
+        self.rig = _as_calibrated(rig, chosen.retina)
+        self._setup = Setup(chosen, gallery, gallery.catalogue() if gallery else Catalogue(), recogniser)
+        self.reset()
 
-    def _use(self, recognisers: Recognisers) -> None:
-        self._recognisers = recognisers
-        try:
-            recognisers.prepare()
-            self._categoriser.use(recognisers)
-        except WeightsMissingError as error:
-            warnings.warn(f"every object will be `unknown`: {error}", stacklevel=3)
+    @property
+    def parameters(self) -> Parameters:
+        return self._setup.parameters
 
     @property
     def categories(self) -> list[str]:
         """Every name that an object can be given."""
-        return self._recognisers.names
+        return self._setup.categories
+
+    def reset(self) -> None:
+        """Forget every frame so far, as a new pipeline would. Ids count from 1 again."""
+        self._stages = {step.writes: step.make(Services()) for step in STEPS}
+        self._last: Percept | None = None
+        self._configure(self._setup)
+        if fault := self._stages["categorised"].status().fault:
+            warnings.warn(f"every object will be `unknown`: {fault}", stacklevel=3)
 
     def look_for(self, name: str) -> None:
         """Search for a shape, a colour or a category. An empty name ends the search."""
-        self._attention.configure(replace(self._attention.settings, look_for=name), self.categories)
+        self._configure(replace(self._setup, parameters=self.parameters.changed({"attention": {"look_for": name}})))
 
     def process(
         self,
@@ -79,76 +85,122 @@ class Pipeline:
         stamp: float | None = None,
         *,
         depth: Array | None = None,
+        pose: Array | None = None,
         body: Body | None = None,
     ) -> Percept:
-        """One raw pair, or an image and the camera's own `depth` in metres. `stamp` is seconds; 30 Hz if not given."""
+        """One raw pair of HxW or HxWx3 uint8, or an image and the camera's own `depth` as HxW float metres.
+
+        `stamp` is seconds; frames with none are taken to come at 30 Hz. `pose` is the 4x4 of the left optical frame
+        in a fixed frame whose z is up. `body` gives the robot's own parts.
+        """
         left = checked(left, "left image")
-        right, depth = (checked(right, "right image"), None) if depth is None else (None, checked_depth(depth, left))
-        if stamp is None:
-            stamp = self._last.frame.seconds + 1 / ASSUMED_RATE if self._last else 0.0
-        if not isinstance(stamp, Real) or not math.isfinite(stamp):
-            raise InputError(f"stamp is {stamp!r}: give seconds as a number")
+        if depth is None:
+            right = checked(right, "right image")
+        else:
+            right = None
+            depth = checked_depth(depth, left)
+        segregation = self.parameters.segregation
+        if body is None and (segregation.exclude or segregation.mask_topic):
+            raise InputError("`exclude` and `mask_topic` need a robot's topics: clear them, or give `body`")
+        if pose is not None:
+            body = replace(body or Body(), pose=pose)
         if self.rig and not self.rig.sized:
-            self.rig.at_size(size_of(left), self.parameters.retina.resized)
-        return self.perceive(
-            Frame(round(stamp * 1e9), left, right, depth, self.rig, fault="" if self.rig else "there is no rig"), body
-        )
+            self.rig.at_size(size_of(left), self.parameters.retina.resized)  # refuses a size that does not fit
+        fault = "" if self.rig else "there is no rig"
+        return self.perceive(Frame(self._nanoseconds(stamp), left, right, depth, self.rig, fault=fault), body)
 
     @single_threaded_libraries()
     def perceive(self, raw: Frame, body: Body | None = None) -> Percept:
         """The same for a frame that carries its own rig."""
-        body, timed = body or Body(), _Stopwatch()
-        frame = timed("retina", self._retina.update, raw)
-        measured = timed("disparity", depth_of, frame, self.parameters.disparity, self.parameters.segregation.nearest)
-        depth, rig, now = measured.metres if measured else None, frame.rig, frame.seconds
-        # The scene and the scan path of the frame before, as in the graph, where they run beside the others.
-        context = (
-            self._catalogue.context_of(self._last.gist.scene.name) if self._last and self._last.gist else Context()
-        )
-        attended = [fixation.track_id for fixation in self._last.fixations] if self._last else []
-        found, (movement, gist, channels) = side_by_side(
-            lambda: measured and timed("segregation", self._segregator.find, frame.left, depth, rig, body, context),
-            lambda: self._glance(frame, depth, timed),
-        )
-        objects = None
-        if found:
-            found = timed("segregation", self._segregator.track, found, rig, now, movement, body)
-        if found and not found.blind:
-            objects = timed(
-                "categorisation", self._categoriser.update, frame.left, depth, rig, found, attended, now, context
-            )
-            found = replace(found, objects=[o for o in objects if o.label])
-        sight = Sight(frame.left, channels, movement, rig, depth, found, gist.shapes, context, gist.scene.changed)
-        attention = timed("attention", self._attention.update, sight, now)
-        frame = replace(frame, warning=frame.warning or body.warning)
-        self._last = Percept(frame, measured, gist, found, objects, attention, milliseconds=dict(timed))
+        walk = _Walk(self._stages, {"raw": raw, "body": body or Body()}, raw.stamp, self._last)
+        for product in ONE_AT_A_TIME:
+            walk.run(WRITERS[product])
+        in_parallel(walk.run, [step for step in STEPS if step.writes not in ONE_AT_A_TIME and not step.on_request])
+        self._last = walk.percept()
         return self._last
 
-    def _glance(self, frame: Frame, depth: Array | None, timed: "_Stopwatch") -> tuple[Movement, Gist, Channels]:
-        """What needs no objects. Between their own frames, gist and the image's channels move with the camera."""
-        movement, last = timed("attention", self._egomotion.update, frame.left, depth, frame.rig), self._last
-        if self._is_due("gist", frame.seconds, movement) or not (last and last.gist):
-            gist = timed("gist", self._gist.update, frame.left, frame.seconds)
-        else:
-            gist = timed("gist", last.gist.carried, movement)
-        if self._is_due("attention", frame.seconds, movement):
-            self._channels = timed("attention", image_channels, frame.left)
-        else:
-            self._channels = timed("attention", carried, self._channels, movement)
-        return movement, gist, timed("attention", completed, self._channels, movement, depth, frame.rig, gist.shapes)
+    def drawn(self, percept: Percept) -> Percept:
+        """The percept with its `picture`, the overlay."""
+        return replace(percept, picture=WRITERS["picture"].run(self._stages["picture"], vars(percept)))
 
-    def _is_due(self, stage: str, now: float, movement: Movement) -> bool:
-        waited = (now - self._refreshed.get(stage, -math.inf)) * (getattr(self.parameters, stage).max_rate or math.inf)
-        if due := movement.homography is None or not 0 <= waited < 0.9:
-            self._refreshed[stage] = now
-        return due
+    def _configure(self, setup: Setup) -> None:
+        for step in STEPS:
+            step.configure(self._stages[step.writes], setup)
+        self._setup = setup
+
+    def _nanoseconds(self, stamp: float | None) -> int:
+        if stamp is None:
+            return self._last.frame.stamp + round(1e9 / ASSUMED_RATE) if self._last else 0
+        if not isinstance(stamp, Real) or not math.isfinite(stamp) or abs(float(stamp)) > 9e9:
+            raise InputError(f"stamp is {stamp!r}: give seconds as a number")
+        return round(float(stamp) * 1e9)
 
 
-class _Stopwatch(dict[str, float]):
-    """Milliseconds by stage."""
+def _as_calibrated(rig: StereoRig | None, settings: RetinaSettings) -> StereoRig | None:
+    """The parameters override a rig as they would a camera_info."""
+    if settings.calibration:
+        return Optics.from_files(settings).rig
+    if rig is None or not settings.baseline:
+        return rig
+    given = rig
 
-    def __call__(self, stage: str, work: Callable[..., Result], *arguments: Any) -> Result:
-        start = time.perf_counter()
-        result = work(*arguments)
-        self[stage] = self.get(stage, 0) + 1000 * (time.perf_counter() - start)
-        return result
+    def at_size(size: Size) -> StereoRig:
+        sized = given.at_size(size)
+        return StereoRig.of(sized.left, sized.right, settings.baseline)
+
+    return replace(at_size(rig.left.size), sized=at_size if rig.sized else None)
+
+
+def _opened(gallery: Gallery | str | PathLike[str]) -> Gallery | None:
+    if isinstance(gallery, Gallery):
+        return gallery
+    if not isinstance(gallery, str | PathLike):
+        raise InputError(f"gallery is {gallery!r:.60}: give the path of a gallery")
+    if not gallery:
+        return None
+    opened = Gallery(Path(gallery))
+    opened.warn_if_missing()
+    return opened
+
+
+class _Walk:
+    """One frame's way through the stages. Threads take the steps in order, and each waits for what it reads."""
+
+    def __init__(self, stages: Mapping[str, Any], given: Products, stamp: int, last: Percept | None) -> None:
+        self._stages = stages
+        self._products = given
+        self._stamp = stamp
+        self._last = last
+        self._milliseconds: dict[str, float] = {}
+        self._finished = {product: threading.Event() for product in WRITERS}
+        self._failed = False
+
+    def run(self, step: Step[Any]) -> None:
+        try:
+            inputs = {read.product: self._read(read) for read in step.reads}
+            if not self._failed:
+                start = time.perf_counter()
+                self._products[step.writes] = step.run(self._stages[step.writes], inputs)
+                self._milliseconds[step.writes] = 1000 * (time.perf_counter() - start)
+        except BaseException:
+            self._failed = True
+            raise
+        finally:
+            self._finished[step.writes].set()
+
+    def percept(self) -> Percept:
+        by_node: dict[str, float] = {}
+        for step in STEPS:
+            if step.writes in self._milliseconds:
+                by_node[step.node] = by_node.get(step.node, 0) + self._milliseconds[step.writes]
+        del self._products["raw"]
+        return Percept(**self._products, milliseconds=by_node)
+
+    def _read(self, read: Read) -> object:
+        if read.freshness is Freshness.EARLIER:
+            if self._last and read.accepts(self._last.frame.stamp, self._stamp):
+                return getattr(self._last, read.product)
+            return None
+        if read.product in self._finished:
+            self._finished[read.product].wait()
+        return self._products.get(read.product)

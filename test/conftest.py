@@ -8,7 +8,7 @@ from hypothesis import settings
 os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID=str(20 + os.getpid() % 60))
 os.environ.update({"ROS_LOCALHOST_ONLY": "1"} if os.environ.get("ROS_DISTRO") == "humble" else {})
 _data = tempfile.TemporaryDirectory()
-os.environ.update(XDG_DATA_HOME=_data.name, ROS_LOG_DIR=_data.name)
+os.environ.update(XDG_DATA_HOME=_data.name, XDG_STATE_HOME=_data.name, ROS_LOG_DIR=_data.name)
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")

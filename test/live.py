@@ -5,12 +5,12 @@ import time
 from collections import defaultdict, deque
 from contextlib import contextmanager
 
-from rcl_interfaces.srv import SetParametersAtomically
-from rclpy.parameter import Parameter
+from rcl_interfaces.srv import GetParameters, SetParametersAtomically
+from rclpy.parameter import Parameter, parameter_value_to_python
 
 from cortex_vision_ros.messages.topics import LATCHED, TOPICS
-from cortex_vision_ros.nodes import graph
-from cortex_vision_ros.nodes.inbox import ros_type
+from cortex_vision_ros.nodes.processes import processes
+from cortex_vision_ros.nodes.subscriptions import ros_type
 from cortex_vision_ros.nodes.supervisor import in_background
 from cortex_vision_ros.parameter_files import NODES
 
@@ -20,22 +20,30 @@ _numbers = itertools.count()
 
 class Outside:
     def __init__(self, ros):
-        self.ros, self.namespace, self.qos = ros, f"/robot{next(_numbers)}", 5
-        self.heard, self.said, self.stamps = defaultdict(lambda: deque(maxlen=100)), defaultdict(str), set()
-        self.publishers, self.subscriptions = {}, []
-        self._subscribe("diagnostic_msgs/msg/DiagnosticArray", "/diagnostics", self._note, 50)
+        self.ros = ros
+        self.namespace = f"/robot{next(_numbers)}"
+        self.qos = 5
+        self.heard = defaultdict(lambda: deque(maxlen=100))
+        self.said = defaultdict(str)  # each node's last message on /diagnostics
+        self.values = defaultdict(dict)  # and its last values
+        self.stamps = set()
+        self.publishers = {}
+        self.subscriptions = []
+        self.subscribe("diagnostic_msgs/msg/DiagnosticArray", "/diagnostics", self._note, 50)
 
-    def _subscribe(self, kind, topic, callback, qos):
+    def subscribe(self, kind, topic, callback, qos):
         self.subscriptions.append(self.ros.node.create_subscription(ros_type(kind), topic, callback, qos))
 
     def _note(self, array):
         for status in array.status:
             if status.name.startswith(self.namespace + "/"):
-                self.said[status.name.rpartition("/")[2]] = status.message
+                node = status.name.rpartition("/")[2]
+                self.said[node] = status.message
+                self.values[node] = {entry.key: entry.value for entry in status.values}
 
     def listen(self, *topics, qos=5):
         for topic in topics:
-            self._subscribe(
+            self.subscribe(
                 LATCHED.get(topic) or TOPICS[topic].kind,
                 f"{self.namespace}/{topic}",
                 lambda m, topic=topic: self.heard[topic].append(m),
@@ -54,14 +62,21 @@ class Outside:
         while self.publishers:
             self.ros.node.destroy_publisher(self.publishers.popitem()[1])
 
-    def show(self, exposure, until, seconds=PATIENCE, period=0.05, fails=True):
+    def wait(self, until, seconds=PATIENCE):
+        assert self.ros.spin(seconds, until), self._complaint()
+
+    def show(self, exposure, until, seconds=PATIENCE, period=0.05):
         """Publish exposure(stamp) again and again until the condition holds."""
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             self.publish(exposure(time.time_ns()))
             if self.ros.spin(period, until):
                 return
-        assert not fails, f"gave up; heard {list(self.heard)}, and the nodes say {dict(self.said)}"
+        raise AssertionError(self._complaint())
+
+    def _complaint(self):
+        heard = [topic for topic, messages in self.heard.items() if messages]
+        return f"gave up; heard {heard}, and the nodes say {dict(self.said)}"
 
     def fresh(self, exposure, *topics, **options):
         """The topics' messages for frames published from now on."""
@@ -73,20 +88,28 @@ class Outside:
         self.show(exposure, lambda: all(map(new, topics)), **options)
         return {topic: new(topic)[-1] for topic in topics}
 
-    def set(self, node, **values):
-        service = self.ros.node.create_client(
-            SetParametersAtomically, f"{self.namespace}/{node}/set_parameters_atomically"
-        )
+    def at(self, topic, stamp):
+        """That frame's message, or None."""
+        return next((message for message in self.heard[topic] if stamp_of(message) == stamp), None)
+
+    def _call(self, kind, name, request):
+        service = self.ros.node.create_client(kind, f"{self.namespace}/{name}")
         assert service.wait_for_service(PATIENCE)
-        request = SetParametersAtomically.Request(
-            parameters=[Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
-        )
         for _ in range(PATIENCE // 3):  # a reply is lost if the node has not yet found this client
             answer = service.call_async(request)
             if self.ros.spin(3, answer.done):
                 break
         self.ros.node.destroy_client(service)
-        return answer.result().result
+        return answer.result()
+
+    def set(self, node, **values):
+        parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
+        request = SetParametersAtomically.Request(parameters=parameters)
+        return self._call(SetParametersAtomically, f"{node}/set_parameters_atomically", request).result
+
+    def get(self, node, name):
+        answer = self._call(GetParameters, f"{node}/get_parameters", GetParameters.Request(names=[name]))
+        return parameter_value_to_python(answer.values[0])
 
     @property
     def camera(self):
@@ -94,20 +117,28 @@ class Outside:
 
     def close(self):
         self.unplug()
-        for subscription in self.subscriptions:
-            self.ros.node.destroy_subscription(subscription)
+        while self.subscriptions:
+            self.ros.node.destroy_subscription(self.subscriptions.pop())
 
 
 def stamp_of(message):
-    return message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
+    header = getattr(message, "header", message)
+    if hasattr(message, "markers"):
+        header = message.markers[0].header
+    return header.stamp.sec * 10**9 + header.stamp.nanosec
 
 
 @contextmanager
-def running_graph(ros, nodes=NODES, **values):
+def running_graph(ros, nodes=NODES, composed=False, **values):
+    """`values` are parameters by node. A `mask_topic` is one of the outside camera's."""
     outside = Outside(ros)
-    processes = graph.processes([{"retina": outside.camera}, values], outside.namespace)
+    values = {node: dict(own) for node, own in values.items()}
+    values["retina"] = outside.camera | values.get("retina", {})
+    if mask := values.get("segregation", {}).get("mask_topic"):
+        values["segregation"]["mask_topic"] = f"camera{mask}"
+    chosen = [p for p in processes(values, outside.namespace, composed) if composed or p.name in nodes]
     try:
-        with in_background([process for process in processes if process.name in nodes]) as outside.supervisor:
+        with in_background(chosen) as outside.supervisor:
             yield outside
     finally:
         outside.close()

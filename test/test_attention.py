@@ -67,7 +67,7 @@ def test_the_nearer_one_is_fixated_first():
 def test_a_turning_head_sees_no_motion():
     pipeline = cortex()
     for frame, pan in enumerate((0.0, 0.06)):
-        motion = pipeline.process(*table(pan=pan)[:2], frame / 10).attended.channels["motion"]
+        motion = pipeline.process(*table(pan=pan)[:2], frame / 10).glance.channels["motion"]
     assert motion.max() < ONSET and motion.mean() < 0.02
 
 
@@ -90,7 +90,7 @@ def test_a_face_draws_the_eye():
 
 def test_each_channel_can_be_seen_and_weighted():
     left, right, _, truth = table()
-    assert set(cortex().process(left, right).attended.channels) == set(CHANNELS)
+    assert set(cortex().process(left, right).glance.channels) == set(CHANNELS)
     for shown in ({"show": "nearness"}, dict.fromkeys(CHANNELS, 0) | {"nearness": 8}):
         saliency = cortex(**shown).process(left, right).saliency
         assert saliency[truth > 0].mean() > 5 * saliency[truth == 0].mean()

@@ -21,7 +21,7 @@ from cortex_vision_ros.drawing import overlay
 from cortex_vision_ros.messages.topics import TOPICS, encode
 from cortex_vision_ros.messages.types import IMAGE, typestore
 from cortex_vision_ros.motion.body import Body
-from cortex_vision_ros.nodes.inbox import ros_type
+from cortex_vision_ros.nodes.subscriptions import ros_type
 
 ROOT = Path(__file__).parents[1]
 # What `ros2 launch cortex_vision_ros FILE NAME:=VALUE...` does.

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros import Pipeline, Recogniser, StereoRig, drawing, estimate_disparity
-from cortex_vision_ros.parameters import ViewerSettings
+from cortex_vision_ros.drawing import ViewerSettings
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
 from cortex_vision_ros.stereo.disparity import MODELS

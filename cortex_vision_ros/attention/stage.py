@@ -1,4 +1,4 @@
-"""The attention stage: saliency, the scan path and the search."""
+"""The attention stage: the saliency map, the scan path and the search."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
@@ -11,14 +11,19 @@ from cortex_vision_ros.attention.channels import PLACES, Channels
 from cortex_vision_ros.attention.focus import Focus
 from cortex_vision_ros.attention.regions import Fixation
 from cortex_vision_ros.attention.saliency import CHANNELS, Weights, combine, drive
+from cortex_vision_ros.attention.saliency_stage import Glance
 from cortex_vision_ros.attention.search import as_target, mark_matches, parse_query
 from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.base.settings import setting
+from cortex_vision_ros.base.stage import Stage
+from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.gist.scene import Context
-from cortex_vision_ros.gist.shapes import Shape
-from cortex_vision_ros.motion.egomotion import Movement
-from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
+from cortex_vision_ros.gist.stage import Gist, context_of
+from cortex_vision_ros.motion.egomotion import Motion
+from cortex_vision_ros.segregation.objects import UNKNOWN, ProtoObject, Segregation
+from cortex_vision_ros.stereo.depth import Depth
+
+NOT_LOOKED_AT = ((UNKNOWN, 0.0),)
 
 
 @dataclass(frozen=True)
@@ -31,93 +36,124 @@ class AttentionSettings(Weights):
     )
     max_rate: float = setting(
         15.0,
-        (
-            "The most frames a second; 0 is no limit. A replay attends to all, moving the "
-            "image's channels with the camera."
-        ),
+        "The most times a second that the image's channels are worked out; 0 is no limit. "
+        "Between them, they move with the camera.",
         "Hz",
         (0, 1000),
     )
     show: str = setting("", "Publish this one channel on `saliency` instead of their sum.", choices=("", *CHANNELS))
 
 
-@dataclass(frozen=True, eq=False)
-class Sight:
-    """What attention is told about a frame. Only the first three are needed."""
-
-    image: Array
-    channels: Channels
-    movement: Movement
-    rig: StereoRig | None = None
-    depth: Array | None = None
-    found: Segregation | None = None
-    shapes: list[Shape] = field(default_factory=list)
-    context: Context = field(default_factory=Context)
-    scene_changed: bool = False
+@dataclass(frozen=True)
+class AttentionInputs:
+    frame: Frame
+    glance: Glance
+    measured: Depth | None
+    motion: Motion | None
+    gist: Gist | None
+    found: Segregation | None
+    categorised: list[ProtoObject] | None
 
 
 @dataclass(frozen=True, eq=False)
 class Attended:
-    saliency: Array  # small; a percept gives it at the image's size
-    channels: Channels
     fixations: list[Fixation]
     focus: Array | None  # the first fixation's point, or one on its ray
-    targets: list[ProtoObject] | None  # None while blind
+    targets: list[ProtoObject] | None  # None while it cannot be said that what is looked for is not here
+    saliency: Array = field(default_factory=lambda: np.zeros((1, 1), np.float32))  # small; a percept enlarges it
 
 
-class Attention:
-    def __init__(self, settings: AttentionSettings, categories: Collection[str] = ()) -> None:
+class AttentionStage(Stage[AttentionInputs, Attended]):
+    def __init__(self) -> None:
         self._focus = Focus()
-        self.configure(settings, categories)
+        self._last_change: tuple[int, int] | None = None
 
     def configure(self, settings: AttentionSettings, categories: Collection[str]) -> None:
         self._query = parse_query(settings.look_for, categories)
-        self.settings = settings
+        self._settings = settings
 
-    def update(self, sight: Sight, now: float) -> Attended:
-        settings, channels = self.settings, sight.channels
-        if sight.scene_changed and sight.movement.homography is None:
-            self._focus.forget()
-        candidates = _candidates(sight, channels, settings) if channels else []
+    def step(self, inputs: AttentionInputs) -> Attended:
+        frame = inputs.frame
+        glance = inputs.glance
+        settings = self._settings
+        found = _with_categories(inputs.found, inputs.categorised)
+        self._forget_after_a_cut(inputs.gist, inputs.motion)
+        candidates = _candidates(frame, glance.channels, found, settings)
         if self._query:
-            candidates = mark_matches(self._query, candidates, sight.image, sight.found, sight.shapes)
-        candidates = [c for c in candidates if not _on_the_robot(c, sight.found)]
+            candidates = mark_matches(self._query, candidates, frame.left, found, glance.shapes or [])
+        candidates = [candidate for candidate in candidates if not _is_on_the_robot(candidate, found)]
+        expected = context_of(inputs.gist).expected
         path = self._focus.scan(
-            candidates, now, sight.movement, settings.dwell, settings.inhibition, sight.context.expected
+            candidates, frame.seconds, glance.movement, settings.dwell, settings.inhibition, expected
         )
-        if sight.rig and sight.depth is not None:
-            path = [replace(f, point=regions.surface_point(f, sight.depth, sight.rig)) for f in path]
-        return Attended(
-            _shown(channels, settings, sight.found),
-            channels,
-            path,
-            _focus_point(path, sight.rig, settings),
-            _targets(path, sight),
-        )
+        if frame.rig and inputs.measured:
+            depth = inputs.measured.metres
+            path = [replace(fixation, point=regions.surface_point(fixation, depth, frame.rig)) for fixation in path]
+        focus = _focus_point(path, frame.rig, settings.ray_distance)
+        targets = self._targets(path, frame.rig, found, glance)
+        return Attended(path, focus, targets, _shown(glance.channels, settings, found))
+
+    def _forget_after_a_cut(self, gist: Gist | None, motion: Motion | None) -> None:
+        """A scene that changed as the head turned is still the same place, and keeps its inhibition."""
+        if gist is None or gist.last_change == self._last_change:
+            return
+        self._last_change = gist.last_change
+        if gist.last_change and (motion is None or motion.homography_between(*gist.last_change) is None):
+            self._focus.forget()
+
+    def _targets(
+        self, path: list[Fixation], rig: StereoRig | None, found: Segregation | None, glance: Glance
+    ) -> list[ProtoObject] | None:
+        if rig is None or found is None or found.blind:
+            return None
+        matches = [as_target(fixation, rig) for fixation in path if fixation.match]
+        targets = [target for target in matches if target]
+        if targets or self._query is None:
+            return targets
+        kind, _ = self._query
+        if kind == "shape" and glance.shapes is None:
+            return None
+        if kind == "category" and any(thing.ranking == NOT_LOOKED_AT for thing in found.objects):
+            return None
+        return []
+
+
+def _with_categories(found: Segregation | None, categorised: list[ProtoObject] | None) -> Segregation | None:
+    if found is None or categorised is None:
+        return found
+    return replace(found, objects=[thing for thing in categorised if thing.label])
 
 
 def _cells(mask: Array, like: Array) -> Array:
     """Which cells of a small map are on or beside the mask."""
-    small = cv2.resize(
-        mask.view(np.uint8) if mask.dtype == bool else mask, size_of(like), interpolation=cv2.INTER_NEAREST
-    )
+    if mask.dtype == bool:
+        mask = mask.view(np.uint8)
+    small = cv2.resize(mask, size_of(like), interpolation=cv2.INTER_NEAREST)
     return cv2.dilate(small, np.ones((5, 5), np.uint8)) > 0
 
 
-def _candidates(sight: Sight, channels: Channels, weights: Weights) -> list[Fixation]:
+def _candidates(frame: Frame, channels: Channels, found: Segregation | None, weights: Weights) -> list[Fixation]:
+    if not channels:
+        return []
     total = drive({name: channel for name, channel in channels.items() if name not in PLACES}, weights)
-    found = sight.found
-    taken = _cells(found.labels, total) if found else np.zeros(total.shape, bool)
-    if found and found.excluded is not None:
-        taken |= _cells(found.excluded, total)
-        total = np.where(_cells(found.excluded, total), total.min(), total)
-    objects = regions.on_objects(found, total, channels["motion"]) if found else []
-    return objects + regions.on_peaks(total, channels["motion"], taken, sight.image.shape[1] / total.shape[1])
+    scale = frame.left.shape[1] / total.shape[1]
+    if found is None:
+        return regions.on_peaks(total, channels["motion"], np.zeros(total.shape, bool), scale)
+    taken = _cells(found.labels, total)
+    if found.excluded is not None:
+        robot = _cells(found.excluded, total)
+        taken |= robot
+        total = np.where(robot, total.min(), total)
+    objects = regions.on_objects(found, total, channels["motion"])
+    return objects + regions.on_peaks(total, channels["motion"], taken, scale)
 
 
-def _on_the_robot(candidate: Fixation, found: Segregation | None) -> bool:
-    x, y = max(int(candidate.x), 0), max(int(candidate.y), 0)
-    return found is not None and found.excluded is not None and bool(found.excluded[y : y + 1, x : x + 1].any())
+def _is_on_the_robot(candidate: Fixation, found: Segregation | None) -> bool:
+    if found is None or found.excluded is None:
+        return False
+    x = max(int(candidate.x), 0)
+    y = max(int(candidate.y), 0)
+    return bool(found.excluded[y : y + 1, x : x + 1].any())
 
 
 def _shown(channels: Channels, settings: AttentionSettings, found: Segregation | None) -> Array:
@@ -126,19 +162,15 @@ def _shown(channels: Channels, settings: AttentionSettings, found: Segregation |
         saliency = channel / max(channel.max(), np.float32(1))
     else:
         saliency = combine(channels, settings)
-    return saliency * ~_cells(found.excluded, saliency) if found and found.excluded is not None else saliency
+    if found is None or found.excluded is None:
+        return saliency
+    return np.where(_cells(found.excluded, saliency), np.float32(0), saliency)
 
 
-def _focus_point(path: list[Fixation], rig: StereoRig | None, settings: AttentionSettings) -> Array | None:
-    if not path or not rig:
+def _focus_point(path: list[Fixation], rig: StereoRig | None, ray_distance: float) -> Array | None:
+    if not path or rig is None:
         return None
     if path[0].point is not None:
         return path[0].point
     ray = rig.point_at(path[0].x, path[0].y, 1.0)
-    return ray * settings.ray_distance / np.linalg.norm(ray)
-
-
-def _targets(path: list[Fixation], sight: Sight) -> list[ProtoObject] | None:
-    if not sight.rig or not sight.found or sight.found.blind:
-        return None
-    return [target for fixation in path if fixation.match and (target := as_target(fixation, sight.rig))]
+    return ray * ray_distance / np.linalg.norm(ray)

@@ -6,11 +6,15 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
 from cortex_vision_ros.base.errors import InputError
 
 Self = TypeVar("Self", bound="Settings")
+Value = TypeVar("Value", bool, int, float, str)
+
+LONGEST_TEXT = 4096
+WANTED = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
 @dataclass(frozen=True)
@@ -27,9 +31,16 @@ class About:
         return ", ".join(choice or "''" for choice in self.choices)
 
 
+class Declared(NamedTuple):
+    name: str
+    default: object
+    about: About
+
+
 def setting(
-    default: Any, help: str, unit: str = "", within: tuple[float, float] | None = None, choices: tuple[str, ...] = ()
-) -> Any:
+    default: Value, help: str, unit: str = "", within: tuple[float, float] | None = None, choices: tuple[str, ...] = ()
+) -> Value:
+    """A field of a `Settings`."""
     return dataclasses.field(default=default, metadata={"about": About(help, unit, within, choices)})
 
 
@@ -39,38 +50,52 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, default, about in self.declared():
-            object.__setattr__(self, name, _checked(name, getattr(self, name), type(default), about))
+            value = _as_kind(name, getattr(self, name), type(default))
+            _check_allowed(name, value, about)
+            object.__setattr__(self, name, value)
 
     @classmethod
-    def declared(cls) -> list[tuple[str, Any, About]]:
-        return [(field.name, field.default, field.metadata["about"]) for field in dataclasses.fields(cls)]
+    def declared(cls) -> list[Declared]:
+        return [Declared(field.name, field.default, field.metadata["about"]) for field in dataclasses.fields(cls)]
 
     @classmethod
     def names(cls) -> list[str]:
         return [field.name for field in dataclasses.fields(cls)]
 
-    def changed(self: Self, values: Mapping[str, Any]) -> Self:
+    @classmethod
+    def about(cls, name: str) -> About:
+        return next(declared.about for declared in cls.declared() if declared.name == name)
+
+    def changed(self: Self, values: Mapping[str, object]) -> Self:
         for name in values:
             check_name(name, self.names(), "parameter")
         return dataclasses.replace(self, **values)
 
 
 def check_name(name: str, known: list[str], kind: str) -> None:
+    """Raises an InputError that offers the nearest of the known names."""
     if name not in known:
         close = difflib.get_close_matches(str(name), known, 1)
         cure = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
-        raise InputError(f"there is no {kind} {name!r}: {cure}")
+        raise InputError(f"there is no {kind} {name!r:.200}: {cure}")
 
 
-def _checked(name: str, value: Any, kind: type, about: About) -> Any:
-    number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-    if number and (kind is float or (kind is int and value == int(value))):
-        value = kind(value)
-    elif type(value) is not kind or kind is float:
-        wanted = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}[kind]
-        raise InputError(f"{name} is {value!r}: give {wanted}")
-    if (about.within and not about.within[0] <= value <= about.within[1]) or (
-        about.choices and value not in about.choices
-    ):
-        raise InputError(f"{name} is {value!r}: give {'one of ' if about.choices else ''}{about.allowed}")
-    return value
+def _as_kind(name: str, value: object, kind: type) -> object:
+    if kind in (bool, str) and type(value) is kind:
+        return value
+    if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
+        number = float(value)
+        if kind is float:
+            return number
+        if kind is int and number.is_integer():
+            return int(number)
+    raise InputError(f"{name} is {value!r:.200}: give {WANTED[kind]}")
+
+
+def _check_allowed(name: str, value: object, about: About) -> None:
+    if isinstance(value, str) and (len(value) > LONGEST_TEXT or "\0" in value):
+        raise InputError(f"{name} is {value!r:.60}: give at most {LONGEST_TEXT} characters of text")
+    if about.within and isinstance(value, int | float) and not about.within[0] <= value <= about.within[1]:
+        raise InputError(f"{name} is {value!r}: give {about.allowed}")
+    if about.choices and value not in about.choices:
+        raise InputError(f"{name} is {value!r:.200}: give one of {about.allowed}")

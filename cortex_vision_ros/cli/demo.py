@@ -3,8 +3,8 @@
 import time
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -20,19 +20,22 @@ from cortex_vision_ros.cli.prepare import compile_kernels
 from cortex_vision_ros.messages.images import array_of
 from cortex_vision_ros.messages.topics import TOPICS, encode
 from cortex_vision_ros.messages.types import Message, deserialise
-from cortex_vision_ros.nodes import graph
 from cortex_vision_ros.nodes.client import NO_ROS, client, has_ros
 from cortex_vision_ros.nodes.player import Player, played_camera
+from cortex_vision_ros.nodes.processes import processes
 from cortex_vision_ros.nodes.supervisor import in_background
 from cortex_vision_ros.parameter_files import Values
-from cortex_vision_ros.parameters import from_layers
 from cortex_vision_ros.pipeline import Pipeline
 
-FOCAL, CENTRE, OFFSET, BASELINE = 994.978, (311.193, 254.877), 31.086, 0.193001
+FOCAL = 994.978  # pixels
+CENTRE = (311.193, 254.877)
+OFFSET = 31.086  # of the right eye's centre
+BASELINE = 0.193001  # metres
 ROOM: Values = {"disparity": {"nearest": 1.8}, "segregation": {"farthest": 3.2, "smallest": 0.15, "largest": 2.5}}
 SHOWN = ("depth/image", "saliency", "shapes", "fixations", "focus", "objects", "overlay")
 NAMESPACE = "/cortex_demo"
-PATIENCE, SETTLING = 90, 4
+PATIENCE = 90  # seconds
+SETTLING = 4
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -53,19 +56,20 @@ def photograph() -> tuple[Frame, Array]:
 
 def _over_dds(frame: Frame) -> dict[str, bytes]:
     heard: dict[str, bytes] = {}
-    layers = [ROOM, {"retina": played_camera(RetinaSettings(), NAMESPACE + "/camera")}]
-    with client("demo", NAMESPACE) as ros, in_background(graph.processes(layers, NAMESPACE)):
-        from cortex_vision_ros.nodes.inbox import ros_type
+    camera = f"{NAMESPACE}/camera"
+    values = ROOM | {"retina": played_camera(RetinaSettings(), camera)}
+    with client("demo", NAMESPACE) as ros, in_background(processes(values, NAMESPACE)):
+        from cortex_vision_ros.nodes.subscriptions import subscribe_raw
 
         for topic in SHOWN:
-            ros.node.create_subscription(
-                ros_type(TOPICS[topic].kind), topic, lambda data, topic=topic: heard.update({topic: data}), 2, raw=True
-            )
-        player, deadline = Player(ros.node, RetinaSettings(), NAMESPACE + "/camera"), time.monotonic() + PATIENCE
+            subscribe_raw(ros.node, TOPICS[topic].kind, topic, partial(heard.__setitem__, topic), 2)
+        player = Player(ros.node, RetinaSettings(), camera)
+        deadline = time.monotonic() + PATIENCE
         while time.monotonic() < deadline:
             player.publish(replace(frame, stamp=time.time_ns()))
             ros.spin(0.1)
-            deadline = min(deadline, time.monotonic() + SETTLING) if len(heard) == len(SHOWN) else deadline
+            if len(heard) == len(SHOWN):
+                deadline = min(deadline, time.monotonic() + SETTLING)
     if len(heard) < len(SHOWN):
         raise InputError(
             f"nothing came on {', '.join(set(SHOWN) - set(heard))} in {PATIENCE} s: see the nodes' messages above"
@@ -73,17 +77,18 @@ def _over_dds(frame: Frame) -> dict[str, bytes]:
     return heard
 
 
-def _in_this_process(frame: Frame) -> dict[str, Any]:
-    parameters = from_layers([ROOM])[0]
-    pipeline = Pipeline(None, parameters=parameters)
-    for k in range(10):
-        percept = pipeline.perceive(replace(frame, stamp=k * 10**8))
-    percept = replace(percept, picture=drawing.overlay(percept, parameters.viewer))
-    return {topic: encode(topic, percept) for topic in SHOWN}
+def _in_this_process(frame: Frame) -> dict[str, bytes]:
+    heard: dict[str, bytes] = {}
+    pipeline = Pipeline(None, parameters=ROOM)
+    for number in range(10):
+        percept = pipeline.drawn(pipeline.perceive(replace(frame, stamp=number * 10**8)))
+        heard |= {topic: data for topic in SHOWN if (data := encode(topic, percept))}
+    return heard
 
 
 def _tell(heard: dict[str, Message], truth: Array) -> None:
-    depth, point = array_of(heard["depth/image"]), heard["focus"].point
+    depth = array_of(heard["depth/image"])
+    point = heard["focus"].point
     error = np.nanmedian(np.abs(depth / truth - 1))
     print(
         f"depth/image  {np.isfinite(depth).mean():.0%} of pixels, median {np.nanmedian(depth):.2f} m, "
@@ -93,7 +98,8 @@ def _tell(heard: dict[str, Message], truth: Array) -> None:
     print(f"fixations    {len(heard['fixations'].detections)}")
     print(f"focus        x {point.x:.2f}, y {point.y:.2f}, z {point.z:.2f} m")
     for found in heard["objects"].detections:
-        size, name = found.bbox.size, found.results[0].hypothesis.class_id
+        size = found.bbox.size
+        name = found.results[0].hypothesis.class_id
         print(
             f"objects      {found.id}: {name}, {found.bbox.center.position.z:.2f} m away, {size.x:.2f} "
             f"x {size.y:.2f} x {size.z:.2f} m"
@@ -104,21 +110,18 @@ def run(options: Namespace) -> None:
     frame, truth = photograph()
     print("Loading the kernels; the first time, compiling them takes about a minute.", flush=True)
     compile_kernels()
-    print(
-        "Starting the seven nodes over DDS."
-        if has_ros()
-        else f"{NO_ROS}. Meanwhile, the same stages run in this process.",
-        flush=True,
-    )
-    heard = {
-        topic: deserialise(TOPICS[topic].kind, data)
-        for topic, data in (_over_dds if has_ros() else _in_this_process)(frame).items()
-    }
+    if has_ros():
+        print("Starting the seven nodes over DDS.", flush=True)
+        serialised = _over_dds(frame)
+    else:
+        print(f"{NO_ROS}. Meanwhile, the same stages run in this process.", flush=True)
+        serialised = _in_this_process(frame)
+    heard = {topic: deserialise(TOPICS[topic].kind, data) for topic, data in serialised.items()}
     _tell(heard, truth)
-    pictures = {name: array_of(heard[name]) for name in ("overlay", "depth/image", "saliency")}
-    pictures |= {
-        "depth/image": drawing.depth_picture(pictures["depth/image"]),
-        "saliency": drawing.saliency_picture(frame.left, pictures["saliency"]),
+    pictures = {
+        "overlay": array_of(heard["overlay"]),
+        "depth/image": drawing.depth_picture(array_of(heard["depth/image"])),
+        "saliency": drawing.saliency_picture(frame.left, array_of(heard["saliency"])),
     }
     options.out.write_bytes(cv2.imencode(".png", drawing.side_by_side(pictures))[1].tobytes())
     print(f"Saved {options.out}")

@@ -52,26 +52,26 @@ def run(options: Namespace) -> int:
 
 def _live(settings: RetinaSettings, seconds: float) -> tuple[Examination, list[Fact]]:
     with client("doctor") as ros:
-        from cortex_vision_ros.nodes import matched
+        from cortex_vision_ros.nodes.subscriptions import MatchedSubscriptions, image_topics
 
         for _ in range(DISCOVERY_TRIES):
             ros.spin(DISCOVERY_SECONDS)
             with suppress(InputError):
-                with_topics_of(matched.image_topics(ros.node), settings)
+                with_topics_of(image_topics(ros.node), settings)
                 break
         others = [name for name, _ in ros.node.get_topic_names_and_types()]
-        camera = CameraInput(with_topics_of(matched.image_topics(ros.node), settings, others))
+        camera = CameraInput(with_topics_of(image_topics(ros.node), settings, others))
         examination = Examination(camera)
 
         def receive(topic: str, kind: str, data: bytes) -> None:
             examination.add(topic, deserialise(kind, data), time.time_ns())
 
-        subscriptions = matched.MatchedSubscriptions(ros.node, receive)
+        subscriptions = MatchedSubscriptions(ros.node, receive)
         wanted = dict.fromkeys(camera.image_topics, (IMAGE, COMPRESSED))
         subscriptions.listen({topic: (INFO,) for names in camera.info_topics for topic in names} | wanted)
         ros.spin(seconds)
-        habits = [subscriptions.habit(topic, kinds) for topic, kinds in wanted.items()]
-        reliabilities = ["reliable" if habit and habit[1] else "best effort" for habit in habits]
+        offers = [subscriptions.offers(topic, kinds) for topic, kinds in wanted.items()]
+        reliabilities = ["reliable" if own and own[0].reliable else "best effort" for own in offers]
         return examination, [("QoS", " and ".join(reliabilities))]
 
 

@@ -1,19 +1,35 @@
 """Options that several commands share."""
 
 import signal
+import sys
 import threading
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from typing import TypeVar
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.files import parse_yaml
 from cortex_vision_ros.base.settings import Settings
-from cortex_vision_ros.parameter_files import EVERY_NODE, Values, camera_layer, presets, read_layers
-from cortex_vision_ros.parameters import Parameters, Shared, from_layers
+from cortex_vision_ros.configuration import Configuration, assigned, only_namespace
+from cortex_vision_ros.nodes.processes import checked_namespace
+from cortex_vision_ros.parameter_files import (
+    EVERY_NODE,
+    NAMESPACE,
+    NODES,
+    Layer,
+    Values,
+    camera_values,
+    files_for,
+    layer_of,
+    presets,
+    read_parameter_file,
+)
+from cortex_vision_ros.parameters import Parameters, Shared
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
 
 
 def add_gallery(parser: ArgumentParser) -> None:
-    parser.add_argument("--gallery", default="", metavar="FILE", help=Shared.declared()[0][2].help)
+    parser.add_argument("--gallery", default="", metavar="FILE", help=Shared.about("gallery").help)
 
 
 def add_parameters(parser: ArgumentParser) -> None:
@@ -21,9 +37,7 @@ def add_parameters(parser: ArgumentParser) -> None:
     group.add_argument("--camera", default="", help=f"a preset: {', '.join(presets())}")
     group.add_argument("--left", default="", metavar="TOPIC", help="the left images, with camera_info beside them")
     group.add_argument("--right", default="", metavar="TOPIC", help="the right images")
-    group.add_argument(
-        "--depth", default="", metavar="TOPIC", help="the camera's own aligned depth, in place of --right"
-    )
+    group.add_argument("--depth", default="", metavar="TOPIC", help="the camera's own depth, in place of --right")
     group.add_argument(
         "--calibration",
         nargs="+",
@@ -35,31 +49,52 @@ def add_parameters(parser: ArgumentParser) -> None:
     group.add_argument(
         "-p", "--param", action="append", default=[], metavar="[NODE.]NAME=VALUE", help="one parameter; may be repeated"
     )
+    group.add_argument(
+        "--namespace", help=f"where the live graph is, by default {NAMESPACE}; and so which sections of --params hold"
+    )
     add_gallery(parser)
 
 
-def layers_of(options: Namespace) -> list[Values]:
-    layers = read_layers(options.camera, options.params, getattr(options, "namespace", None))
-    layers.append(camera_layer(options.left, options.right, options.depth, ",".join(options.calibration)))
-    return (
-        layers
-        + [{EVERY_NODE: {"gallery": options.gallery}}] * bool(options.gallery)
-        + list(map(_assignment, options.param))
-    )
+def live_namespace(options: Namespace) -> str:
+    return checked_namespace(NAMESPACE if options.namespace is None else options.namespace)
+
+
+def configuration_of(options: Namespace, live: bool = False) -> Configuration:
+    """Off line, a file that names one namespace needs no --namespace."""
+    layers = _layers_of(options)
+    namespace = live_namespace(options) if live or options.namespace is not None else only_namespace(layers)
+    configuration = Configuration.of(layers, namespace)
+    for warning in dict.fromkeys(configuration.warnings.values()):
+        print(f"warning: {warning}", file=sys.stderr)
+    return configuration
 
 
 def parameters_of(options: Namespace) -> tuple[Parameters, Shared]:
-    return from_layers(layers_of(options))
+    configuration = configuration_of(options)
+    return configuration.parameters(), configuration.shared()
+
+
+def _layers_of(options: Namespace) -> list[Layer]:
+    singles: list[Values] = [
+        {"retina": camera_values(options.left, options.right, options.depth, ",".join(options.calibration))}
+    ]
+    if options.gallery:
+        singles.append({EVERY_NODE: {"gallery": options.gallery}})
+    singles += map(_assignment, options.param)
+    return [*map(read_parameter_file, files_for(options.camera, options.params)), *map(layer_of, singles)]
 
 
 def _assignment(text: str) -> Values:
     key, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"-p {text} has no value: write NAME=VALUE or NODE.NAME=VALUE")
-    node, _, name = key.removesuffix(":").rpartition(".")
-    own = [settings for settings in (*vars(Parameters()).values(), Shared()) if name in settings.names()]
-    is_text = not own or isinstance(getattr(own[0], name), str)
-    return {node or EVERY_NODE: {name: value if is_text else parse_yaml(value, f"-p {text}")}}
+    key = key.removesuffix(":")
+    name = key.rpartition(".")[2]
+    every = [*map(Parameters().of, NODES), Shared()]
+    is_text = any(isinstance(getattr(settings, name, None), str) for settings in every)
+    if is_text and not key.startswith("qos_overrides"):
+        return assigned(key, value)
+    return assigned(key, parse_yaml(value, f"-p {text}"))
 
 
 def add_settings(parser: ArgumentParser, kind: type[Settings]) -> None:
@@ -73,7 +108,7 @@ def add_settings(parser: ArgumentParser, kind: type[Settings]) -> None:
         )
 
 
-def settings_of(options: Namespace, kind: Any) -> Any:
+def settings_of(options: Namespace, kind: type[SettingsT]) -> SettingsT:
     return kind(**{name: getattr(options, name) for name in kind.names()})
 
 

@@ -7,7 +7,7 @@ from cortex_vision_ros.parameters import Parameters, Shared
 
 HEADING = (
     "# Every parameter at its default. Copy this file, take the # from what you change, and give "
-    "it as params:= or --params.\n"
+    "it as params:= or --params."
 )
 
 
@@ -15,31 +15,27 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--markdown", action="store_true", help="as the manual's tables instead")
 
 
-def _sections() -> dict[str, type[Settings]]:
-    return {"": Shared} | {node: type(getattr(Parameters(), node)) for node in NODES}
+def _sections() -> dict[str, Settings]:
+    return {"": Shared()} | {node: Parameters().of(node) for node in NODES}
 
 
 def as_yaml() -> str:
     """The values are commented out, so that a copy does not undo a camera's preset."""
-    lines = [HEADING.rstrip()]
-    for node, kind in _sections().items():
+    lines = [HEADING]
+    for node, settings in _sections().items():
         lines += ["", f"/**/{node}:" if node else "/**:", "  ros__parameters:"]
-        for name, default, about in kind.declared():
-            lines += [
-                f"    ## {about.help} {f'({about.allowed})' * bool(about.allowed)}".rstrip(),
-                f"    # {name}: {json.dumps(default)}",
-            ]
+        for name, default, about in settings.declared():
+            lines.append(f"    ## {about.help} ({about.allowed})" if about.allowed else f"    ## {about.help}")
+            lines.append(f"    # {name}: {json.dumps(default)}")
     return "\n".join(lines) + "\n"
 
 
 def as_markdown() -> str:
     lines = []
-    for node, kind in _sections().items():
+    for node, settings in _sections().items():
         lines += ["", f"## {node or 'Every node'}", "", "| Name | Default | Allowed | Meaning |", "|---|---|---|---|"]
-        lines += [
-            f"| `{name}` | `{json.dumps(default)}` | {about.allowed} | {about.help} |"
-            for name, default, about in kind.declared()
-        ]
+        for name, default, about in settings.declared():
+            lines.append(f"| `{name}` | `{json.dumps(default)}` | {about.allowed} | {about.help} |")
     return "\n".join(lines) + "\n"
 
 

@@ -12,8 +12,8 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.cli.options import add_parameters, add_settings, parameters_of, settings_of, stop_on_signal
 from cortex_vision_ros.nodes.client import client
-from cortex_vision_ros.nodes.graph import checked_namespace
 from cortex_vision_ros.nodes.player import Player, played_camera
+from cortex_vision_ros.nodes.processes import checked_namespace
 from cortex_vision_ros.replay.job import readable_frames
 from cortex_vision_ros.replay.opening import opened
 from cortex_vision_ros.replay.recording import Moment, Recording, Selection, selected

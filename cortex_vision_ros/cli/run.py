@@ -1,23 +1,35 @@
 from argparse import ArgumentParser, Namespace
 
-from cortex_vision_ros.cli.options import add_parameters, layers_of, parameters_of, stop_on_signal
+from cortex_vision_ros.cli.options import add_parameters, configuration_of, live_namespace, stop_on_signal
+from cortex_vision_ros.configuration import Configuration
 from cortex_vision_ros.messages.camera_input import CameraInput
-from cortex_vision_ros.nodes import graph
 from cortex_vision_ros.nodes.client import require_ros
+from cortex_vision_ros.nodes.processes import processes
 from cortex_vision_ros.nodes.supervisor import Supervisor
-from cortex_vision_ros.parameter_files import NAMESPACE
+from cortex_vision_ros.parameter_files import NODES
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--namespace", default=NAMESPACE, help="where the nodes and their topics live")
+    parser.add_argument("--composed", action="store_true", help="put the nodes in one process")
     add_parameters(parser)
 
 
 def run(options: Namespace) -> int:
-    CameraInput(parameters_of(options)[0].retina)  # a mistake is told once here, not by each node
-    supervisor = Supervisor(graph.processes(layers_of(options), options.namespace))
+    configuration = configuration_of(options, live=True)
+    _check(configuration)
+    values = {node: own | configuration.qos.get(node, {}) for node, own in configuration.values.items()}
+    namespace = live_namespace(options)
+    supervisor = Supervisor(processes(values, namespace, options.composed))
     require_ros()
     stop_on_signal(supervisor.stopping)
-    print(f"Starting the graph in {options.namespace}. Ctrl-C stops it.", flush=True)
+    print(f"Starting the graph in {namespace}. Ctrl-C stops it.", flush=True)
     supervisor.run()
     return supervisor.status
+
+
+def _check(configuration: Configuration) -> None:
+    """A misspelt name, or a value without which there is no depth, is told once. A later node tells its own."""
+    for node in NODES:
+        configuration.check_names(node)
+    configuration.shared()
+    CameraInput(configuration.parameters(strict=("retina", "disparity")).retina)

@@ -1,12 +1,21 @@
 """The gist stage: conspicuity, shapes and the kind of scene."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from cortex_vision_ros.base.images import Array
+import numpy as np
+
+from cortex_vision_ros.base.images import Array, shrunk
 from cortex_vision_ros.base.settings import Settings, setting
-from cortex_vision_ros.gist.scene import Scene, SceneMemory
+from cortex_vision_ros.base.stage import Pace, Stage
+from cortex_vision_ros.camera.retina import Frame
+from cortex_vision_ros.gist.scene import Context, Scene, SceneMemory
 from cortex_vision_ros.gist.shapes import Shape, local_gist
-from cortex_vision_ros.motion.egomotion import Movement
+from cortex_vision_ros.motion.egomotion import Motion
+
+GLIMPSE_SIDE = 40
+NEW_PICTURE = 0.25  # of two glimpses' variance that their difference holds; unrelated pictures give 1
+NOISE_VARIANCE = 20.0
 
 
 @dataclass(frozen=True)
@@ -16,7 +25,7 @@ class GistSettings(Settings):
     )
     max_rate: float = setting(
         10.0,
-        "The most frames a second; 0 is no limit. Between them a replay moves the shapes with the camera.",
+        "The most frames a second, unless the view changes; 0 is no limit. Between them, shapes move with the camera.",
         "Hz",
         (0, 1000),
     )
@@ -24,20 +33,74 @@ class GistSettings(Settings):
 
 @dataclass(frozen=True, eq=False)
 class Gist:
-    conspicuity: Array  # at the working size
-    shapes: list[Shape]
+    stamp: int  # nanoseconds, of the frame that all this was found in
+    checked: int  # and of the latest frame that was seen to show much the same picture
+    shapes: list[Shape]  # in the first frame's pixels
     scene: Scene
+    context: Context
+    last_change: tuple[int, int] | None  # the stamps between which the scene last changed
+    conspicuity: Array = field(default_factory=lambda: np.zeros((1, 1), np.float32))  # at the working size
 
-    def carried(self, movement: Movement) -> "Gist":
-        """Onto the next frame."""
-        shapes = [shape.shifted(movement.carry(*shape.center)) for shape in self.shapes]
-        return Gist(movement.carry_map(self.conspicuity), shapes, replace(self.scene, changed=False))
+    def shapes_in(self, frame: Frame, motion: Motion | None) -> list[Shape] | None:
+        """The shapes moved with the camera into a later frame. None if it cannot be told where they are."""
+        if frame.stamp == self.stamp:
+            return self.shapes
+        movement = motion.since_stamp(self.stamp) if motion else None
+        if movement and movement.homography is not None:
+            return [shape.shifted(movement.carry(*shape.center)) for shape in self.shapes]
+        return self.shapes if frame.stamp == self.checked else None
 
 
-class GistStage:
-    def __init__(self, settings: GistSettings) -> None:
-        self.settings = settings
-        self.scenes = SceneMemory()
+def context_of(gist: Gist | None) -> Context:
+    return gist.context if gist else Context()
 
-    def update(self, image: Array, now: float) -> Gist:
-        return Gist(*local_gist(image, self.settings.working_size), self.scenes.update(image, now))
+
+@dataclass(frozen=True)
+class GistInputs:
+    frame: Frame
+
+
+class GistStage(Stage[GistInputs, Gist]):
+    def __init__(self) -> None:
+        self._scenes = SceneMemory()
+        self._pace = Pace()
+        self._last: Gist | None = None
+        self._glimpse = np.empty(0, np.float32)
+
+    def configure(
+        self, settings: GistSettings, examples: Mapping[str, Sequence[Array]], contexts: Mapping[str, Context]
+    ) -> None:
+        """`examples` are the taught scenes' pictures, and `contexts` what each tells the later stages."""
+        self._settings = settings
+        self._scenes.know(examples)
+        self._contexts = contexts
+
+    def step(self, inputs: GistInputs) -> Gist:
+        frame = inputs.frame
+        glimpse = shrunk(frame.left, GLIMPSE_SIDE).astype(np.float32)
+        is_due = self._pace.is_due(frame.seconds, self._settings.max_rate)
+        if self._last and not is_due and _is_same_picture(glimpse, self._glimpse):
+            self._last = replace(self._last, checked=frame.stamp)
+            return self._last
+        self._pace.done(frame.seconds)
+        self._glimpse = glimpse
+        conspicuity, shapes = local_gist(frame.left, self._settings.working_size)
+        scene = self._scenes.update(frame.left, frame.seconds)
+        context = self._contexts.get(scene.name, Context())
+        change = self._last_change(frame.stamp, scene)
+        self._last = Gist(frame.stamp, frame.stamp, shapes, scene, context, change, conspicuity)
+        return self._last
+
+    def _last_change(self, stamp: int, scene: Scene) -> tuple[int, int] | None:
+        """Told with every later frame, so that a reader that skips frames cannot miss it."""
+        if self._last is None or self._last.checked > stamp:
+            return None
+        if scene.changed:
+            return self._last.stamp, stamp
+        return self._last.last_change
+
+
+def _is_same_picture(first: Array, second: Array) -> bool:
+    if first.shape != second.shape:
+        return False
+    return bool((first - second).var() < NEW_PICTURE * (first.var() + second.var() + NOISE_VARIANCE))

@@ -7,7 +7,8 @@ from cortex_vision_ros.base.images import Array, colour
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.messages.types import Fields
 
-FLOAT32, UINT32 = 7, 6
+UINT32 = 6  # PointField's datatypes
+FLOAT32 = 7
 
 
 def _cloud(values: Array, dense: bool) -> Fields:
@@ -17,7 +18,8 @@ def _cloud(values: Array, dense: bool) -> Fields:
         {"name": name, "offset": 4 * k, "datatype": UINT32 if name == "label" else FLOAT32, "count": 1}
         for k, name in enumerate(names)
     ]
-    height, width, step = values.shape[0], values.shape[1], 4 * len(names)
+    height, width = values.shape[:2]
+    step = 4 * len(names)
     return {
         "height": height,
         "width": width,
@@ -30,12 +32,14 @@ def _cloud(values: Array, dense: bool) -> Fields:
 
 
 def organised_cloud(image: Array, depth: Array, rig: StereoRig) -> Fields:
+    """A coloured point for each pixel of HxW metres, NaN where unknown."""
     points = np.empty((*depth.shape, 4), np.float32)
     _fill(rig.rays, depth, colour(image), points, points.view(np.uint32))
     return _cloud(points, False)
 
 
 def object_cloud(image: Array, depth: Array, rig: StereoRig, labels: Array) -> Fields:
+    """The labelled pixels that have depth, each with its colour and label."""
     on = np.flatnonzero((labels > 0) & (depth > 0))
     points = np.empty((1, len(on), 5), np.float32)
     _fill(

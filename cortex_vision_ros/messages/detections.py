@@ -1,41 +1,46 @@
-"""Objects, shapes and fixations to and from vision_msgs."""
+"""Objects, shapes and fixations as the fields of vision_msgs."""
 
 import math
 
 import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from cortex_vision_ros.attention.regions import Fixation
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.gist.shapes import Shape
-from cortex_vision_ros.messages.types import Fields, Message, xyz
-from cortex_vision_ros.segregation.objects import UNKNOWN, ProtoObject, Ranking, Segregation
-from cortex_vision_ros.segregation.outlines import windows
+from cortex_vision_ros.messages.types import Fields, xyz
+from cortex_vision_ros.segregation.objects import UNKNOWN, ProtoObject, Ranking
 
-TILT_VARIANCE, TURN_VARIANCE, ROUND_TURN_VARIANCE = np.radians([2, 8, 26]) ** 2
+TILT_VARIANCE = math.radians(2) ** 2
+TURN_VARIANCE = math.radians(8) ** 2
+ROUND_TURN_VARIANCE = math.radians(26) ** 2  # any turn fits a round footprint
 ACROSS_SHARE = 0.5  # a centre is surer across the line of sight than along it
 
 
 def quaternion_of(axes: Array) -> Array:
-    """x, y, z, w. SciPy's checks of the matrix take longer than the rest of a detection."""
+    """x, y, z, w of a 3x3 rotation. SciPy's checks of the matrix take longer than the rest of a detection."""
     turn = cv2.Rodrigues(np.asarray(axes, float))[0].ravel()
     half = math.hypot(*turn) / 2
-    return np.append(turn * (math.sin(half) / half if half else 1) / 2, math.cos(half))
+    if half == 0:
+        return np.array([0.0, 0.0, 0.0, 1.0])
+    return np.append(turn * math.sin(half) / (2 * half), math.cos(half))
 
 
 def pose_fields(center: Array, axes: Array) -> Fields:
+    """From 3 metres, and a 3x3 whose columns are the axes."""
     return {"position": xyz(center), "orientation": xyz(quaternion_of(axes))}
 
 
 def _covariance(found: ProtoObject) -> Array:
-    sight, up = found.center / np.linalg.norm(found.center), found.axes[:, 2]
-    turn = ROUND_TURN_VARIANCE if found.size[:2].max() < 1.2 * found.size[:2].min() else TURN_VARIANCE
+    sight = found.center / np.linalg.norm(found.center)
+    up = found.axes[:, 2]
+    is_round = found.size[:2].max() < 1.2 * found.size[:2].min()
+    turn_variance = ROUND_TURN_VARIANCE if is_round else TURN_VARIANCE
     covariance = np.zeros((6, 6))
     covariance[:3, :3] = found.uncertainty**2 * (
         ACROSS_SHARE**2 * np.eye(3) + (1 - ACROSS_SHARE**2) * np.outer(sight, sight)
     )
-    covariance[3:, 3:] = TILT_VARIANCE * np.eye(3) + (turn - TILT_VARIANCE) * np.outer(up, up)
+    covariance[3:, 3:] = TILT_VARIANCE * np.eye(3) + (turn_variance - TILT_VARIANCE) * np.outer(up, up)
     return covariance
 
 
@@ -51,10 +56,15 @@ def _posed(found: ProtoObject) -> Fields:
     return {"pose": pose_fields(found.center, found.axes), "covariance": _covariance(found)}
 
 
+def _id(track_id: int) -> str:
+    return str(track_id) if track_id else ""
+
+
 def detection_3d(found: ProtoObject, ranking: Ranking | None = None) -> Fields:
+    """With the object's own ranking, unless another is given."""
     pose = _posed(found)
     return {
-        "id": str(found.track_id or ""),
+        "id": _id(found.track_id),
         "results": _results(ranking or found.ranking, pose),
         "bbox": {"center": pose["pose"], "size": xyz(found.size)},
     }
@@ -68,7 +78,7 @@ def proto_detection(found: ProtoObject) -> Fields:
 def detection_2d(found: ProtoObject) -> Fields:
     x, y, width, height = found.window
     return {
-        "id": str(found.track_id),
+        "id": _id(found.track_id),
         "results": _results(found.ranking, _posed(found)),
         "bbox": _box_2d(x + (width - 1) / 2, y + (height - 1) / 2, width, height),
     }
@@ -80,78 +90,17 @@ def shape_detection(shape: Shape) -> Fields:
 
 def fixation_detection(fixation: Fixation) -> Fields:
     """The box is centred on the fixation. With no depth the position is NaN, never the origin."""
-    pose = {
-        "pose": {"position": xyz([np.nan] * 3 if fixation.point is None else fixation.point), "orientation": {"w": 1.0}}
-    }
-    name = fixation.match or (fixation.proto_object.category if fixation.proto_object else "region")
+    point = np.full(3, np.nan) if fixation.point is None else fixation.point
+    pose = {"pose": {"position": xyz(point), "orientation": {"w": 1.0}}}
+    if fixation.match:
+        name = fixation.match
+    elif fixation.proto_object:
+        name = fixation.proto_object.category
+    else:
+        name = "region"
+    _, _, width, height = fixation.window
     return {
-        "id": str(fixation.track_id or ""),
+        "id": _id(fixation.track_id),
         "results": _results(((name, fixation.saliency),), pose),
-        "bbox": _box_2d(fixation.x, fixation.y, *fixation.window[2:]),
+        "bbox": _box_2d(fixation.x, fixation.y, width, height),
     }
-
-
-def ranking_of(detection: Message) -> Ranking:
-    return tuple((result.hypothesis.class_id, result.hypothesis.score) for result in detection.results)
-
-
-def _vector(value: Message) -> Array:
-    return np.array([getattr(value, name) for name in "xyzw" if hasattr(value, name)])
-
-
-def segregation_of(labels: Array, message: Message, excluded: Array | None = None) -> Segregation:
-    """From `labels` and the `proto_objects` or `objects` of the same frame, whose detection k has label k + 1."""
-    objects = []
-    for label, (detection, window) in enumerate(
-        zip(message.detections, windows(labels, len(message.detections)), strict=True), 1
-    ):
-        box, ranking = detection.bbox, ranking_of(detection)
-        axes = Rotation.from_quat(_vector(box.center.orientation)).as_matrix()
-        variances = detection.results[0].pose.covariance[:15:7]
-        uncertainty = float(np.sqrt(variances.sum() / (1 + 2 * ACROSS_SHARE**2)))
-        objects.append(
-            ProtoObject(
-                label,
-                _vector(box.center.position),
-                _vector(box.size),
-                axes,
-                ranking[0][1],
-                window,
-                uncertainty,
-                track_id=int(detection.id),
-                ranking=ranking,
-            )
-        )
-    return Segregation(labels, objects, excluded=excluded)
-
-
-def shapes_of(message: Message) -> list[Shape]:
-    """Without their corners, which the message does not carry."""
-    return [
-        Shape(
-            ranking_of(d)[0][0],
-            (d.bbox.center.position.x, d.bbox.center.position.y),
-            (d.bbox.size_x, d.bbox.size_y),
-            d.bbox.center.theta,
-            ranking_of(d)[0][1],
-        )
-        for d in message.detections
-    ]
-
-
-def fixations_of(message: Message) -> list[Fixation]:
-    fixations = []
-    for detection in message.detections:
-        (x, y) = _vector(detection.bbox.center.position)
-        width = int(detection.bbox.size_x)
-        height = int(detection.bbox.size_y)
-        point = _vector(detection.results[0].pose.pose.position)
-        window = int(x) - width // 2, int(y) - height // 2, width, height
-        fixations.append(
-            Fixation(x, y, window, ranking_of(detection)[0][1], point=point if np.isfinite(point).all() else None)
-        )
-    return fixations
-
-
-def track_ids(message: Message) -> list[int]:
-    return [int(detection.id or 0) for detection in message.detections]

@@ -2,16 +2,21 @@
 
 from collections import deque
 
+import numpy as np
+
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.images import Array, check_same_size
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.messages.images import picture_of
 from cortex_vision_ros.messages.types import COMPRESSED, IMAGE, TF, Message, stamp_of
-from cortex_vision_ros.motion.body import Body, locate_body
+from cortex_vision_ros.motion.body import Body, locate_body, parse_volumes
 from cortex_vision_ros.motion.transforms import TransformTree
 from cortex_vision_ros.segregation.stage import SegregatorSettings
 
 TF_TOPICS = ("/tf", "/tf_static")
 MASKS_KEPT = 30
-OLDEST_MASK = 100 * 10**6  # nanoseconds from the image; a mask stamped 0 holds for ever
+SAME_MOMENT = 5 * 10**6  # nanoseconds between a mask and the image that it is of
+FARTHEST_MASK = 100 * 10**6  # of the two masks on either side of an image that has none of its own
 
 
 class Robot:
@@ -22,33 +27,66 @@ class Robot:
     @staticmethod
     def topics(settings: SegregatorSettings) -> dict[str, tuple[str, ...]]:
         """Those that the settings need, with their types."""
-        transforms: dict[str, tuple[str, ...]] = dict.fromkeys(
-            TF_TOPICS * bool(settings.fixed_frame or settings.exclude), (TF,)
-        )
-        return transforms | ({settings.mask_topic: (IMAGE, COMPRESSED)} if settings.mask_topic else {})
+        topics: dict[str, tuple[str, ...]] = {}
+        if settings.fixed_frame or settings.exclude:
+            topics.update(dict.fromkeys(TF_TOPICS, (TF,)))
+        if settings.mask_topic:
+            topics[settings.mask_topic] = (IMAGE, COMPRESSED)
+        return topics
 
     def add(self, topic: str, message: Message) -> None:
-        if not hasattr(message, "transforms"):
+        """`topic` is one of `topics`, before any remapping."""
+        if topic not in TF_TOPICS:
+            if self._masks and stamp_of(message) < stamp_of(self._masks[-1]):  # time jumped back
+                self._masks.clear()
             self._masks.append(message)
             return
         for link in message.transforms:
-            shift, turn = link.transform.translation, link.transform.rotation
+            shift = link.transform.translation
+            turn = link.transform.rotation
             sample = shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, turn.w
-            self._tree.add(
-                link.header.frame_id, link.child_frame_id, sample, None if topic.endswith("_static") else stamp_of(link)
-            )
+            stamp = None if topic == "/tf_static" else stamp_of(link)
+            self._tree.add(link.header.frame_id, link.child_frame_id, sample, stamp)
+
+    def has_reached(self, frame: Frame, settings: SegregatorSettings) -> bool:
+        """Whether all has come that bears on this frame."""
+        if settings.mask_topic and not self._masks_of(frame.stamp):
+            return False
+        names = [name for volume in parse_volumes(settings.exclude) for name in (volume.start_frame, volume.end_frame)]
+        if settings.fixed_frame:
+            names.append(settings.fixed_frame)
+        return all(self._tree.has_reached(name, frame.frame_id, frame.stamp) for name in names)
 
     def body(self, frame: Frame, settings: SegregatorSettings) -> Body:
-        mask = None
-        if settings.mask_topic:
-            gaps = [abs(stamp_of(message) - frame.stamp) if stamp_of(message) else 0 for message in self._masks]
-            if min(gaps, default=OLDEST_MASK) >= OLDEST_MASK:
-                return Body(
-                    fault=(
-                        f"no mask of the robot came on {settings.mask_topic} for this frame: publish "
-                        "it, or clear `mask_topic`"
-                    )
-                )
-            mask = picture_of(self._masks[len(gaps) - 1 - gaps[::-1].index(min(gaps))])
-            mask = mask.max(axis=2) if mask.ndim == 3 else mask
+        """At the frame's own moment."""
+        try:
+            mask = self._mask(frame, settings.mask_topic) if settings.mask_topic else None
+        except InputError as error:
+            return Body(fault=str(error))
         return locate_body(self._tree, frame.frame_id, frame.stamp, settings.fixed_frame, settings.exclude, mask)
+
+    def _mask(self, frame: Frame, topic: str) -> Array:
+        pictures = [picture_of(message) for message in self._masks_of(frame.stamp)]
+        if not pictures:
+            raise InputError(
+                f"no mask of the robot came on {topic} for this frame: publish one with each image's stamp, or at "
+                "10 Hz or more, or clear `mask_topic`"
+            )
+        masks = [picture.max(axis=2) if picture.ndim == 3 else picture for picture in pictures]
+        check_same_size(masks[0], masks[-1], "the robot's next mask")
+        return np.logical_or(masks[0], masks[-1])
+
+    def _masks_of(self, stamp: int) -> list[Message]:
+        """The frame's own; or else the two on either side of it, since the arm has moved on from the earlier one."""
+        if not self._masks:
+            return []
+        if stamp_of(self._masks[-1]) == 0:  # it holds for ever
+            return [self._masks[-1]]
+        nearest = min(self._masks, key=lambda mask: abs(stamp_of(mask) - stamp))
+        if abs(stamp_of(nearest) - stamp) <= SAME_MOMENT:
+            return [nearest]
+        before = [mask for mask in self._masks if 0 < stamp - stamp_of(mask) <= FARTHEST_MASK]
+        after = [mask for mask in self._masks if 0 < stamp_of(mask) - stamp <= FARTHEST_MASK]
+        if before and after:
+            return [before[-1], after[0]]
+        return []

@@ -1,13 +1,15 @@
-"""Every output topic: who publishes it, its type, and how a percept becomes its message."""
+"""Every output topic: the product that it shows, its type, and how a percept becomes its message."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from cortex_vision_ros.base.images import Array, size_of
+from cortex_vision_ros.gist.stage import Gist
+from cortex_vision_ros.graph import WRITERS
 from cortex_vision_ros.messages import clouds, detections
 from cortex_vision_ros.messages.camera_info import info_fields
 from cortex_vision_ros.messages.images import disparity_fields, image_fields
@@ -15,19 +17,26 @@ from cortex_vision_ros.messages.markers import marker_fields
 from cortex_vision_ros.messages.types import IMAGE, INFO, Fields, header, serialise, xyz
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.recognition.stage import CategorySettings
-from cortex_vision_ros.segregation.objects import UNKNOWN
+from cortex_vision_ros.segregation.objects import UNKNOWN, Segregation
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
 BOXES_2D = "vision_msgs/msg/Detection2DArray"
 BOXES_3D = "vision_msgs/msg/Detection3DArray"
 
+Thing = TypeVar("Thing")
+
 
 @dataclass(frozen=True)
 class Topic:
-    node: str
+    product: str  # the node of the stage that writes this publishes the topic
     kind: str
-    fields: Callable[[Any], Any]  # of a percept; anything false where it has nothing to say
+    fields: Callable[[Percept], Fields | None]  # None where it is to be silent
     bytes_a_pixel: int = 0
+    from_inputs: bool = False  # it shows what that stage reads, so the stage itself need not run
+
+    @property
+    def node(self) -> str:
+        return WRITERS[self.product].node
 
 
 def _header(percept: Percept) -> Fields:
@@ -38,92 +47,177 @@ def _image(array: Array | None) -> Fields | None:
     return None if array is None else image_fields(array)
 
 
-def _detections(percept: Percept, convert: Callable[[Any], Fields], things: Iterable[Any] | None) -> Fields | None:
-    return (
-        None if things is None else {"detections": [convert(thing) | {"header": _header(percept)} for thing in things]}
-    )
+def _detections(percept: Percept, convert: Callable[[Thing], Fields], things: Iterable[Thing] | None) -> Fields | None:
+    if things is None:
+        return None
+    return {"detections": [convert(thing) | {"header": _header(percept)} for thing in things]}
 
 
-def _seeing(percept: Percept) -> bool:
-    return bool(percept.found and not percept.blind)
+def _left_info(percept: Percept) -> Fields | None:
+    return info_fields(percept.frame.rig.left) if percept.frame.rig else None
 
 
-def _conspicuity(percept: Any) -> Fields:
-    return image_fields(cv2.resize(np.minimum(percept.gist.conspicuity / 255, 1), size_of(percept.frame.left)))
+def _right_info(percept: Percept) -> Fields | None:
+    if percept.frame.rig is None or percept.frame.right is None:
+        return None
+    return info_fields(percept.frame.rig.right)
 
 
-def _scene(percept: Any) -> Fields:
-    return {"results": [{"class_id": name, "score": score} for name, score in percept.gist.scene.ranking]}
+def _fresh_gist(percept: Percept) -> Gist | None:
+    """Gist is published only for the frames that it was found in."""
+    if percept.gist is None or percept.gist.stamp != percept.frame.stamp:
+        return None
+    return percept.gist
 
 
-# Within a node, a topic that others wait for comes after those that they read with it.
+def _scene_change(percept: Percept) -> Fields | None:
+    gist = _fresh_gist(percept)
+    return _header(percept) if gist and gist.scene.changed else None
+
+
+def _scene(percept: Percept) -> Fields | None:
+    gist = _fresh_gist(percept)
+    if gist is None:
+        return None
+    return {"results": [{"class_id": name, "score": score} for name, score in gist.scene.ranking]}
+
+
+def _shapes(percept: Percept) -> Fields | None:
+    gist = _fresh_gist(percept)
+    return _detections(percept, detections.shape_detection, gist.shapes) if gist else None
+
+
+def _conspicuity(percept: Percept) -> Fields | None:
+    gist = _fresh_gist(percept)
+    if gist is None:
+        return None
+    return image_fields(cv2.resize(np.minimum(gist.conspicuity / 255, 1), size_of(percept.frame.left)))
+
+
+def _depth(percept: Percept) -> Fields | None:
+    return image_fields(percept.depth) if percept.measured else None
+
+
+def _depth_info(percept: Percept) -> Fields | None:
+    return _left_info(percept) if percept.measured else None
+
+
+def _disparity(percept: Percept) -> Fields | None:
+    if percept.measured is None or percept.frame.rig is None:
+        return None
+    return disparity_fields(percept.measured, percept.frame.rig, _header(percept))
+
+
+def _points(percept: Percept) -> Fields | None:
+    if percept.measured is None or percept.frame.rig is None:
+        return None
+    return clouds.organised_cloud(percept.frame.left, percept.depth, percept.frame.rig)
+
+
+def _seen(percept: Percept) -> Segregation | None:
+    """None while blind, since an empty array would tell a planner that the table is empty."""
+    return None if percept.blind else percept.found
+
+
+def _excluded(percept: Percept) -> Fields | None:
+    return _image(percept.found.excluded) if percept.found else None
+
+
+def _labels(percept: Percept) -> Fields | None:
+    found = _seen(percept)
+    return image_fields(found.labels) if found else None
+
+
+def _proto_objects(percept: Percept) -> Fields | None:
+    found = _seen(percept)
+    return _detections(percept, detections.proto_detection, found.objects) if found else None
+
+
+def _object_points(percept: Percept) -> Fields | None:
+    found = _seen(percept)
+    if found is None or percept.frame.rig is None:
+        return None
+    return clouds.object_cloud(percept.frame.left, percept.depth, percept.frame.rig, found.labels)
+
+
+def _support_plane(percept: Percept) -> Fields | None:
+    if percept.found is None or percept.found.support is None:
+        return None
+    return {"pose": detections.pose_fields(percept.found.support.center, percept.found.support.axes)}
+
+
+def _fixations(percept: Percept) -> Fields | None:
+    return _detections(percept, detections.fixation_detection, percept.fixations)
+
+
+def _focus(percept: Percept) -> Fields | None:
+    if percept.attended is None or percept.attended.focus is None:
+        return None
+    return {"point": xyz(percept.attended.focus)}
+
+
+def _target(percept: Percept) -> Fields | None:
+    return _detections(percept, detections.detection_3d, percept.attended.targets) if percept.attended else None
+
+
+def _objects(percept: Percept) -> Fields | None:
+    return _detections(percept, detections.detection_3d, percept.categorised)
+
+
+def _objects_2d(percept: Percept) -> Fields | None:
+    return _detections(percept, detections.detection_2d, percept.categorised)
+
+
+def _markers(percept: Percept) -> Fields:
+    return marker_fields(percept, _header(percept))
+
+
+# A node publishes in this order, so what others wait for comes first.
 TOPICS = {
-    "left/camera_info": Topic("retina", INFO, lambda p: p.frame.rig and info_fields(p.frame.rig.left)),
-    "right/camera_info": Topic("retina", INFO, lambda p: p.frame.right is not None and info_fields(p.frame.rig.right)),
-    "left/depth_rect": Topic("retina", IMAGE, lambda p: _image(p.frame.depth), 4),
-    "right/image_rect": Topic("retina", IMAGE, lambda p: _image(p.frame.right), 3),
-    "left/image_rect": Topic("retina", IMAGE, lambda p: _image(p.frame.left), 3),
-    "scene_change": Topic("gist", "std_msgs/msg/Header", lambda p: p.gist.scene.changed and _header(p)),
+    "left/camera_info": Topic("frame", INFO, _left_info),
+    "right/camera_info": Topic("frame", INFO, _right_info),
+    "left/depth_rect": Topic("frame", IMAGE, lambda percept: _image(percept.frame.depth), 4),
+    "right/image_rect": Topic("frame", IMAGE, lambda percept: _image(percept.frame.right), 3),
+    "left/image_rect": Topic("frame", IMAGE, lambda percept: _image(percept.frame.left), 3),
+    "scene_change": Topic("gist", "std_msgs/msg/Header", _scene_change),
     "scene": Topic("gist", "vision_msgs/msg/Classification", _scene),
-    "shapes": Topic("gist", BOXES_2D, lambda p: _detections(p, detections.shape_detection, p.shapes)),
+    "shapes": Topic("gist", BOXES_2D, _shapes),
     "conspicuity": Topic("gist", IMAGE, _conspicuity, 4),
-    "depth/image": Topic("disparity", IMAGE, lambda p: p.measured and _image(p.depth), 4),
-    "depth/camera_info": Topic("disparity", INFO, lambda p: p.measured and info_fields(p.frame.rig.left)),
-    "disparity": Topic(
-        "disparity",
-        "stereo_msgs/msg/DisparityImage",
-        lambda p: p.measured and disparity_fields(p.measured, p.frame.rig, _header(p)),
-        4,
-    ),
-    "points2": Topic(
-        "disparity", CLOUD, lambda p: p.measured and clouds.organised_cloud(p.frame.left, p.depth, p.frame.rig), 16
-    ),
-    "excluded": Topic("segregation", IMAGE, lambda p: p.found and _image(p.found.excluded), 1),
-    "labels": Topic("segregation", IMAGE, lambda p: _seeing(p) and _image(p.labels), 2),
-    "proto_objects": Topic(
-        "segregation", BOXES_3D, lambda p: _seeing(p) and _detections(p, detections.proto_detection, p.found.objects)
-    ),
-    "object_points": Topic(
-        "segregation",
-        CLOUD,
-        lambda p: _seeing(p) and clouds.object_cloud(p.frame.left, p.depth, p.frame.rig, p.labels),
-        5,
-    ),
-    "support_plane": Topic(
-        "segregation",
-        "geometry_msgs/msg/PoseStamped",
-        lambda p: (
-            p.found
-            and p.found.support
-            and {"pose": detections.pose_fields(p.found.support.center, p.found.support.axes)}
-        ),
-    ),
-    "fixations": Topic("attention", BOXES_2D, lambda p: _detections(p, detections.fixation_detection, p.fixations)),
-    "focus": Topic(
-        "attention",
-        "geometry_msgs/msg/PointStamped",
-        lambda p: p.attended.focus is not None and {"point": xyz(p.attended.focus)},
-    ),
-    "target": Topic("attention", BOXES_3D, lambda p: _detections(p, detections.detection_3d, p.attended.targets)),
-    "saliency": Topic("attention", IMAGE, lambda p: _image(p.saliency), 4),
-    "objects": Topic("categorisation", BOXES_3D, lambda p: _detections(p, detections.detection_3d, p.categorised)),
-    "objects_2d": Topic("categorisation", BOXES_2D, lambda p: _detections(p, detections.detection_2d, p.categorised)),
-    "overlay": Topic("viewer", IMAGE, lambda p: _image(p.picture), 3),
-    "markers": Topic("viewer", "visualization_msgs/msg/MarkerArray", lambda p: marker_fields(p, _header(p))),
+    "depth/image": Topic("measured", IMAGE, _depth, 4),
+    "depth/camera_info": Topic("measured", INFO, _depth_info),
+    "disparity": Topic("measured", "stereo_msgs/msg/DisparityImage", _disparity, 4),
+    "points2": Topic("measured", CLOUD, _points, 16),
+    "excluded": Topic("found", IMAGE, _excluded, 1),
+    "labels": Topic("found", IMAGE, _labels, 2),
+    "proto_objects": Topic("found", BOXES_3D, _proto_objects),
+    "object_points": Topic("found", CLOUD, _object_points, 5),
+    "support_plane": Topic("found", "geometry_msgs/msg/PoseStamped", _support_plane),
+    "fixations": Topic("attended", BOXES_2D, _fixations),
+    "focus": Topic("attended", "geometry_msgs/msg/PointStamped", _focus),
+    "target": Topic("attended", BOXES_3D, _target),
+    "saliency": Topic("attended", IMAGE, lambda percept: _image(percept.saliency), 4),
+    "objects": Topic("categorised", BOXES_3D, _objects),
+    "objects_2d": Topic("categorised", BOXES_2D, _objects_2d),
+    "overlay": Topic("picture", IMAGE, lambda percept: _image(percept.picture), 3),
+    "markers": Topic("picture", "visualization_msgs/msg/MarkerArray", _markers, from_inputs=True),
 }
 LATCHED = {"label_info": "vision_msgs/msg/LabelInfo", "vision_info": "vision_msgs/msg/VisionInfo"}
+LATCHED_BY = WRITERS["categorised"].node
 
 
 def encode(topic: str, percept: Percept) -> bytes | None:
     """The topic's serialised message, or None where it is to be silent."""
     fields = TOPICS[topic].fields(percept)
-    return serialise(TOPICS[topic].kind, fields | {"header": _header(percept)}) if fields else None
+    if fields is None:
+        return None
+    return serialise(TOPICS[topic].kind, fields | {"header": _header(percept)})
 
 
 def latched_messages(
     stamp: int, names: list[str], settings: CategorySettings, gallery: str, revision: int
 ) -> dict[str, bytes]:
-    classes = [{"class_id": k, "class_name": name} for k, name in enumerate([UNKNOWN, *names])]
+    """By topic: every category, and where the taught ones came from. The stamp is nanoseconds."""
+    classes = [{"class_id": number, "class_name": name} for number, name in enumerate([UNKNOWN, *names])]
     about: dict[str, Fields] = {
         "label_info": {"class_map": classes, "threshold": settings.threshold},
         "vision_info": {

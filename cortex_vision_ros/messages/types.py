@@ -4,12 +4,14 @@ rosbags reads an image as a view of its bytes, where rclpy's own classes would c
 """
 
 import struct
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
 import numpy as np
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
 
 from cortex_vision_ros.messages import vision_msgs
 
@@ -23,7 +25,7 @@ TF = "tf2_msgs/msg/TFMessage"
 
 
 @cache
-def typestore() -> Any:
+def typestore() -> Typestore:
     store = get_typestore(Stores.ROS2_HUMBLE)
     for name, text in vision_msgs.DEFINITIONS.items():
         store.register(get_types_from_msg(text, f"vision_msgs/msg/{name}"))
@@ -56,18 +58,21 @@ def _recipe(kind: str) -> tuple[Any, dict[str, Any], Fields]:
 def _value(field: tuple[Nodetype, Any], given: Any) -> Any:
     node, about = field
     if node == Nodetype.BASE:
-        return ("" if about[0] == "string" else 0) if given is None else given
+        empty = "" if about[0] == "string" else 0
+        return empty if given is None else given
     if node == Nodetype.NAME:
         return _built(about, given or {})
-    (inner, inner_about), length = about
-    if inner == Nodetype.NAME or inner_about[0] == "string":
-        return [_value((inner, inner_about), item) for item in given or ()]
-    return np.ascontiguousarray(
-        np.zeros(length if node == Nodetype.ARRAY else 0) if given is None else given, inner_about[0]
-    ).ravel()
+    element, length = about
+    element_node, element_about = element
+    if element_node == Nodetype.NAME or element_about[0] == "string":
+        return [_value(element, item) for item in given or ()]
+    if given is None:
+        given = np.zeros(length if node == Nodetype.ARRAY else 0)
+    return np.ascontiguousarray(given, element_about[0]).ravel()
 
 
 def header(stamp: int, frame_id: str) -> Fields:
+    """The stamp is nanoseconds, here and below."""
     return {"stamp": {"sec": stamp // 10**9, "nanosec": stamp % 10**9}, "frame_id": frame_id}
 
 
@@ -81,5 +86,6 @@ def peek_stamp(data: bytes) -> int:
     return seconds * 10**9 + nanoseconds
 
 
-def xyz(values: Any) -> Fields:
+def xyz(values: Iterable[float]) -> Fields:
+    """A point, a vector or, of four values, a quaternion."""
     return dict(zip("xyzw", map(float, values), strict=False))

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,18 +13,31 @@ from cortex_vision_ros.camera.model import numbers
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.motion.transforms import TransformTree
 
-Capsule = tuple[Array, Array, float]  # two ends in the camera's frame, and a radius
+Capsule = tuple[Array, Array, float]  # two ends in the camera's frame, and a radius, in metres
+LARGEST_RADIUS = 2.0
 
 
 @dataclass(frozen=True, eq=False)
 class Body:
     pose: Array | None = None  # 4x4, from the camera's frame to a fixed one whose z is up
     capsules: tuple[Capsule, ...] = ()
-    mask: Array | None = None  # non-zero on the robot, in the rectified image
+    mask: Array | None = None  # HxW, non-zero on the robot, in the rectified image
     fault: str = ""  # why the robot's parts cannot be placed
     warning: str = ""  # why its pose is unknown
 
+    def __post_init__(self) -> None:
+        if self.pose is not None:
+            object.__setattr__(self, "pose", _checked_pose(self.pose))
+        for start, end, radius in self.capsules:
+            numbers([*start, *end, radius], "a capsule's ends and radius", 7)
+
+    @property
+    def up(self) -> Array | None:
+        """The unit vector against gravity in the camera's frame, where it is known."""
+        return None if self.pose is None else self.pose[2, :3]
+
     def excluded(self, depth: Array, rig: StereoRig) -> Array | None:
+        """HxW bool, true on the robot, given HxW metres. None if nothing is known of its parts."""
         if self.mask is None and not self.capsules:
             return None
         mask = np.zeros(depth.shape, bool)
@@ -33,6 +47,21 @@ class Body:
         for start, end, radius in self.capsules:
             _mark_capsule(rig.rays, depth, np.array(start, float), np.subtract(end, start, dtype=float), radius, mask)
         return mask
+
+
+class Volume(NamedTuple):
+    start_frame: str
+    end_frame: str
+    radius: float  # metres
+
+
+def _checked_pose(values: Array) -> Array:
+    pose = numbers(values, "pose", 4, 4)
+    turn = pose[:3, :3]
+    is_rigid = np.allclose(turn @ turn.T, np.eye(3), atol=1e-2) and np.linalg.det(turn) > 0
+    if not is_rigid or not np.allclose(pose[3], (0, 0, 0, 1)):
+        raise InputError(f"pose is {pose.round(3).tolist()}: give a rotation and a translation as a 4x4")
+    return pose
 
 
 def checked_up(up: Array | None) -> Array | None:
@@ -46,35 +75,50 @@ def checked_up(up: Array | None) -> Array | None:
     return direction / length
 
 
-def parse_volumes(text: str) -> list[tuple[str, str, float]]:
+def parse_volumes(text: str) -> list[Volume]:
     """'gripper:0.1, elbow..wrist:0.06' is a ball round one frame and a capsule between two."""
     volumes = []
     for entry in filter(None, (entry.strip() for entry in text.split(","))):
-        match = re.fullmatch(r"([\w/-]+)(?:\s*\.\.\s*([\w/-]+))?\s*:\s*(\d*\.?\d+)", entry)
-        if not match or not 0 < float(match[3]) <= 2:
+        match = re.fullmatch(r"(?P<start>[\w/-]+)(?:\s*\.\.\s*(?P<end>[\w/-]+))?\s*:\s*(?P<radius>\d*\.?\d+)", entry)
+        if not match or not 0 < float(match["radius"]) <= LARGEST_RADIUS:
             raise InputError(
                 f"exclude has {entry!r}: write FRAME:RADIUS or FRAME..FRAME:RADIUS, with a radius up to 2 m"
             )
-        volumes.append((match[1], match[2] or match[1], float(match[3])))
+        volumes.append(Volume(match["start"], match["end"] or match["start"], float(match["radius"])))
     return volumes
 
 
 def locate_body(
     tree: TransformTree, camera: str, stamp: int, fixed_frame: str, exclude: str, mask: Array | None = None
 ) -> Body:
-    pose, warning = None, ""
-    try:
-        pose = tree.lookup(fixed_frame, camera, stamp) if fixed_frame else None
-    except InputError as error:
-        warning = f"following the camera from the images instead: {error}"
-    try:
-        capsules = tuple(
-            (tree.lookup(camera, start, stamp)[:3, 3], tree.lookup(camera, end, stamp)[:3, 3], radius)
-            for start, end, radius in parse_volumes(exclude)
+    """The body at a stamp in nanoseconds. `camera` and `fixed_frame` are TF frames."""
+    pose = None
+    warning = ""
+    if fixed_frame:
+        try:
+            pose = tree.lookup(fixed_frame, camera, stamp)
+        except InputError as error:
+            warning = f"following the camera from the images instead: {error}"
+    if pose is not None and _is_body_frame(camera, pose):
+        return Body(
+            fault=f"the images' frame {camera!r} has z up and x forward, so it is not optical and every box would be "
+            "misplaced: set the retina's `frame_id` to the optical frame, with z forward and y down"
         )
+    capsules = []
+    try:
+        for volume in parse_volumes(exclude):
+            start = tree.lookup(camera, volume.start_frame, stamp)[:3, 3]
+            end = tree.lookup(camera, volume.end_frame, stamp)[:3, 3]
+            capsules.append((start, end, volume.radius))
     except InputError as error:
         return Body(pose, fault=f"the robot's own parts cannot be placed: {error}")
-    return Body(pose, capsules, mask, warning=warning)
+    return Body(pose, tuple(capsules), mask, warning=warning)
+
+
+def _is_body_frame(name: str, pose: Array) -> bool:
+    """An optical frame with y level and z rising would be a camera that lies on its side and looks at the ceiling."""
+    _, y_rise, z_rise = pose[2, :3]
+    return "optical" not in name.lower() and abs(y_rise) < 0.3 and z_rise > 0.2
 
 
 @kernel
@@ -82,19 +126,22 @@ def _mark_capsule(rays: Array, depth: Array, start: Array, axis: Array, radius: 
     """A pixel with no depth is the robot's if its ray passes through the capsule: bare metal often has none."""
     ax, ay, az = axis
     sx, sy, sz = start
-    length = max(ax * ax + ay * ay + az * az, 1e-12)
+    axis_axis = max(ax * ax + ay * ay + az * az, 1e-12)
+    start_axis = sx * ax + sy * ay + sz * az
     for v in range(depth.shape[0]):
         for u in range(depth.shape[1]):
             x, y, z = rays[v, u, 0], rays[v, u, 1], rays[v, u, 2]
-            ray_ray, ray_axis, ray_start = x * x + y * y + z * z, x * ax + y * ay + z * az, x * sx + y * sy + z * sz
-            start_axis, distance = sx * ax + sy * ay + sz * az, float(depth[v, u])
-            if np.isnan(distance):
-                along = (ray_start * ray_axis - start_axis * ray_ray) / max(ray_ray * length - ray_axis**2, 1e-12)
+            ray_axis = x * ax + y * ay + z * az
+            distance = float(depth[v, u])
+            if np.isnan(distance):  # take the ray's nearest approach
+                ray_ray = x * x + y * y + z * z
+                ray_start = x * sx + y * sy + z * sz
+                along = (ray_start * ray_axis - start_axis * ray_ray) / max(ray_ray * axis_axis - ray_axis**2, 1e-12)
                 distance = max((ray_start + min(max(along, 0), 1) * ray_axis) / ray_ray, 0)
-            along = min(max((distance * ray_axis - start_axis) / length, 0), 1)
-            gap = (
+            along = min(max((distance * ray_axis - start_axis) / axis_axis, 0), 1)
+            gap_squared = (
                 (distance * x - sx - along * ax) ** 2
                 + (distance * y - sy - along * ay) ** 2
                 + (distance * z - sz - along * az) ** 2
             )
-            mask[v, u] |= gap < radius * radius
+            mask[v, u] |= gap_squared < radius * radius

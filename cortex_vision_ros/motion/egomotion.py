@@ -1,37 +1,39 @@
-"""The camera's own movement between frames, from the images."""
+"""The camera's recent path, from which a stage that skips frames takes the movement since its own last one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import reduce
 
 import cv2
 import numpy as np
 
-from cortex_vision_ros.base.images import Array, grey, median, shrunk, size_of
-from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.base.images import Array, size_of
+from cortex_vision_ros.motion.flow import thumbnail_of
 
-LONGEST_SIDE = 160
-GRID = (10, 8)
-FEWEST_POINTS = 10
-WINDOW, LEVELS = (11, 11), 3
-STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
-LOST = 14  # mean grey difference of a window that has not been followed
-INLIER = 0.6  # working pixels
+MOST_STEPS = 64
+NOWHERE = (-1e6, -1e6)
 
 
 @dataclass(frozen=True, eq=False)
 class Movement:
-    before: Array  # the last frame and this one, small and grey
+    """Between two frames."""
+
+    before: Array  # their thumbnails
     after: Array
-    scale: float  # image pixels to one of theirs
-    homography: Array | None  # from last frame's image pixels to this one's; None if the view was lost
-    to_last: Array | None  # 4x4, from this camera frame to the last; None without depth
+    scale: float  # image pixels to one of a thumbnail's
+    homography: Array | None  # 3x3, from the earlier image's pixels to this one's; None if the view was lost
+    to_last: Array | None  # 4x4, from this camera frame to the earlier one; None if it is not known
 
     def carry(self, x: float, y: float) -> tuple[float, float]:
-        """Where a still point of the last image is now."""
-        u, v, w = (x, y, 1) if self.homography is None else self.homography @ (x, y, 1)
-        return (float(u / w), float(v / w)) if w > 1e-3 else (-1e6, -1e6)
+        """Where a still point of the earlier image is now, in pixels."""
+        if self.homography is None:
+            return float(x), float(y)
+        u, v, w = self.homography @ (x, y, 1)
+        if w <= 1e-3:  # behind the camera
+            return NOWHERE
+        return float(u / w), float(v / w)
 
     def carry_map(self, plane: Array) -> Array:
-        """A map of the last image, at any size, moved onto this one."""
+        """A map of the earlier image, at any size, moved onto this one."""
         if self.homography is None:
             return plane
         zoom = plane.shape[1] / self.after.shape[1] / self.scale
@@ -39,60 +41,64 @@ class Movement:
         return cv2.warpPerspective(plane, move, size_of(plane), borderMode=cv2.BORDER_REPLICATE)
 
 
-class Egomotion:
-    def __init__(self) -> None:
-        self._last: Array | None = None
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """N steps between N + 1 frames, of which the last is this one. A step that is not known is NaN."""
 
-    def update(self, image: Array, depth: Array | None = None, rig: StereoRig | None = None) -> Movement:
-        after = grey(shrunk(cv2.blur(shrunk(image, 2 * LONGEST_SIDE), (2, 2)), LONGEST_SIDE))
-        before, self._last = self._last, after
-        scale = image.shape[1] / after.shape[1]
-        if before is None or before.shape != after.shape:
-            return Movement(after, after, scale, None, None)
-        now, then = ((points + 0.5) * scale - 0.5 for points in _follow(after, before))
-        if len(now) < FEWEST_POINTS:
-            return Movement(before, after, scale, None, None)
-        homography, agree = cv2.findHomography(then, now, cv2.RANSAC, INLIER * scale, maxIters=60)
-        if homography is None or agree.sum() < FEWEST_POINTS:
-            return Movement(before, after, scale, None, None)
-        to_last = _rigid(now, then, depth, rig, INLIER * scale) if depth is not None and rig else None
-        return Movement(before, after, scale, homography, to_last)
+    thumbnail: Array  # of this frame
+    scale: float  # image pixels to one of the thumbnail's
+    stamps: Array  # N + 1 nanoseconds, rising
+    homographies: Array = field(default_factory=lambda: np.empty((0, 3, 3)))  # each from a frame's pixels to the next's
+    rigid_steps: Array = field(default_factory=lambda: np.empty((0, 4, 4)))  # each from a camera frame to the last
+
+    @classmethod
+    def starting_at(cls, stamp: int, image: Array) -> "Motion":
+        """A path with no steps yet."""
+        thumbnail = thumbnail_of(image)
+        return cls(thumbnail, image.shape[1] / thumbnail.shape[1], np.array([stamp], np.int64))
+
+    @property
+    def stamp(self) -> int:
+        return int(self.stamps[-1])
+
+    def followed_by(self, frame: "Motion", homography: Array | None, rigid_step: Array | None) -> "Motion":
+        """This path with one more step, to a frame that has none."""
+        stamps = np.append(self.stamps, frame.stamps)[-MOST_STEPS - 1 :]
+        homographies = _appended(self.homographies, homography)
+        rigid_steps = _appended(self.rigid_steps, rigid_step)
+        return Motion(frame.thumbnail, frame.scale, stamps, homographies, rigid_steps)
+
+    def since(self, earlier: "Motion | None") -> Movement:
+        """The movement from the frame at which the caller was given `earlier`."""
+        if earlier is None or earlier.thumbnail.shape != self.thumbnail.shape or earlier.stamp > self.stamp:
+            return Movement(self.thumbnail, self.thumbnail, self.scale, None, None)
+        homography = self.homography_between(earlier.stamp, self.stamp)
+        return Movement(earlier.thumbnail, self.thumbnail, self.scale, homography, self._rigid_since(earlier.stamp))
+
+    def since_stamp(self, stamp: int) -> Movement:
+        """The same in the image alone, from any moment in nanoseconds."""
+        return Movement(self.thumbnail, self.thumbnail, self.scale, self.homography_between(stamp, self.stamp), None)
+
+    def homography_between(self, start: int, end: int) -> Array | None:
+        """3x3, between two moments in nanoseconds. None if the view was lost meanwhile, or they are too long ago."""
+        if not self.stamps[0] <= start <= end <= self.stamps[-1]:
+            return None
+        # A moment may lie inside a step, whose share is then taken.
+        shares = np.diff(np.clip(self.stamps, start, end)) / np.diff(self.stamps)
+        whole = np.eye(3)
+        for index in np.flatnonzero(shares):
+            whole = whole + shares[index] * (self.homographies[index] @ whole - whole)
+        return whole if np.isfinite(whole).all() else None
+
+    def _rigid_since(self, stamp: int) -> Array | None:
+        first = np.flatnonzero(self.stamps == stamp)
+        if not len(first):
+            return None
+        whole = reduce(np.matmul, self.rigid_steps[first[0] :], np.eye(4))
+        return whole if np.isfinite(whole).all() else None
 
 
-def _follow(start: Array, end: Array) -> tuple[Array, Array]:
-    """The best corner of each tile, so that one moving thing cannot outvote the room, and where it went."""
-    rows, columns = start.shape[0] // GRID[1], start.shape[1] // GRID[0]
-    if min(rows, columns) < 2:
-        return np.empty((0, 2)), np.empty((0, 2))
-    corners = cv2.cornerMinEigenVal(start, 3)[: rows * GRID[1], : columns * GRID[0]]
-    best = corners.reshape(GRID[1], rows, GRID[0], columns).swapaxes(1, 2).reshape(*GRID[::-1], -1).argmax(axis=2)
-    tile_y, tile_x = np.indices(best.shape)
-    points = (
-        np.dstack([tile_x * columns + best % columns, tile_y * rows + best // columns])
-        .reshape(-1, 2)
-        .astype(np.float32)
-    )
-    ends, found, error = cv2.calcOpticalFlowPyrLK(
-        start, end, points, None, winSize=WINDOW, maxLevel=LEVELS, criteria=STOP, minEigThreshold=1e-5
-    )
-    good = (found.ravel() > 0) & (error.ravel() < LOST)
-    return points[good], ends.reshape(-1, 2)[good]
-
-
-def _rigid(now: Array, then: Array, depth: Array, rig: StereoRig, tolerance: float) -> Array | None:
-    x, y = np.clip(np.rint(now), 0, np.array(depth.shape[::-1]) - 1).astype(int).T
-    known = np.isfinite(depth[y, x])
-    if known.sum() < FEWEST_POINTS:
-        return None
-    points, pixels = rig.point_at(now[:, 0], now[:, 1], depth[y, x])[known], then[known].astype(float)
-    rotation, translation, camera = cv2.Rodrigues(rig.left.r)[0], np.zeros((3, 1)), rig.left.p[:, :3].copy()
-    for _ in range(2):
-        rotation, translation = cv2.solvePnPRefineLM(points, pixels, camera, None, rotation, translation, (3, 6, 1e-5))
-        misses = np.linalg.norm(
-            cv2.projectPoints(points, rotation, translation, camera, None)[0][:, 0] - pixels, axis=1
-        )
-        agree = misses <= max(tolerance, 1.5 * (typical := median(misses)))
-        points, pixels = points[agree], pixels[agree]
-    if typical > 3 * tolerance:
-        return None
-    return np.r_[rig.left.r.T @ np.c_[cv2.Rodrigues(rotation)[0], translation], [[0, 0, 0, 1]]]
+def _appended(steps: Array, step: Array | None) -> Array:
+    if step is None:
+        step = np.full(steps.shape[1:], np.nan)
+    return np.concatenate([steps, step[None]])[-MOST_STEPS:]

@@ -2,74 +2,114 @@
 
 import bisect
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
 
-HISTORY = 10 * 10**9  # nanoseconds
+SECOND = 10**9  # nanoseconds
+HISTORY = 10 * SECOND
+HELD = SECOND // 50  # a sample stands in for a moment this much after the newest or before the oldest
 MOST_SAMPLES = 10_000
-HELD = 20 * 10**6  # a sample stands in for a moment this much after the newest or before the oldest
 DEEPEST = 100
+MOST_FRAMES_NAMED = 12
+
+Sample = Sequence[float]  # a translation in metres, then a quaternion x, y, z, w
+
+
+@dataclass
+class _Link:
+    parent: str
+    stamps: list[int]  # empty for a static link
+    samples: list[Sample]
 
 
 class TransformTree:
-    """Stamps are nanoseconds. A sample is a translation and a quaternion x, y, z, w."""
+    """Stamps are nanoseconds."""
 
     def __init__(self) -> None:
-        self._links: dict[str, tuple[str, list[int], list[Sequence[float]]]] = {}
+        self._links: dict[str, _Link] = {}
 
-    def add(self, parent: str, child: str, sample: Sequence[float], stamp: int | None) -> None:
+    def add(self, parent: str, child: str, sample: Sample, stamp: int | None) -> None:
         """A stamp of None means a static link."""
-        parent, child = parent.lstrip("/"), child.lstrip("/")
-        if not (np.isfinite(sample).all() and any(sample[3:])):
+        parent = parent.lstrip("/")
+        child = child.lstrip("/")
+        if not np.isfinite(sample).all() or not any(sample[3:]):
             return
-        known_parent, stamps, samples = self._links.get(child, ("", [], []))
-        if stamp is None or not stamps or known_parent != parent or stamp < stamps[-1] - 10**9:
-            self._links[child] = (parent, [] if stamp is None else [stamp], [sample])
+        if stamp is None:
+            self._links[child] = _Link(parent, [], [sample])
             return
-        at = bisect.bisect(stamps, stamp)
-        stamps.insert(at, stamp)
-        samples.insert(at, sample)
-        old = max(bisect.bisect(stamps, stamp - HISTORY) - 1, len(stamps) - MOST_SAMPLES, 0)
-        del stamps[:old], samples[:old]
+        link = self._links.get(child)
+        if link is None or not link.stamps or link.parent != parent or stamp < link.stamps[-1] - SECOND:
+            self._links[child] = _Link(parent, [stamp], [sample])
+            return
+        place = bisect.bisect(link.stamps, stamp)
+        link.stamps.insert(place, stamp)
+        link.samples.insert(place, sample)
+        old = max(bisect.bisect(link.stamps, stamp - HISTORY) - 1, len(link.stamps) - MOST_SAMPLES, 0)
+        del link.stamps[:old], link.samples[:old]
 
     def lookup(self, target: str, source: str, stamp: int) -> Array:
         """The 4x4 that takes points from `source` to `target`. Raises an InputError that names what is missing."""
-        ours, theirs = self._ancestry(source.lstrip("/")), self._ancestry(target.lstrip("/"))
-        shared = next((frame for frame in ours if frame in theirs), None)
-        if shared is None:
-            known = ", ".join(sorted({*self._links, *(link[0] for link in self._links.values())})[:12]) or "none"
-            raise InputError(f"no transform joins {source!r} to {target!r}; /tf has these frames: {known}")
-        up, down = (self._compose(chain[: chain.index(shared)], stamp) for chain in (ours, theirs))
-        return np.linalg.inv(down) @ up
+        up, down = self._chains(target, source)
+        return np.linalg.inv(self._compose(down, stamp)) @ self._compose(up, stamp)
+
+    def has_reached(self, target: str, source: str, stamp: int) -> bool:
+        """Whether all the links between two frames are known up to the stamp, so that waiting would change nothing."""
+        try:
+            up, down = self._chains(target, source)
+        except InputError:
+            return False
+        links = [self._links[child] for child in up + down]
+        return all(link.stamps[-1] >= stamp for link in links if link.stamps)
+
+    def _chains(self, target: str, source: str) -> tuple[list[str], list[str]]:
+        """The frames from the source, and from the target, up to but without the first that they share."""
+        ours = self._ancestry(source.lstrip("/"))
+        theirs = self._ancestry(target.lstrip("/"))
+        for frame in ours:
+            if frame in theirs:
+                return ours[: ours.index(frame)], theirs[: theirs.index(frame)]
+        frames = sorted({*self._links, *(link.parent for link in self._links.values())})
+        known = ", ".join(frames[:MOST_FRAMES_NAMED]) or "none"
+        raise InputError(f"no transform joins {source!r} to {target!r}; /tf has these frames: {known}")
 
     def _ancestry(self, frame: str) -> list[str]:
         chain = [frame]
         while chain[-1] in self._links and len(chain) < DEEPEST:
-            chain.append(self._links[chain[-1]][0])
+            chain.append(self._links[chain[-1]].parent)
         return chain
 
     def _compose(self, chain: list[str], stamp: int) -> Array:
         transform = np.eye(4)
         for child in chain:
-            sample, link = self._sample(child, stamp), np.eye(4)
-            link[:3, :3], link[:3, 3] = Rotation.from_quat(sample[3:]).as_matrix(), sample[:3]
-            transform = link @ transform
+            transform = _matrix(self._sample(child, stamp)) @ transform
         return transform
 
     def _sample(self, child: str, stamp: int) -> Array:
-        _, stamps, samples = self._links[child]
+        stamps = self._links[child].stamps
+        samples = self._links[child].samples
         if stamps and not stamps[0] - HELD <= stamp <= stamps[-1] + HELD:
-            gap = (stamp - stamps[-1 if stamp > stamps[-1] else 0]) / 1e9
+            nearest = stamps[-1] if stamp > stamps[-1] else stamps[0]
             raise InputError(
-                f"the image is {gap:+.2f} s from the nearest transform of {child!r}: check the clocks and /tf's rate"
+                f"the image is {(stamp - nearest) / SECOND:+.2f} s from the nearest transform of {child!r}: "
+                "check the clocks and /tf's rate"
             )
-        at = bisect.bisect(stamps, stamp)
-        if at in (0, len(stamps)):
-            return np.array(samples[max(at - 1, 0)])
-        before, after = np.array(samples[at - 1], float), np.array(samples[at], float)
-        after[3:] *= np.copysign(1, before[3:] @ after[3:])
-        return before + (after - before) * (stamp - stamps[at - 1]) / (stamps[at] - stamps[at - 1])
+        place = bisect.bisect(stamps, stamp)
+        if place in (0, len(stamps)):
+            return np.array(samples[max(place - 1, 0)], float)
+        before = np.array(samples[place - 1], float)
+        after = np.array(samples[place], float)
+        after[3:] *= np.copysign(1, before[3:] @ after[3:])  # the shorter way round
+        return before + (after - before) * (stamp - stamps[place - 1]) / (stamps[place] - stamps[place - 1])
+
+
+def _matrix(sample: Array) -> Array:
+    x, y, z, w = sample[3:] / np.linalg.norm(sample[3:])
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    matrix = np.eye(4)
+    matrix[:3, :3] += 2 * (w * cross + cross @ cross)
+    matrix[:3, 3] = sample[:3]
+    return matrix

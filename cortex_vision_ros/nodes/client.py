@@ -5,10 +5,14 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.nodes.transport import profile_for
+
+if TYPE_CHECKING:
+    from rclpy.executors import Executor
+    from rclpy.node import Node
 
 NO_ROS = "ROS 2 is not here: source its setup.bash, or run `make install`, or install this package with its [ros] extra"
 
@@ -29,8 +33,9 @@ def require_ros() -> None:
 
 
 class Client:
-    def __init__(self, node: Any, executor: Any) -> None:
-        self.node, self.executor = node, executor
+    def __init__(self, node: "Node", executor: "Executor") -> None:
+        self.node = node
+        self.executor = executor
 
     def spin(self, seconds: float, until: Callable[[], object] = lambda: False) -> bool:
         """Whether the condition came true in that time."""

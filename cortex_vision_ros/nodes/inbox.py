@@ -1,124 +1,95 @@
-"""A node's inputs, joined by stamp.
+"""Where a node's frames come from when other nodes write them."""
 
-Stages drop frames on their own, yet their frames always meet: each node keeps the earlier stages' messages until
-the slowest input of the same stamp arrives.
-"""
-
+import threading
 import time
-from collections import OrderedDict
-from collections.abc import Callable, Collection
+from collections.abc import Sequence
 from functools import partial
-from importlib import import_module
-from typing import Any
 
 from rclpy.executors import Executor
 from rclpy.node import Node
 
-from cortex_vision_ros.messages.topics import TOPICS
-from cortex_vision_ros.messages.types import Message, deserialise, peek_stamp
+from cortex_vision_ros.graph import STEPS, Products, Read
+from cortex_vision_ros.nodes.exchange import Exchange, LocalFeed
+from cortex_vision_ros.nodes.feeds import TopicFeed
+from cortex_vision_ros.nodes.joining import Delivery, Joiner
 
-IMAGE, INFO, DEPTH = "left/image_rect", "left/camera_info", "depth/image"
-OVERDUE = 1.5  # seconds
-OCCASIONAL = ("left/depth_rect",)
-QUEUE = 5
 MOST_SPINS = 200
-MOST_KEPT, MOST_BYTES = 60, 200 << 20  # of one topic
 
 
-def ros_type(kind: str) -> Any:
-    package, _, name = kind.split("/")
-    return getattr(import_module(f"{package}.msg"), name)
+class Ears:
+    """Counts the messages that a node's subscriptions take, to know when none is left."""
 
+    def __init__(self) -> None:
+        self._heard = 0
 
-def subscribe_raw(node: Node, kind: str, topic: str, receive: Callable[[bytes], object], qos: Any) -> Any:
-    """Serialised messages. Under load rclpy now and then delivers no bytes at all, which is not a message."""
-    return node.create_subscription(ros_type(kind), topic, lambda data: data and receive(data), qos, raw=True)
+    def hear(self) -> None:
+        self._heard += 1
+
+    def drain(self, executor: Executor, patience: float) -> None:
+        """Wait so many seconds for a message, then take all that are queued, so that the step sees the newest frame."""
+        # The executor takes one message a topic in each round, and spends an empty spin between rounds.
+        empty_spins = 1
+        for _ in range(MOST_SPINS):
+            heard = self._heard
+            executor.spin_once(patience)
+            patience = 0
+            empty_spins = empty_spins + 1 if self._heard == heard else 0
+            if empty_spins == 2:
+                return
 
 
 class Inbox:
-    def __init__(self, node: Node) -> None:
+    """With an exchange, the writers are in this process."""
+
+    def __init__(self, node: Node, ears: Ears, exchange: Exchange | None = None) -> None:
         self._node = node
-        self._subscriptions: dict[str, Any] = {}
-        self._kept: dict[str, OrderedDict[int, bytes]] = {}
-        self._newest: dict[str, bytes] = {}
-        self._unseen: set[str] = set()
-        self._needed: set[str] = set()
-        self._last_whole = 0.0
-        self.heard = 0
+        self._ears = ears
+        self._exchange = exchange
+        self._feeds: list[TopicFeed | LocalFeed] = []
+        self._joiner: Joiner | None = None
+        self._lock = threading.Lock()
+        self._bell = node.create_guard_condition(ears.hear) if exchange else None
+        self.dropped = 0  # frames that were skipped
 
-    def listen(self, topics: Collection[str]) -> None:
-        """To these, and no others."""
-        for topic in set(self._subscriptions) - set(topics):
-            self._node.destroy_subscription(self._subscriptions.pop(topic))
-            del self._kept[topic]
-            self._newest.pop(topic, None)
-        for topic in set(topics) - set(self._subscriptions):
-            self._kept[topic], self._last_whole = OrderedDict(), time.monotonic()
-            kind = TOPICS[topic].kind
-            self._subscriptions[topic] = subscribe_raw(self._node, kind, topic, partial(self._keep, topic), QUEUE)
+    def listen(self, reads: Sequence[Read]) -> None:
+        """To these, of which the first is the frame, and no others. Call it often."""
+        if list(reads) != (self._joiner.reads if self._joiner else []):
+            while self._feeds:
+                self._feeds.pop().close()
+            self._joiner = Joiner(reads, time.monotonic()) if reads else None
+            if self._joiner:
+                self._feeds = [self._feed(self._joiner, read) for read in reads]
+        for feed in self._feeds:
+            if isinstance(feed, TopicFeed):
+                feed.tend()
 
-    def drain(self, executor: Executor, patience: float) -> None:
-        """Wait for a message, then hear all that are queued, so that the step sees the newest frame."""
-        # The executor takes one message a topic in each round, and spends an empty spin between rounds.
-        quiet = 1
-        for _ in range(MOST_SPINS):
-            heard = self.heard
-            executor.spin_once(patience)
-            patience, quiet = 0, quiet + 1 if self.heard == heard else 0
-            if quiet == 2:
-                return
-
-    def _keep(self, topic: str, data: bytes) -> None:
-        if (kept := self._kept.get(topic)) is None:
-            return
-        stamp = peek_stamp(data)
-        if kept and stamp < next(reversed(kept)):  # time jumped back
-            kept.clear()
-        kept[stamp] = self._newest[topic] = data
-        while len(kept) > max(2, min(MOST_KEPT, MOST_BYTES // len(data))):
-            kept.popitem(last=False)
-        self._unseen.add(topic)
-        self.heard += 1
-
-    def take(self, needed: Collection[str], optional: Collection[str] = ()) -> dict[str, Message] | None:
-        """The newest frame that has all the needed topics. It and older ones are forgotten."""
-        self._needed.update(needed)
-        first, *others = (self._kept.get(topic, OrderedDict()) for topic in needed)
-        stamp = next((stamp for stamp in reversed(first) if all(stamp in kept for kept in others)), None)
-        if stamp is None:
+    def take(self) -> Products | None:
+        """The newest whole frame's inputs. Raises an InputError if they cannot be read."""
+        if self._joiner is None:
             return None
-        messages = self._at(stamp, [*needed, *optional])
-        for kept in self._kept.values():
-            while kept and next(iter(kept)) <= stamp:
-                kept.popitem(last=False)
-        return messages
+        with self._lock:
+            products = self._joiner.take(time.monotonic())
+        if products:
+            self.dropped += self._joiner.skipped
+        return products
 
-    def take_or_glance(self, needed: Collection[str], optional: Collection[str] = ()) -> dict[str, Message] | None:
-        """A whole frame; or, while those are overdue, the newest image alone, which is kept in case the rest comes."""
-        if messages := self.take(needed, optional):
-            self._last_whole = time.monotonic()
-            return messages
-        if time.monotonic() - self._last_whole < OVERDUE or not self._kept.get(IMAGE) or not self.is_news(IMAGE):
-            return None
-        return self._at(next(reversed(self._kept[IMAGE])), [IMAGE, INFO])
+    def why_late(self) -> str:
+        """The first node that is being waited for, or empty."""
+        if self._joiner is None:
+            return ""
+        with self._lock:
+            missing = self._joiner.missing(time.monotonic())
+        first = next((step for step in STEPS if step.writes in missing), None)
+        return f"waiting for {first.node}: see what that node says" if first else ""
 
-    def is_news(self, topic: str) -> bool:
-        """Whether anything came since this was last asked."""
-        news = topic in self._unseen
-        self._unseen.discard(topic)
-        return news
+    def _feed(self, joiner: Joiner, read: Read) -> TopicFeed | LocalFeed:
+        deliver = partial(self._deliver, joiner, read)
+        if self._exchange:
+            return LocalFeed(self._exchange, read, deliver)
+        return TopicFeed(self._node, read, deliver, self._ears.hear)
 
-    def _at(self, stamp: int, topics: Collection[str]) -> dict[str, Message]:
-        return {
-            topic: deserialise(TOPICS[topic].kind, self._kept[topic][stamp])
-            for topic in topics
-            if stamp in self._kept.get(topic, ())
-        }
-
-    def latest(self, topic: str) -> Message | None:
-        """Whatever its stamp."""
-        return deserialise(TOPICS[topic].kind, self._newest[topic]) if topic in self._newest else None
-
-    def silent(self) -> list[str]:
-        """Those that a frame waits for."""
-        return sorted(topic for topic in self._needed.difference(OCCASIONAL) if not self._kept.get(topic))
+    def _deliver(self, joiner: Joiner, read: Read, delivery: Delivery) -> None:
+        with self._lock:
+            joiner.add(read, delivery, time.monotonic())
+        if self._bell:
+            self._bell.trigger()

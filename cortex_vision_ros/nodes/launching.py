@@ -2,47 +2,65 @@
 
 import json
 import os
+import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
 
+from launch.action import Action
 from launch.actions import DeclareLaunchArgument, EmitEvent, ExecuteProcess, OpaqueFunction, RegisterEventHandler
-from launch.event_handlers import OnProcessExit
+from launch.event_handlers import OnShutdown
 from launch.events import Shutdown
+from launch.launch_context import LaunchContext
 from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
 
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.nodes import graph
+from cortex_vision_ros.nodes import run_folder
+from cortex_vision_ros.nodes.processes import RESPAWN_DELAY, checked_namespace, process_names
+from cortex_vision_ros.nodes.resources import COMPOSED
 from cortex_vision_ros.nodes.transport import shipped_profile
 from cortex_vision_ros.parameter_files import (
-    EVERY_NODE,
     NAMESPACE,
-    Values,
-    camera_layer,
+    camera_values,
     config_folder,
+    files_for,
     presets,
-    read_layers,
+    read_parameter_file,
 )
 
+PACKAGE = "cortex_vision_ros"
+CAMERA_ARGUMENTS = ("left", "right", "depth", "calibration")
+RVIZ_TOPICS = ("overlay", "markers", "points2", "saliency")
 
-def arguments() -> list[DeclareLaunchArgument]:
+
+def graph_actions() -> list[Action]:
+    return [*_arguments(), OpaqueFunction(function=_graph_on_camera)]
+
+
+def bag_actions() -> list[Action]:
+    bag = DeclareLaunchArgument("bag", description="A ROS 2 or ROS 1 bag, or a folder of images.")
+    loop = DeclareLaunchArgument("loop", default_value="false", description="Play it again and again.")
+    return [bag, loop, *_arguments(), OpaqueFunction(function=_graph_on_bag)]
+
+
+def _arguments() -> list[Action]:
     environment = os.environ.get("VIRTUAL_ENV")
+    python = str(Path(environment, "bin/python")) if environment else sys.executable
     described = {
         "camera": ("", f"A preset: {', '.join(presets())}."),
         "left": ("", "The left image topic, with camera_info beside it."),
         "right": ("", "The right image topic."),
-        "depth": ("", "The camera's own aligned depth, in place of right."),
+        "depth": ("", "The camera's own depth, in place of right."),
         "calibration": ("", "Calibration files, in place of camera_info."),
         "params": ("", "A parameter file, like config/cortex.yaml."),
-        "namespace": (NAMESPACE, "Where the nodes and their topics live."),
+        "namespace": (NAMESPACE.lstrip("/"), "Where the nodes and their topics live, under any parent's namespace."),
+        "composed": ("false", "Put the nodes in one process."),
         "use_sim_time": ("false", "Whether the images are stamped by /clock."),
         "rviz": ("false", "Also start RViz."),
         "rviz_frame": ("base_link", "RViz's fixed frame. With no TF, give the left camera's optical frame."),
-        "python": (
-            str(Path(environment, "bin/python")) if environment else sys.executable,
-            "The Python that has our dependencies.",
-        ),
+        "python": (python, "The Python that has our dependencies."),
     }
     return [
         DeclareLaunchArgument(name, default_value=default, description=text)
@@ -50,72 +68,73 @@ def arguments() -> list[DeclareLaunchArgument]:
     ]
 
 
-def _graph(context: Any, *last: Values) -> list[Any]:
+def _graph_on_camera(context: LaunchContext) -> list[Action]:
     given = context.launch_configurations
-    layers = read_layers(given["camera"], given["params"], given["namespace"])
-    layers.append(camera_layer(*(given[name] for name in ("left", "right", "depth", "calibration"))))
-    layers += [{EVERY_NODE: {"use_sim_time": True}}] * _is_on(given["use_sim_time"])
-    started = []
-    for process in graph.processes([*layers, *last], given["namespace"], given["python"]):
-        options = {
-            "additional_env": process.environment,
-            "output": "screen",
-            "respawn": True,
-            "respawn_delay": graph.RESPAWN_DELAY,
-        }
-        node = ExecuteProcess(cmd=process.command, name=process.name, **options)
-        started += [node, RegisterEventHandler(OnProcessExit(target_action=node, on_exit=_stop_on_bad_settings))]
-    return started + [_rviz(graph.checked_namespace(given["namespace"]), given["rviz_frame"])] * _is_on(given["rviz"])
+    return _graph(context, camera_values(*(given[name] for name in CAMERA_ARGUMENTS)))
 
 
-def graph_actions() -> list[Any]:
-    return [*arguments(), OpaqueFunction(function=_graph)]
-
-
-def bag_actions() -> list[Any]:
-    bag = DeclareLaunchArgument("bag", description="A ROS 2 or ROS 1 bag, or a folder of images.")
-    loop = DeclareLaunchArgument("loop", default_value="false", description="Play it again and again.")
-    return [bag, loop, *arguments(), OpaqueFunction(function=_graph_on_bag)]
-
-
-def _graph_on_bag(context: Any) -> list[Any]:
+def _graph_on_bag(context: LaunchContext) -> list[Action]:
     """The player finds the recording's camera, and says how the retina is to listen to it."""
     given = context.launch_configurations
-    options = [
-        f"--{name}={given[name]}"
-        for name in ("camera", "left", "right", "depth", "calibration", "params")
-        if given[name]
-    ]
-    options += [
-        f"--prefix={graph.checked_namespace(given['namespace']).rstrip('/')}/player",
-        *["--loop"] * _is_on(given["loop"]),
-    ]
-    play = [given["python"], "-m", "cortex_vision_ros.cli", "play", str(Path(given["bag"]).absolute()), *options]
+    namespace = _full_namespace(context)
+    play = [given["python"], "-m", "cortex_vision_ros.cli", "play", str(Path(given["bag"]).absolute())]
+    play += [f"--{name}={given[name]}" for name in ("camera", "params", *CAMERA_ARGUMENTS) if given[name]]
+    play += [f"--namespace={namespace}", f"--prefix={namespace.rstrip('/')}/player"]
+    if _is_on(given["loop"]):
+        play.append("--loop")
     answer = subprocess.run([*play, "--describe"], capture_output=True, text=True)
     if answer.returncode:
         raise InputError(answer.stderr.strip())
     player = ExecuteProcess(cmd=play, name="player", output="screen", on_exit=[EmitEvent(event=Shutdown())])
-    return [*_graph(context, {"retina": json.loads(answer.stdout)}), player]
+    return [*_graph(context, json.loads(answer.stdout)), player]
+
+
+def _graph(context: LaunchContext, retina: dict[str, object]) -> list[Action]:
+    given = context.launch_configurations
+    checked_namespace(given["namespace"])
+    files = [path.absolute() for path in files_for(given["camera"], given["params"])]
+    for path in files:
+        read_parameter_file(path)  # a broken file is told once here, not by each node
+    folder = run_folder.new_run_folder()
+    actions = [RegisterEventHandler(OnShutdown(on_shutdown=lambda *_: shutil.rmtree(folder, ignore_errors=True)))]
+    for name in process_names(_is_on(given["composed"])):
+        values = dict(retina) if name in ("retina", COMPOSED) else {}
+        if _is_on(given["use_sim_time"]):
+            values["use_sim_time"] = True
+        typed = {key: ParameterValue(value, value_type=type(value)) for key, value in values.items()}
+        actions.append(
+            Node(
+                package=PACKAGE,
+                executable=f"{name}_node",
+                namespace=given["namespace"],
+                parameters=[*map(str, files), typed],
+                prefix=shlex.quote(given["python"]),
+                additional_env={run_folder.VARIABLE: folder},
+                output="screen",
+                respawn=True,
+                respawn_delay=RESPAWN_DELAY,
+            )
+        )
+    if _is_on(given["rviz"]):
+        actions.append(_rviz(_full_namespace(context), given["rviz_frame"]))
+    return actions
+
+
+def _full_namespace(context: LaunchContext) -> str:
+    own = context.launch_configurations["namespace"]
+    parent = context.launch_configurations.get("ros_namespace", "")
+    return checked_namespace(own if own.startswith("/") else f"{parent.rstrip('/')}/{own}")
 
 
 def _is_on(value: str) -> bool:
     return value.lower() in ("true", "1")
 
 
-def _stop_on_bad_settings(event: Any, _context: Any) -> list[EmitEvent]:
-    return [EmitEvent(event=Shutdown(reason="a node refused its settings"))] * (event.returncode == graph.BAD_SETTINGS)
-
-
 def _rviz(namespace: str, frame: str) -> Node:
-    remappings = [
-        (f"{NAMESPACE}/{topic}", f"{namespace.rstrip('/')}/{topic}")
-        for topic in ("overlay", "markers", "points2", "saliency")
-    ]
-    options = ["-d", str(config_folder() / "cortex.rviz"), "-f", frame]
     return Node(
         package="rviz2",
         executable="rviz2",
-        arguments=options,
-        remappings=remappings,
+        arguments=["-d", str(config_folder() / "cortex.rviz"), "-f", frame],
+        remappings=[(f"{NAMESPACE}/{topic}", f"{namespace.rstrip('/')}/{topic}") for topic in RVIZ_TOPICS],
         additional_env=shipped_profile(),
     )

@@ -1,21 +1,27 @@
-"""Frames published as a camera would."""
+"""Frames published as a camera would. rclpy is imported only when there is something to publish."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from cortex_vision_ros.base.images import size_of
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.messages.camera_info import info_fields
 from cortex_vision_ros.messages.images import image_fields
-from cortex_vision_ros.messages.types import IMAGE, INFO, TF, Fields, header, serialise
+from cortex_vision_ros.messages.types import IMAGE, INFO, TF, header, serialise
+
+if TYPE_CHECKING:
+    from rclpy.node import Node
+
+QUEUE = 5
+TF_QUEUE = 100
 
 
-def played_camera(recorded: RetinaSettings, prefix: str = "") -> dict[str, Any]:
+def played_camera(recorded: RetinaSettings, prefix: str = "") -> dict[str, object]:
     """The retina's parameters for hearing a recording that is played."""
     return {
         "left": f"{prefix}/left/image_raw",
         "right": f"{prefix}/right/image_raw",
-        "depth": f"{prefix}/depth/image_raw" * bool(recorded.depth),
+        "depth": f"{prefix}/depth/image_raw" if recorded.depth else "",
         "rectified": recorded.takes_rectified,
         "side_by_side": False,
         "calibration": "",
@@ -25,21 +31,17 @@ def played_camera(recorded: RetinaSettings, prefix: str = "") -> dict[str, Any]:
 
 
 class Player:
-    def __init__(self, node: Any, recorded: RetinaSettings, prefix: str = "") -> None:
-        from rclpy.qos import DurabilityPolicy, QoSProfile
+    def __init__(self, node: "Node", recorded: RetinaSettings, prefix: str = "") -> None:
+        from cortex_vision_ros.nodes.subscriptions import Offer, ros_type
 
-        from cortex_vision_ros.nodes.inbox import ros_type
-
-        camera, self._resized = played_camera(recorded, prefix), recorded.resized
-        topics = camera["left"], camera["depth"] or camera["right"]
-        self._images = [node.create_publisher(ros_type(IMAGE), topic, 5) for topic in topics]
-        self._infos = [
-            node.create_publisher(ros_type(INFO), topic.replace("image_raw", "camera_info"), 5) for topic in topics
-        ]
-        latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._resized = recorded.resized
+        eyes = ("left", "depth" if recorded.depth else "right")
+        self._images = [node.create_publisher(ros_type(IMAGE), f"{prefix}/{eye}/image_raw", QUEUE) for eye in eyes]
+        self._infos = [node.create_publisher(ros_type(INFO), f"{prefix}/{eye}/camera_info", QUEUE) for eye in eyes]
+        latched = Offer(TF, reliable=True, latched=True).qos(TF_QUEUE)
         self._transforms = {
-            topic: node.create_publisher(ros_type(TF), topic, qos)
-            for topic, qos in (("/tf", 100), ("/tf_static", latched))
+            "/tf": node.create_publisher(ros_type(TF), "/tf", TF_QUEUE),
+            "/tf_static": node.create_publisher(ros_type(TF), "/tf_static", latched),
         }
 
     @property
@@ -47,18 +49,18 @@ class Player:
         return all(publisher.get_subscription_count() for publisher in self._images)
 
     def publish(self, frame: Frame) -> None:
-        def send(publisher: Any, kind: str, fields: Fields, skew: int = 0) -> None:
-            publisher.publish(serialise(kind, fields | {"header": header(frame.stamp + skew, frame.frame_id)}))
-
-        if frame.rig:
-            rig = (
-                frame.rig.at_size(size_of(frame.left), self._resized) if frame.rig.sized or self._resized else frame.rig
-            )
+        first_header = {"header": header(frame.stamp, frame.frame_id)}
+        if rig := frame.rig:
+            if rig.sized or self._resized:
+                rig = rig.at_size(size_of(frame.left), self._resized)
             for publisher, camera in zip(self._infos, (rig.left, rig.right), strict=True):
-                send(publisher, INFO, info_fields(camera))
-        send(self._images[0], IMAGE, image_fields(frame.left))
-        if (second := frame.right if frame.depth is None else frame.depth) is not None:
-            send(self._images[1], IMAGE, image_fields(second), frame.skew)
+                publisher.publish(serialise(INFO, info_fields(camera) | first_header))
+        self._images[0].publish(serialise(IMAGE, image_fields(frame.left) | first_header))
+        second = frame.right if frame.depth is None else frame.depth
+        if second is not None:
+            second_header = {"header": header(frame.stamp + frame.skew, frame.frame_id)}
+            self._images[1].publish(serialise(IMAGE, image_fields(second) | second_header))
 
     def publish_transforms(self, topic: str, data: bytes) -> None:
+        """A serialised TFMessage, on /tf or /tf_static."""
         self._transforms[topic].publish(bytes(data))

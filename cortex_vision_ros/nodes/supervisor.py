@@ -1,6 +1,7 @@
 """Run the graph's processes where `launch` is not installed: restart the dead, and stop them all together."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,47 +10,56 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from cortex_vision_ros.nodes.graph import BAD_SETTINGS, RESPAWN_DELAY, Process
+from cortex_vision_ros.nodes import run_folder
+from cortex_vision_ros.nodes.processes import RESPAWN_DELAY, Process
 
 GRACE = 1.5  # seconds between asking a node to stop and killing it
-LONGEST_DELAY = 10.0
+SETTLED = 30.0  # a node that fails sooner than this has failed to start
+MOST_FAILED_STARTS = 3
 
 
 class Supervisor:
     def __init__(self, processes: list[Process]) -> None:
-        self._described = {process.name: process for process in processes}
         self.running: dict[str, subprocess.Popen[bytes]] = {}
-        self._started: dict[str, float] = {}
-        self._delays = dict.fromkeys(self._described, RESPAWN_DELAY)
         self.stopping = threading.Event()
         self.status = 0
+        self._processes = {process.name: process for process in processes}
+        self._started_at: dict[str, float] = {}
+        self._failed_starts = dict.fromkeys(self._processes, 0)
 
     def run(self) -> None:
-        """Until `stopping` is set, or a node refuses its settings."""
+        """Until `stopping` is set, or no node is left."""
+        folder = run_folder.new_run_folder()
         try:
-            while not self.stopping.is_set():
-                for name in self._described:
-                    self._tend(name)
+            while self._processes and not self.stopping.is_set():
+                for process in list(self._processes.values()):
+                    if self._is_to_start(process.name):
+                        environment = os.environ | {run_folder.VARIABLE: folder}
+                        self.running[process.name] = subprocess.Popen(process.command, env=environment)
+                        self._started_at[process.name] = time.monotonic()
                 self.stopping.wait(0.1)
         finally:
             self._stop()
+            shutil.rmtree(folder, ignore_errors=True)
 
-    def _tend(self, name: str) -> None:
-        if name in self.running:
-            status, age = self.running[name].poll(), time.monotonic() - self._started[name]
-            if status == BAD_SETTINGS:
-                self.status = status
-                self.stopping.set()
-            if status is None or age < self._delays[name] or self.stopping.is_set():
-                return
-            # A node that keeps failing by itself is tried less and less often.
-            self._delays[name] = (
-                min(2 * self._delays[name], LONGEST_DELAY) if status > 0 and age < 30 else RESPAWN_DELAY
+    def _is_to_start(self, name: str) -> bool:
+        if name not in self.running:
+            return True
+        status = self.running[name].poll()
+        age = time.monotonic() - self._started_at[name]
+        if status is None or age < RESPAWN_DELAY or self.stopping.is_set():
+            return False
+        was_killed = status in (0, -signal.SIGKILL)
+        self._failed_starts[name] = 0 if was_killed or age > SETTLED else self._failed_starts[name] + 1
+        if self._failed_starts[name] == MOST_FAILED_STARTS:
+            print(
+                f"{name} has failed {MOST_FAILED_STARTS} times running, so the others go on without it", file=sys.stderr
             )
-            print(f"{name} ended with status {status}: restarting it", file=sys.stderr)
-        process = self._described[name]
-        self.running[name] = subprocess.Popen(process.command, env=os.environ | process.environment)
-        self._started[name] = time.monotonic()
+            del self._processes[name]
+            self.status = 1
+            return False
+        print(f"{name} ended with status {status}: restarting it", file=sys.stderr)
+        return True
 
     def _stop(self) -> None:
         for child in self.running.values():

@@ -19,7 +19,6 @@ from cortex_vision_ros.base.files import data_folder
 from cortex_vision_ros.base.images import Array, decode, metres_from
 from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.gist.scene import Context
-from cortex_vision_ros.recognition import vocabulary
 from cortex_vision_ros.recognition.recogniser import MOST_VIEWS, checked_name
 from cortex_vision_ros.recognition.views import View
 
@@ -52,15 +51,6 @@ class Catalogue:
 
     revision: int = 0  # counts the changes
     things: dict[str, Thing] = field(default_factory=dict)
-
-    @property
-    def categories(self) -> list[str]:
-        """Every name that an object can be given."""
-        taught = [name for name, thing in self.things.items() if thing.kind != "scene"]
-        return taught + vocabulary.WORDS
-
-    def context_of(self, scene: str) -> Context:
-        return self.things[scene].context if scene in self.things else Context()
 
 
 class Gallery:

@@ -211,7 +211,7 @@ def _process(
             except InputError as error:
                 troubles.note_dropped(f"dropped, since {error}")
             else:
-                troubles.note(percept.blind or percept.frame.warning)
+                troubles.note(percept.blind or percept.warning)
                 writes.append(writer.submit(outputs.add, percept, transforms))
                 transforms = []
             while len(writes) > WRITES_AHEAD:

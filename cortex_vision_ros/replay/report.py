@@ -101,7 +101,7 @@ class Report:
         return {
             "index": self.count,
             "seconds": (percept.frame.stamp - self._first_stamp) / 1e9,
-            "note": percept.blind or percept.frame.warning,
+            "note": percept.blind or percept.warning,
             "objects": objects,
             "ms": percept.milliseconds,
             "pictures": {name: _data_url(picture) for name, picture in _pictures(percept).items()},

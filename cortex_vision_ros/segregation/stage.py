@@ -1,19 +1,22 @@
 """The segregation stage: objects in each frame, tracked, with the robot's own body left out."""
 
-import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.settings import setting
+from cortex_vision_ros.base.stage import Stage, Status
+from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.gist.scene import Context
+from cortex_vision_ros.gist.stage import Gist, context_of
 from cortex_vision_ros.motion.body import Body, parse_volumes
-from cortex_vision_ros.motion.egomotion import Movement
+from cortex_vision_ros.motion.egomotion import Motion
+from cortex_vision_ros.segregation.blindness import why_too_near
 from cortex_vision_ros.segregation.objects import Segregation
 from cortex_vision_ros.segregation.segregate import SegregationSettings, segregate
 from cortex_vision_ros.segregation.tracking import Tracker
+from cortex_vision_ros.stereo.depth import Depth
 
 
 @dataclass(frozen=True)
@@ -32,27 +35,49 @@ class SegregatorSettings(SegregationSettings):
         parse_volumes(self.exclude)
 
 
-class Segregator:
-    def __init__(self, settings: SegregatorSettings, first_id: int = 1) -> None:
-        self.settings = settings
-        self._tracker = Tracker(itertools.count(first_id))
-        self._pose: Array | None = None
+@dataclass(frozen=True)
+class SegregationInputs:
+    frame: Frame
+    measured: Depth | None
+    body: Body
+    motion: Motion
+    gist: Gist | None
 
-    def find(self, image: Array, depth: Array, rig: StereoRig, body: Body, context: Context) -> Segregation:
-        """A known scene's own reach takes the place of `farthest`."""
-        if body.fault:
-            return Segregation(np.zeros(depth.shape, np.uint16), [], blind=body.fault)
-        settings, excluded = self.settings, body.excluded(depth, rig)
-        settings = replace(settings, farthest=context.reach) if context.reach > settings.nearest else settings
-        up = None if body.pose is None else body.pose[2, :3]
-        return replace(segregate(image, depth, rig, settings=settings, up=up, excluded=excluded), excluded=excluded)
 
-    def track(self, found: Segregation, rig: StereoRig, now: float, movement: Movement, body: Body) -> Segregation:
-        step = self._step(body.pose, movement)
-        return replace(found, objects=self._tracker.update(found.objects, now, step, rig, self.settings.memory))
+class SegregationStage(Stage[SegregationInputs, Segregation | None]):
+    def __init__(self, ids: Iterator[int]) -> None:
+        self._tracker = Tracker(ids)
+        self._last_motion: Motion | None = None
+        self._status = Status()
 
-    def _step(self, pose: Array | None, movement: Movement) -> Array | None:
-        last, self._pose = self._pose, pose
-        if pose is not None and last is not None:
-            return np.linalg.inv(pose) @ last
-        return None if movement.to_last is None else np.linalg.inv(movement.to_last)
+    def configure(self, settings: SegregatorSettings) -> None:
+        self._settings = settings
+
+    def step(self, inputs: SegregationInputs) -> Segregation | None:
+        """None for a frame with no depth."""
+        rig = inputs.frame.rig
+        if inputs.measured is None or rig is None:
+            self._status = Status(warning=f"no objects, for want of depth: {inputs.frame.fault}")
+            return None
+        found = self._find(inputs, inputs.measured, rig)
+        self._status = Status(found.blind, inputs.body.warning)
+        to_last = inputs.motion.since(self._last_motion).to_last
+        self._last_motion = inputs.motion
+        from_last = None if to_last is None else np.linalg.inv(to_last)
+        objects = self._tracker.update(found.objects, inputs.frame.seconds, from_last, rig, self._settings.memory)
+        return replace(found, objects=objects)
+
+    def status(self) -> Status:
+        return self._status
+
+    def _find(self, inputs: SegregationInputs, measured: Depth, rig: StereoRig) -> Segregation:
+        body = inputs.body
+        settings = self._settings
+        if cause := body.fault or why_too_near(measured, rig, body, settings.nearest):
+            return Segregation(np.zeros(measured.metres.shape, np.uint16), [], blind=cause)
+        reach = context_of(inputs.gist).reach
+        if reach > settings.nearest:  # a known scene's own
+            settings = replace(settings, farthest=reach)
+        excluded = body.excluded(measured.metres, rig)
+        found = segregate(inputs.frame.left, measured.metres, rig, settings=settings, up=body.up, excluded=excluded)
+        return replace(found, excluded=excluded)

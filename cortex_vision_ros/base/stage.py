@@ -1,0 +1,52 @@
+"""What every stage is. `graph.py` lists them, and says what each reads and writes."""
+
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+Inputs = TypeVar("Inputs")
+Output = TypeVar("Output")
+
+
+@dataclass(frozen=True)
+class Status:
+    """What a stage says of itself on /diagnostics."""
+
+    fault: str = ""  # why it gives nothing, or less than it should
+    warning: str = ""
+    note: str = ""  # no trouble, but worth knowing
+    facts: dict[str, str] = field(default_factory=dict)
+    stands: bool = False  # it is not about the last frame, so it holds when frames stop
+
+
+class Stage(Generic[Inputs, Output]):
+    """A stage owns all its policy: rates, staleness, resets, and what to do when blind.
+
+    Each also has a `configure`, with arguments of its own. That is called before the first step and whenever a
+    parameter or the gallery changes. It takes all the new values, or raises an InputError and keeps the old.
+    """
+
+    def step(self, inputs: Inputs) -> Output:
+        """Work on one frame. Frames may have been skipped since the last, and time may have jumped back."""
+        raise NotImplementedError
+
+    def status(self) -> Status:
+        return Status()
+
+
+class Pace:
+    """When a costly result is to be worked out afresh, by the frames' own clock."""
+
+    def __init__(self) -> None:
+        self._last_s: float | None = None
+
+    def is_due(self, now_s: float, max_rate_hz: float) -> bool:
+        """A rate of 0 is no limit."""
+        if self._last_s is None or max_rate_hz == 0:
+            return True
+        elapsed_s = now_s - self._last_s
+        if elapsed_s < 0:  # the bag looped
+            return True
+        return elapsed_s >= 0.9 / max_rate_hz  # a little early, so that stamp jitter skips no frame
+
+    def done(self, now_s: float) -> None:
+        self._last_s = now_s

@@ -1,0 +1,206 @@
+"""The stages, what each reads and writes, and how fresh each input must be.
+
+`Pipeline` and the nodes both walk this one description. They only carry data, so they cannot disagree.
+A product's name is that of a field of `Percept`, and of the stage's inputs. `raw` and `body` come from outside.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, Generic, TypeVar
+
+from cortex_vision_ros.attention.saliency_stage import SaliencyInputs, SaliencyStage
+from cortex_vision_ros.attention.stage import AttentionInputs, AttentionStage
+from cortex_vision_ros.base.stage import Stage
+from cortex_vision_ros.camera.stage import RetinaInputs, RetinaStage
+from cortex_vision_ros.gist.scene import Context
+from cortex_vision_ros.gist.stage import GistInputs, GistStage
+from cortex_vision_ros.motion.stage import MotionInputs, MotionStage
+from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
+from cortex_vision_ros.recognition.recogniser import Recogniser
+from cortex_vision_ros.recognition.stage import CategorisationInputs, CategorisationStage, category_names
+from cortex_vision_ros.segregation.stage import SegregationInputs, SegregationStage
+from cortex_vision_ros.stereo.stage import DisparityInputs, DisparityStage
+from cortex_vision_ros.viewer.stage import ViewerInputs, ViewerStage
+
+StageT = TypeVar("StageT", bound=Stage[Any, Any])
+Products = dict[str, Any]  # by name; each has the type of the `Percept` field of that name
+
+
+@dataclass(frozen=True)
+class Services:
+    """What a stage is made with. The defaults are those offline, where every run gives the same."""
+
+    new_ids: Callable[[], Iterator[int]] = lambda: itertools.count(1)
+    background: Executor | None = None  # for slow jobs; with none, they are done at once
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a stage is configured with."""
+
+    parameters: Parameters
+    gallery: Gallery | None = None
+    catalogue: Catalogue = field(default_factory=Catalogue)
+    recogniser: Recogniser | None = None  # the caller's own, in place of the gallery's objects
+
+    @property
+    def categories(self) -> list[str]:
+        return category_names(self.parameters.categorisation, self.catalogue, self.recogniser)
+
+    @property
+    def scene_contexts(self) -> dict[str, Context]:
+        """Of the taught scenes that tell the later stages anything."""
+        return {name: thing.context for name, thing in self.catalogue.things.items() if thing.context != Context()}
+
+
+class Freshness(Enum):
+    THIS_FRAME = auto()
+    LATEST = auto()  # of this frame, or if its writer skipped that, of the last one before
+    EARLIER = auto()  # of the last frame before this one, so that nothing waits for it
+
+
+@dataclass(frozen=True)
+class Read:
+    product: str
+    freshness: Freshness = Freshness.THIS_FRAME
+    optional: bool = False  # the stage goes on with None while the writer is dead or stalled
+    max_age: float = 0.0  # seconds; an older one is None
+    passive: bool = False  # reading it is no reason for its writer to work
+    needed: Callable[[Setup], bool] = lambda _: True
+    both_eyes: bool = False  # a frame with its right image or its own depth
+
+    def accepts(self, stamp: int, frame_stamp: int) -> bool:
+        """Whether a product of that stamp may serve this frame. Both are nanoseconds."""
+        age = frame_stamp - stamp
+        if age == 0:
+            return self.freshness is not Freshness.EARLIER
+        return 0 < age <= self.max_age * 1e9
+
+
+@dataclass(frozen=True)
+class Step(Generic[StageT]):
+    node: str
+    writes: str
+    reads: tuple[Read, ...]
+    inputs: type  # a dataclass with a field for each read
+    make: Callable[[Services], StageT]
+    configure: Callable[[StageT, Setup], None]
+    reads_gallery: bool = False
+    on_request: bool = False  # `Pipeline.process` leaves it out
+
+    def run(self, stage: StageT, products: Products) -> Any:
+        return stage.step(self.inputs(**{read.product: products.get(read.product) for read in self.reads}))
+
+
+def _optional(product: str) -> Read:
+    return Read(product, optional=True)
+
+
+FRAME = Read("frame")
+LATEST_GIST = Read("gist", Freshness.LATEST, optional=True, max_age=0.5)
+SCENE = Read("gist", Freshness.EARLIER, max_age=5.0, needed=lambda setup: bool(setup.scene_contexts))
+SCAN_PATH = Read("attended", Freshness.EARLIER, max_age=2.0, passive=True)
+
+# Each comes after those whose products of this frame it reads.
+STEPS: tuple[Step[Any], ...] = (
+    Step(
+        node="retina",
+        writes="frame",
+        reads=(Read("raw"),),
+        inputs=RetinaInputs,
+        make=lambda _: RetinaStage(),
+        configure=lambda stage, setup: stage.configure(setup.parameters.retina),
+    ),
+    Step(
+        node="disparity",
+        writes="measured",
+        reads=(Read("frame", both_eyes=True),),
+        inputs=DisparityInputs,
+        make=lambda _: DisparityStage(),
+        configure=lambda stage, setup: stage.configure(
+            setup.parameters.disparity, setup.parameters.segregation.nearest
+        ),
+    ),
+    Step(
+        node="segregation",
+        writes="motion",
+        reads=(FRAME, Read("measured"), Read("body")),
+        inputs=MotionInputs,
+        make=lambda _: MotionStage(),
+        configure=lambda _stage, _setup: None,
+    ),
+    Step(
+        node="gist",
+        writes="gist",
+        reads=(FRAME,),
+        inputs=GistInputs,
+        reads_gallery=True,
+        make=lambda _: GistStage(),
+        configure=lambda stage, setup: stage.configure(
+            setup.parameters.gist, setup.gallery.scenes() if setup.gallery else {}, setup.scene_contexts
+        ),
+    ),
+    Step(
+        node="segregation",
+        writes="found",
+        reads=(FRAME, Read("measured"), Read("body"), Read("motion"), SCENE),
+        inputs=SegregationInputs,
+        reads_gallery=True,
+        make=lambda services: SegregationStage(services.new_ids()),
+        configure=lambda stage, setup: stage.configure(setup.parameters.segregation),
+    ),
+    Step(
+        node="attention",
+        writes="glance",
+        reads=(FRAME, _optional("measured"), _optional("motion"), LATEST_GIST),
+        inputs=SaliencyInputs,
+        make=lambda _: SaliencyStage(),
+        configure=lambda stage, setup: stage.configure(setup.parameters.attention.max_rate),
+    ),
+    Step(
+        node="categorisation",
+        writes="categorised",
+        reads=(FRAME, Read("measured"), Read("found"), SCAN_PATH, SCENE),
+        inputs=CategorisationInputs,
+        reads_gallery=True,
+        make=lambda services: CategorisationStage(services.new_ids(), services.background),
+        configure=lambda stage, setup: stage.configure(
+            setup.parameters.categorisation, setup.gallery, setup.catalogue, setup.recogniser
+        ),
+    ),
+    Step(
+        node="attention",
+        writes="attended",
+        reads=(FRAME, Read("glance"), *map(_optional, ("measured", "motion", "found", "categorised")), LATEST_GIST),
+        inputs=AttentionInputs,
+        reads_gallery=True,
+        make=lambda _: AttentionStage(),
+        configure=lambda stage, setup: stage.configure(setup.parameters.attention, setup.categories),
+    ),
+    Step(
+        node="viewer",
+        writes="picture",
+        reads=(FRAME, *map(_optional, ("motion", "found", "categorised", "attended")), LATEST_GIST),
+        inputs=ViewerInputs,
+        make=lambda _: ViewerStage(),
+        configure=lambda stage, setup: stage.configure(setup.parameters.viewer),
+        on_request=True,
+    ),
+)
+WRITERS = {step.writes: step for step in STEPS}
+
+
+def steps_of(node: str) -> list[Step[Any]]:
+    return [step for step in STEPS if step.node == node]
+
+
+def reads_of(node: str, setup: Setup) -> list[Read]:
+    """What a node's stages read, but for what they write themselves."""
+    steps = steps_of(node)
+    own = {step.writes for step in steps}
+    reads = [read for step in steps for read in step.reads if read.product not in own and read.needed(setup)]
+    return list(dict.fromkeys(reads))

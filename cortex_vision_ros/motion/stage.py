@@ -1,0 +1,46 @@
+"""The motion stage: the camera's movement, worked out once for all the stages that need it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.base.stage import Stage
+from cortex_vision_ros.camera.retina import Frame
+from cortex_vision_ros.motion.body import Body
+from cortex_vision_ros.motion.egomotion import Motion
+from cortex_vision_ros.motion.flow import Flow, flow_between, rigid_step
+from cortex_vision_ros.stereo.depth import Depth
+
+
+@dataclass(frozen=True)
+class MotionInputs:
+    frame: Frame
+    measured: Depth | None
+    body: Body
+
+
+class MotionStage(Stage[MotionInputs, Motion]):
+    def __init__(self) -> None:
+        self._path: Motion | None = None
+        self._pose: Array | None = None
+
+    def step(self, inputs: MotionInputs) -> Motion:
+        here = Motion.starting_at(inputs.frame.stamp, inputs.frame.left)
+        path = self._path
+        if path is None or path.stamp >= here.stamp or path.thumbnail.shape != here.thumbnail.shape:
+            self._path = here
+        else:
+            flow = flow_between(path.thumbnail, here.thumbnail, here.scale)
+            homography = flow.homography if flow else None
+            self._path = path.followed_by(here, homography, self._rigid_step(flow, inputs))
+        self._pose = inputs.body.pose
+        return self._path
+
+    def _rigid_step(self, flow: Flow | None, inputs: MotionInputs) -> Array | None:
+        """From the robot's own poses where it gives them, and otherwise from the images."""
+        if inputs.body.pose is not None and self._pose is not None:
+            return np.linalg.inv(self._pose) @ inputs.body.pose
+        if flow and inputs.measured and inputs.frame.rig:
+            return rigid_step(flow, inputs.measured.metres, inputs.frame.rig)
+        return None

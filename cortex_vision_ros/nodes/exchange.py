@@ -1,0 +1,50 @@
+"""How nodes that share a process hand products on: by reference, with no copy and no message."""
+
+import threading
+from collections.abc import Callable
+
+import numpy as np
+
+from cortex_vision_ros.graph import Read
+from cortex_vision_ros.nodes.joining import Delivery
+
+
+class Exchange:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._feeds: list[LocalFeed] = []
+
+    def is_demanded(self, product: str) -> bool:
+        return any(not feed.read.passive for feed in self._feeds_of(product))
+
+    def hand_on(self, product: str, stamp: int, number: int, value: object) -> None:
+        """Nobody may change the value afterwards."""
+        fields = getattr(value, "__dict__", {}).values()
+        size = sum(field.nbytes for field in fields if isinstance(field, np.ndarray))
+        for feed in self._feeds_of(product):
+            feed.deliver(Delivery(stamp, number, lambda: value, size))
+
+    def join(self, feed: "LocalFeed") -> None:
+        with self._lock:
+            self._feeds.append(feed)
+
+    def leave(self, feed: "LocalFeed") -> None:
+        with self._lock:
+            self._feeds.remove(feed)
+
+    def _feeds_of(self, product: str) -> "list[LocalFeed]":
+        with self._lock:
+            return [feed for feed in self._feeds if feed.read.product == product]
+
+
+class LocalFeed:
+    """`deliver` is called on the writer's thread."""
+
+    def __init__(self, exchange: Exchange, read: Read, deliver: Callable[[Delivery], None]) -> None:
+        self.read = read
+        self.deliver = deliver
+        self._exchange = exchange
+        exchange.join(self)
+
+    def close(self) -> None:
+        self._exchange.leave(self)

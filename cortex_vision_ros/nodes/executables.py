@@ -1,0 +1,95 @@
+"""The executables: one for each node, and `composed_node` for all of them in one process."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+import time
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+from cortex_vision_ros.nodes import resources, run_folder
+from cortex_vision_ros.nodes.arguments import Arguments
+from cortex_vision_ros.nodes.resources import COMPOSED
+from cortex_vision_ros.nodes.transport import profile_for
+from cortex_vision_ros.parameter_files import NODES
+
+BAD_SETTINGS = 2
+LAST_CHANCE = 1.0  # seconds for a clean stop; a kernel that is being compiled cannot be interrupted
+
+
+def main(process: str, words: list[str]) -> NoReturn:
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    parent = os.getppid() if run_folder.is_supervised() else None
+    threading.Thread(target=_watch, args=(stopping, parent), daemon=True).start()
+    status = _serve(process, Arguments.split(words), stopping)
+    sys.stderr.flush()
+    os._exit(status)  # without waiting for a download or for learning
+
+
+def _watch(stopping: threading.Event, parent: int | None) -> None:
+    """Stop with the process that started the graph, even if that was killed."""
+    while not stopping.wait(0.5) and parent in (None, os.getppid()):
+        pass
+    stopping.set()
+    time.sleep(LAST_CHANCE)
+    os._exit(0)
+
+
+def _serve(process: str, arguments: Arguments, stopping: threading.Event) -> int:
+    resources.budget(process)
+    gc.disable()  # what the imports make lives for good, and searching it for cycles only delays a restart
+    import rclpy
+    from rclpy.signals import SignalHandlerOptions
+
+    from cortex_vision_ros.nodes.exchange import Exchange
+    from cortex_vision_ros.nodes.stage_node import StageNode
+
+    resources.keep_freed_memory()
+    with profile_for(process, run_folder.count_start(process)):
+        rclpy.init(args=[process, *arguments.for_ros], signal_handler_options=SignalHandlerOptions.NO)
+        if process == COMPOSED:
+            exchange = Exchange()
+            nodes = [StageNode(role, arguments, exchange) for role in NODES]
+        else:
+            nodes = [StageNode(process, arguments)]
+    # Under a supervisor a node stays, and says what is wrong: ending would only have it started again.
+    if not run_folder.is_supervised() and all(node.refusal for node in nodes):
+        print(f"error: {nodes[0].refusal}", file=sys.stderr)
+        return BAD_SETTINGS
+    gc.freeze()
+    gc.enable()
+    threads = [threading.Thread(target=node.serve, args=(stopping.is_set,)) for node in nodes[1:]]
+    for thread in threads:
+        thread.start()
+    nodes[0].serve(stopping.is_set)
+    for thread in threads:
+        thread.join()
+    for node in nodes:
+        node.destroy_node()
+    rclpy.shutdown()
+    return 0
+
+
+def _executable(process: str) -> NoReturn:
+    """colcon's scripts start the system's Python, which lacks our dependencies: those are in the active environment."""
+    environment = os.environ.get("VIRTUAL_ENV")
+    if environment and sys.prefix == sys.base_prefix and not run_folder.is_supervised():
+        python = Path(environment, "bin/python")
+        if python.exists() and Path(environment, "pyvenv.cfg").exists():
+            os.execv(python, [str(python), *sys.argv])
+    main(process, sys.argv[1:])
+
+
+retina_node = partial(_executable, "retina")
+gist_node = partial(_executable, "gist")
+disparity_node = partial(_executable, "disparity")
+segregation_node = partial(_executable, "segregation")
+attention_node = partial(_executable, "attention")
+categorisation_node = partial(_executable, "categorisation")
+viewer_node = partial(_executable, "viewer")
+composed_node = partial(_executable, COMPOSED)

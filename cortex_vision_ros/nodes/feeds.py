@@ -1,0 +1,137 @@
+"""A product as it comes over topics: from one of our nodes, or as bare images from someone else's."""
+
+import itertools
+import time
+from collections.abc import Callable
+from functools import partial
+
+from rclpy.node import Node
+
+from cortex_vision_ros.base import images
+from cortex_vision_ros.camera.retina import Frame
+from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.graph import Read
+from cortex_vision_ros.messages import details
+from cortex_vision_ros.messages.camera_info import rectified_rig, values_of
+from cortex_vision_ros.messages.details import Details
+from cortex_vision_ros.messages.images import depth_of, picture_of
+from cortex_vision_ros.messages.types import IMAGE, INFO, Message, deserialise, peek_stamp
+from cortex_vision_ros.nodes.joining import Delivery, Shelf
+from cortex_vision_ros.nodes.subscriptions import MatchedSubscriptions, full_topic_name, subscribe_raw
+from cortex_vision_ros.stereo.depth import Depth
+
+QUEUE = 5
+DISCOVERY = 2.0  # seconds within which all the topics of one node are found
+INFO_TOPICS = ("left/camera_info", "right/camera_info")
+
+
+class TopicFeed:
+    def __init__(self, node: Node, read: Read, deliver: Callable[[Delivery], None], hear: Callable[[], None]) -> None:
+        """`hear` is told of every message, and `deliver` of every product that is whole."""
+        self._node = node
+        self._read = read
+        self._deliver = deliver
+        self._hear = hear
+        self._topics = details.image_topics(read)
+        self._images: dict[str, Shelf[bytes]] = {name: Shelf() for name in self._topics}
+        self._details: Shelf[Details] = Shelf()
+        self._details_topic = details.details_topic(read.product, read.passive)
+        self._subscription = subscribe_raw(node, details.KIND, self._details_topic, self._keep_details, QUEUE)
+        self._matched = MatchedSubscriptions(node, self._keep, QUEUE)
+        self._foreign: _ForeignImages | None = None
+        self._last_ours = time.monotonic()
+        self.tend()
+
+    def tend(self) -> None:
+        """Call it often: publishers come and go."""
+        wanted: dict[str, tuple[str, ...]] = dict.fromkeys(self._topics.values(), (IMAGE,))
+        if not self._is_foreign():
+            self._foreign = None
+            self._last_ours = time.monotonic()
+        elif time.monotonic() - self._last_ours > DISCOVERY:
+            self._foreign = self._foreign or _ForeignImages(self._read)
+            wanted.update(dict.fromkeys(self._foreign.info_topics, (INFO,)))
+        self._matched.listen(wanted)
+
+    def close(self) -> None:
+        self._node.destroy_subscription(self._subscription)
+        self._matched.listen({})
+
+    def _is_foreign(self) -> bool:
+        if self._read.product not in ("frame", "measured") or self._is_published(self._details_topic):
+            return False
+        return any(map(self._is_published, self._topics.values()))
+
+    def _is_published(self, topic: str) -> bool:
+        return bool(self._node.count_publishers(full_topic_name(self._node, topic)))
+
+    def _keep_details(self, data: bytes) -> None:
+        self._hear()
+        self._foreign = None
+        message = Details.read(data)
+        self._details.put(message.stamp, message)
+        self._deliver_if_whole(message.stamp)
+
+    def _keep(self, topic: str, kind: str, data: bytes) -> None:
+        self._hear()
+        if kind == INFO:
+            if self._foreign:
+                self._foreign.infos[topic] = deserialise(INFO, data)
+            return
+        name = next(name for name, own in self._topics.items() if own == topic)
+        stamp = peek_stamp(data)
+        self._images[name].put(stamp, data, len(data))
+        self._deliver_if_whole(stamp)
+
+    def _deliver_if_whole(self, stamp: int) -> None:
+        here = {name: shelf.items[stamp] for name, shelf in self._images.items() if stamp in shelf.items}
+        size = sum(map(len, here.values()))
+        message = self._details.items.get(stamp)
+        if message and all(name in here for name in message.images if name in self._topics):
+            own = {name: data for name, data in here.items() if name in message.images}
+            self._deliver(Delivery(stamp, message.number, partial(message.product, own), size))
+        elif self._foreign and self._foreign.is_whole(here):
+            self._deliver(Delivery(stamp, next(self._foreign.numbers), partial(self._foreign.product, here), size))
+        else:
+            return
+        self._details.forget_before(stamp + 1)
+        for shelf in self._images.values():
+            shelf.forget_before(stamp + 1)
+
+
+class _ForeignImages:
+    """Rectified images or depth that another package publishes, taken as they are and joined by equal stamps."""
+
+    def __init__(self, read: Read) -> None:
+        self._read = read
+        self.info_topics = INFO_TOPICS if read.product == "frame" else ()
+        self.infos: dict[str, Message] = {}
+        self.numbers = itertools.count()
+        self._rig: StereoRig | None = None
+        self._rig_values: object = None
+
+    def is_whole(self, here: dict[str, bytes]) -> bool:
+        if self._read.product == "measured":
+            return "metres" in here
+        return "left" in here and (len(here) > 1 or not self._read.both_eyes)
+
+    def product(self, here: dict[str, bytes]) -> Frame | Depth:
+        messages = {name: deserialise(IMAGE, data) for name, data in here.items()}
+        if self._read.product == "measured":
+            return Depth(depth_of(messages["metres"]))
+        eyes = [images.checked(picture_of(messages[name])) for name in ("left", "right") if name in messages]
+        depth = depth_of(messages["depth"]) if "depth" in messages else None
+        stamp = peek_stamp(here["left"])
+        frame_id = messages["left"].header.frame_id
+        needed = INFO_TOPICS[: len(eyes)]
+        if silent := [topic for topic in needed if topic not in self.infos]:
+            return Frame(stamp, eyes[0], frame_id=frame_id, fault=f"nothing came on {silent[0]}: publish or remap it")
+        rig = self._rig_of([self.infos[topic] for topic in needed]).at_size(images.size_of(eyes[0]))
+        return Frame(stamp, eyes[0], eyes[1] if len(eyes) == 2 else None, depth, rig, frame_id)
+
+    def _rig_of(self, infos: list[Message]) -> StereoRig:
+        values = [values_of(info) for info in infos]
+        if self._rig is None or values != self._rig_values:
+            self._rig = rectified_rig(*infos)
+            self._rig_values = values
+        return self._rig

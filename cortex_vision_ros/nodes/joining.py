@@ -1,0 +1,123 @@
+"""A node's inputs, joined by stamp.
+
+Stages drop frames on their own, yet their frames always meet: each node keeps the earlier stages' products until
+the slowest one of the same stamp arrives.
+"""
+
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from cortex_vision_ros.graph import Freshness, Products, Read
+
+Item = TypeVar("Item")
+
+MOST_KEPT = 60  # frames of one input
+MOST_BYTES = 200 << 20
+OVERDUE = 1.5  # seconds for which an optional input is awaited, or twice as long as it last took
+LONGEST_WAIT = 10.0
+
+
+class Shelf(Generic[Item]):
+    """The last items of one topic or product, by stamp, oldest first."""
+
+    def __init__(self) -> None:
+        self.items: OrderedDict[int, Item] = OrderedDict()
+
+    def put(self, stamp: int, item: Item, size: int = 1) -> None:
+        """`size` is its bytes."""
+        if self.items and stamp < next(reversed(self.items)):  # time jumped back
+            self.items.clear()
+        self.items[stamp] = item
+        while len(self.items) > max(2, min(MOST_KEPT, MOST_BYTES // max(size, 1))):
+            self.items.popitem(last=False)
+
+    def forget_before(self, stamp: int) -> None:
+        while self.items and next(iter(self.items)) < stamp:
+            self.items.popitem(last=False)
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """One product of one frame."""
+
+    stamp: int  # nanoseconds
+    number: int  # counts its writer's frames
+    load: Callable[[], object]  # decodes it: a frame that is skipped costs nothing
+    size: int  # bytes
+
+
+class Joiner:
+    """The first read is the frame. Times are seconds on any steady clock."""
+
+    def __init__(self, reads: Sequence[Read], now: float) -> None:
+        self.reads = list(reads)
+        self._shelves: dict[Read, Shelf[Delivery]] = {read: Shelf() for read in reads}
+        self._frames = self._shelves[self.reads[0]]
+        self._arrivals: Shelf[float] = Shelf()
+        self._last_arrival = now
+        self._unanswered_since: dict[Read, float] = {}
+        self._lags = dict.fromkeys(reads, 0.0)
+        self._last_number: int | None = None
+        self.skipped = 0  # frames between the last two that were taken
+
+    def add(self, read: Read, delivery: Delivery, now: float) -> None:
+        self._shelves[read].put(delivery.stamp, delivery, delivery.size)
+        if read == self.reads[0]:
+            self._arrivals.put(delivery.stamp, now)
+            self._last_arrival = now
+            for other in self.reads[1:]:
+                if delivery.stamp not in self._shelves[other].items:
+                    self._unanswered_since.setdefault(other, now)
+        else:
+            self._unanswered_since.pop(read, None)
+            self._lags[read] = now - self._arrivals.items.get(delivery.stamp, now)
+
+    def take(self, now: float) -> Products | None:
+        """The inputs of the newest frame that has them all. It and the older ones are forgotten."""
+        awaited = [read for read in self.reads[1:] if self._is_awaited(read, now)]
+        for stamp, frame in reversed(self._frames.items.items()):
+            if all(self._has_reached(read, stamp) for read in awaited):
+                self._count_skipped(frame.number)
+                chosen = {read.product: self._choose(read, stamp) for read in self.reads}
+                return {product: delivery.load() if delivery else None for product, delivery in chosen.items()}
+        return None
+
+    def missing(self, now: float) -> list[str]:
+        """The products that are late, or that never came."""
+        if now - self._last_arrival > 2 * OVERDUE:
+            return [self.reads[0].product]
+        return [
+            read.product
+            for read in self.reads[1:]
+            if read.freshness is not Freshness.EARLIER and self._is_overdue(read, now)
+        ]
+
+    def _is_overdue(self, read: Read, now: float) -> bool:
+        patience = min(max(OVERDUE, 2 * self._lags[read]), LONGEST_WAIT)
+        return now - self._unanswered_since.get(read, now) > patience
+
+    def _is_awaited(self, read: Read, now: float) -> bool:
+        if read.freshness is Freshness.EARLIER:
+            return False
+        return not (read.optional and self._is_overdue(read, now))
+
+    def _has_reached(self, read: Read, stamp: int) -> bool:
+        stamps = self._shelves[read].items
+        if read.freshness is Freshness.THIS_FRAME:
+            return stamp in stamps
+        return bool(stamps) and next(reversed(stamps)) >= stamp
+
+    def _choose(self, read: Read, stamp: int) -> Delivery | None:
+        shelf = self._shelves[read]
+        chosen = next((item for item in reversed(shelf.items.values()) if read.accepts(item.stamp, stamp)), None)
+        if read.freshness is Freshness.THIS_FRAME:
+            shelf.forget_before(stamp + 1)
+        elif chosen:
+            shelf.forget_before(chosen.stamp)  # it may serve the next frame too
+        return chosen
+
+    def _count_skipped(self, number: int) -> None:
+        self.skipped = 0 if self._last_number is None else max(number - self._last_number - 1, 0)
+        self._last_number = number

@@ -1,0 +1,49 @@
+"""The graph's processes, for the launch files and for `cortex-vision run`. It imports no ROS and no stage."""
+
+import json
+import re
+import sys
+from dataclasses import dataclass
+
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.nodes.resources import COMPOSED
+from cortex_vision_ros.parameter_files import EVERY_NODE, NAMESPACE, NODES, Values
+
+RESPAWN_DELAY = 0.2  # seconds
+LONGEST_NAMESPACE = 150  # with a node's longest service, DDS's names must stay under 255
+
+
+@dataclass(frozen=True)
+class Process:
+    name: str
+    command: list[str]
+
+
+def process_names(composed: bool) -> list[str]:
+    """The executable of each is its name with _node."""
+    return [COMPOSED] if composed else list(NODES)
+
+
+def checked_namespace(namespace: str) -> str:
+    """As an absolute one."""
+    if len(namespace) > LONGEST_NAMESPACE or not re.fullmatch(r"/?([A-Za-z_]\w*(/|$))*", namespace, re.ASCII):
+        raise InputError(f"the namespace is {namespace!r:.80}: use up to {LONGEST_NAMESPACE} letters, digits, _ and /")
+    return "/" + namespace.strip("/")
+
+
+def parameter_arguments(values: Values) -> list[str]:
+    """As they follow --ros-args."""
+    arguments = []
+    for node, own in values.items():
+        prefix = "" if node == EVERY_NODE else f"{node}:"
+        for name, value in own.items():
+            arguments += ["-p", f"{prefix}{name}:={json.dumps(value, ensure_ascii=False, default=str)}"]
+    return arguments
+
+
+def processes(values: Values, namespace: str = NAMESPACE, composed: bool = False) -> list[Process]:
+    arguments = ["--ros-args", "-r", f"__ns:={checked_namespace(namespace)}", *parameter_arguments(values)]
+    return [
+        Process(name, [sys.executable, "-m", "cortex_vision_ros.nodes", name, *arguments])
+        for name in process_names(composed)
+    ]

@@ -1,0 +1,42 @@
+"""How a node's process shares the machine: threads, priority and memory. It imports no NumPy."""
+
+import ctypes
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from cortex_vision_ros.parameter_files import ONE_THREAD
+
+COMPOSED = "composed"
+# Depth gets every core. The others get one thread each, and yield to it when the cores are busy.
+NICENESS = {"retina": 0, "disparity": 0, "segregation": 3, "categorisation": 3, "gist": 8, "attention": 8, "viewer": 10}
+M_TRIM_THRESHOLD = -1  # glibc's names
+M_MMAP_THRESHOLD = -3
+
+
+def budget(process: str) -> None:
+    """Before NumPy, OpenCV and Numba are imported."""
+    os.environ.update(ONE_THREAD)
+    if process not in ("disparity", COMPOSED):
+        os.environ["NUMBA_NUM_THREADS"] = "1"
+
+
+def keep_freed_memory() -> None:
+    """Otherwise glibc gives each freed image back to the kernel, and every page of the next one faults."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(M_TRIM_THRESHOLD, 128 << 20)
+
+
+def release_freed_memory() -> None:
+    """Now and then, so that a passing backlog of frames is not paid for ever after."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
+def lower_priority(node: str) -> None:
+    """Of every thread in this process, since Linux keeps one for each."""
+    niceness = os.nice(0) + NICENESS[node]
+    for thread in Path("/proc/self/task").glob("*"):
+        with suppress(OSError):  # it ended meanwhile
+            os.setpriority(os.PRIO_PROCESS, int(thread.name), niceness)

@@ -1,0 +1,97 @@
+"""Where a node's inputs come from: the camera for the retina, and for the rest other nodes and the robot."""
+
+from typing import Protocol
+
+from rclpy.node import Node
+
+from cortex_vision_ros.base.stage import Status
+from cortex_vision_ros.graph import WRITERS, Products, Setup, reads_of
+from cortex_vision_ros.nodes.camera_source import CameraSource
+from cortex_vision_ros.nodes.exchange import Exchange
+from cortex_vision_ros.nodes.inbox import Ears, Inbox
+from cortex_vision_ros.nodes.robot_source import RobotSource
+from cortex_vision_ros.nodes.subscriptions import full_topic_name
+from cortex_vision_ros.parameters import Parameters
+
+
+class Source(Protocol):
+    @property
+    def dropped(self) -> int:
+        """Frames that were skipped, so far."""
+
+    @property
+    def pause(self) -> float | None:
+        """Seconds after which to try `take` again even if nothing is heard; None if there is no need."""
+
+    def configure(self, setup: Setup) -> None:
+        """Take it, or raise an InputError and keep the old."""
+
+    def fitted(self, setup: Setup) -> Setup:
+        """As the stages are to have it."""
+
+    def listen(self, active: bool, healthy: bool) -> bool:
+        """Whether frames are now expected. `healthy` is whether the last one was good. Call it often."""
+
+    def take(self) -> Products | None:
+        """The next frame's inputs, if they have come. Raises an InputError if they cannot be read."""
+
+    def finished(self) -> None:
+        """That frame has been worked on."""
+
+    def status(self, starved: bool) -> Status:
+        """What is not coming. `starved` is whether frames are expected, and have stopped."""
+
+
+def source_for(node: Node, role: str, ears: Ears, exchange: Exchange | None) -> Source:
+    outside = {read.product for read in reads_of(role, Setup(Parameters())) if read.product not in WRITERS}
+    if "raw" in outside:
+        return CameraSource(node, ears)
+    return NodeSource(node, role, Inbox(node, ears, exchange), RobotSource(node, ears) if "body" in outside else None)
+
+
+class NodeSource:
+    def __init__(self, node: Node, role: str, inbox: Inbox, robot: RobotSource | None) -> None:
+        self._node = node
+        self._role = role
+        self._inbox = inbox
+        self._robot = robot
+        self._setup = Setup(Parameters())
+
+    @property
+    def dropped(self) -> int:
+        return self._inbox.dropped
+
+    @property
+    def pause(self) -> float | None:
+        return self._robot.pause if self._robot else None
+
+    def configure(self, setup: Setup) -> None:
+        if self._robot and setup.parameters.segregation.mask_topic:
+            full_topic_name(self._node, setup.parameters.segregation.mask_topic)
+        self._setup = setup
+
+    def fitted(self, setup: Setup) -> Setup:
+        return setup
+
+    def listen(self, active: bool, healthy: bool) -> bool:
+        reads = [read for read in reads_of(self._role, self._setup) if read.product in WRITERS]
+        self._inbox.listen(reads if active else [])
+        if self._robot:
+            self._robot.listen(self._setup.parameters.segregation if active else None)
+        return active
+
+    def take(self) -> Products | None:
+        if self._robot is None:
+            return self._inbox.take()
+        if self._robot.pause is None and (products := self._inbox.take()):
+            self._robot.hold(products)
+        return self._robot.take(self._setup.parameters.segregation)
+
+    def finished(self) -> None:
+        """Nothing here depends on how long a frame takes."""
+
+    def status(self, starved: bool) -> Status:
+        late = self._inbox.why_late()
+        if starved and not late:
+            return Status(warning="waiting for a frame on all its inputs")
+        return Status(warning=late)

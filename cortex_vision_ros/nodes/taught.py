@@ -1,0 +1,32 @@
+"""The gallery, as a running node watches it. One that cannot be read is reported, and stops nothing."""
+
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
+
+PATIENCE = 0.2  # seconds to wait for a teacher, since frames wait too
+
+
+class Taught:
+    def __init__(self, path: str, is_read: bool) -> None:
+        self.path = path
+        self.gallery: Gallery | None = None  # once it has been read
+        self.catalogue = Catalogue()
+        self.fault = ""
+        self._is_read = is_read
+        self._watched: Gallery | None = None
+
+    def refresh(self) -> bool:
+        """Whether something has been taught, renamed or forgotten since this was last asked."""
+        try:
+            if self._watched is None:
+                self._watched = Gallery(self.path, PATIENCE)
+                self.path = str(self._watched.path)
+            if not self._is_read or not (self._watched.changed() or self.fault):
+                return False
+            self.catalogue = self._watched.catalogue()
+        except InputError as error:
+            self.fault = str(error) if self._is_read else ""
+            return False
+        self.gallery = self.gallery or Gallery(self.path)
+        self.fault = ""
+        return True

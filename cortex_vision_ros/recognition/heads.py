@@ -1,0 +1,52 @@
+"""Where in a frame a face is to be recognised."""
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.gist.faces import Window, find_faces
+from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
+
+SHORTEST_HEAD = 0.12  # metres
+LONGEST_HEAD = 0.35
+HEAD_PROPORTIONS = np.array([1, 1.3, 1])
+
+
+def face_on(image: Array, found: Segregation, proto_object: ProtoObject) -> Window | None:
+    """A detected face on the object, or the middle of an upright oval of a head's size (Martins 2013, 7.2)."""
+    if not proto_object.label:
+        return proto_object.window
+    x, y, width, height = proto_object.window
+    left = max(x - width // 4, 0)
+    top = max(y - height // 4, 0)
+    faces = find_faces(image[top : y + height * 5 // 4, left : x + width * 5 // 4], 160)
+    if faces:
+        face_x, face_y, side, _ = faces[0]
+        return left + face_x, top + face_y, side, side
+    if _is_head_shaped(found, proto_object):
+        return x, y + (height - width) * 2 // 3, width, width
+    return None
+
+
+def _is_head_shaped(found: Segregation, proto_object: ProtoObject) -> bool:
+    _, _, width, height = proto_object.window
+    if height <= 1.1 * width or not SHORTEST_HEAD < proto_object.size.max() < LONGEST_HEAD:
+        return False
+    oval = cv2.ellipse(np.zeros((height, width), np.uint8), ((width / 2, height / 2), (width, height), 0), 1, -1) > 0
+    mask = found.labels[proto_object.region] == proto_object.label
+    return bool((mask & oval).sum() > 0.85 * (mask | oval).sum())
+
+
+def loose_faces(image: Array, depth: Array, rig: StereoRig, found: Segregation) -> list[ProtoObject]:
+    """Faces that are on no proto-object, with label 0: a whole person is too large, and usually too far, to be one."""
+    heads = []
+    for x, y, side, _ in find_faces(image, 400):
+        middle = np.s_[y + side // 4 : y + 3 * side // 4, x + side // 4 : x + 3 * side // 4]
+        known = depth[middle][depth[middle] > 0]
+        if len(known) and not found.labels[middle].any():
+            distance = float(np.median(known))
+            size = HEAD_PROPORTIONS * side * distance / rig.focal
+            center = rig.point_at(x + side / 2, y + side / 2, distance + size[2] / 2)
+            heads.append(ProtoObject(0, center, size, np.eye(3), 1.0, (x, y, side, side), 0.03 * distance))
+    return heads

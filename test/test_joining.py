@@ -1,0 +1,130 @@
+"""A node's inputs are joined by stamp, whatever the other nodes skip."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from live import PATIENCE
+from rclpy.duration import Duration
+from scenes import RIG, table
+
+from cortex_vision_ros import Pipeline, Recogniser
+from cortex_vision_ros.camera.retina import Frame
+from cortex_vision_ros.graph import FRAME, LATEST_GIST, SCAN_PATH, STEPS, WRITERS, Freshness, Read
+from cortex_vision_ros.messages import details, plain
+from cortex_vision_ros.messages.details import Details
+from cortex_vision_ros.messages.topics import TOPICS, encode
+from cortex_vision_ros.motion.body import Body
+from cortex_vision_ros.nodes.inbox import Ears, Inbox
+from cortex_vision_ros.nodes.joining import Delivery, Joiner
+from cortex_vision_ros.nodes.subscriptions import ros_type
+from cortex_vision_ros.percept import Percept
+from cortex_vision_ros.stereo.depth import Depth
+
+DEPTH = Read("measured")
+OBJECTS = Read("found", optional=True)
+PERIOD = 10**8
+
+
+def add(joiner, read, *frames, now=0.0):
+    for frame in frames:
+        joiner.add(read, Delivery(frame * PERIOD, frame, lambda frame=frame: frame, 1), now)
+
+
+def test_each_step_reads_its_inputs_fields_from_earlier_steps():
+    written = {"raw", "body"}
+    for step in STEPS:
+        assert {read.product for read in step.reads} == {field.name for field in dataclasses.fields(step.inputs)}
+        assert {read.product for read in step.reads if read.freshness is not Freshness.EARLIER} <= written
+        written.add(step.writes)
+    assert set(WRITERS) <= {field.name for field in dataclasses.fields(Percept)}
+
+
+@given(st.sets(st.integers(0, 40)), st.sets(st.integers(0, 40)))
+def test_the_newest_frame_that_both_have_is_taken_once(frames, depths):
+    joiner = Joiner([FRAME, DEPTH], 0)
+    add(joiner, FRAME, *sorted(frames))
+    add(joiner, DEPTH, *sorted(depths))
+    newest = max(frames & depths, default=None)
+    assert joiner.take(0) == (None if newest is None else {"frame": newest, "measured": newest})
+    assert joiner.take(100) is None
+
+
+def test_skipped_frames_are_counted_even_if_they_never_came():
+    joiner = Joiner([FRAME], 0)
+    add(joiner, FRAME, 3)
+    joiner.take(0)
+    add(joiner, FRAME, 4, 9)
+    assert joiner.take(0) == {"frame": 9} and joiner.skipped == 5
+
+
+def test_an_optional_input_is_awaited_until_it_is_overdue_and_again_once_it_is_back():
+    joiner = Joiner([FRAME, OBJECTS], 0)
+    add(joiner, FRAME, 1)
+    assert joiner.take(1.4) is None and joiner.missing(1.4) == []
+    assert joiner.take(1.6) == {"frame": 1, "found": None} and joiner.missing(1.6) == ["found"]
+    add(joiner, FRAME, 2, 3, now=2)
+    add(joiner, OBJECTS, 2, now=2)
+    assert joiner.take(2) == {"frame": 2, "found": 2}
+
+
+def test_the_latest_input_is_never_from_the_future_nor_too_old():
+    joiner = Joiner([FRAME, LATEST_GIST, SCAN_PATH], 0)
+    add(joiner, FRAME, 5)
+    add(joiner, LATEST_GIST, 3)
+    add(joiner, SCAN_PATH, 4, 5)
+    assert joiner.take(0) is None
+    add(joiner, LATEST_GIST, 6, 60)
+    assert joiner.take(0) == {"frame": 5, "gist": 3, "attended": 4}
+    add(joiner, FRAME, 50)
+    assert joiner.take(0) == {"frame": 50, "gist": None, "attended": None}
+
+
+def assert_alike(ours, theirs):
+    if dataclasses.is_dataclass(theirs):
+        for field in dataclasses.fields(theirs):
+            if field.name not in plain.CLASSES[type(theirs)]:
+                assert_alike(getattr(ours, field.name), getattr(theirs, field.name))
+    elif isinstance(theirs, list | tuple):
+        assert type(ours) is type(theirs)
+        for pair in zip(ours, theirs, strict=True):
+            assert_alike(*pair)
+    elif isinstance(theirs, np.ndarray):
+        assert ours.dtype == theirs.dtype and ours.flags.writeable and np.array_equal(ours, theirs, equal_nan=True)
+    else:
+        assert ours == theirs
+
+
+@pytest.mark.parametrize("body", [Body(mask=table()[3] == 3), Body(fault="no arm")])
+def test_every_product_crosses_to_another_process_whole(body):
+    pipeline = Pipeline(RIG, Recogniser("cortical"))
+    pipeline.process(*table()[:2])
+    percept = pipeline.process(*table(pan=0.02)[:2], body=body)
+    for product in ("frame", "measured", "motion", "gist", "found", "categorised", "attended"):
+        message = Details.read(Details.of(product, percept, 7).serialised())
+        images = {name: encode(details.IMAGE_TOPICS[product][name], percept) for name in message.images}
+        assert_alike(message.product(images), getattr(percept, product))
+
+
+def test_a_node_that_fell_behind_goes_straight_to_the_newest_whole_frame(ros):
+    ears = Ears()
+    inbox = Inbox(ros.node, ears)
+    kinds = {topic: TOPICS[topic].kind for topic in ("left/image_rect", "depth/image")}
+    kinds |= {details.details_topic(product): details.KIND for product in ("frame", "measured")}
+    publishers = {topic: ros.node.create_publisher(ros_type(kind), topic, 10) for topic, kind in kinds.items()}
+    inbox.listen([FRAME, DEPTH])
+    assert ros.spin(PATIENCE, lambda: all(publisher.get_subscription_count() for publisher in publishers.values()))
+    for product, topic, frames in (("frame", "left/image_rect", 5), ("measured", "depth/image", 4)):
+        for stamp in range(1, frames + 1):
+            percept = Percept(Frame(stamp, np.zeros((2, 2), np.uint8)), measured=Depth(np.full((2, 2), stamp, "f")))
+            publishers[topic].publish(encode(topic, percept))
+            publishers[details.details_topic(product)].publish(Details.of(product, percept, stamp).serialised())
+    assert all(publisher.wait_for_all_acked(Duration(seconds=PATIENCE)) for publisher in publishers.values())
+    ears.drain(ros.executor, PATIENCE)
+    taken = inbox.take()
+    inbox.listen([])
+    for publisher in publishers.values():
+        ros.node.destroy_publisher(publisher)
+    assert taken["frame"].stamp == 4 and (taken["measured"].metres == 4).all()

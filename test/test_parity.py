@@ -1,0 +1,132 @@
+"""One recording, with a turning head, TF and an arm's mask, gives the same on every topic live and off line."""
+
+import array
+import numbers
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from live import running_graph
+from rclpy.serialization import deserialize_message
+from recordings import FRAME_ID, START, exposure, picture, read_results, write_bag
+from robots import mask_entry, placed, transforms
+from rosbags.highlevel import AnyReader
+from scenes import BALL, BOX, CAN, RIG, table
+
+from cortex_vision_ros.messages.camera_info import info_fields
+from cortex_vision_ros.messages.topics import TOPICS
+from cortex_vision_ros.nodes.subscriptions import ros_type
+from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.replay.job import Job, replay
+from cortex_vision_ros.simulation import Solid, head_pose
+
+PERIOD = 40 * 10**6  # quicker than gist and saliency, so that both are carried with the camera between their frames
+PANS = [0.02 * step for step in range(9)]
+CUT = 9  # the head then jumps, and the scene changes
+ARM = Solid("cylinder", (0.6, 0.02, 0.08), (0.05, 0.05, 0.16), (30, 200, 230))
+VALUES = {
+    "segregation": {"fixed_frame": "odom", "exclude": "hand:0.09", "mask_topic": "/mask"},
+    "attention": {"look_for": "circle"},
+}
+
+
+def moment(number, stamp):
+    pan = PANS[number] if number < CUT else -0.3
+    arm = replace(ARM, center=(0.6, 0.02 + 0.004 * number, 0.08))
+    left, right, _, labels = table((BOX, BALL, CAN, arm), pan)
+    if number >= CUT:
+        left, right = (np.ascontiguousarray(255 - eye[..., ::-1]) for eye in (left, right))
+    images = exposure(stamp, picture(left), picture(right), (info_fields(RIG.left), info_fields(RIG.right)))
+    robot = transforms(stamp, {FRAME_ID: head_pose(pan=pan), "hand": placed(CAN.center)})
+    return [*images, robot, mask_entry(stamp, labels == 4)]
+
+
+RECORDING = {START + number * PERIOD: moment(number, START + number * PERIOD) for number in range(CUT + 2)}
+
+
+@pytest.fixture(scope="module")
+def replayed(ros, tmp_path_factory):
+    """By stamp and topic."""
+    folder = tmp_path_factory.mktemp("parity")
+    bag = write_bag(folder / "in", [entry for entries in RECORDING.values() for entry in entries])
+    replay(Job(bag, folder / "out", Parameters().changed(VALUES), topics=list(TOPICS), video=False))
+    messages = {stamp: {} for stamp in RECORDING}
+    with AnyReader([folder / "out/bag"]) as reader:
+        for connection, stamp, data in reader.messages():
+            if (topic := connection.topic.removeprefix("/cortex/")) in TOPICS:
+                messages[stamp][topic] = deserialize_message(bytes(data), ros_type(TOPICS[topic].kind))
+    assert read_results(folder / "out").keys() >= set(TOPICS) - {"left/depth_rect"}
+    return messages
+
+
+def leaves(message, path=""):
+    if hasattr(message, "get_fields_and_field_types"):
+        for name in message.get_fields_and_field_types():
+            yield from leaves(getattr(message, name), f"{path}.{name}")
+    elif isinstance(message, list):
+        yield f"{path}.length", len(message)
+        for item in message:
+            yield from leaves(item, path)
+    else:
+        yield path, message
+
+
+def assert_same(topic, live, offline, ids):
+    """`ids` gathers each live id's offline one. An id also chooses an object's colour and caption."""
+    for (path, ours), (_, theirs) in zip(leaves(live), leaves(offline), strict=True):
+        where = f"{topic}{path}"
+        if where.endswith("detections.id"):
+            assert ids.setdefault(ours, theirs) == theirs, where
+        elif where == "markers.markers.text":
+            assert ours.split()[1:] == theirs.split()[1:], where
+        elif where.startswith("markers.markers.color") or where == "overlay.data":
+            continue
+        elif isinstance(ours, array.array):
+            assert ours == theirs, where
+        elif isinstance(ours, numbers.Real | np.ndarray):
+            assert np.allclose(ours, theirs, rtol=1e-5, atol=1e-7, equal_nan=True), where
+        else:
+            assert ours == theirs, where
+
+
+def assert_same_overlay(live, offline):
+    """Away from the objects, whose tints and captions follow their ids."""
+    ours, theirs = (np.frombuffer(heard["overlay"].data, np.uint8).reshape(240, 320, 3) for heard in (live, offline))
+    elsewhere = np.ones((240, 320), bool)
+    for detection in offline["objects_2d"].detections:
+        x = int(detection.bbox.center.position.x - detection.bbox.size_x / 2)
+        y = int(detection.bbox.center.position.y - detection.bbox.size_y / 2)
+        elsewhere[max(y - 30, 0) : y + int(detection.bbox.size_y) + 20, max(x - 20, 0) : x + 130] = False
+    assert elsewhere.mean() > 0.3 and np.array_equal(ours[elsewhere], theirs[elsewhere])
+
+
+@pytest.mark.parametrize("composed", [False, True])
+def test_every_topic_agrees(ros, replayed, composed):
+    with running_graph(ros, composed=composed, **VALUES) as robot:
+        robot.listen(*TOPICS)
+        # The recording is older than these frames, so its first one makes every stage start afresh.
+        robot.show(lambda stamp: moment(0, stamp), lambda: list(robot.said.values()) == ["running"] * 7, period=0.2)
+        robot.fresh(lambda stamp: moment(0, stamp), *replayed[START], period=0.2)
+        last = max(robot.stamps) + 10**9
+        robot.ros.spin(0.5)
+        robot.publish(moment(0, last))
+        robot.wait(lambda: robot.at("overlay", last))
+        ids = {}
+        for stamp, entries in RECORDING.items():
+            robot.publish(entries)
+            robot.wait(lambda stamp=stamp: all(robot.at(topic, stamp) for topic in replayed[stamp]))
+            live = {topic: robot.at(topic, stamp) for topic in replayed[stamp]}
+            for topic, offline in replayed[stamp].items():
+                assert_same(topic, live[topic], offline, ids)
+            assert_same_overlay(live, replayed[stamp])
+        for stamp in RECORDING:
+            assert {topic for topic in TOPICS if robot.at(topic, stamp)} == set(replayed[stamp])
+    assert len(set(ids.values())) == len(ids) > 2
+
+
+def test_the_recording_tries_what_it_is_meant_to(replayed):
+    turning = list(replayed.values())[:CUT]
+    assert ["shapes" in heard for heard in turning] == [True, False, False] * 3
+    assert all(len(heard["objects"].detections) == 2 for heard in turning)  # neither the arm nor the can in the hand
+    assert all(heard["target"].detections for heard in turning)
+    assert "scene_change" in replayed[START + CUT * PERIOD]
