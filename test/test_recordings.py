@@ -10,6 +10,7 @@ from recordings import PERIOD, START, exposure, picture, write_bag
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.settings import RetinaSettings
+from cortex_vision_ros.cli.main import main
 from cortex_vision_ros.replay.opening import opened
 from cortex_vision_ros.segregation.stage import SegregatorSettings
 
@@ -139,7 +140,7 @@ def test_videos_that_cannot_be_trusted(tmp_path):
 
 
 @pytest.mark.parametrize("other", ["clock", "calibration"])
-def test_a_bag_of_two_cameras_on_one_topic_gives_no_frame_of_either(tmp_path, other):
+def test_a_bag_of_two_cameras_on_one_topic_gives_no_frame_of_either(tmp_path, capsys, other):
     entries = []
     for k in range(8):
         is_other = k % 2 == 1
@@ -148,6 +149,7 @@ def test_a_bag_of_two_cameras_on_one_topic_gives_no_frame_of_either(tmp_path, ot
         entries += exposure(stamp, picture(flat(k)), picture(flat(k)), pair)
     frames, remarks = read(write_bag(tmp_path / "bag", entries))
     assert frames == [] and "two cameras publish on" in remarks
+    assert main(["doctor", str(tmp_path / "bag")]) == 1 and "Mend: two cameras" in capsys.readouterr().out
 
 
 def test_a_bag_of_a_frozen_camera_gives_its_frame_once(tmp_path):

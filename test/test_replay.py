@@ -203,7 +203,7 @@ def test_doctor_gives_the_command_or_what_to_mend(bag, tmp_path, capsys):
     said = capsys.readouterr().out
     assert (
         "10.0 Hz" in said
-        and f"{RIG.focal * RIG.baseline / 95:.2f} m can be measured" in said
+        and f"{RIG.focal * RIG.baseline / 159:.2f} m can be measured" in said
         and "Run: cortex-vision replay" in said
     )
     assert main(["doctor", str(write_bag(tmp_path / "late", table_entries(4, skew=40 * 10**6)))]) == 1
