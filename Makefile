@@ -1,34 +1,32 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# With a sourced ROS, the environment also sees the machine's packages.
-SITE := $(if $(ROS_DISTRO),--system-site-packages)
-LOCAL := ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST $(if $(filter humble,$(ROS_DISTRO)),ROS_LOCALHOST_ONLY=1)
+# An environment suits one ROS 2 distribution, or none. These marks say which.
+ROS2 := $(if $(filter 1,$(ROS_VERSION)),,$(ROS_DISTRO))
+INSTALLED := .venv/installed$(ROS2:%=-%)
+TESTED := .venv/tested$(ROS2:%=-%)
+LOCAL := ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST $(if $(filter humble,$(ROS2)),ROS_LOCALHOST_ONLY=1)
 
 .PHONY: install demo test lint
 
-install: .venv/installed
-	-$(BIN)/cortex-vision prepare
+install: $(INSTALLED)
+	$(BIN)/cortex-vision prepare --offline-ok
 
-demo: .venv/installed
+demo: $(INSTALLED)
 	$(LOCAL) $(BIN)/cortex-vision demo
 
-test: .venv/tested
+test: $(TESTED)
 	$(LOCAL) $(BIN)/python -m pytest
 
-lint: .venv/tested
+lint: $(TESTED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy cortex_vision_ros
 	$(BIN)/lint-imports --no-cache
 
-.venv/pyvenv.cfg:
-	$(PYTHON) -m venv $(SITE) .venv
-	touch .venv/COLCON_IGNORE
-
-.venv/installed: setup.py tools/install.py | .venv/pyvenv.cfg
-	$(BIN)/python tools/install.py
+$(INSTALLED): setup.py tools/install.py
+	$(PYTHON) tools/install.py
 	touch $@
 
-.venv/tested: setup.py tools/install.py | .venv/pyvenv.cfg
-	$(BIN)/python tools/install.py test
-	touch $@ .venv/installed
+$(TESTED): setup.py tools/install.py
+	$(PYTHON) tools/install.py test
+	touch $@ $(INSTALLED)

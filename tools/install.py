@@ -1,51 +1,165 @@
-"""Install the package into the running virtual environment, with whatever of ROS and torch the machine lacks.
+"""Make .venv and install the package into it, with whatever of ROS and torch the machine lacks. `make` runs this.
 
-.venv/bin/python tools/install.py [EXTRA...]
+python3 tools/install.py [EXTRA...]
 """
 
-import importlib.metadata
-import importlib.util
+from __future__ import annotations  # so that too old a Python gets as far as being told so
+
+import os
 import platform
 import shutil
 import subprocess
 import sys
+from itertools import count
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+SYSTEM_PYTHON = Path("/usr/bin/python3")
+CPU_TORCH = "torch==2.13.0+cpu"
+# Numba fails to import beside an older coverage, such as the one that comes with colcon on Ubuntu 22.04 and 24.04.
+COVERAGE = "coverage>=7.6.1"
 
 
-def pip(*arguments: str, check: bool = True) -> bool:
-    command = [sys.executable, "-m", "pip", "install", "--quiet", *arguments]
-    return subprocess.run(command, check=check, capture_output=not check).returncode == 0
+class Environment:
+    """A virtual environment, which need not exist yet."""
 
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.python = folder / "bin/python"
 
-def install_torch() -> None:
-    """PyPI's torch brings gigabytes of CUDA, which only a machine with a GPU can use."""
-    if importlib.util.find_spec("torch") or shutil.which("nvidia-smi") or platform.system() != "Linux":
-        return
-    if not pip("torch==2.13.0+cpu", check=False):  # found where pip has been given a source of CPU builds
-        pip("uv")
-        subprocess.run(
-            [sys.executable, "-m", "uv", "pip", "install", "--python", sys.executable, "--torch-backend=cpu", "torch"],
-            check=True,
+    def distributions(self) -> set[str]:
+        """Those of ROS that it was installed for, by the marks that the Makefile leaves."""
+        return {mark.name.partition("-")[2] for mark in self.folder.glob("installed-*")}
+
+    def sees_system_packages(self) -> bool:
+        return "include-system-site-packages = true" in (self.folder / "pyvenv.cfg").read_text()
+
+    def why_unsuitable(self, distribution: str) -> str | None:
+        """For the sourced ROS distribution, or for none if that is empty."""
+        if not succeeds(self.python, "-c", "import pip"):
+            return "has no working Python and pip"
+        if not distribution:
+            return None
+        if not self.sees_system_packages() or any(self.folder.glob("lib/*/site-packages/rclpy")):
+            return "was made without the machine's ROS"
+        if self.distributions() - {distribution} or not succeeds(self.python, "-c", "import rclpy"):
+            return "was made for another ROS or another Python"
+        return None
+
+    def set_aside(self) -> Path:
+        """Rather than delete it, since the user may have added to it."""
+        names = (self.folder.with_name(f"{self.folder.name}.old{number}") for number in count(1))
+        return self.folder.rename(next(name for name in names if not os.path.lexists(name)))
+
+    def make_suitable(self, distribution: str) -> None:
+        if not distribution and self.distributions():
+            made_for = " and ".join(sorted(self.distributions()))
+            sys.exit(f"{self.folder} was made for ROS {made_for}: source its setup.bash, or delete that folder")
+        python = python_of_ros(distribution) if distribution else base_python()
+        if self.folder.exists():
+            reason = self.why_unsuitable(distribution)
+            if reason is None:
+                return
+            print(f"{self.folder} {reason}. It is now {self.set_aside().name}, which you may delete.", flush=True)
+        options = ["--system-site-packages"] if distribution else []
+        subprocess.run([python, "-m", "venv", *options, self.folder], check=True)
+        (self.folder / "COLCON_IGNORE").touch()
+
+    def install(self, *arguments: str) -> None:
+        subprocess.run([self.python, "-m", "pip", "install", "--quiet", *arguments], check=True)
+
+    def can_install(self, requirement: str) -> bool:
+        """Whether pip finds a wheel of it for this Python and this machine."""
+        return succeeds(
+            self.python, "-m", "pip", "install", "--dry-run", "--no-deps", "--only-binary=:all:", requirement
         )
 
 
-def machine_has_ros() -> bool:
-    rclpy = importlib.util.find_spec("rclpy")
-    return rclpy is not None and not str(rclpy.origin).startswith(sys.prefix)
+def succeeds(*command: str | Path) -> bool:
+    try:
+        return subprocess.run(command, capture_output=True).returncode == 0
+    except OSError:
+        return False
+
+
+def sourced_distribution() -> str:
+    """The name of the ROS 2 that is sourced, or nothing."""
+    if os.environ.get("ROS_VERSION") == "1":
+        return ""
+    return os.environ.get("ROS_DISTRO", "")
+
+
+def base_python() -> Path:
+    """This Python, or the one behind it if it is a virtual environment's."""
+    if sys.prefix == sys.base_prefix:
+        return Path(sys.executable)
+    return Path(sys.executable).resolve()
+
+
+def python_of_ros(distribution: str) -> Path:
+    """The first Python on PATH may be conda's or pyenv's, which cannot load the machine's rclpy."""
+    for python in (base_python(), SYSTEM_PYTHON):
+        if succeeds(python, "-c", "import rclpy"):
+            return python
+    sys.exit(
+        f"ROS_DISTRO is {distribution}, but {base_python()} cannot import rclpy: source that ROS's setup.bash, "
+        "or name its Python with `make PYTHON=...`"
+    )
+
+
+def machines_numpy(distribution: str) -> str:
+    """As a requirement. A robot's cv_bridge is built against the NumPy that it has."""
+    command = [python_of_ros(distribution), "-c", "import numpy; print(numpy.__version__)"]
+    return f"numpy=={subprocess.check_output(command, text=True).strip()}"
+
+
+def install_cpu_torch(environment: Environment) -> None:
+    """PyPI's torch brings gigabytes of CUDA, which only a machine with a GPU can use."""
+    if platform.system() != "Linux" or shutil.which("nvidia-smi"):
+        return
+    if succeeds(environment.python, "-c", "from importlib.metadata import version; version('torch')"):
+        return
+    if environment.can_install(CPU_TORCH):  # where pip has been given a source of CPU builds
+        environment.install(CPU_TORCH)
+        return
+    environment.install("uv")
+    uv_install = [environment.python, "-m", "uv", "pip", "install", "--python", environment.python]
+    if not succeeds(*uv_install, "--torch-backend=cpu", "torch"):
+        print("PyTorch's CPU builds cannot be reached, so torch comes from PyPI, and may be gigabytes.", flush=True)
+
+
+def install(extras: list[str]) -> None:
+    distribution = sourced_distribution()
+    environment = Environment(CHECKOUT / ".venv")
+    environment.make_suitable(distribution)
+    print("Installing the dependencies, which takes a few minutes the first time.", flush=True)
+    environment.install("--upgrade", "pip")
+    install_cpu_torch(environment)
+
+    requirements = []
+    if environment.sees_system_packages():
+        requirements.append(COVERAGE)
+    if distribution:
+        requirements.append(machines_numpy(distribution))
+    elif environment.can_install("ros-rclpy"):
+        extras = [*extras, "ros"]
+    else:
+        print(
+            f"pip finds no ROS for {platform.machine()} and this Python. Replay and the Python API will work. "
+            "For the live nodes, source an installed ROS 2 and run `make install` again.",
+            flush=True,
+        )
+    package = f"{CHECKOUT}[{','.join(extras)}]" if extras else str(CHECKOUT)
+    environment.install(*requirements, "--editable", package)
 
 
 def main() -> None:
-    if sys.prefix == sys.base_prefix:
-        sys.exit("run this with a virtual environment's Python, as `make install` does")
-    extras = ",".join(sys.argv[1:] + ([] if machine_has_ros() else ["ros"]))
-    # A robot's cv_bridge is built against the NumPy that it has.
-    kept = [f"numpy=={importlib.metadata.version('numpy')}"] if machine_has_ros() else []
-    print("Installing the dependencies, which takes a few minutes the first time.", flush=True)
-    pip("--upgrade", "pip")
-    install_torch()
-    pip(*kept, "--editable", f"{CHECKOUT}[{extras}]" if extras else str(CHECKOUT))
+    if sys.version_info < (3, 10):  # noqa: UP036
+        sys.exit(f"Python {platform.python_version()} is too old: name 3.10 or later with `make PYTHON=...`")
+    try:
+        install(sys.argv[1:])
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"this failed, for the reason above: {' '.join(map(str, error.cmd))}")
 
 
 if __name__ == "__main__":

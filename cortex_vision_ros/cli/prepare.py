@@ -1,19 +1,24 @@
+"""Do once what the first run would otherwise wait for, and find out now if the installation is broken."""
+
+import os
 import warnings
 from argparse import ArgumentParser, Namespace
 
 import numpy as np
 
 from cortex_vision_ros import simulation
+from cortex_vision_ros.base.kernel_cache import cache_folder
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.messages.topics import encode
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.nodes.client import has_ros, require_ros
 from cortex_vision_ros.pipeline import Pipeline
-from cortex_vision_ros.recognition.networks import NETWORKS, weights_file
+from cortex_vision_ros.recognition.networks import WeightsMissingError, load_networks, require_torch
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--no-download", action="store_true", help="leave the networks out")
+    parser.add_argument("--offline-ok", action="store_true", help="only warn if the networks cannot be downloaded")
 
 
 def compile_kernels() -> None:
@@ -21,7 +26,7 @@ def compile_kernels() -> None:
     rig = StereoRig.pinhole(560, 400, 450, 0.06)
     box = simulation.Solid("box", (0.6, 0, 0.05), (0.1, 0.1, 0.1), (40, 40, 200))
     left, right, _, _ = simulation.photograph([simulation.TABLE, simulation.WALL, box], rig, simulation.head_pose())
-    left[0] = 0
+    left[0] = 0  # a black border, as rectifying leaves
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         pipeline = Pipeline(rig)
@@ -32,10 +37,26 @@ def compile_kernels() -> None:
 
 
 def run(options: Namespace) -> None:
+    if options.no_download:
+        os.environ["HF_HUB_OFFLINE"] = "1"  # or the pipeline would fetch them
     if has_ros():
         require_ros()
     print("Compiling the kernels, which takes about a minute the first time.", flush=True)
     compile_kernels()
-    for name in () if options.no_download else NETWORKS:
-        weights_file(name)
+    if folder := cache_folder():
+        print(f"The kernels are in {folder}.", flush=True)
+    else:
+        warnings.warn("no folder can keep the kernels, so each start compiles them: set NUMBA_CACHE_DIR", stacklevel=1)
+    if options.no_download:
+        print("Ready, without the networks.")
+        return
+
+    require_torch()
+    try:
+        load_networks()
+    except WeightsMissingError as error:
+        if not options.offline_ok:
+            raise
+        print(f"Ready, but objects will be `unknown`: {error}")
+        return
     print("Ready.")

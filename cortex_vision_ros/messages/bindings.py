@@ -50,6 +50,11 @@ def build_missing() -> list[str]:
             f"{' and '.join(missing)} missing: run `rosdep install` on a robot, or elsewhere install "
             "this package with its [ros] extra in a virtual environment"
         )
+    if not os.access(sys.prefix, os.W_OK):
+        raise InputError(
+            f"{' and '.join(missing)} must be built into {sys.prefix}, which cannot be written: "
+            "run `cortex-vision prepare` once as its owner"
+        )
     _localise_include_folders()
     for name in missing:
         with tempfile.TemporaryDirectory() as folder:
@@ -71,23 +76,20 @@ def _localise_include_folders() -> None:
 
 def _write_package(folder: Path, name: str) -> None:
     files = {f"msg/{message}.msg": fields for message, fields in PACKAGES[name].items()}
-    files |= {
-        "CMakeLists.txt": _CMAKE.format(name=name, files=" ".join(files)),
-        "package.xml": _MANIFEST.format(name=name),
-    }
     (folder / "msg").mkdir()
-    for file, text in files.items():
-        (folder / file).write_text(text)
+    for file, fields in files.items():
+        (folder / file).write_text(fields)
+    (folder / "CMakeLists.txt").write_text(_CMAKE.format(name=name, files=" ".join(files)))
+    (folder / "package.xml").write_text(_MANIFEST.format(name=name))
 
 
 def _install(folder: Path) -> None:
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     environment = os.environ | {"AMENT_PREFIX_PATH": sys.prefix, "CMAKE_PREFIX_PATH": sys.prefix, "PATH": path}
     options = [f"-DCMAKE_INSTALL_PREFIX={sys.prefix}", f"-DPython3_EXECUTABLE={sys.executable}", "-DBUILD_TESTING=0"]
-    for arguments in (
-        ["-S", ".", "-B", "build", "-DCMAKE_C_FLAGS=-O1", *options],
-        ["--build", "build", "--target", "install", "--parallel", str(os.cpu_count())],
-    ):
+    configure = ["-S", ".", "-B", "build", "-DCMAKE_C_FLAGS=-O1", *options]
+    build = ["--build", "build", "--target", "install", "--parallel", str(os.cpu_count())]
+    for arguments in (configure, build):
         step = subprocess.run(["cmake", *arguments], cwd=folder, env=environment, capture_output=True, text=True)
         if step.returncode:
             raise InputError(
