@@ -11,10 +11,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from cortex_vision_ros.nodes.fastdds import Profile
+from cortex_vision_ros.nodes.resources import COMPOSED
 from cortex_vision_ros.parameter_files import NODES, config_folder
 
 MIB = 1 << 20
-COMPOSED = "composed"  # all the nodes in one process
 
 FAST_DDS_3_VARIABLE = "FASTDDS_DEFAULT_PROFILES_FILE"
 FAST_DDS_2_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
