@@ -81,7 +81,7 @@ class Authorship:
         path = self._folder / DETECTIONS
         if not path.is_file():
             return None
-        stamps = []
+        stamps: list[int] = []
         with path.open("rb") as file:
             while line := file.readline(LONGEST_LINE):
                 if not line.endswith(b"\n"):
