@@ -1,4 +1,4 @@
-"""Whether both eyes are alive and open, from a sparse sample of each raw image. It is cheap enough for every frame."""
+"""Whether both eyes are alive and open, from a sparse sample of each raw image."""
 
 import math
 from dataclasses import dataclass
@@ -8,7 +8,9 @@ import numpy as np
 
 from cortex_vision_ros.base.images import Array, grey
 
-SAMPLES = 160  # along the longer side, at most
+# Samples along the longer side, at most.
+GLIMPSE_SAMPLES = 80  # taken of every frame
+DETAIL_SAMPLES = 160
 SIDES = ("left", "right")
 
 # While one eye repeats itself exactly, the other may change in this share of its view,
@@ -32,7 +34,7 @@ class Glimpse:
 
     @classmethod
     def of(cls, left: Array, right: Array) -> "Glimpse":
-        return cls((_sampled(left), _sampled(right)))
+        return cls((_sampled(left, GLIMPSE_SAMPLES), _sampled(right, GLIMPSE_SAMPLES)))
 
     def changes_since(self, earlier: "Glimpse") -> tuple[float, float]:
         """Each eye's mean change, in grey levels."""
@@ -47,19 +49,14 @@ class Glimpse:
         return crossed < 0.9 * (lesser + greater)
 
 
-class EyeWatch:
+class FreezeWatch:
     """Follows one rig's pairs, which must all be of one size."""
 
     def __init__(self) -> None:
         self._at_last_change: dict[int, Glimpse] = {}  # by eye
 
     def fault(self, glimpse: Glimpse) -> str:
-        """Why this pair can give no depth, or ""."""
-        frozen = self._frozen(glimpse)
-        return _covered(glimpse) or _identical(glimpse) or frozen
-
-    def _frozen(self, glimpse: Glimpse) -> str:
-        """A simulator may repeat both images, so an eye is frozen only if the other has moved on without it."""
+        """Which eye is frozen, or "". A simulator may repeat both images, so the other must have moved on."""
         fault = ""
         for eye, other in ((0, 1), (1, 0)):
             then = self._at_last_change.get(eye)
@@ -76,8 +73,8 @@ class EyeWatch:
         return fault
 
 
-def _sampled(image: Array) -> Array:
-    step = math.ceil(max(image.shape[:2]) / SAMPLES)
+def _sampled(image: Array, samples: int) -> Array:
+    step = math.ceil(max(image.shape[:2]) / samples)
     size = (math.ceil(image.shape[1] / step), math.ceil(image.shape[0] / step))
     return grey(cv2.resize(image, size, interpolation=cv2.INTER_NEAREST))
 
@@ -93,16 +90,16 @@ def _both_should_see(changed: Array) -> bool:
     return np.count_nonzero(shared) > STRAY_CHANGE * changed.size
 
 
-def _identical(glimpse: Glimpse) -> str:
-    left, right = glimpse.eyes
-    if np.array_equal(left, right) and _detail(left).max() > BLANK:
+def why_not_two_views(left: Array, right: Array) -> str:
+    """Whether two raw uint8 images are one picture, or one of them is covered. The cause, or ""."""
+    left_detail = _detail(left)
+    if left_detail.max() > BLANK and np.array_equal(left, right):
         return "the left and right images are the same picture: check the parameters `left` and `right`"
-    return ""
+    return _covered(left_detail, _detail(right))
 
 
-def _covered(glimpse: Glimpse) -> str:
+def _covered(left: Array, right: Array) -> str:
     """Both eyes covered is not told here: it looks like a blank wall, and shows as a lack of depth."""
-    left, right = (_detail(eye) for eye in glimpse.eyes)
     only_left_blank = (left < BLANK) & (right > np.maximum(MUCH_MORE_DETAIL * left, BLANK))
     only_right_blank = (right < BLANK) & (left > np.maximum(MUCH_MORE_DETAIL * right, BLANK))
     # A plain thing nearby blanks different tiles in each eye, and those cancel.
@@ -113,7 +110,8 @@ def _covered(glimpse: Glimpse) -> str:
     return f"the {side} image is largely blank where the other is not: its lens is covered, or something is too near it"
 
 
-def _detail(samples: Array) -> Array:
+def _detail(image: Array) -> Array:
+    samples = _sampled(image, DETAIL_SAMPLES)
     if min(samples.shape) < 2:
         return np.zeros(TILES[::-1], np.float32)
     steps = cv2.absdiff(samples[1:, 1:], samples[:-1, :-1])

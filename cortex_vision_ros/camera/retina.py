@@ -8,7 +8,7 @@ import numpy as np
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array, check_same_size, owned, size_of
 from cortex_vision_ros.camera.correspondence import QUICK, find_matches
-from cortex_vision_ros.camera.eyes import EyeWatch, Glimpse
+from cortex_vision_ros.camera.eyes import FreezeWatch, Glimpse, why_not_two_views
 from cortex_vision_ros.camera.model import Size
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.camera.row_check import FEWEST_MATCHES, ImagePair, Verdict, judge
@@ -105,11 +105,12 @@ class Retina:
 
 
 class _PairChecks:
-    """Every check of one rig's pairs, and when the costly one, of the rows, is due."""
+    """Every check of one rig's pairs, and when the costly ones are due."""
 
     def __init__(self, rig: StereoRig) -> None:
         self._rig = rig
-        self._eyes = EyeWatch()
+        self._freeze = FreezeWatch()
+        self._one_view = ""  # why the last pair was not two views
         self._skew = SkewWatch()
         self._rows: Verdict | None = None
         self._last: Glimpse | None = None
@@ -118,18 +119,23 @@ class _PairChecks:
 
     def verdict(self, raw: ImagePair, rectified: ImagePair, stamp_ns: int, skew_ns: int) -> Verdict:
         glimpse = Glimpse.of(*raw)
-        if fault := self._eyes.fault(glimpse):
-            return Verdict(fault)
+        frozen = self._freeze.fault(glimpse)
         slip = self._skew.fault(rectified[0], stamp_ns, skew_ns)
-        if self._rows_are_due(glimpse, stamp_ns):
+        due = self._are_due(glimpse, stamp_ns)
+        self._last = glimpse
+        if due or frozen or self._one_view:
+            self._one_view = why_not_two_views(*raw)
+        if self._one_view or frozen:
+            self._checked = None
+            return Verdict(self._one_view or frozen)
+        if due:
             self._rows = judge(raw, rectified, self._rig, self._rows)
             self._checked = glimpse
             self._checked_ns = stamp_ns
-        self._last = glimpse
         rows = self._rows or Verdict()
         return replace(rows, fault=rows.fault or slip)
 
-    def _rows_are_due(self, glimpse: Glimpse, stamp_ns: int) -> bool:
+    def _are_due(self, glimpse: Glimpse, stamp_ns: int) -> bool:
         if self._last is None or self._checked is None or not 0 <= stamp_ns - self._checked_ns < CHECK_PERIOD_NS:
             return True
         found_good = self._rows is not None and not self._rows.fault

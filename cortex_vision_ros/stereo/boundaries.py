@@ -1,4 +1,4 @@
-"""Boundary enhancement: neighbours of a like colour vote on each disparity (after Martins 2013, 4.5.4).
+"""The colour vote: neighbours of a like colour vote on each disparity. It is this package's own, not the thesis's.
 
 Maps are int16 in 1/SUBPIXELS of a pixel, UNKNOWN where there is no value. Every row ends in a gutter of at least
 GUTTER unknowns, and a spare row lies above and below, so that a vector may be loaded from beside the image.
@@ -6,6 +6,7 @@ GUTTER unknowns, and a spare row lies above and below, so that a vector may be l
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,8 +18,12 @@ from cortex_vision_ros.stereo.volume import SUBPIXELS, UNKNOWN
 
 LANES = 32
 GUTTER = 64
+STRIP_ROWS = 96
+MOST_LIKENESS = 15  # a vote weighs its square,
+LEAST_WEIGHT = 4  # and this more
 SLOPE_BLOCK = 4
 SLOPE_BITS = 3  # slopes have this many more fractional bits than disparities
+STEP_COUNTS = 2  # in a block's sums, the counts along x and y follow the steps along x and y
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,19 @@ class Ballot:
     agreement: float = 1.5  # pixels of disparity from the median
     slope_window: int = 0  # blocks over which the surface's slope is measured; 0 takes it as facing the camera
     holes_only: bool = False
+
+
+class _Rules(NamedTuple):
+    """A ballot as the kernel takes it. Disparities are in subpixels."""
+
+    offsets: Array  # of the voters, along either axis
+    likeness: int
+    quorum: float
+    agreement: int
+    highest: int
+    zoom: int
+    sloped: bool
+    holes_only: bool
 
 
 def guttered(rows: int, columns: int, value: int, dtype: type = np.int16, planes: int = 1) -> Array:
@@ -58,16 +76,26 @@ def vote(votes: Array, voters: tuple[Array, ...], image: Array, ballot: Ballot, 
     # The nearest voters are one pixel nearer, or the pixels would form lattices that never hear each other.
     places = np.arange(-ballot.reach, ballot.reach + 1)
     offsets = ballot.step * places - np.where((abs(places) == 1) & (ballot.step > 1), places, 0)
-    rules = (offsets, ballot.likeness, ballot.quorum, int(ballot.agreement * SUBPIXELS), (count - 1) * SUBPIXELS)
-    modes = (zoom, ballot.slope_window > 0, ballot.holes_only)
-    in_parallel(lambda rows: _vote(votes, slopes, voters, image, rules, modes, rows, result), strips(len(result), 96))
+    rules = _Rules(
+        offsets=offsets,
+        likeness=ballot.likeness,
+        quorum=float(ballot.quorum),
+        agreement=int(ballot.agreement * SUBPIXELS),
+        highest=(count - 1) * SUBPIXELS,
+        zoom=zoom,
+        sloped=ballot.slope_window > 0,
+        holes_only=ballot.holes_only,
+    )
+    in_parallel(lambda rows: _vote(votes, slopes, voters, image, rules, rows, result), strips(len(result), STRIP_ROWS))
     return result
 
 
 def refine(disparity: Array, image: Array, lowest: int, count: int, ballots: Iterable[Ballot]) -> Array:
-    """Hold ballots on float disparity with NaN."""
-    image, width = colour(image), image.shape[1]
-    votes, voters = guttered(len(image), width, UNKNOWN)[0], colour_planes(image)
+    """Hold ballots on HxW float32 disparity with NaN, from a search of `count` values from `lowest` up."""
+    image = colour(image)
+    width = image.shape[1]
+    votes = guttered(len(image), width, UNKNOWN)[0]
+    voters = colour_planes(image)
     votes[:, :width] = np.nan_to_num(np.rint(np.maximum(disparity - lowest, 0) * SUBPIXELS), nan=UNKNOWN)
     for ballot in ballots:
         votes = vote(votes, voters, image, ballot, count)
@@ -80,7 +108,7 @@ def _slopes(votes: Array, window: int) -> tuple[Array, Array]:
     sums = cv2.blur(_sum_gentle_steps(votes), (window, window // 2 | 1))
     slopes = guttered(rows, pitch - GUTTER, 0, planes=2)
     for axis, plane in enumerate(slopes):
-        mean = sums[..., axis] * (2**SLOPE_BITS / 4) / (sums[..., 2 + axis] + 0.1)
+        mean = sums[..., axis] * (2**SLOPE_BITS / 4) / (sums[..., STEP_COUNTS + axis] + 0.1)
         cv2.resize(np.rint(mean).astype(np.int16), (pitch, rows), plane, interpolation=cv2.INTER_NEAREST)
     return slopes[0], slopes[1]
 
@@ -93,11 +121,12 @@ def _sum_gentle_steps(votes: Array) -> Array:
     for y in range(2, rows - 2, 2):
         for x in range(2, pitch - GUTTER, 2):
             block = sums[y // SLOPE_BLOCK, x // SLOPE_BLOCK]
-            pairs = (votes[y, x - 2], votes[y, x + 2], 2), (votes[y - 2, x], votes[y + 2, x], 4)
-            for axis, (before, after, steepest) in enumerate(pairs):
+            along_x = (votes[y, x - 2], votes[y, x + 2], 2)
+            along_y = (votes[y - 2, x], votes[y + 2, x], 4)  # a table is steep this way
+            for axis, (before, after, steepest) in enumerate((along_x, along_y)):
                 gentle = (min(before, after) >= 0) & (abs(after - before) < steepest * SUBPIXELS)
-                block[axis] += np.float32((after - before) * gentle)
-                block[2 + axis] += np.float32(gentle)
+                block[axis] += np.float32(after - before if gentle else 0)
+                block[STEP_COUNTS + axis] += np.float32(gentle)
     return sums
 
 
@@ -110,7 +139,8 @@ def _fetch(plane: Array, at: int, zoom: int) -> simd.Lanes:
 def _median(values: Array, weights: Array, half: simd.Lanes, low: simd.Lanes, high: simd.Lanes) -> simd.Lanes:
     """Bisect to within a pixel. On a smooth surface the votes are that close already."""
     while simd.least(low - high) < -SUBPIXELS:
-        middle, below = low + ((high - low) >> 1), simd.full(0, np.int16, LANES)
+        middle = low + ((high - low) >> 1)
+        below = simd.full(0, np.int16, LANES)
         for n in range(0, len(values), LANES):
             below += simd.where(simd.load(values, n, LANES) > middle, 0, simd.load(weights, n, LANES))
         unsettled = high - low > SUBPIXELS
@@ -121,7 +151,9 @@ def _median(values: Array, weights: Array, half: simd.Lanes, low: simd.Lanes, hi
 
 @inlined
 def _consensus(values: Array, weights: Array, median: simd.Lanes, agreement: int, quorum: simd.Lanes) -> simd.Lanes:
-    agreed, moment = simd.full(0, np.int16, LANES), simd.full(0, np.int32, LANES)
+    """The weighted mean of the votes that agree with the median, or UNKNOWN if they weigh too little."""
+    agreed = simd.full(0, np.int16, LANES)
+    moment = simd.full(0, np.int32, LANES)
     for n in range(0, len(values), LANES):
         step = simd.load(values, n, LANES) - median
         weight = simd.where(simd.maximum(step, 0 - step) > agreement, 0, simd.load(weights, n, LANES))
@@ -134,19 +166,26 @@ def _consensus(values: Array, weights: Array, median: simd.Lanes, agreement: int
 
 @kernel
 def _vote(
-    votes: Array, slopes: tuple[Array, Array], voters: tuple[Array, ...], image: Array,
-    rules: tuple[Array, int, float, int, int], modes: tuple[int, bool, bool], rows: tuple[int, int], result: Array,
-) -> None:  # fmt: skip
-    offsets, likeness, quorum, agreement, highest = rules
-    zoom, sloped, holes_only = modes
-    (blue, green, red), (slope_x, slope_y) = voters, slopes
+    votes: Array,
+    slopes: tuple[Array, Array],
+    voters: tuple[Array, ...],
+    image: Array,
+    rules: _Rules,
+    rows: tuple[int, int],
+    result: Array,
+) -> None:
+    offsets, likeness, quorum, agreement, highest, zoom, sloped, holes_only = rules
+    blue, green, red = voters
+    slope_x, slope_y = slopes
     height, pitch = votes.shape
     width = image.shape[1]
-    values, weights = np.empty(len(offsets) ** 2 * LANES, np.int16), np.empty(len(offsets) ** 2 * LANES, np.int16)
+    values = np.empty(len(offsets) ** 2 * LANES, np.int16)
+    weights = np.empty(len(offsets) ** 2 * LANES, np.int16)
     row = np.zeros(3 * (width + 2 * LANES), np.uint8)
     zero = simd.full(0, np.int16, LANES)
-    steepness = 15 * 256 // likeness
+    steepness = MOST_LIKENESS * 256 // likeness
     for y in range(*rows):
+        # A padded copy, since the last vector of a row reads past its end.
         source = image[y].ravel()
         for i in range(len(source)):
             row[i] = source[i]
@@ -159,7 +198,11 @@ def _vote(
             own_blue = simd.every_third(simd.load(row, 3 * x, 96))
             own_green = simd.every_third(simd.load(row, 3 * x + 1, 96))
             own_red = simd.every_third(simd.load(row, 3 * x + 2, 96))
-            everyone, known, low, high, n = zero, zero, zero + highest, zero, 0
+            everyone = zero
+            known = zero
+            low = zero + highest
+            high = zero
+            n = 0
             for dy in offsets:
                 voter_row = min(max(y // zoom + dy, 0), height - 1)
                 for dx in offsets:
@@ -170,7 +213,8 @@ def _vote(
                     )
                     unlike = simd.maximum(unlike, simd.distance(_fetch(red, at, zoom), own_red))
                     like = (simd.convert(simd.subtract_saturated(likeness, unlike), np.int16) * steepness) >> 8
-                    weight, value = like * like + 4, _fetch(votes, at, zoom)
+                    weight = like * like + LEAST_WEIGHT
+                    value = _fetch(votes, at, zoom)
                     absent = value < 0
                     if sloped:
                         climb = _fetch(slope_x, at, zoom) * dx + _fetch(slope_y, at, zoom) * (voter_row - y // zoom)
@@ -191,10 +235,11 @@ def _vote(
 
 @kernel
 def to_pixels(votes: Array, width: int, lowest: int) -> Array:
-    """A map as float disparity with NaN."""
+    """A map as HxW float32 disparity in pixels, with NaN."""
     pixels = np.empty((len(votes), width), np.float32)
     for y in range(len(votes)):
-        source, target = votes[y], pixels[y]
+        source = votes[y]
+        target = pixels[y]
         for x in range(width):
             value = np.float32(source[x]) * np.float32(1 / SUBPIXELS) + np.float32(lowest)
             target[x] = value if source[x] >= 0 else np.float32(np.nan)

@@ -6,11 +6,17 @@ from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.stereo.boundaries import Ballot, refine
 
-BALLOTS = tuple(Ballot(4, step, 25, 0.15, agreement=2, slope_window=13, holes_only=True) for step in (3, 6, 10))
+BALLOTS = tuple(
+    Ballot(reach=4, step=step, likeness=25, quorum=0.15, agreement=2, slope_window=13, holes_only=True)
+    for step in (3, 6, 10)
+)
 
 
 def fill(disparity: Array, image: Array, lowest: int, count: int) -> Array:
-    """Extend surfaces of a like colour into the holes, from ever farther away. What is left is background."""
+    """Extend surfaces of a like colour into the holes, from ever farther away. What is left is background.
+
+    `disparity` is HxW float32 with NaN, from a search of `count` values from `lowest` up, and `image` the left eye.
+    """
     return fill_with_background(refine(disparity, image, lowest, count, BALLOTS), lowest)
 
 
@@ -26,11 +32,13 @@ def fill_with_background(disparity: Array, lowest: int) -> Array:
 def _fill_rows(disparity: Array) -> Array:
     filled = disparity.copy()
     for row in filled:
-        start, before = 0, np.float32(np.nan)
+        start = 0
+        before = np.float32(np.nan)
         for x in range(len(row)):
             if not np.isnan(row[x]):
                 if x > start:
                     row[start:x] = np.fmin(before, row[x])
-                start, before = x + 1, row[x]
+                start = x + 1
+                before = row[x]
         row[start:] = before
     return filled

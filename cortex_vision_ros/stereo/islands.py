@@ -9,12 +9,16 @@ from cortex_vision_ros.stereo.volume import SUBPIXELS, UNKNOWN
 
 LARGEST_STEP = 2 * SUBPIXELS
 GOOD_MATCH = 8  # differing bits; winners in pure noise average a little more
-DOUBTFUL = 11
-BLOCK, BLOCKS_POOLED = 4, (3, 3)
+DOUBTFUL = 11  # a neighbourhood that averages more is dropped
+BLOCK = 4
+BLOCKS_POOLED = (3, 3)
 
 
 def drop_unsupported(disparity: Array, mismatch: Array, evidence: int) -> None:
-    """Forget neighbourhoods that match hardly better than chance, then surfaces with too little `evidence`."""
+    """Forget neighbourhoods that match hardly better than chance, then surfaces with too little `evidence`.
+
+    Both are maps (see `boundaries`): int16 subpixels, changed in place, and uint8 Hamming distances.
+    """
     _drop_blocks(disparity, cv2.blur(_excess_by_block(disparity, mismatch), BLOCKS_POOLED))
     _drop_islands(disparity, mismatch, evidence)
 
@@ -25,9 +29,12 @@ def _excess_by_block(disparity: Array, mismatch: Array) -> Array:
     sums = np.zeros((rows // BLOCK + 1, pitch), np.int16)
     excess = np.zeros((rows // BLOCK + 1, pitch // BLOCK), np.float32)
     for y in range(rows):
-        row, distances, total = disparity[y], mismatch[y], sums[y // BLOCK]
+        row = disparity[y]
+        distances = mismatch[y]
+        total = sums[y // BLOCK]
         for x in range(pitch):
-            total[x] += (np.int16(distances[x]) - DOUBTFUL) * (row[x] >= 0)
+            over = np.int16(distances[x]) - DOUBTFUL
+            total[x] += over if row[x] >= 0 else 0
     for y in range(len(sums)):
         for x in range(pitch):
             excess[y, x // BLOCK] += sums[y, x]
@@ -62,19 +69,33 @@ def _drop_islands(disparity: Array, mismatch: Array, least: int) -> None:
     A speckle filter counts cells instead. That keeps the large islands which grow in mere noise, and loses small
     things that match well. The work is on runs of joined cells; gutters end them at each row's end.
     """
-    cells, distances, pitch = disparity.ravel(), mismatch.ravel(), disparity.shape[1]
-    starts, sums = np.empty(len(cells) + 1, np.uint32), np.empty(len(cells) + 1, np.int32)
-    count, total, before = np.uint64(0), 0, UNKNOWN
+    cells = disparity.ravel()
+    distances = mismatch.ravel()
+    pitch = disparity.shape[1]
+    starts = np.empty(len(cells) + 1, np.uint32)
+    sums = np.empty(len(cells) + 1, np.int32)
+    count = np.uint64(0)
+    total = 0
+    before = UNKNOWN
     for at in range(len(cells)):
         value = int(cells[at])
-        starts[count], sums[count] = at, total
-        count += np.uint64((not (_joined(value, before) | (value == before))) | (at == 0))
-        total, before = total + max(GOOD_MATCH - int(distances[at]), 0), value
+        starts[count] = at
+        sums[count] = total
+        # Written at every cell and kept only where a run starts, since a branch here would often be mispredicted.
+        continues = (_joined(value, before) | (value == before)) & (at > 0)
+        count += np.uint64(not continues)
+        total = total + max(GOOD_MATCH - int(distances[at]), 0)
+        before = value
     runs = np.int64(count)
-    starts[runs], sums[runs] = len(cells), total
-    parents, gains, above = np.arange(runs), sums[1 : runs + 1] - sums[:runs], 0
+    starts[runs] = len(cells)
+    sums[runs] = total
+    # Join each run to those above that it touches. A root holds the evidence of its whole surface.
+    parents = np.arange(runs)
+    gains = sums[1 : runs + 1] - sums[:runs]
+    above = 0
     for run in range(runs):
-        start, stop = np.int64(starts[run]), np.int64(starts[run + 1])
+        start = np.int64(starts[run])
+        stop = np.int64(starts[run + 1])
         if cells[start] < 0 or start < pitch:
             continue
         while starts[above + 1] <= start - pitch:
@@ -83,9 +104,11 @@ def _drop_islands(disparity: Array, mismatch: Array, least: int) -> None:
         while starts[other] < stop - pitch:
             for at in range(max(start, starts[other] + pitch), min(stop, starts[other + 1] + pitch)):
                 if _joined(cells[at], cells[at - pitch]):
-                    ours, theirs = _root(parents, run), _root(parents, other)
+                    ours = _root(parents, run)
+                    theirs = _root(parents, other)
                     if ours != theirs:
-                        parents[ours], gains[theirs] = theirs, gains[theirs] + gains[ours]
+                        parents[ours] = theirs
+                        gains[theirs] = gains[theirs] + gains[ours]
                     break
             other += 1
     for run in range(runs):

@@ -1,7 +1,7 @@
 """Spike codes: one bit for whether each of eight simple cells fires.
 
-The energy model's binocular correlation, on signs alone, is the Hamming distance between two codes. Signs do
-not change with gain or offset, so the eyes need not be equally bright.
+The Hamming distance between two codes falls as the responses' correlation rises. Signs do not change with gain or
+offset, so the eyes need not be equally bright.
 """
 
 from functools import cache
@@ -18,6 +18,15 @@ LANES = 16
 THRESHOLD = 1e-3  # above rounding noise, so that flat light gives the code 0
 ORIENTATIONS = (np.pi / 8, 3 * np.pi / 8)  # each with its mirror image
 
+# The rows of a table of taps: the envelope, then these for each orientation in turn.
+ENVELOPE = 0
+COS_Y = 1
+SIN_Y = 2
+COS_X = 3
+SIN_X = 4
+MEAN = 5
+ROWS_AN_ORIENTATION = 5
+
 
 def cells(sigma: float, wavelength: float) -> list[Gabor]:
     """The four quadrature pairs of a code, in the order of its bits: even, then odd."""
@@ -26,7 +35,7 @@ def cells(sigma: float, wavelength: float) -> list[Gabor]:
 
 @cache
 def _taps(sigma: float, wavelength: float) -> Array:
-    """Half of each symmetric filter: the Gaussian, then for each orientation y cos, y sin, x cos, x sin, mean."""
+    """Half of each symmetric filter: its centre tap and the two beside it, in the rows named above."""
     rows = []
     for cell in cells(sigma, wavelength)[::2]:
         along_x, along_y, envelope = cell.taps()
@@ -36,21 +45,26 @@ def _taps(sigma: float, wavelength: float) -> Array:
 
 
 def encode(channel: Array, top: int, sigma: float, wavelength: float, codes: Array) -> None:
-    """Fill `codes` from row `top` of the channel on. Rows and columns past the image repeat its edge."""
+    """Fill the uint8 `codes` from row `top` of the HxW uint8 channel on. `sigma` and `wavelength` are pixels.
+
+    The width of `codes` is a multiple of LANES above W. Rows and columns past the image repeat its edge.
+    """
     _encode(channel, top, _taps(sigma, wavelength), codes)
 
 
 @inlined
-def _even(source: Array, at: int, near: int, far: int, taps: Array, row: int) -> simd.Lanes:
-    inner = simd.load(source, at - near, LANES) + simd.load(source, at + near, LANES)
-    outer = simd.load(source, at - far, LANES) + simd.load(source, at + far, LANES)
+def _even(source: Array, at: int, step: int, taps: Array, row: int) -> simd.Lanes:
+    """A symmetric filter of five taps, `step` elements apart, about the flat index `at`."""
+    inner = simd.load(source, at - step, LANES) + simd.load(source, at + step, LANES)
+    outer = simd.load(source, at - 2 * step, LANES) + simd.load(source, at + 2 * step, LANES)
     return simd.load(source, at, LANES) * taps[row, 0] + inner * taps[row, 1] + outer * taps[row, 2]
 
 
 @inlined
-def _odd(source: Array, at: int, near: int, far: int, taps: Array, row: int) -> simd.Lanes:
-    inner = simd.load(source, at + near, LANES) - simd.load(source, at - near, LANES)
-    outer = simd.load(source, at + far, LANES) - simd.load(source, at - far, LANES)
+def _odd(source: Array, at: int, step: int, taps: Array, row: int) -> simd.Lanes:
+    """The same for an antisymmetric filter."""
+    inner = simd.load(source, at + step, LANES) - simd.load(source, at - step, LANES)
+    outer = simd.load(source, at + 2 * step, LANES) - simd.load(source, at - 2 * step, LANES)
     return inner * taps[row, 1] + outer * taps[row, 2]
 
 
@@ -62,11 +76,13 @@ def _fires(response: simd.Lanes, bit: int) -> simd.Lanes:
 @inlined
 def _mirror_pair(columns: Array, at: int, pitch: int, mean: simd.Lanes, taps: Array, pair: int) -> simd.Lanes:
     """Four bits: an orientation and its mirror image share their four separable products."""
-    cos_y, sin_y, row = at + (1 + 2 * pair) * pitch, at + (2 + 2 * pair) * pitch, 3 + 5 * pair
-    cos_cos = _even(columns, cos_y, 1, 2, taps, row) - mean * taps[row + 2, 0]
-    sin_sin = _odd(columns, sin_y, 1, 2, taps, row + 1)
-    sin_cos = _odd(columns, cos_y, 1, 2, taps, row + 1)
-    cos_sin = _even(columns, sin_y, 1, 2, taps, row)
+    cos_y = at + (COS_Y + 2 * pair) * pitch
+    sin_y = at + (SIN_Y + 2 * pair) * pitch
+    first_row = ROWS_AN_ORIENTATION * pair
+    cos_cos = _even(columns, cos_y, 1, taps, first_row + COS_X) - mean * taps[first_row + MEAN, 0]
+    sin_sin = _odd(columns, sin_y, 1, taps, first_row + SIN_X)
+    sin_cos = _odd(columns, cos_y, 1, taps, first_row + SIN_X)
+    cos_sin = _even(columns, sin_y, 1, taps, first_row + COS_X)
     turned = _fires(cos_cos - sin_sin, 4 * pair) | _fires(sin_cos + cos_sin, 4 * pair + 1)
     return turned | _fires(cos_cos + sin_sin, 4 * pair + 2) | _fires(sin_cos - cos_sin, 4 * pair + 3)
 
@@ -78,21 +94,24 @@ def _encode(channel: Array, top: int, taps: Array, codes: Array) -> None:
     pitch = code_width + 2 * LANES
     light = np.empty((rows + 2 * RADIUS, pitch), np.float32)
     for y in range(len(light)):
-        source, target = channel[min(max(top + y - RADIUS, 0), height - 1)], light[y, RADIUS:]
+        source = channel[min(max(top + y - RADIUS, 0), height - 1)]
+        target = light[y, RADIUS:]
         for x in range(width):
             target[x] = source[x]
         light[y, :RADIUS] = source[0]
         target[width:] = source[-1]
+    # One row after filtering down its columns: by the envelope, then by each orientation's cosine and sine.
     columns = np.empty((5, pitch), np.float32)
     for y in range(rows):
         for x in range(0, code_width + LANES, LANES):
             at = (y + RADIUS) * pitch + x
-            simd.store(columns, x, _even(light, at, pitch, 2 * pitch, taps, 0))
+            simd.store(columns, x, _even(light, at, pitch, taps, ENVELOPE))
             for pair in range(2):
-                simd.store(columns, (1 + 2 * pair) * pitch + x, _even(light, at, pitch, 2 * pitch, taps, 1 + 5 * pair))
-                simd.store(columns, (2 + 2 * pair) * pitch + x, _odd(light, at, pitch, 2 * pitch, taps, 2 + 5 * pair))
+                first_row = ROWS_AN_ORIENTATION * pair
+                simd.store(columns, (COS_Y + 2 * pair) * pitch + x, _even(light, at, pitch, taps, first_row + COS_Y))
+                simd.store(columns, (SIN_Y + 2 * pair) * pitch + x, _odd(light, at, pitch, taps, first_row + SIN_Y))
         for x in range(0, code_width, LANES):
-            mean = _even(columns, x + RADIUS, 1, 2, taps, 0)
+            mean = _even(columns, x + RADIUS, 1, taps, ENVELOPE)
             low = _mirror_pair(columns, x + RADIUS, pitch, mean, taps, 0)
             high = _mirror_pair(columns, x + RADIUS, pitch, mean, taps, 1)
             simd.store(codes, y * code_width + x, simd.convert(low | high, np.uint8))

@@ -19,6 +19,18 @@ OUT_OF_RANGE = 128
 SUBPIXELS = 32
 UNKNOWN = -1
 ROWS_AT_ONCE = 8  # independent chains that hide each other's latency
+FIELDS = 4  # codes that a binocular cell pools
+LARGEST_FRACTION = 0.7  # of a pixel, by which a fit may move a winner
+
+# The columns of `fields`.
+PLANE = 0
+DY = 1
+DX = 2
+
+# A key holds a cost's top 7 bits above a disparity's 9, so that one minimum finds both.
+KEY_COST = 0xFE00
+KEY_INDEX = 0x1FF
+WORST_KEY = 0xFFFF
 
 
 def whole_vectors(disparities: float) -> int:
@@ -26,40 +38,61 @@ def whole_vectors(disparities: float) -> int:
     return LANES * math.ceil(disparities / LANES)
 
 
+@inlined
+def _field_row(codes: Array, field: Array, y: int) -> Array:
+    return codes[field[PLANE], y + field[DY], field[DX] :]
+
+
 @kernel
 def match(
     left: Array, right: Array, fields: Array, stride: int, width: int, lowest: int, count: int, cost: Array
 ) -> None:
-    """Hamming distances. A binocular cell pools four codes, each a row of `fields`: (code plane, dy, dx)."""
-    rows, columns, depth = cost.shape[0], cost.shape[1] - 1, cost.shape[2]
+    """Fill the volume `cost` with Hamming distances, for `count` disparities from `lowest` up.
+
+    The eyes are planes x rows x columns of uint8 codes, from images `width` pixels wide. A binocular cell lies at
+    every `stride` pixels, and pools the four codes that the rows of `fields` name.
+    """
+    rows = cost.shape[0]
+    columns = cost.shape[1] - 1
+    depth = cost.shape[2]
     pitch = columns * stride + depth
     # The right eye's rows are reversed, so that rising disparity is rising address.
     first = (columns - 1) * stride - lowest
-    start, stop = min(max(first - width + 1, 0), pitch), max(min(first + 1, pitch), 0)
-    backwards, in_view = np.zeros((4, pitch), np.uint8), np.zeros(pitch, np.uint8)
+    start = min(max(first - width + 1, 0), pitch)
+    stop = max(min(first + 1, pitch), 0)
+    backwards = np.zeros((FIELDS, pitch), np.uint8)
+    in_view = np.zeros(pitch, np.uint8)
     in_view[start:stop] = 1
     floor = np.zeros(depth, np.uint8)
     floor[count:] = OUT_OF_RANGE
     for y in range(rows):
-        for f in range(4):
-            source, target = right[fields[f, 0], y * stride + fields[f, 1]], backwards[f]
+        for field in range(FIELDS):
+            source = right[fields[field, PLANE], y * stride + fields[field, DY]]
+            target = backwards[field]
             for i in range(start, stop):
-                target[np.uint64(i)] = source[np.uint64(first - i + fields[f, 2])]
-        a = left[fields[0, 0], y * stride + fields[0, 1], fields[0, 2] :]
-        b = left[fields[1, 0], y * stride + fields[1, 1], fields[1, 2] :]
-        c = left[fields[2, 0], y * stride + fields[2, 1], fields[2, 2] :]
-        d = left[fields[3, 0], y * stride + fields[3, 1], fields[3, 2] :]
+                target[np.uint64(i)] = source[np.uint64(first - i + fields[field, DX])]
+        row_a = _field_row(left, fields[0], y * stride)
+        row_b = _field_row(left, fields[1], y * stride)
+        row_c = _field_row(left, fields[2], y * stride)
+        row_d = _field_row(left, fields[3], y * stride)
         for x in range(columns):
-            pixel, at, out = np.uint64(x * stride), (columns - 1 - x) * stride, (y * (columns + 1) + x) * depth
-            code_a, code_b, code_c, code_d = a[pixel], b[pixel], c[pixel], d[pixel]
+            pixel = np.uint64(x * stride)
+            at = (columns - 1 - x) * stride
+            out = (y * (columns + 1) + x) * depth
+            code_a = row_a[pixel]
+            code_b = row_b[pixel]
+            code_c = row_c[pixel]
+            code_d = row_d[pixel]
             for k in range(0, depth, LANES):
-                p = simd.load(backwards, at + k, LANES) ^ code_a
-                q = simd.load(backwards, pitch + at + k, LANES) ^ code_b
-                r = simd.load(backwards, 2 * pitch + at + k, LANES) ^ code_c
-                s = simd.load(backwards, 3 * pitch + at + k, LANES) ^ code_d
+                differs_a = simd.load(backwards, at + k, LANES) ^ code_a
+                differs_b = simd.load(backwards, pitch + at + k, LANES) ^ code_b
+                differs_c = simd.load(backwards, 2 * pitch + at + k, LANES) ^ code_c
+                differs_d = simd.load(backwards, 3 * pitch + at + k, LANES) ^ code_d
                 # A carry-save adder counts three bytes with two counts.
-                twos = simd.count_bits((p & q) | (r & (p ^ q)))
-                distance = twos + twos + simd.count_bits(p ^ q ^ r) + simd.count_bits(s)
+                one_of_two = differs_a ^ differs_b
+                ones = simd.count_bits(one_of_two ^ differs_c)
+                twos = simd.count_bits((differs_a & differs_b) | (differs_c & one_of_two))
+                distance = twos + twos + ones + simd.count_bits(differs_d)
                 seen = simd.where(simd.load(in_view, at + k, LANES) == 0, OUT_OF_VIEW, distance)
                 simd.store(cost, out + k, seen | simd.load(floor, k, LANES))
 
@@ -68,12 +101,16 @@ def match(
 def jump_prices(
     colours: tuple[Array, ...], first: int, last: int, columns: int, price: int, least: int, edge: float
 ) -> tuple[Array, Array]:
-    """What a jump costs from the cell to the left, and from the one above: depth may jump cheaply where colour does."""
+    """What a jump costs from the cell to the left, and from the one above: depth may jump cheaply where colour does.
+
+    Both are flat uint8, with a volume's pitch, for the rows of the colour planes from `first` up to `last`.
+    """
     prices = np.empty((2, (last - first) * (columns + 1) + LANES), np.uint8)
     for axis, back in enumerate((1, colours[0].shape[1])):
         for y in range(first, last):
             for x in range(0, columns, LANES):
-                at, step = y * colours[0].shape[1] + x, simd.full(0, np.uint8, LANES)
+                at = y * colours[0].shape[1] + x
+                step = simd.full(0, np.uint8, LANES)
                 for plane in colours:
                     step = simd.maximum(
                         step, simd.distance(simd.load(plane, at, LANES), simd.load(plane, at - back, LANES))
@@ -86,25 +123,44 @@ def jump_prices(
 
 @inlined
 def _sweep(
-    cost: Array, total: Array, jump: Array, slant: int, origin: int, along: int, steps: int, across: int, paths: int,
-    skip: int, adds: bool,
-) -> None:  # fmt: skip
-    """Parallel paths of support. Strides are in cells; the first `skip` steps only warm the paths up."""
+    cost: Array,
+    total: Array,
+    jump: Array,
+    slant: int,
+    origin: int,
+    along: int,
+    steps: int,
+    across: int,
+    paths: int,
+    skip: int,
+    adds: bool,
+) -> None:
+    """Parallel paths of support, each of so many `steps`, written to `total` or, if `adds`, added to it.
+
+    The first path starts at the cell `origin`. Steps are `along` cells apart, and paths `across`. The first `skip`
+    steps only warm the paths up.
+    """
     depth = cost.shape[2]
     pitch = depth + LANES
+    # Each path's costs at the last step and at this one, which swap places, between guards of 255.
     state = np.full(2 * paths * pitch + LANES, 255, np.uint8)
     for path in range(paths):
         state[LANES + path * pitch : (path + 1) * pitch] = 0
     best = np.zeros(paths, np.uint8)
     for step in range(steps):
-        old, new = LANES + (step & 1) * paths * pitch, LANES + (1 - (step & 1)) * paths * pitch
+        old = LANES + (step & 1) * paths * pitch
+        new = LANES + (1 - (step & 1)) * paths * pitch
         for path in range(paths):
             cell = origin + step * along + path * across
             floor = simd.full(best[np.uint64(path)], np.uint8, LANES)
-            leap = simd.full(jump[np.uint64(cell + max(-along, 0) * (step > 0))], np.uint8, LANES)
-            lean, lowest = simd.minimum(leap, slant), simd.full(255, np.uint8, LANES)
+            # A jump's price is kept with the later of its two cells, which on the way back is the one just left.
+            priced_cell = cell - along if along < 0 and step > 0 else cell
+            leap = simd.full(jump[np.uint64(priced_cell)], np.uint8, LANES)
+            lean = simd.minimum(leap, slant)
+            lowest = simd.full(255, np.uint8, LANES)
             for k in range(0, depth, LANES):
-                at, out = old + path * pitch + k, cell * depth + k
+                at = old + path * pitch + k
+                out = cell * depth + k
                 beside = simd.minimum(simd.load(state, at - 1, LANES), simd.load(state, at + 1, LANES))
                 way = simd.minimum(simd.load(state, at, LANES), simd.add_saturated(beside, lean)) - floor
                 value = simd.add_saturated(simd.minimum(way, leap), simd.load(cost, out, LANES))
@@ -134,29 +190,36 @@ def support(cost: Array, jump_x: Array, jump_y: Array, slant: int, top: int, bot
 
 @kernel
 def choose(total: Array, top: int, stride: int, winners: Array) -> None:
-    """Each cell's best disparity index, or UNKNOWN where the right eye prefers another by over one."""
-    rows, columns, depth = len(winners), total.shape[1] - 1, total.shape[2]
+    """Fill the int16 `winners` from row `top` of the volume on.
+
+    Each is the cell's best disparity index, or UNKNOWN where the right eye prefers another by over one.
+    """
+    rows = len(winners)
+    columns = total.shape[1] - 1
+    depth = total.shape[2]
     pitch = columns * stride + depth
     index = np.arange(depth).astype(np.uint16)
-    # A key is the cost above the index, so one minimum finds both. The index has 9 bits, the cost its top 7.
+    # The best key that ends on each pixel of the right eye, whose rows are reversed.
     rival = np.empty((ROWS_AT_ONCE, pitch), np.uint16)
     for block in range(0, rows, ROWS_AT_ONCE):
         count = min(ROWS_AT_ONCE, rows - block)
-        rival[:] = 0xFFFF
+        rival[:] = WORST_KEY
         for x in range(columns):
             for row in range(count):
-                at, seen = ((top + block + row) * (columns + 1) + x) * depth, row * pitch + (columns - 1 - x) * stride
-                best = simd.full(0xFFFF, np.uint16, LANES)
+                at = ((top + block + row) * (columns + 1) + x) * depth
+                seen = row * pitch + (columns - 1 - x) * stride
+                best = simd.full(WORST_KEY, np.uint16, LANES)
                 for k in range(0, depth, LANES):
                     cost = simd.convert(simd.load(total, at + k, LANES), np.uint16)
-                    key = ((cost << 8) & 0xFE00) | simd.load(index, k, LANES)
+                    key = ((cost << 8) & KEY_COST) | simd.load(index, k, LANES)
                     best = simd.minimum(best, key)
                     simd.store(rival, seen + k, simd.minimum(simd.load(rival, seen + k, LANES), key))
-                winners[np.uint64(block + row), np.uint64(x)] = simd.least(best) & 0x1FF
+                winners[np.uint64(block + row), np.uint64(x)] = simd.least(best) & KEY_INDEX
         for row in range(count):
-            chosen, rivals = winners[block + row], rival[row]
+            chosen = winners[block + row]
+            rivals = rival[row]
             for x in range(columns):
-                other = np.int64(rivals[np.uint64((columns - 1 - x) * stride + chosen[x])] & 0x1FF)
+                other = np.int64(rivals[np.uint64((columns - 1 - x) * stride + chosen[x])] & KEY_INDEX)
                 chosen[x] = chosen[x] if abs(other - chosen[x]) <= 1 else UNKNOWN
 
 
@@ -172,21 +235,27 @@ def interpolate(
     disparity: Array,
     mismatch: Array,
 ) -> None:
-    """Turn winners into subpixels, and note each winner's own Hamming distance.
+    """Turn the winners in `disparity` into subpixels, and note each one's own Hamming distance in `mismatch`.
 
     The distance between sign codes rises linearly with a small shift, so the fit is a V and not a parabola. It
     uses the raw cost, pooled over 3x3 cells: support would pull it towards whole pixels.
     """
-    rows, columns, depth = len(disparity), cost.shape[1] - 1, cost.shape[2]
+    rows = len(disparity)
+    columns = cost.shape[1] - 1
+    depth = cost.shape[2]
     pitch = (columns + 1) * depth
     for y in range(rows):
         here = (top + y) * pitch
-        above, below = max(top + y - 1, 0) * pitch, min(top + y + 1, len(cost) - 1) * pitch
-        chosen, distances, spikes = disparity[y], mismatch[y], codes[(top + y) * stride]
+        above = max(top + y - 1, 0) * pitch
+        below = min(top + y + 1, len(cost) - 1) * pitch
+        chosen = disparity[y]
+        distances = mismatch[y]
+        spikes = codes[(top + y) * stride]
         for x in range(columns):
             winner = np.int64(chosen[x])
             if winner < 0 or not 0 <= x * stride - lowest - winner < width:
-                chosen[x], distances[x] = UNKNOWN, CHANCE
+                chosen[x] = UNKNOWN
+                distances[x] = CHANCE
                 continue
             # Flat light matches flat light at any disparity, which is no evidence.
             distances[x] = (
@@ -205,5 +274,6 @@ def interpolate(
                 centre = np.float32(simd.lane(pooled, 1))
                 upper = np.float32(simd.lane(pooled, 2))
                 slope = max(max(lower, upper) - centre, np.float32(1))
-                offset = min(max((lower - upper) / (slope + slope), np.float32(-0.7)), np.float32(0.7))
+                limit = np.float32(LARGEST_FRACTION)
+                offset = min(max((lower - upper) / (slope + slope), -limit), limit)
             chosen[x] = np.int16((np.float32(winner) + offset) * np.float32(SUBPIXELS) + np.float32(0.5))

@@ -1,4 +1,7 @@
-"""LCVE and LCVB: LCV-DEM corrected by lines, edges and object borders (Martins 2013, 4.5.2 to 4.5.4)."""
+"""LCVE and LCVB: LCV-DEM corrected by lines, edges and object borders (after Martins 2013, 4.5.2 to 4.5.4).
+
+Each ends in the colour vote of `boundaries`, which is not in the thesis, and does most to lower their errors.
+"""
 
 import cv2
 import numpy as np
@@ -19,6 +22,10 @@ MEDIAN = Ballot(5, 1, likeness=25, quorum=0.3, agreement=0.7)
 
 
 def edge_model(left: Array, right: Array, lowest: int, count: int) -> Array:
+    """`lcve`, and the colour vote over regions.
+
+    The eyes are uint8, HxWx3 BGR or HxW. The answer is HxW float32 pixels, of `count` values from `lowest` up.
+    """
     disparity = colour_viewpoint_model(left, right, lowest, count)
     disparity = _correct_with_lines(disparity, line_edge_model(left, right, lowest, count))
     disparity = _without_bumps(disparity, lowest)
@@ -29,6 +36,7 @@ def edge_model(left: Array, right: Array, lowest: int, count: int) -> Array:
 
 
 def boundary_model(left: Array, right: Array, lowest: int, count: int) -> Array:
+    """`lcvb`: as `edge_model`, with a second colour vote in place of the thesis's plain median."""
     return refine(edge_model(left, right, lowest, count), left, lowest, count, [MEDIAN])
 
 
@@ -50,13 +58,15 @@ def _sharpen(disparity: Array, medians: Array, borders: Array, axes: Array) -> A
     sharp = disparity.copy()
     for y, x in zip(*np.nonzero(borders)):  # noqa: B905  Numba's zip has no strict
         for side in (1, -1):
-            dx, dy = side * AXES[axes[y, x], 0], side * AXES[axes[y, x], 1]
+            dx = side * AXES[axes[y, x], 0]
+            dy = side * AXES[axes[y, x], 1]
             for k in range(1, FARTHEST_SLIDE):
                 if not (0 <= y + (k + 2) * dy < height and 0 <= x + (k + 2) * dx < width):
                     break
                 if k > 1 and borders[y + k * dy, x + k * dx]:
                     break
-                near, middle = medians[y + k * dy, x + k * dx], medians[y + (k + 1) * dy, x + (k + 1) * dx]
+                near = medians[y + k * dy, x + k * dx]
+                middle = medians[y + (k + 1) * dy, x + (k + 1) * dx]
                 spilled = near - middle >= 2 and abs(near - medians[y - dy, x - dx]) < 1
                 if spilled and abs(medians[y + (k + 2) * dy, x + (k + 2) * dx] - middle) < 0.5:
                     for j in range(1, k + 1):

@@ -8,17 +8,31 @@ from cortex_vision_ros.base.images import Array, grey
 from cortex_vision_ros.v1.lines import Events, find_events
 
 WAVELENGTHS = range(4, 25, 2)
-SAME_KIND, ANY_KIND, SAME_AMPLITUDE, KEYPOINT = 4, 1, 1, 4  # the weights of eq. 4.13
+
+# The weights of eq. 4.13.
+SAME_KIND = 4
+ANY_KIND = 1
+SAME_AMPLITUDE = 1
+KEYPOINT = 4
+
 AMPLITUDE_TOLERANCE = 0.25  # of the left cell's
 
 
 def line_edge_model(left: Array, right: Array, lowest: int, count: int) -> Array:
-    """Disparity on the finest scale's lines and edges, NaN elsewhere."""
+    """`ledm`: disparity on the finest scale's lines and edges, NaN elsewhere.
+
+    The eyes are uint8, HxWx3 BGR or HxW. The answer is HxW float32 pixels, of `count` values from `lowest` up.
+    """
     eyes = [grey(eye).astype(np.float32) for eye in (left, right)]
     eyes[1] *= eyes[0].std() / (eyes[1].std() + 1e-6)
     events: dict[tuple[int, int], Events] = {}
     jobs = [(wavelength, side) for wavelength in reversed(WAVELENGTHS) for side in (0, 1)]
-    in_parallel(lambda job: events.update({job: find_events(eyes[job[1]], job[0])}), jobs)
+
+    def find(job: tuple[int, int]) -> None:
+        wavelength, side = job
+        events[job] = find_events(eyes[side], wavelength)
+
+    in_parallel(find, jobs)
     places = np.flatnonzero(events[WAVELENGTHS[0], 0].kinds)
     scores = np.zeros((count, len(places)), np.float32)
     for wavelength in WAVELENGTHS:
@@ -34,9 +48,8 @@ def _add_correspondence(
     def in_field(plane: Array) -> Array:
         return np.asarray(cv2.boxFilter(plane, cv2.CV_32S, (2 * wavelength + 1,) * 2, normalize=False).take(places))
 
-    per_event, per_keypoint = (
-        1 / np.maximum(in_field(cells.view(np.uint8)), 1) for cells in (left.kinds > 0, left.keypoints)
-    )
+    per_event = 1 / np.maximum(in_field((left.kinds > 0).view(np.uint8)), 1)
+    per_keypoint = 1 / np.maximum(in_field(left.keypoints.view(np.uint8)), 1)
     near_keypoint = cv2.dilate(right.keypoints.view(np.uint8), np.ones((3, 3), np.uint8))
     # Coarse fields reach far across object borders, so they count for less.
     weight = WAVELENGTHS[0] / wavelength
@@ -60,16 +73,21 @@ def _matches(
     other_keypoints: Array,
     shift: int,
 ) -> tuple[Array, Array]:
+    """At one shift, each left pixel's score for its line or edge, and for its keypoint, as HxW uint8."""
     height, width = kinds.shape
-    events, points = np.zeros((height, width), np.uint8), np.zeros((height, width), np.uint8)
+    events = np.zeros((height, width), np.uint8)
+    points = np.zeros((height, width), np.uint8)
     for y in range(height):
         for x in range(max(shift, 0), min(width + shift, width)):
-            here, there = np.uint64(x), np.uint64(x - shift)
+            here = np.uint64(x)
+            there = np.uint64(x - shift)
             alike = (
                 abs(amplitude[y, here] - other_amplitude[y, there])
                 <= np.float32(AMPLITUDE_TOLERANCE) * amplitude[y, here]
             )
-            score = SAME_KIND * (kinds[y, here] == other_kinds[y, there]) + ANY_KIND * (other_kinds[y, there] > 0)
-            events[y, here] = (score + SAME_AMPLITUDE * alike) * (kinds[y, here] > 0)
+            score = SAME_KIND if kinds[y, here] == other_kinds[y, there] else 0
+            score += ANY_KIND if other_kinds[y, there] > 0 else 0
+            score += SAME_AMPLITUDE if alike else 0
+            events[y, here] = score if kinds[y, here] > 0 else 0
             points[y, here] = KEYPOINT * keypoints[y, here] * other_keypoints[y, there]
     return events, points

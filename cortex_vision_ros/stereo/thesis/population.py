@@ -44,17 +44,23 @@ def _tuning(cell: Gabor, dots: Array, count: int) -> Array:
 
 
 def decode(left: Array, right: Array, lowest: int, count: int) -> Array:
-    """Pearson's r (eq. 4.10) between the population's activity and each disparity's code, as DxHxW."""
-    groups, code = cell_groups(), learn_code(count)
+    """Pearson's r (eq. 4.10) between the population's activity and each disparity's code, as DxHxW float32.
+
+    The eyes are one HxW float32 channel each, and D is `count` disparities from `lowest` up.
+    """
+    groups = cell_groups()
+    code = learn_code(count)
     sizes = np.array([len(group) for group in groups], np.float32)[:, None, None]
     code = code - (code * sizes).sum(axis=(0, 2), keepdims=True) / (sizes.sum() * count)
     code /= np.sqrt((code**2 * sizes).sum(axis=(0, 2), keepdims=True)) + 1e-9
-    activity, products = np.empty((count, *left.shape), np.float32), np.zeros((count, left.size), np.float32)
-    sums = np.zeros((2, left.size), np.float32)
+    activity = np.empty((count, *left.shape), np.float32)
+    products = np.zeros((count, left.size), np.float32)
+    sums = np.zeros(left.size, np.float32)
+    squares = np.zeros(left.size, np.float32)
     for group, synapses in zip(groups, code * sizes, strict=True):
         _correlate(left, right, group, lowest, activity)
-        _accumulate(activity.reshape(count, -1), synapses, len(group), products, sums)
-    spread = np.sqrt(np.maximum(sums[1] - sums[0] ** 2 / (sizes.sum() * count), 1e-6))
+        _accumulate(activity.reshape(count, -1), synapses, len(group), products, sums, squares)
+    spread = np.sqrt(np.maximum(squares - sums**2 / (sizes.sum() * count), 1e-6))
     products /= spread
     return np.maximum(products, 0, out=products).reshape(activity.shape)
 
@@ -71,7 +77,8 @@ def _correlate(left: Array, right: Array, group: list[Gabor], lowest: int, activ
     energies = [[pool(np.abs(response) ** 2) for response in pair] for pair in eyes]
 
     def one_disparity(index: int) -> None:
-        ratio, binocular = np.zeros(left.shape, np.float32), np.empty(left.shape, np.float32)
+        ratio = np.zeros(left.shape, np.float32)
+        binocular = np.empty(left.shape, np.float32)
         for pair, energy in zip(eyes, energies, strict=True):
             _binocular_term(pair[0], pair[1], lowest + index, binocular)
             _add_ratio(pool(binocular, activity[index]), energy[0], energy[1], lowest + index, 1 / len(group), ratio)
@@ -83,10 +90,14 @@ def _correlate(left: Array, right: Array, group: list[Gabor], lowest: int, activ
 @kernel
 def _binocular_term(left: Array, right: Array, shift: int, term: Array) -> None:
     width = left.shape[1]
-    start, stop = min(max(shift, 0), width), max(min(width + shift, width), 0)
+    start = min(max(shift, 0), width)
+    stop = max(min(width + shift, width), 0)
     for y in range(len(left)):
-        term[y, :start], term[y, stop:] = 0, 0
-        ours, theirs, out = left[y, start:stop], right[y, max(start - shift, 0) :], term[y, start:stop]
+        term[y, :start] = 0
+        term[y, stop:] = 0
+        ours = left[y, start:stop]
+        theirs = right[y, max(start - shift, 0) :]
+        out = term[y, start:stop]
         for x in range(stop - start):
             out[x] = np.float32(2) * (ours[x].real * theirs[x].real + ours[x].imag * theirs[x].imag)
 
@@ -94,7 +105,8 @@ def _binocular_term(left: Array, right: Array, shift: int, term: Array) -> None:
 @kernel
 def _add_ratio(binocular: Array, left: Array, right: Array, shift: int, share: float, ratio: Array) -> None:
     width = left.shape[1]
-    start, stop = min(max(shift, 0), width), max(min(width + shift, width), 0)
+    start = min(max(shift, 0), width)
+    stop = max(min(width + shift, width), 0)
     for y in range(len(left)):
         term = binocular[y, start:]
         ours = left[y, start:]
@@ -104,10 +116,11 @@ def _add_ratio(binocular: Array, left: Array, right: Array, shift: int, share: f
             out[x] += np.float32(share) * term[x] / (ours[x] + theirs[x] + np.float32(1e-3))
 
 
-def _accumulate(activity: Array, synapses: Array, cells: int, products: Array, sums: Array) -> None:
+def _accumulate(activity: Array, synapses: Array, cells: int, products: Array, sums: Array, squares: Array) -> None:
+    """Add one group's part to each pixel's three sums of Pearson's r."""
     for start in range(0, activity.shape[1], CHUNK):
         part = np.s_[start : start + CHUNK]
         chunk = activity[:, part]
         products[:, part] += synapses @ chunk
-        sums[0, part] += cells * chunk.sum(axis=0)
-        sums[1, part] += cells * np.einsum("dp,dp->p", chunk, chunk)
+        sums[part] += cells * chunk.sum(axis=0)
+        squares[part] += cells * np.einsum("dp,dp->p", chunk, chunk)

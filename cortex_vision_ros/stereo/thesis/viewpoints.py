@@ -12,26 +12,32 @@ BACKGROUND_SHARE = 0.02
 
 
 def channels(image: Array) -> list[Array]:
-    """Luminance, then the three luminance-colour channels."""
+    """Luminance, then the three luminance-colour channels, each HxW float32."""
     return [grey(image).astype(np.float32), *(colour(image).astype(np.float32) @ mixture for mixture in MIXTURES)]
 
 
 def luminance_model(left: Array, right: Array, lowest: int, count: int) -> Array:
+    """`l`: energy cells on luminance alone, with a parabola fitted for the fraction, which the thesis does not do.
+
+    The eyes are uint8, HxWx3 BGR or HxW. The answer is HxW float32 pixels, of `count` values from `lowest` up.
+    """
     correlation = decode(grey(left).astype(np.float32), grey(right).astype(np.float32), lowest, count)
     return _seen_from(correlation, lowest, 0.0)
 
 
 def colour_viewpoint_model(left: Array, right: Array, lowest: int, count: int) -> Array:
-    """NaN where no two viewpoints agree, which is mostly where one eye cannot see."""
+    """`lcv`: as `luminance_model`, but NaN where no two viewpoints agree, which is mostly where one eye cannot see."""
     if left.ndim == 2 or right.ndim == 2:
-        left, right = grey(left), grey(right)
+        left = grey(left)
+        right = grey(right)
     pairs = list(zip(channels(left), channels(right), strict=True))
     correlation = decode(*pairs[0], lowest, count)
-    for pair in pairs[1:] if left.ndim == 3 else ():
-        np.maximum(correlation, decode(*pair, lowest, count), out=correlation)
-    maps = np.sort([_seen_from(correlation, lowest, viewpoint) for viewpoint in VIEWPOINTS], axis=0)
-    agreed = np.fmin(maps[1] - maps[0], maps[2] - maps[1]) <= 1
-    return _raise_to_background(np.where(agreed & np.isfinite(maps[2]), maps[1], np.float32("nan")))
+    if left.ndim == 3:
+        for pair in pairs[1:]:
+            np.maximum(correlation, decode(*pair, lowest, count), out=correlation)
+    least, middle, greatest = np.sort([_seen_from(correlation, lowest, viewpoint) for viewpoint in VIEWPOINTS], axis=0)
+    agreed = np.fmin(middle - least, greatest - middle) <= 1
+    return _raise_to_background(np.where(agreed & np.isfinite(greatest), middle, np.float32("nan")))
 
 
 @kernel
@@ -39,21 +45,25 @@ def _seen_from(correlation: Array, lowest: int, viewpoint: float) -> Array:
     """The winners of an eye between left (0) and right (1), warped forward to the left one's pixels (eq. 4.12)."""
     count, height, width = correlation.shape
     disparity = np.full((height, width), np.nan, np.float32)
-    best, winner = np.empty(width, np.float32), np.empty(width, np.int32)
+    best = np.empty(width, np.float32)
+    winner = np.empty(width, np.int32)
     for y in range(height):
         best[:] = 0
         for index in range(count):
             shift = int(np.rint(viewpoint * (lowest + index)))
             for x in range(max(0, -shift), min(width, width - shift)):
                 if correlation[index, y, x + shift] > best[x]:
-                    best[x], winner[x] = correlation[index, y, x + shift], index
+                    best[x] = correlation[index, y, x + shift]
+                    winner[x] = index
         for x in range(width):
             if not best[x]:
                 continue
-            index, offset = winner[x], 0.0
+            index = winner[x]
+            offset = 0.0
             target = x + int(np.rint(viewpoint * (lowest + index)))
             if 0 < index < count - 1:
-                below, above = correlation[index - 1, y, target], correlation[index + 1, y, target]
+                below = correlation[index - 1, y, target]
+                above = correlation[index + 1, y, target]
                 offset = min(max((above - below) / max(2 * (2 * best[x] - above - below), 1e-6), -0.5), 0.5)
             disparity[y, target] = np.fmax(disparity[y, target], lowest + index + offset)
     return disparity
