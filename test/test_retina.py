@@ -110,10 +110,11 @@ def test_an_offset_and_a_roll_are_corrected(rows, degrees):
     assert frame.fault == "" and share_right(frame, 30) > 0.85
 
 
-def test_a_smooth_warp_is_corrected():
+@pytest.mark.parametrize("rows", [1 + 4 * ACROSS * DOWN + ACROSS**2, 3 * ACROSS**2], ids=["twist", "bow"])
+def test_a_smooth_warp_is_corrected(rows):
     left, right = wall(30, 320, 240)
-    (frame,) = watch([(left, lowered(right, 1 + 4 * ACROSS * DOWN + ACROSS**2))])
-    assert "drifted" in frame.warning and share_right(frame, 30) > 0.97
+    (frame,) = watch([(left, lowered(right, rows))])
+    assert frame.fault == "" and share_right(frame, 30) > 0.97
 
 
 @pytest.mark.parametrize(

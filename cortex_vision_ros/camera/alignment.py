@@ -53,20 +53,20 @@ def measure_row_offset(left: Array, right: Array, lowest: int, count: int) -> Ro
     drops = matches[:, DROP]
     plane = np.array([median(drops), 0, 0])
     if len(matches) >= FEWEST_FOR_TILT:
-        plane = robust_fit(terms, drops, plane, rounds=4)
+        plane = robust_fit(terms, drops, plane, rounds=4, restraint=1.0)
     scatter = median(np.abs(drops - terms @ plane))
     return RowOffset(float(plane[0]), float(plane[1]), float(plane[2]), scatter, median(np.abs(drops)))
 
 
-def robust_fit(terms: Array, drops: Array, start: Array, rounds: int) -> Array:
+def robust_fit(terms: Array, drops: Array, start: Array, rounds: int, restraint: float) -> Array:
     """The K weights of NxK terms with about the least absolute error from N drops, improved from `start`.
 
-    The first term is the constant. The others' weights are drawn to 0, so that one which no patch shows stays small.
+    The first term is the constant. The others' weights are drawn to 0 by `restraint`, in case no patch shows them.
     """
-    restraint = np.eye(len(start))
-    restraint[0, 0] = 0
+    pull = restraint * np.eye(len(start))
+    pull[0, 0] = 0
     weights = start
     for _ in range(rounds):
         weighted = terms.T / np.maximum(np.abs(drops - terms @ weights), 0.1)
-        weights = np.linalg.solve(weighted @ terms + restraint, weighted @ drops)
+        weights = np.linalg.solve(weighted @ terms + pull, weighted @ drops)
     return weights

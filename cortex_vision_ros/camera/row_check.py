@@ -18,9 +18,10 @@ DECISIVE_MATCHES = 30
 DECISIVE_SPREAD = 0.5
 
 # These are rows of a 640-pixel image, and grow with a larger one.
-IN_LINE = 0.3
+IN_LINE = 0.55  # of four matches in five
 WORST_OFFSET = 5.0  # a camera that has pitched further has likely turned too, which no row shows
-WORST_SCATTER = 1.0
+WORST_SCATTER = 1.0  # the median miss after the warp,
+WORST_WIDE_SCATTER = 2.5  # and that of four matches in five
 NOTABLE_CURVE = 0.5
 BEHIND_INFINITY = 3.0  # pixels of disparity below 0 that no drift explains
 
@@ -45,7 +46,7 @@ class Verdict:
     fault: str = ""  # why there can be no depth
     warning: str = ""
     warp: Warp | None = None  # to be applied to the right image
-    tolerance: float = 0  # the median miss, in rows, up to which later views agree with this verdict
+    tolerance: float = 0  # later views agree with this verdict if four matches in five miss by no more rows
     firm: bool = False  # only a decisive view may overturn it
 
 
@@ -87,12 +88,14 @@ def _scale(size: Size) -> float:
     return max(1.0, max(size) / 640)
 
 
-def _misses(matches: Matches, warp: Warp | None) -> Array:
-    return np.abs(matches.drop) if warp is None else warp.misses(matches)
+def _wide_miss(matches: Matches, warp: Warp | None) -> float:
+    """The rows within which four matches in five line up. A median would overlook the edges, where warps show."""
+    misses = np.abs(matches.drop) if warp is None else warp.misses(matches)
+    return float(np.percentile(misses, 80))
 
 
 def _agrees(matches: Matches, verdict: Verdict) -> bool:
-    return len(matches) >= FEWEST_MATCHES and median(_misses(matches, verdict.warp)) <= verdict.tolerance
+    return len(matches) >= FEWEST_MATCHES and _wide_miss(matches, verdict.warp) <= verdict.tolerance
 
 
 def _swapped(matches: Matches, shift_at_infinity: float, size: Size) -> bool:
@@ -138,10 +141,11 @@ def _unexplained(matches: Matches, shift_at_infinity: float, size: Size) -> str:
     warp = Warp.fitted(matches, size)
     if abs(warp.at_centre) > WORST_OFFSET * scale:
         return f"{apart}: calibrate the cameras again"
-    scatter = median(warp.misses(matches))
+    scattered = median(warp.misses(matches)) > WORST_SCATTER * scale
+    partly_scattered = _wide_miss(matches, warp) > WORST_WIDE_SCATTER * scale
     curve = median(Warp.fitted(matches, size, PLANE).misses(matches))
     disparity = median(matches.shift) - shift_at_infinity
-    if scatter > WORST_SCATTER * scale or curve > max(NOTABLE_CURVE * scale, WORST_CURVE * disparity):
+    if scattered or partly_scattered or curve > max(NOTABLE_CURVE * scale, WORST_CURVE * disparity):
         return f"{apart}, unevenly: check the distortion model (is the lens a fisheye?), or calibrate the cameras again"
     return ""
 
@@ -157,6 +161,6 @@ def _accepted(verdict: Verdict, matches: Matches, quick: Matches, size: Size) ->
         verdict = replace(verdict, warning=f"{drifted}, which is being corrected: calibrate again soon")
     if len(quick):
         # Later views get only the quick survey, so they are held to what it shows of this one.
-        usual_miss = min(median(_misses(quick, verdict.warp)), WORST_SCATTER * _scale(size))
+        usual_miss = min(_wide_miss(quick, verdict.warp), WORST_WIDE_SCATTER * _scale(size))
         verdict = replace(verdict, tolerance=max(verdict.tolerance, 1.5 * usual_miss))
     return verdict

@@ -1,6 +1,6 @@
 """A smooth warp of the right image that brings its rows into line with the left's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -11,12 +11,15 @@ from cortex_vision_ros.camera.alignment import robust_fit
 from cortex_vision_ros.camera.correspondence import Matches
 from cortex_vision_ros.camera.model import Size
 
-# How many of the terms 1, x, y, xy, xx and yy each model has.
+# How many of the terms of a cubic in x and y each model has.
 OFFSET = 1
 PLANE = 3
-CURVED = 6
+QUADRATIC = 6
+CUBIC = 10
 MATCHES_A_TERM = 4
 WORTH_MORE_TERMS = 0.85  # of the simpler model's error
+RESTRAINT = 0.1
+RIGID_WITHIN = 0.6  # rows, by which the plane of a true roll or zoom misses four matches in five
 LARGEST_ERROR = 2.0  # rows; a false match counts for no more
 
 
@@ -25,24 +28,28 @@ class Warp:
     """How many rows lower the right image lies, as a polynomial in x and y from -1 to 1."""
 
     size: Size
-    weights: Array  # of the first OFFSET, PLANE or CURVED terms
+    weights: Array  # of the first OFFSET, PLANE, QUADRATIC or CUBIC terms
     bounds: tuple[float, float, float, float]  # least and greatest x, then y, of the matches: no curve goes beyond
+    rigid: bool = False  # a roll and a zoom explain the rows
 
     @classmethod
-    def fitted(cls, matches: Matches, size: Size, most_terms: int = CURVED) -> "Warp":
+    def fitted(cls, matches: Matches, size: Size, most_terms: int = CUBIC) -> "Warp":
         """The simplest model that explains the matches about as well as any. There must be at least one."""
         x, y = _centred(matches.x, matches.y, size)
         bounds = (x.min(), x.max(), y.min(), y.max())
         terms = np.column_stack(_terms(x, y, bounds))
         best = cls(size, np.array([median(matches.drop)]), bounds)
-        for count in (PLANE, CURVED):
+        for count in (PLANE, QUADRATIC, CUBIC):
             if count > most_terms or len(matches) < MATCHES_A_TERM * count:
                 break
             start = np.pad(best.weights, (0, count - len(best.weights)))
-            richer = cls(size, robust_fit(terms[:, :count], matches.drop, start, rounds=15), bounds)
+            richer = cls(
+                size, robust_fit(terms[:, :count], matches.drop, start, rounds=20, restraint=RESTRAINT), bounds
+            )
             if richer._error(matches) < WORTH_MORE_TERMS * best._error(matches):
                 best = richer
-        return best
+        fits_closely = bool(np.percentile(best.misses(matches), 80) < RIGID_WITHIN)
+        return replace(best, rigid=len(best.weights) == PLANE and fits_closely)
 
     @property
     def at_centre(self) -> float:
@@ -66,15 +73,16 @@ class Warp:
     @cached_property
     def _maps(self) -> tuple[Array, Array]:
         width, height = self.size
-        y, x = np.indices((height, width), np.float32)
+        y, x = np.indices((height, width), np.float32, sparse=True)
         source_y = y + self.drop_at(x, y)
         source_x = x
-        if len(self.weights) >= PLANE:
+        if self.rigid:
             # A camera that rolls or zooms moves its columns as it does its rows, which would pass for disparity.
             roll = self.weights[1] / (width / 2)
             zoom = self.weights[2] / (height / 2)
             source_x = x - roll * (y - height / 2) + zoom * (x - width / 2)
-        return source_x.astype(np.float32), source_y.astype(np.float32)
+        source_x, source_y = np.broadcast_arrays(source_x, source_y)
+        return source_x.astype(np.float32, order="C"), source_y.astype(np.float32, order="C")
 
 
 def _centred(x: Array, y: Array, size: Size) -> tuple[Array, Array]:
@@ -84,4 +92,6 @@ def _centred(x: Array, y: Array, size: Size) -> tuple[Array, Array]:
 def _terms(x: Array, y: Array, bounds: tuple[float, float, float, float]) -> list[Array]:
     held_x = np.clip(x, bounds[0], bounds[1])
     held_y = np.clip(y, bounds[2], bounds[3])
-    return [np.ones_like(x), x, y, held_x * held_y, held_x**2, held_y**2]
+    squares = [held_x * held_y, held_x**2, held_y**2]
+    cubes = [held_x**2 * held_y, held_x * held_y**2, held_x**2 * held_x, held_y**2 * held_y]
+    return [np.ones_like(x), x, y, *squares, *cubes]
