@@ -87,7 +87,7 @@ def _both_should_see(changed: Array) -> bool:
     """Whether one eye's changes, with its outer edge as column 0, lie where the other eye looks too."""
     band = ENTERING_BAND if changed[:, 0].any() else OWN_BAND
     shared = changed[:, round(band * changed.shape[1]) :]
-    return np.count_nonzero(shared) > STRAY_CHANGE * changed.size
+    return bool(np.count_nonzero(shared) > STRAY_CHANGE * changed.size)
 
 
 def why_not_two_views(left: Array, right: Array) -> str:

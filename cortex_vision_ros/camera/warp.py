@@ -19,7 +19,7 @@ CUBIC = 10
 MATCHES_A_TERM = 4
 WORTH_MORE_TERMS = 0.85  # of the simpler model's error
 RESTRAINT = 0.1
-RIGID_WITHIN = 0.6  # rows, by which the plane of a true roll or zoom misses four matches in five
+RIGID_WITHIN = 0.35  # of a true roll or zoom, its plane leaves no more than this share unexplained
 LARGEST_ERROR = 2.0  # rows; a false match counts for no more
 
 
@@ -30,7 +30,9 @@ class Warp:
     size: Size
     weights: Array  # of the first OFFSET, PLANE, QUADRATIC or CUBIC terms
     bounds: tuple[float, float, float, float]  # least and greatest x, then y, of the matches: no curve goes beyond
-    rigid: bool = False  # a roll and a zoom explain the rows
+    # Where a camera's roll and zoom explain the rows: how many more they drop for each pixel across, and down.
+    roll: float = 0
+    zoom: float = 0
 
     @classmethod
     def fitted(cls, matches: Matches, size: Size, most_terms: int = CUBIC) -> "Warp":
@@ -39,6 +41,7 @@ class Warp:
         bounds = (x.min(), x.max(), y.min(), y.max())
         terms = np.column_stack(_terms(x, y, bounds))
         best = cls(size, np.array([median(matches.drop)]), bounds)
+        roll = zoom = 0.0
         for count in (PLANE, QUADRATIC, CUBIC):
             if count > most_terms or len(matches) < MATCHES_A_TERM * count:
                 break
@@ -48,8 +51,9 @@ class Warp:
             )
             if richer._error(matches) < WORTH_MORE_TERMS * best._error(matches):
                 best = richer
-        fits_closely = bool(np.percentile(best.misses(matches), 80) < RIGID_WITHIN)
-        return replace(best, rigid=len(best.weights) == PLANE and fits_closely)
+                if count == PLANE:
+                    roll, zoom = richer._roll_and_zoom(matches)
+        return replace(best, roll=roll, zoom=zoom)
 
     @property
     def at_centre(self) -> float:
@@ -67,6 +71,14 @@ class Warp:
     def corrected(self, right: Array) -> Array:
         return cv2.remap(right, *self._maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
+    def _roll_and_zoom(self, matches: Matches) -> tuple[float, float]:
+        """Of a plane. Both are 0 unless it fits closely, since a plane through a bent warp tilts by chance."""
+        tilt = np.percentile(np.abs(matches.drop - self.at_centre), 80)
+        if np.percentile(self.misses(matches), 80) > RIGID_WITHIN * tilt:
+            return 0.0, 0.0
+        _, across, down = self.weights
+        return 2 * float(across) / self.size[0], 2 * float(down) / self.size[1]
+
     def _error(self, matches: Matches) -> float:
         return float(np.minimum(self.misses(matches), LARGEST_ERROR).mean())
 
@@ -75,12 +87,8 @@ class Warp:
         width, height = self.size
         y, x = np.indices((height, width), np.float32, sparse=True)
         source_y = y + self.drop_at(x, y)
-        source_x = x
-        if self.rigid:
-            # A camera that rolls or zooms moves its columns as it does its rows, which would pass for disparity.
-            roll = self.weights[1] / (width / 2)
-            zoom = self.weights[2] / (height / 2)
-            source_x = x - roll * (y - height / 2) + zoom * (x - width / 2)
+        # A camera that rolls or zooms moves its columns as it does its rows, which would pass for disparity.
+        source_x = x - self.roll * (y - height / 2) + self.zoom * (x - width / 2)
         source_x, source_y = np.broadcast_arrays(source_x, source_y)
         return source_x.astype(np.float32, order="C"), source_y.astype(np.float32, order="C")
 
