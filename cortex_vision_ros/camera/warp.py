@@ -18,6 +18,7 @@ QUADRATIC = 6
 CUBIC = 10
 MATCHES_A_TERM = 4
 WORTH_MORE_TERMS = 0.85  # of the simpler model's error
+TRULY_CURVED = 0.5  # of the plane's error
 RESTRAINT = 0.1
 RIGID_WITHIN = 0.35  # of a true roll or zoom, its plane leaves no more than this share unexplained
 LARGEST_ERROR = 2.0  # rows; a false match counts for no more
@@ -41,7 +42,7 @@ class Warp:
         bounds = (x.min(), x.max(), y.min(), y.max())
         terms = np.column_stack(_terms(x, y, bounds))
         best = cls(size, np.array([median(matches.drop)]), bounds)
-        roll = zoom = 0.0
+        plane = None
         for count in (PLANE, QUADRATIC, CUBIC):
             if count > most_terms or len(matches) < MATCHES_A_TERM * count:
                 break
@@ -52,7 +53,10 @@ class Warp:
             if richer._error(matches) < WORTH_MORE_TERMS * best._error(matches):
                 best = richer
                 if count == PLANE:
-                    roll, zoom = richer._roll_and_zoom(matches)
+                    plane = richer
+        if plane is None or best._error(matches) < TRULY_CURVED * plane._error(matches):
+            return best
+        roll, zoom = plane._roll_and_zoom(matches)
         return replace(best, roll=roll, zoom=zoom)
 
     @property

@@ -96,7 +96,8 @@ def find_near_cells(left: Array, right: Array, lowest: int, usual: int) -> NearC
 
 def _at_the_right_eye(far_winners: Array, far_mismatch: Array, winners: Array) -> Array:
     """For each cell, the mismatch of the far match that ends on the same place in the right eye as its own winner."""
-    rows, columns = np.indices(np.shape(winners))
+    places: Array = np.indices(winners.shape)
+    rows, columns = places
 
     def ends(disparities: Array) -> Array:
         cells = np.rint(disparities / (volume.SUBPIXELS * TUNING.stride)).astype(int)
