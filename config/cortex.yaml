@@ -125,7 +125,7 @@
     # motion: 4.0
     ## The weight of the geometric shapes of local gist. (-10 to 10)
     # shapes: 0.3
-    ## A shape, a colour or a category to search for; a match holds the focus.
+    ## A shape, a colour, a category or any short phrase to search for; a match holds the focus.
     # look_for: ""
     ## How long the focus rests on one thing. (0 to 60 s)
     # dwell: 0.5
@@ -142,11 +142,13 @@
   ros__parameters:
     ## What recognises taught objects. (deep, cortical, sfhlib)
     # recogniser: "deep"
-    ## Also name everyday objects that were not taught.
+    ## Also name objects that were not taught, and people.
     # vocabulary: true
-    ## The probability below which an object is `unknown`. (0 to 1)
+    ## Your own categories, with commas between, in place of the built-in words. `person` and `hand` stay.
+    # words: ""
+    ## The probability below which an object is `unknown`, or no target. (0 to 1)
     # threshold: 0.5
-    ## Objects looked at in each frame. (0 to 100)
+    ## Objects looked at in each frame. A search may look at more. (0 to 100)
     # looks: 1
     ## What recognises enrolled faces. (tuned, lda, pca, network)
     # face_classifier: "tuned"

@@ -169,7 +169,11 @@ STEPS: tuple[Step[Any], ...] = (
         reads_gallery=True,
         make=lambda services: CategorisationStage(services.new_ids(), services.background),
         configure=lambda stage, setup: stage.configure(
-            setup.parameters.categorisation, setup.gallery, setup.catalogue, setup.recogniser
+            setup.parameters.categorisation,
+            setup.gallery,
+            setup.catalogue,
+            setup.recogniser,
+            setup.parameters.attention.look_for,
         ),
     ),
     Step(

@@ -71,11 +71,14 @@ class Pipeline:
         self._stages = {step.writes: step.make(Services()) for step in STEPS}
         self._last: Percept | None = None
         self._configure(self._setup)
-        if fault := self._stages["categorised"].status().fault:
-            warnings.warn(f"every object will be `unknown`: {fault}", stacklevel=3)
+        status = self._stages["categorised"].status()
+        if status.fault:
+            warnings.warn(f"every object will be `unknown`: {status.fault}", stacklevel=3)
+        elif status.warning:
+            warnings.warn(status.warning, stacklevel=3)
 
     def look_for(self, name: str) -> None:
-        """Search for a shape, a colour or a category. An empty name ends the search."""
+        """Search for a shape, a colour, a category or any short phrase. An empty name ends the search."""
         self._configure(replace(self._setup, parameters=self.parameters.changed({"attention": {"look_for": name}})))
 
     def process(

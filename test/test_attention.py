@@ -143,7 +143,7 @@ def test_a_match_holds_the_focus_and_is_the_target(name, thing):
 
 def test_a_name_that_nothing_could_match_is_refused():
     with pytest.raises(ValueError, match="'cirlce': did you mean 'circle'"):
-        cortex().look_for("cirlce")
+        cortex().look_for("shape:cirlce")
 
 
 def test_a_head_finds_what_was_out_of_view(capsys):

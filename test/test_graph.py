@@ -131,7 +131,7 @@ def test_the_fixations_fall_on_the_objects(heard, robot):
         ("disparity", {"model": "sgbm"}, "one of fast"),
         ("disparity", {"nearest": -1.0}, "range"),
         ("segregation", {"farthest": 0.1}, "under farthest"),
-        ("attention", {"look_for": "bananna"}, "did you mean 'banana'"),
+        ("attention", {"look_for": "category:bananna"}, "did you mean 'banana'"),
         ("retina", {"calibration": "/nowhere"}, "not a file"),
         ("retina", {"left": "no good"}, "not a topic name"),
         ("gist", {"working_sise": 100}, "working_sise"),

@@ -1,12 +1,15 @@
 """Top-down search: what `look_for` may name, and what answers to it."""
 
-from collections.abc import Collection
+import unicodedata
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from cortex_vision_ros.attention.regions import Fixation, at_cell
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array, colour, shrunk, size_of
 from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.camera.rig import StereoRig
@@ -23,34 +26,65 @@ HUES = {  # degrees
     "pink": (305, 342),
 }
 COLOURS = (*HUES, "black", "white")
-SYNONYMS = {"mug": "cup", "glass": "cup", "jug": "pitcher", "power drill": "drill", "tin": "can"}
+ARTICLES = ("a", "an", "the", "some")
+LONGEST_PHRASE = 200  # characters
 WORKING_SIDE = 160  # cells, at which colours are sought
 FEWEST_CELLS = 12  # of a coloured patch
 SALIENT_CELLS = 200  # at which a patch has saliency 1
 COLOURED_SHARE = 0.4  # of an object
 SHAPED_SHARE = 0.4  # of an object's window that a shape must fill to be the object's own
 
-Query = tuple[str, str]  # shape, colour or category, and its name
+
+class Query(NamedTuple):
+    kind: str  # shape, colour, category or phrase
+    name: str
+
+    @property
+    def is_semantic(self) -> bool:
+        """Whether the categorisation stage answers it."""
+        return self.kind in ("category", "phrase")
 
 
 def parse_query(text: str, categories: Collection[str]) -> Query | None:
-    """A bare name is a category if there is one, so the fruit is `orange` and the colour `colour:orange`."""
-    text = text.strip()
+    """A bare name is a category if there is one, so the fruit is `orange` and the colour `colour:orange`.
+
+    Letter case and a leading article make no difference. What is no name is a phrase.
+    """
+    text = unicodedata.normalize("NFC", text).strip()
     if not text:
         return None
     names_by_kind = {"category": categories, "shape": KINDS, "colour": COLOURS}
-    spellings: dict[str, Query] = {}
+    if query := _named(text, names_by_kind):
+        return query
+    prefix, colon, rest = text.partition(":")
+    kind = prefix.strip().lower().replace("color", "colour")
+    if colon and kind in names_by_kind:
+        query = _named(rest.strip(), {kind: names_by_kind[kind]})
+        if query is None:
+            check_name(rest.strip(), list(names_by_kind[kind]), f"{kind} to look for called")
+        return query
+    words = text.split()
+    if len(words) > 1 and words[0].lower() in ARTICLES and (query := _named(" ".join(words[1:]), names_by_kind)):
+        return query
+    phrase = " ".join(words)
+    if len(phrase) > LONGEST_PHRASE or not phrase.isprintable() or not any(map(str.isalpha, phrase)):
+        raise InputError(f"look_for is {text!r:.80}: give a few words, in at most {LONGEST_PHRASE} characters")
+    return Query("phrase", phrase)
+
+
+def _named(text: str, names_by_kind: Mapping[str, Collection[str]]) -> Query | None:
+    """Of names that differ only in case, the one that is spelt so."""
     for kind, names in names_by_kind.items():
-        for name in names:
-            spellings.setdefault(name, (kind, name))
-    for synonym, name in SYNONYMS.items():
-        if name in categories:
-            spellings.setdefault(synonym, ("category", name))
-    for kind, names in names_by_kind.items():
-        for name in names:
-            spellings.setdefault(f"{kind}:{name}", (kind, name))
-    check_name(text, list(spellings), "shape, colour or category to look for called")
-    return spellings[text]
+        alike = [name for name in names if name.casefold() == text.casefold()]
+        if alike:
+            return Query(kind, text if text in alike else alike[0])
+    return None
+
+
+def chance_of(thing: ProtoObject, name: str) -> float | None:
+    """That it is this category or phrase: 0 if it is not, and None if that has not been judged yet."""
+    judged_by, chance = thing.answer
+    return chance if judged_by == name else None
 
 
 def colour_mask(image: Array, name: str) -> Array:
@@ -72,8 +106,8 @@ def mark_matches(
     kind, name = query
     objects = [candidate.proto_object for candidate in candidates if candidate.proto_object]
     patches: list[Fixation] = []
-    if kind == "category":
-        matches = [thing for thing in objects if thing.category == name]
+    if query.is_semantic:
+        matches = [thing for thing in objects if chance_of(thing, name)]
     elif kind == "shape":
         matches, patches = _by_shape([shape for shape in shapes if shape.kind == name], objects, found)
     else:
@@ -146,10 +180,11 @@ def _by_colour(
 
 def as_target(fixation: Fixation, rig: StereoRig) -> ProtoObject | None:
     """A matching object, or a flat box on a matching patch of some surface. With no depth there is no target."""
-    ranking = ((fixation.match, 1.0),)
     thing = fixation.proto_object
     if thing is not None:
-        return thing if thing.category == fixation.match else replace(thing, ranking=ranking)
+        if thing.category == fixation.match:
+            return thing
+        return replace(thing, ranking=((fixation.match, chance_of(thing, fixation.match) or 1.0),))
     if fixation.point is None:
         return None
     _, _, width, height = fixation.window
@@ -162,5 +197,5 @@ def as_target(fixation: Fixation, rig: StereoRig) -> ProtoObject | None:
         confidence=fixation.saliency,
         window=fixation.window,
         uncertainty=0.02 * distance,
-        ranking=ranking,
+        ranking=((fixation.match, 1.0),),
     )

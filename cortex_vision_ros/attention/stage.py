@@ -12,7 +12,7 @@ from cortex_vision_ros.attention.focus import Focus
 from cortex_vision_ros.attention.regions import Fixation
 from cortex_vision_ros.attention.saliency import CHANNELS, Weights, combine, drive
 from cortex_vision_ros.attention.saliency_stage import Glance
-from cortex_vision_ros.attention.search import as_target, mark_matches, parse_query
+from cortex_vision_ros.attention.search import Query, as_target, chance_of, mark_matches, parse_query
 from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.base.settings import setting
 from cortex_vision_ros.base.stage import Stage
@@ -20,15 +20,15 @@ from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.gist.stage import Gist, context_of
 from cortex_vision_ros.motion.egomotion import Motion
-from cortex_vision_ros.segregation.objects import UNKNOWN, ProtoObject, Segregation
+from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
 from cortex_vision_ros.stereo.depth import Depth
-
-NOT_LOOKED_AT = ((UNKNOWN, 0.0),)
 
 
 @dataclass(frozen=True)
 class AttentionSettings(Weights):
-    look_for: str = setting("", "A shape, a colour or a category to search for; a match holds the focus.")
+    look_for: str = setting(
+        "", "A shape, a colour, a category or any short phrase to search for; a match holds the focus."
+    )
     dwell: float = setting(0.5, "How long the focus rests on one thing.", "s", (0, 60))
     inhibition: float = setting(3.0, "The time over which inhibition of return fades.", "s", (0.01, 600))
     ray_distance: float = setting(
@@ -67,10 +67,13 @@ class AttentionStage(Stage[AttentionInputs, Attended]):
     def __init__(self) -> None:
         self._focus = Focus()
         self._last_change: tuple[int, int] | None = None
+        self._answered: Query | None = None  # the search whose targets have begun to be given
 
     def configure(self, settings: AttentionSettings, categories: Collection[str]) -> None:
         self._query = parse_query(settings.look_for, categories)
         self._settings = settings
+        if self._query != self._answered:
+            self._answered = None
 
     def step(self, inputs: AttentionInputs) -> Attended:
         frame = inputs.frame
@@ -79,7 +82,10 @@ class AttentionStage(Stage[AttentionInputs, Attended]):
         found = _with_categories(inputs.found, inputs.categorised)
         self._forget_after_a_cut(inputs.gist, inputs.motion)
         candidates = _candidates(frame, glance.channels, found, settings)
-        if self._query:
+        is_judged = self._is_all_judged(found)
+        if is_judged:
+            self._answered = self._query
+        if self._query and self._answered:  # not sooner, or the first match might be taken for the best
             candidates = mark_matches(self._query, candidates, frame.left, found, glance.shapes or [])
         candidates = [candidate for candidate in candidates if not _is_on_the_robot(candidate, found)]
         expected = context_of(inputs.gist).expected
@@ -90,7 +96,7 @@ class AttentionStage(Stage[AttentionInputs, Attended]):
             depth = inputs.measured.metres
             path = [replace(fixation, point=regions.surface_point(fixation, depth, frame.rig)) for fixation in path]
         focus = _focus_point(path, frame.rig, settings.ray_distance)
-        targets = self._targets(path, frame.rig, found, glance)
+        targets = self._targets(path, frame.rig, found, glance, is_judged)
         return Attended(path, focus, targets, _shown(glance.channels, settings, found))
 
     def _forget_after_a_cut(self, gist: Gist | None, motion: Motion | None) -> None:
@@ -101,19 +107,25 @@ class AttentionStage(Stage[AttentionInputs, Attended]):
         if gist.last_change and (motion is None or motion.homography_between(*gist.last_change) is None):
             self._focus.forget()
 
+    def _is_all_judged(self, found: Segregation | None) -> bool:
+        if self._query is None or not self._query.is_semantic:
+            return True
+        if found is None or found.blind:
+            return False
+        return all(chance_of(thing, self._query.name) is not None for thing in found.objects if thing.is_in_view)
+
     def _targets(
-        self, path: list[Fixation], rig: StereoRig | None, found: Segregation | None, glance: Glance
+        self, path: list[Fixation], rig: StereoRig | None, found: Segregation | None, glance: Glance, is_judged: bool
     ) -> list[ProtoObject] | None:
         if rig is None or found is None or found.blind:
             return None
         matches = [as_target(fixation, rig) for fixation in path if fixation.match]
         targets = [target for target in matches if target]
+        if self._query and self._query.is_semantic:
+            targets.sort(key=lambda target: -target.answer[1])
         if targets or self._query is None:
             return targets
-        kind, _ = self._query
-        if kind == "shape" and glance.shapes is None:
-            return None
-        if kind == "category" and any(thing.ranking == NOT_LOOKED_AT for thing in found.objects):
+        if not is_judged or (self._query.kind == "shape" and glance.shapes is None):
             return None
         return []
 

@@ -13,6 +13,8 @@ from cortex_vision_ros.messages.topics import encode
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.nodes.client import has_ros, require_ros
 from cortex_vision_ros.pipeline import Pipeline
+from cortex_vision_ros.recognition.careful import load_eye
+from cortex_vision_ros.recognition.lexicon import load_lexicon
 from cortex_vision_ros.recognition.networks import WeightsMissingError, load_networks, require_torch
 
 
@@ -41,6 +43,8 @@ def run(options: Namespace) -> None:
         os.environ["HF_HUB_OFFLINE"] = "1"  # or the pipeline would fetch them
     if has_ros():
         require_ros()
+    if not options.no_download:
+        print("The first time, this downloads 1.5 GB of networks.", flush=True)
     print("Compiling the kernels, which takes about a minute the first time.", flush=True)
     compile_kernels()
     if folder := cache_folder():
@@ -54,9 +58,11 @@ def run(options: Namespace) -> None:
     require_torch()
     try:
         load_networks()
+        load_eye()
+        load_lexicon()
     except WeightsMissingError as error:
         if not options.offline_ok:
             raise
-        print(f"Ready, but objects will be `unknown`: {error}")
+        print(f"Ready, but objects will be `unknown`, or roughly named: {error}")
         return
     print("Ready.")

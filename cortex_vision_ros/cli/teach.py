@@ -1,12 +1,13 @@
+"""cortex-vision teach: learn a thing, a face or a scene from the running graph, a recording or pictures."""
+
 import time
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
-
-import cv2
-import numpy as np
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import PICTURE_SUFFIXES
+from cortex_vision_ros.cli.gallery import save_preview
 from cortex_vision_ros.cli.options import (
     add_parameters,
     add_settings,
@@ -22,7 +23,7 @@ from cortex_vision_ros.parameters import Parameters
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.pipeline import Pipeline
 from cortex_vision_ros.recognition.gallery import KINDS, Gallery
-from cortex_vision_ros.recognition.lessons import Lesson
+from cortex_vision_ros.recognition.lessons import Claim, Lesson
 from cortex_vision_ros.recognition.recogniser import checked_name
 from cortex_vision_ros.replay.folders import pictures_in
 from cortex_vision_ros.replay.job import readable_frames
@@ -34,6 +35,13 @@ INTERVAL = 0.4  # seconds between views
 PATIENCE = 10.0  # for the next one to come
 MOST_VIEWS = 200
 FARTHEST_REACH = 100.0
+REASONS = {
+    Claim.SOUGHT: "which matches look_for",
+    Claim.MOVED: "which moved",
+    Claim.SHOWN: "which came into view",
+    Claim.FIXATED: "which was fixated; nothing moved",
+    Claim.PRESENT: "which was seen longest; nothing moved",
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -43,7 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--kind", default="object", choices=KINDS)
     parser.add_argument("--views", type=int, default=8, help="how many to take from the graph or a recording")
-    parser.add_argument("--track", type=int, default=0, help="the object's id; by default the fixated one")
+    parser.add_argument("--track", type=int, default=0, help="the object's id; by default the one moved or shown")
     parser.add_argument("--reach", type=float, default=0, metavar="M", help="for a scene: how far its foreground goes")
     parser.add_argument("--expect", nargs="+", default=[], metavar="CATEGORY", help="for a scene: what is likely in it")
     parser.add_argument("--preview", type=Path, metavar="PNG", help="save the views that were learnt, to check them")
@@ -57,36 +65,66 @@ def run(options: Namespace) -> None:
         raise InputError(f"--views is {options.views}: give 1 to {MOST_VIEWS}")
     if not 0 <= options.reach <= FARTHEST_REACH:
         raise InputError(f"--reach is {options.reach}: give 0 to {FARTHEST_REACH:g} m")
-    lesson = Lesson(options.kind, options.track)
-    gallery = _gather(options, lesson)
-    if not lesson.views:
-        wanted = f"{options.kind} with id {options.track}" if options.track else options.kind
-        raise InputError(f"no {wanted} was seen: show it to the camera, within the workspace")
-    context = Context(options.reach, tuple(options.expect)) if options.reach or options.expect else None
-    gallery.teach(name, lesson.views, options.kind, context)
-    subject = f" of object {lesson.track_id}" if lesson.track_id else ""
-    print(f"Learnt {name} from {len(lesson.views)} views{subject}, in {gallery.path}")
+    if options.track < 0:
+        raise InputError(f"--track is {options.track}: give an id from the overlay")
+    lesson, gallery = _gather(options)
+    views = lesson.views
+    if not views:
+        raise InputError(_why_none(lesson, options.track))
     if options.preview:
-        strip = np.hstack([view.alone(128) for view in lesson.views])
-        options.preview.write_bytes(cv2.imencode(".png", strip)[1].tobytes())
+        save_preview(options.preview, views)
+    context = Context(options.reach, tuple(options.expect)) if options.reach or options.expect else None
+    gallery.teach(name, views, options.kind, context)
+    print(f"Learnt {name} from {len(views)} views{_of_what(lesson)}, in {gallery.path}")
+    if len(views) < options.views and not _is_pictures(options.source):
+        print(
+            f"Too few: only {len(views)} of {options.views} views were had{_passed_over(lesson)}. "
+            "Teach the name again, with the thing whole in view for longer."
+        )
 
 
-def _gather(options: Namespace, lesson: Lesson) -> Gallery:
-    """Fills the lesson, and gives the gallery that it is for."""
+def _of_what(lesson: Lesson) -> str:
+    if not lesson.subject:
+        return ""
+    if lesson.track_id:
+        return f" of object {shown_id(lesson.subject)}"
+    return f" of object {shown_id(lesson.subject)} ({REASONS[lesson.claim]})"
+
+
+def _passed_over(lesson: Lesson) -> str:
+    return "".join(f"; {count} were {reason}" for reason, count in lesson.skipped.items())
+
+
+def _why_none(lesson: Lesson, track: int) -> str:
+    if lesson.subject:
+        return f"there was no good view{_of_what(lesson)}{_passed_over(lesson)}: show it whole, or give --track"
+    wanted = f"{lesson.kind} with id {track}" if track else lesson.kind
+    return f"no {wanted} was seen: show it to the camera, within the workspace"
+
+
+def _is_pictures(source: Path | None) -> bool:
+    if source is None:
+        return False
+    return source.suffix.lower() in PICTURE_SUFFIXES or (source.is_dir() and bool(pictures_in(source)))
+
+
+def _gather(options: Namespace) -> tuple[Lesson, Gallery]:
+    """The lesson, and the gallery that it is for."""
     source = options.source
     configuration = configuration_of(options, live=source is None)
     parameters = configuration.parameters()
     path = configuration.shared().gallery
+    lesson = Lesson(options.kind, options.track, options.views)
     if source is None:
         with client("teacher", live_namespace(options)) as ros:
             path = path or _graph_gallery(ros)
-            _from_graph(ros, lesson, options.views)
-    elif source.suffix.lower() in PICTURE_SUFFIXES or (source.is_dir() and pictures_in(source)):
+            _from_graph(ros, lesson)
+    elif _is_pictures(source):
         for view in views_in(source):
             lesson.see_picture(view)
     else:
-        _from_recording(source, parameters, settings_of(options, Selection), lesson, options.views)
-    return Gallery(path)
+        lesson = _from_recording(source, parameters, Gallery(path), settings_of(options, Selection), lesson)
+    return lesson, Gallery(path)
 
 
 def _graph_gallery(ros: Client) -> str:
@@ -104,46 +142,64 @@ def _graph_gallery(ros: Client) -> str:
     )
 
 
-def _show(lesson: Lesson, percept: Percept) -> bool:
-    """Whether the frame gave a view."""
-    for thing in percept.found.objects if percept.found else []:
-        if lesson.track_id == shown_id(thing.track_id):  # as it was read off the overlay
+def _show(lesson: Lesson, percept: Percept) -> None:
+    found = percept.found
+    if found and percept.categorised is not None:
+        found = replace(found, objects=[thing for thing in percept.categorised if thing.label])
+    for thing in found.objects if found else []:
+        if not lesson.subject and lesson.track_id == shown_id(thing.track_id):  # as it was read off the overlay
             lesson.track_id = thing.track_id
-    attended = [fixation.track_id for fixation in percept.fixations]
-    return lesson.see(percept.frame.left, percept.depth, percept.found, attended)
+    lesson.see(percept.frame.left, percept.depth, found, percept.fixations, percept.motion)
 
 
-def _from_graph(ros: Client, lesson: Lesson, count: int) -> None:
+def _from_graph(ros: Client, lesson: Lesson) -> None:
     from cortex_vision_ros.nodes.inbox import Ears, Inbox
 
-    products = ["frame", "measured", "found", "attended"] if lesson.kind == "object" else ["frame", "measured"]
+    products = ["frame", "measured"]
+    if lesson.kind == "object":
+        products += ["motion", "found", "categorised", "attended"]
     inbox = Inbox(ros.node, Ears())
     print("Turn it slowly, or move round it.", flush=True)
+    most_views = 0
     last_view_at = time.monotonic()
-    while len(lesson.views) < count and time.monotonic() - last_view_at < PATIENCE:
+    while most_views < lesson.count and time.monotonic() - last_view_at < PATIENCE:
         inbox.listen([Read(product) for product in products])
         ros.spin(INTERVAL)
-        inputs = inbox.take()
-        if inputs and _show(lesson, Percept(**inputs)):
+        if inputs := inbox.take():
+            _show(lesson, Percept(**inputs))
+        if len(lesson.views) > most_views:
+            most_views = len(lesson.views)
             last_view_at = time.monotonic()
 
 
-def _from_recording(source: Path, parameters: Parameters, selection: Selection, lesson: Lesson, count: int) -> None:
-    """Views spread over all the time that the thing is seen."""
+def _from_recording(
+    source: Path, parameters: Parameters, gallery: Gallery, selection: Selection, lesson: Lesson
+) -> Lesson:
+    """A replay's ids count from where it starts, so an id may be the whole recording's or this part's."""
+    if lesson.track_id or lesson.kind != "object":  # then no hand needs telling from what it holds
+        parameters = parameters.changed({"categorisation": {"looks": 0, "vocabulary": False}})
+    by_whole = Lesson(lesson.kind, lesson.track_id, lesson.count)
+    _replay(source, parameters, gallery, selection, 0, lesson)
+    if not (lesson.track_id and selection.start):
+        return lesson
+    _replay(source, parameters, gallery, replace(selection, start=0), selection.start, by_whole)
+    if lesson.subject and (not by_whole.subject or lesson.claim > by_whole.claim):
+        print(f"The id is taken as that of a replay with --start {selection.start:g}.")
+        return lesson
+    print("The id is taken as that of a replay from the recording's start.")
+    return by_whole
+
+
+def _replay(
+    source: Path, parameters: Parameters, gallery: Gallery, selection: Selection, lead_in_s: float, lesson: Lesson
+) -> None:
+    """The frames of the lead-in are only tracked."""
     with opened(source, parameters.retina, selection.rate) as recording:
-        changes = {"retina": vars(recording.settings), "categorisation": {"looks": 0}}
-        pipeline = Pipeline(None, parameters=parameters.changed(changes))
-        stride = 1
-        frames_to_skip = 0
+        pipeline = Pipeline(None, parameters=replace(parameters, retina=recording.settings), gallery=gallery)
+        first_stamp = None
         for moment, frame in readable_frames(selected(recording, selection, parameters.segregation), print):
             percept = pipeline.perceive(frame, moment.body(frame))
-            if frames_to_skip:
-                frames_to_skip -= 1
-            elif _show(lesson, percept):
-                if len(lesson.views) >= 4 * count:
-                    lesson.views = lesson.views[::2]
-                    stride *= 2
-                frames_to_skip = stride - 1
-    if lesson.views:
-        chosen = np.unique(np.linspace(0, len(lesson.views) - 1, count).round().astype(int))
-        lesson.views = [lesson.views[index] for index in chosen]
+            if first_stamp is None:
+                first_stamp = moment.stamp
+            if max(moment.stamp - first_stamp, 0) / 1e9 >= lead_in_s:
+                _show(lesson, percept)

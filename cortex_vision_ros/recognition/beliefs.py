@@ -2,63 +2,133 @@
 
 import math
 from collections.abc import Collection
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from cortex_vision_ros.recognition.recogniser import ranked
+import cv2
+import numpy as np
+
+from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.recognition.lexicon import Sighting
+from cortex_vision_ros.recognition.recogniser import ranked, with_words
 from cortex_vision_ros.segregation.objects import UNKNOWN, ProtoObject, Ranking
 
-FIRST_WAIT = 1.0  # seconds between looks at one object, which double
+FIRST_WAIT = 1.0  # seconds between quick looks at one object, which double
 LONGEST_WAIT = 8.0
 WAIT_AFTER_CHANGE = 0.3
+FIRST_CAREFUL_WAIT = 0.5  # before a changed view gets another careful look; this doubles too
+LONGEST_CAREFUL_WAIT = 2.0
 CHANGED_AREA = 1.5  # the ratio by which its window has then grown or shrunk
+CHANGED_SHADE = 20  # or the grey levels by which the cells of its thumbnail differ, on average
+THUMBNAIL = (4, 4)
 MOST_LOOKS_AVERAGED = 4
 HYPOTHESES = 3
 FAINTEST = 0.02
 
 
 @dataclass
-class Belief:
-    """Times are seconds."""
+class QuickLooks:
+    """For what was taught. Times are seconds."""
 
-    seen: float
     looked: float = -math.inf
-    looks: int = 0
-    area: float = 1.0  # of its window at the last look, in pixels
+    count: int = 0
+    area: int = 1  # of its window at the last look, in pixels
     probabilities: dict[str, float] = field(default_factory=dict)
 
     def is_due(self, found: ProtoObject, now: float) -> bool:
-        if self._has_changed(found):
+        if _has_resized(found, self.area):
             return now - self.looked >= WAIT_AFTER_CHANGE
-        doublings = min(self.looks - 1, 9)
-        return now - self.looked >= min(FIRST_WAIT * 2**doublings, LONGEST_WAIT)
+        return now - self.looked >= _doubled(FIRST_WAIT, self.count, LONGEST_WAIT)
 
     def add(self, probabilities: dict[str, float], found: ProtoObject, now: float) -> None:
-        if self._has_changed(found):
-            self.looks = min(self.looks, 1)
-        self.looks += 1
-        share = 1 / min(self.looks, MOST_LOOKS_AVERAGED)
+        if _has_resized(found, self.area):
+            self.count = min(self.count, 1)
+        self.count += 1
+        share = 1 / min(self.count, MOST_LOOKS_AVERAGED)
         self.probabilities = {
             name: (1 - share) * self.probabilities.get(name, 0) + share * probabilities.get(name, 0)
             for name in self.probabilities | probabilities
         }
         self.looked = now
-        self.area = max(_area(found), 1)
+        self.area = _area(found)
 
-    def ranking(self, expected: Collection[str], threshold: float) -> Ranking:
-        """`unknown` has the score 0 until the first look."""
-        if not self.looks:
-            return ((UNKNOWN, 0.0),)
-        likely = {name: chance for name, chance in self.probabilities.items() if chance > FAINTEST}
+
+@dataclass
+class CarefulLooks:
+    """For words and phrases: once, and again when the view has changed. Times are seconds."""
+
+    asked: float = -math.inf
+    count: int = 0
+    area: int = 1
+    thumbnail: Array | None = None
+    pending: Future[Sighting] | None = None
+    sighting: Sighting | None = None
+
+    def is_due(self, found: ProtoObject, image: Array, now: float) -> bool:
+        if self.pending:
+            return False
+        if self.sighting is None or self.thumbnail is None:
+            return True
+        if now - self.asked < _doubled(FIRST_CAREFUL_WAIT, self.count, LONGEST_CAREFUL_WAIT):
+            return False
+        if _has_resized(found, self.area):
+            return True
+        return bool(np.abs(_thumbnail(found, image) - self.thumbnail).mean() > CHANGED_SHADE)
+
+    def ask(self, job: Future[Sighting], found: ProtoObject, image: Array, now: float) -> None:
+        self.pending = job
+        self.asked = now
+        self.count += 1
+        self.area = _area(found)
+        self.thumbnail = _thumbnail(found, image)
+
+    def collect(self) -> None:
+        if self.pending and self.pending.done():
+            finished = self.pending
+            self.pending = None
+            self.sighting = finished.result()
+
+    def withdraw(self) -> None:
+        """A look that has not begun is given up, and is due again."""
+        if self.pending and self.pending.cancel():
+            self.pending = None
+            self.thumbnail = None
+
+
+@dataclass
+class Belief:
+    seen: float  # seconds
+    quick: QuickLooks = field(default_factory=QuickLooks)
+    careful: CarefulLooks = field(default_factory=CarefulLooks)
+
+    def ranking(self, expected: Collection[str], threshold: float, with_its_words: bool, is_settled: bool) -> Ranking:
+        """`unknown` has the score 0 until it `is_settled`, with every look had that could name it."""
+        taught = self.quick.probabilities
+        sighting = self.careful.sighting
+        probabilities = with_words(taught, sighting.words) if sighting and with_its_words and is_settled else taught
+        likely = {name: chance for name, chance in probabilities.items() if chance > FAINTEST}
         ranking = ranked(likely, expected)[:HYPOTHESES]
         best = ranking[0][1] if ranking else 0.0
         if ranking and best >= threshold:
             return ranking
-        return ((UNKNOWN, 1 - best),)
+        return ((UNKNOWN, 1 - best if is_settled else 0.0),)
 
-    def _has_changed(self, found: ProtoObject) -> bool:
-        return not 1 / CHANGED_AREA < _area(found) / self.area < CHANGED_AREA
+
+def _doubled(first_wait: float, looks: int, longest_wait: float) -> float:
+    return min(first_wait * 2.0 ** min(looks - 1, 9), longest_wait)
+
+
+def _has_resized(found: ProtoObject, area: int) -> bool:
+    return not 1 / CHANGED_AREA < _area(found) / area < CHANGED_AREA
 
 
 def _area(found: ProtoObject) -> int:
     _, _, width, height = found.window
-    return width * height
+    return max(width * height, 1)
+
+
+def _thumbnail(found: ProtoObject, image: Array) -> Array:
+    window = image[found.region]
+    step = max(min(window.shape[:2]) // 16, 1)
+    cells = cv2.resize(window[::step, ::step], THUMBNAIL, interpolation=cv2.INTER_AREA)
+    return np.atleast_3d(cells).astype(np.float32)

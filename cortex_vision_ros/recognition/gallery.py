@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -20,7 +21,7 @@ from cortex_vision_ros.base.images import Array, decode, metres_from
 from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.gist.scene import Context
 from cortex_vision_ros.recognition.recogniser import MOST_VIEWS, checked_name
-from cortex_vision_ros.recognition.views import View
+from cortex_vision_ros.recognition.views import StoredView, View
 
 APPLICATION_ID = 0x43565247  # "CVRG"
 FORMAT = 1
@@ -111,6 +112,24 @@ class Gallery:
                 found.setdefault(name, []).append(self._decoded[key])
         return found
 
+    def stored(self, kind: str) -> dict[str, list[StoredView]]:
+        """The same, with no picture decoded or held in memory."""
+        query = "SELECT name, id, image, mask FROM views JOIN things USING (name) WHERE kind = ? ORDER BY id"
+        found: dict[str, list[StoredView]] = {}
+        with self._transaction() as database:
+            for name, number, image, mask in database.execute(query, (kind,)):
+                digest = hashlib.sha256(image + (mask or b"")).hexdigest()
+                view = StoredView(str(self.path), number, digest, mask is not None, partial(self._view, number))
+                found.setdefault(name, []).append(view)
+        return found
+
+    def numbered_views(self, name: str) -> dict[int, View]:
+        """One name's views, by the numbers that `forget_view` takes. A number is never given out twice."""
+        query = "SELECT id, image, mask, depth FROM views WHERE name = ? ORDER BY id"
+        with self._transaction() as database:
+            rows = database.execute(query, (_taught_name(database, name),))
+            return {number: _decoded_view(*planes) for number, *planes in rows}
+
     def scenes(self) -> dict[str, list[Array]]:
         """The BGR pictures of each taught scene."""
         return {name: [view.image for view in views] for name, views in self.views("scene").items()}
@@ -154,6 +173,25 @@ class Gallery:
         self.require_file()
         with self._transaction(write=True) as database:
             database.execute("DELETE FROM things WHERE name = ?", (_taught_name(database, name),))
+
+    def forget_view(self, name: str, number: int) -> None:
+        """The name goes with its last view."""
+        self.require_file()
+        with self._transaction(write=True) as database:
+            name = _taught_name(database, name)
+            numbers = [own for (own,) in database.execute("SELECT id FROM views WHERE name = ?", (name,))]
+            if number not in numbers:
+                raise InputError(f"{name!r} has no view {number}: `cortex-vision gallery views` lists its numbers")
+            database.execute("DELETE FROM views WHERE id = ?", (number,))
+            if len(numbers) == 1:
+                database.execute("DELETE FROM things WHERE name = ?", (name,))
+
+    def _view(self, number: int) -> View:
+        with self._transaction() as database:
+            planes = database.execute("SELECT image, mask, depth FROM views WHERE id = ?", (number,)).fetchone()
+        if planes is None:
+            raise InputError(f"view {number} left the gallery {self.path} while it was being read: try again")
+        return _decoded_view(*planes)
 
     def _status(self) -> os.stat_result | None:
         """None if there is no such file yet."""

@@ -1,6 +1,7 @@
 """Things taught by showing, behind one interface for every model."""
 
 import unicodedata
+import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -10,18 +11,21 @@ from cortex_vision_ros.base.compiled import single_threaded_libraries
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.settings import check_name
-from cortex_vision_ros.recognition import deep, vocabulary
+from cortex_vision_ros.recognition import deep
+from cortex_vision_ros.recognition.everyday import PEOPLE
+from cortex_vision_ros.recognition.lexicon import Lexicon, load_lexicon, names_for
 from cortex_vision_ros.recognition.model import Model
 from cortex_vision_ros.recognition.networks import load_networks
 from cortex_vision_ros.recognition.sfhlib import Sfhlib
 from cortex_vision_ros.recognition.thesis.cortical import cortical
 from cortex_vision_ros.recognition.thesis.face import face
-from cortex_vision_ros.recognition.views import View
+from cortex_vision_ros.recognition.views import StoredView, View
 from cortex_vision_ros.segregation.objects import UNKNOWN, Ranking
 
 MODELS: dict[str, Callable[..., Model]] = {"deep": deep.Deep, "cortical": cortical, "sfhlib": Sfhlib, "face": face}
 THRESHOLD = 0.5
 MOST_VIEWS = 4000
+MOST_WORDS = 200
 LONGEST_NAME = 200
 EXPECTED_ODDS = 3.0  # the factor on the odds of what the scene leads one to expect
 
@@ -43,6 +47,27 @@ def checked_name(name: object) -> str:
     return clean
 
 
+def listed_words(words: str | Sequence[str]) -> tuple[str, ...]:
+    """The user's own categories, from a list or from text with commas between them."""
+    if isinstance(words, str):
+        words = [word for word in words.split(",") if word.strip()]
+    if not isinstance(words, list | tuple):
+        raise InputError(f"words is {words!r:.80}: give a list of names")
+    if len(words) > MOST_WORDS:
+        raise InputError(f"words has {len(words)} names: give at most {MOST_WORDS}")
+    distinct = {word: word for word in PEOPLE}
+    listed = []
+    for word in map(checked_name, words):
+        listed.append(distinct.setdefault(word.lower(), word))
+    return tuple(dict.fromkeys(listed))
+
+
+def with_words(taught: Mapping[str, float], words: Mapping[str, float]) -> dict[str, float]:
+    """What was taught comes first; the words share the chance that it is none of those."""
+    untaught = max(1 - sum(taught.values()), 0)
+    return dict(taught) | {word: taught.get(word, 0) + untaught * chance for word, chance in words.items()}
+
+
 def ranked(probabilities: Mapping[str, float], expected: Collection[str] = ()) -> Ranking:
     """Best first, with the odds of what the scene leads one to expect raised."""
     odds = dict(probabilities)
@@ -55,10 +80,19 @@ def ranked(probabilities: Mapping[str, float], expected: Collection[str] = ()) -
 
 
 class Recogniser:
-    """Knows what it is taught and, with `vocabulary`, everyday words too. `options` go to the model."""
+    """Knows what it is taught and, with `vocabulary`, everyday words too, or your own `words` in their place.
+
+    `options` go to the model.
+    """
 
     def __init__(
-        self, model: str = "deep", *, vocabulary: bool = False, threshold: float = THRESHOLD, **options: object
+        self,
+        model: str = "deep",
+        *,
+        vocabulary: bool = False,
+        words: Sequence[str] = (),
+        threshold: float = THRESHOLD,
+        **options: object,
     ) -> None:
         check_name(model, list(MODELS), "model")
         try:
@@ -68,15 +102,21 @@ class Recogniser:
                 f"model {model!r} does not take {options}: see docs/recognition.md for its options"
             ) from None
         self.model = model
-        self.vocabulary = vocabulary
+        self.words = listed_words(words)
+        self.vocabulary = vocabulary or bool(self.words)
         self.threshold = threshold
-        self._views: dict[str, list[View]] = {}
+        self._views: dict[str, Sequence[View | StoredView]] = {}
+        self._lexicon: Lexicon | None = None
         self._fitted = True
+
+    @property
+    def taught_names(self) -> list[str]:
+        return list(self._views)
 
     @property
     def names(self) -> list[str]:
         """The taught names, then the everyday words."""
-        words = vocabulary.WORDS if self.vocabulary else []
+        words = names_for(self.words) if self.vocabulary else []
         return list(dict.fromkeys([*self._views, *words]))
 
     def teach(
@@ -101,9 +141,9 @@ class Recogniser:
                 f"there are {len(images)} images, {len(masks)} masks and {len(depths)} depths: give one for each"
             )
         views = [View.checked(image, mask, depth) for image, mask, depth in zip(images, masks, depths, strict=True)]
-        self.know(self._views | {name: self._views.get(name, []) + views})
+        self.know(self._views | {name: [*self._views.get(name, []), *views]})
 
-    def know(self, views: Mapping[str, list[View]]) -> None:
+    def know(self, views: Mapping[str, Sequence[View | StoredView]]) -> None:
         """Replace all that was taught."""
         count = sum(len(own) for own in views.values())
         if count > MOST_VIEWS:
@@ -113,13 +153,23 @@ class Recogniser:
 
     def prepare(self) -> None:
         """Load and learn now what the next answer would otherwise wait for."""
-        if self.vocabulary or self.model == "deep":
-            load_networks()
+        self.learn()
+        if self.vocabulary and self._lexicon is None:
+            self._lexicon = load_lexicon(self.words)
+            if self._lexicon.handicap:
+                warnings.warn(self._lexicon.handicap, stacklevel=2)
+
+    def learn(self) -> None:
+        """The same, for what was taught alone."""
         if self._fitted:
             return
         views = [view for own in self._views.values() for view in own]
         classes = np.repeat(np.arange(len(self._views)), [len(own) for own in self._views.values()])
-        self._model.fit(views, classes)
+        if isinstance(self._model, deep.Deep):
+            load_networks()
+            self._model.fit(views, classes)
+        else:
+            self._model.fit([view.load() if isinstance(view, StoredView) else view for view in views], classes)
         self._fitted = True
 
     def recognise(
@@ -139,15 +189,17 @@ class Recogniser:
         return self.probabilities(View.checked(image, mask, depth))[name] >= self.threshold
 
     def probabilities(self, view: View) -> dict[str, float]:
-        """What was taught comes first; the everyday words share the chance that it is none of those."""
+        """Of every name."""
         self.prepare()
-        answer: dict[str, float] = {}
+        taught = self.taught_probabilities(view)
+        if not self.vocabulary or self._lexicon is None:
+            return taught
         with single_threaded_libraries():
-            if self._views:
-                answer.update(zip(self._views, self._model.probabilities(view).tolist(), strict=True))
-            if self.vocabulary:
-                untaught = max(1 - sum(answer.values()), 0)
-                words = vocabulary.word_probabilities(deep.describe(view).logits, view.length)
-                for word, probability in words.items():
-                    answer[word] = answer.get(word, 0) + untaught * probability
-        return answer
+            return with_words(taught, self._lexicon.look(view).words)
+
+    def taught_probabilities(self, view: View) -> dict[str, float]:
+        if not self._views:
+            return {}
+        self.learn()
+        with single_threaded_libraries():
+            return dict(zip(self._views, self._model.probabilities(view).tolist(), strict=True))

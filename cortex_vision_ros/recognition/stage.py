@@ -1,55 +1,77 @@
-"""The categorisation stage: one look a frame, at what attention chooses, with the answers kept on each track."""
+"""The categorisation stage: attention chooses what is looked at, and the answers are kept on each track.
 
-import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
+A quick look, on the frame's own path, tells what was taught. A careful one, beside the frames, gives words and
+answers phrases.
+"""
+
+import math
+from collections.abc import Iterator
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
-
+from cortex_vision_ros.attention.search import Query, parse_query
 from cortex_vision_ros.attention.stage import Attended
-from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array, colour
 from cortex_vision_ros.base.settings import Settings, setting
-from cortex_vision_ros.base.stage import Stage, Status
+from cortex_vision_ros.base.stage import Pace, Stage, Status
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.gist.stage import Gist, context_of
-from cortex_vision_ros.recognition import vocabulary
-from cortex_vision_ros.recognition.beliefs import Belief
+from cortex_vision_ros.recognition.beliefs import Belief, CarefulLooks, QuickLooks
+from cortex_vision_ros.recognition.everyday import PEOPLE, is_about_people
 from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
 from cortex_vision_ros.recognition.heads import face_on, loose_faces
-from cortex_vision_ros.recognition.recogniser import Recogniser
+from cortex_vision_ros.recognition.jobs import Loaded, started
+from cortex_vision_ros.recognition.lexicon import Lexicon, Phrase, load_lexicon, names_for
+from cortex_vision_ros.recognition.recogniser import Recogniser, listed_words
 from cortex_vision_ros.recognition.thesis.face import CLASSIFIERS, face_view
-from cortex_vision_ros.recognition.views import View
-from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
+from cortex_vision_ros.recognition.views import object_view
+from cortex_vision_ros.segregation.objects import NOT_LOOKED_AT, ProtoObject, Segregation
 from cortex_vision_ros.segregation.tracking import Tracker
 from cortex_vision_ros.stereo.depth import Depth
 
 FORGOTTEN_AFTER = 60.0  # seconds
 FACE_MEMORY = 1.0
-RETRY = 30.0  # seconds before missing weights are looked for again
 FACE_IDS_FROM = 10**9
+SECOND_LOOKS_HZ = 3.0  # careful ones, of all the objects together, so that a restless scene leaves the core free
 
 
 @dataclass(frozen=True)
 class CategorySettings(Settings):
     recogniser: str = setting("deep", "What recognises taught objects.", choices=("deep", "cortical", "sfhlib"))
-    vocabulary: bool = setting(True, "Also name everyday objects that were not taught.")
-    threshold: float = setting(0.5, "The probability below which an object is `unknown`.", within=(0, 1))
-    looks: int = setting(1, "Objects looked at in each frame.", within=(0, 100))
+    vocabulary: bool = setting(True, "Also name objects that were not taught, and people.")
+    words: str = setting(
+        "", "Your own categories, with commas between, in place of the built-in words. `person` and `hand` stay."
+    )
+    threshold: float = setting(0.5, "The probability below which an object is `unknown`, or no target.", within=(0, 1))
+    looks: int = setting(1, "Objects looked at in each frame. A search may look at more.", within=(0, 100))
     face_classifier: str = setting("tuned", "What recognises enrolled faces.", choices=tuple(CLASSIFIERS))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        listed_words(self.words)
 
 
 def category_names(settings: CategorySettings, catalogue: Catalogue, recogniser: Recogniser | None) -> list[str]:
     """Every name that an object can be given. A `recogniser` stands in for the gallery's objects and the words."""
     people = [name for name, thing in catalogue.things.items() if thing.kind == "face"]
     if recogniser:
-        return recogniser.names + people
-    names = [name for name, thing in catalogue.things.items() if thing.kind == "object"]
-    if settings.vocabulary:
-        names += [word for word in vocabulary.WORDS if word not in names]
-    return names + people
+        names = recogniser.taught_names
+    else:
+        names = [name for name, thing in catalogue.things.items() if thing.kind == "object"]
+    words = _words_of(settings, recogniser)
+    if words is not None:
+        names += names_for(words)
+    return list(dict.fromkeys(names + people))
+
+
+def _words_of(settings: CategorySettings, recogniser: Recogniser | None) -> tuple[str, ...] | None:
+    """The user's own, none of them for the built-in ones, or None if only what was taught is named."""
+    if settings.words.strip():
+        return listed_words(settings.words)
+    if recogniser:
+        return recogniser.words if recogniser.vocabulary else None
+    return () if settings.vocabulary else None
 
 
 @dataclass(frozen=True)
@@ -57,18 +79,23 @@ class Recognisers:
     things: Recogniser
     people: Recogniser | None  # None until someone is enrolled
 
+    @property
+    def know_anything(self) -> bool:
+        return bool(self.things.taught_names or self.people)
+
 
 def _learn(settings: CategorySettings, gallery: Gallery | None, things: Recogniser | None) -> Recognisers:
     if things is None:
-        things = Recogniser(settings.recogniser, vocabulary=settings.vocabulary)
-        things.know(gallery.views("object") if gallery else {})
-    things.prepare()
+        things = Recogniser(settings.recogniser)
+        if gallery:
+            things.know(gallery.stored("object") if settings.recogniser == "deep" else gallery.views("object"))
+    things.learn()
     faces = gallery.views("face") if gallery else {}
     if not faces:
         return Recognisers(things, None)
     people = Recogniser("face", classifier=settings.face_classifier)
     people.know(faces)
-    people.prepare()
+    people.learn()
     return Recognisers(things, people)
 
 
@@ -82,116 +109,193 @@ class CategorisationInputs:
 
 
 class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None]):
-    """With a `background`, loading and learning happen there, and frames meanwhile get the old answers or `unknown`."""
+    """With a `background`, all that is slow happens there, and frames meanwhile get the old answers or `unknown`."""
 
     def __init__(self, ids: Iterator[int], background: Executor | None) -> None:
         self._background = background
         self._heads = Tracker(FACE_IDS_FROM + number for number in ids)
         self._beliefs: dict[int, Belief] = {}
-        self._recognisers: Recognisers | None = None
-        self._learnt_from: object = None
-        self._learning: Future[Recognisers] | None = None
-        self._failure = ""
-        self._failed_at = 0.0
-        self._time = -np.inf
+        self._recognisers: Loaded[Recognisers] = Loaded(background, self._forget_quick_looks)
+        self._lexicon: Loaded[Lexicon] = Loaded(background, self._forget_careful_looks)
+        self._phrase: Loaded[Phrase] = Loaded(background)
+        self._second_looks = Pace()
+        self._time = -math.inf
 
     def configure(
-        self, settings: CategorySettings, gallery: Gallery | None, catalogue: Catalogue, recogniser: Recogniser | None
+        self,
+        settings: CategorySettings,
+        gallery: Gallery | None,
+        catalogue: Catalogue,
+        recogniser: Recogniser | None,
+        look_for: str,
     ) -> None:
+        query = parse_query(look_for, category_names(settings, catalogue, recogniser))
+        words = _words_of(settings, recogniser)
         self._settings = settings
-        sources = (settings.recogniser, settings.vocabulary, settings.face_classifier, catalogue)
-        if sources != self._learnt_from:
-            self._learnt_from = sources
-            self._lesson = partial(_learn, settings, gallery, recogniser)
-            self._start_learning()
+        self._has_words = words is not None
+        self._query = query if query and query.is_semantic else None
+        taught = [*catalogue.things, *(recogniser.taught_names if recogniser else [])]
+        self._sought_phrase = self._query.name if self._query and self._query.name not in taught else ""
+        lesson = partial(_learn, settings, gallery, recogniser)
+        self._recognisers.want((settings.recogniser, settings.face_classifier, catalogue), lesson)
+        if self._looks_carefully:
+            self._lexicon.want(words or (), partial(load_lexicon, words or ()))
+        self._tend()
 
     def step(self, inputs: CategorisationInputs) -> list[ProtoObject] | None:
         """The frame's objects with their categories, then any loose faces. None while blind."""
-        self._tend_learning()
+        self._tend()
         frame = inputs.frame
         found = inputs.found
         if found is None or found.blind or inputs.measured is None or frame.rig is None:
             return None
         depth = inputs.measured.metres
         objects = found.objects
-        if self._recognisers and self._recognisers.people:
+        recognisers = self._recognisers.value
+        if recognisers and recognisers.people:
             faces = loose_faces(frame.left, depth, frame.rig, found)
             objects = objects + self._heads.update(faces, frame.seconds, None, frame.rig, FACE_MEMORY)
         self._remember(objects, frame.seconds)
-        if self._recognisers and (self._recognisers.things.names or self._recognisers.people):
-            for thing in self._worth_a_look(objects, inputs.attended, frame.seconds):
-                probabilities = _look(self._recognisers, colour(frame.left), depth, found, thing)
-                self._beliefs[thing.track_id].add(probabilities, thing, frame.seconds)
+        in_order = _in_scan_order(objects, inputs.attended)
+        if self._lexicon.value and self._looks_carefully:
+            self._look_carefully(self._lexicon.value, in_order, frame, depth, found)
+        if recognisers and recognisers.know_anything:
+            self._look_quickly(recognisers, in_order, frame, depth, found)
         expected = context_of(inputs.gist).expected
-        return [
-            replace(thing, ranking=self._beliefs[thing.track_id].ranking(expected, self._settings.threshold))
-            for thing in objects
-        ]
+        return [self._named(thing, expected) for thing in objects]
 
     def status(self) -> Status:
-        self._tend_learning()
-        if self._failure:
-            return Status(fault=self._failure, stands=True)
-        if self._recognisers is None:
+        self._tend()
+        lexicon = self._lexicon.value if self._looks_carefully else None
+        if fault := self._recognisers.failure or (self._lexicon.failure if self._looks_carefully else ""):
+            return Status(fault=fault, stands=True)
+        if self._recognisers.value is None or (self._looks_carefully and lexicon is None):
             return Status(note="loading the networks; objects are `unknown` until then", stands=True)
+        if lexicon and lexicon.handicap:
+            return Status(warning=lexicon.handicap, stands=True)
         return Status()
 
-    def _start_learning(self) -> None:
-        if self._learning:
-            self._learning.cancel()
-        if self._background:
-            self._learning = self._background.submit(self._lesson)
-        else:
-            self._adopt(self._lesson)
+    @property
+    def _looks_carefully(self) -> bool:
+        return self._has_words or bool(self._sought_phrase)
 
-    def _tend_learning(self) -> None:
-        if self._learning and self._learning.done():
-            finished = self._learning
-            self._learning = None
-            self._adopt(finished.result)
-        elif self._background and self._failure and not self._learning and time.monotonic() - self._failed_at > RETRY:
-            self._start_learning()
+    def _tend(self) -> None:
+        """Take up what has been loaded meanwhile."""
+        self._recognisers.tend()
+        self._lexicon.tend()
+        if self._lexicon.value and self._sought_phrase:
+            lexicon = self._lexicon.value
+            self._phrase.want((lexicon, self._sought_phrase), partial(lexicon.read, self._sought_phrase))
+        self._phrase.tend()
 
-    def _adopt(self, learn: Callable[[], Recognisers]) -> None:
-        try:
-            self._recognisers = learn()
-        except InputError as error:
-            self._failure = str(error)
-            self._failed_at = time.monotonic()
-            return
-        self._failure = ""
-        self._beliefs = {}
+    def _forget_quick_looks(self) -> None:
+        for belief in self._beliefs.values():
+            belief.quick = QuickLooks()
+
+    def _forget_careful_looks(self) -> None:
+        for belief in self._beliefs.values():
+            belief.careful.withdraw()
+            belief.careful = CarefulLooks()
 
     def _remember(self, objects: list[ProtoObject], now: float) -> None:
         if now < self._time:
+            self._forget_careful_looks()
             self._beliefs = {}
+            self._second_looks = Pace()
         self._time = now
-        self._beliefs = {
-            track: belief for track, belief in self._beliefs.items() if now - belief.seen < FORGOTTEN_AFTER
-        }
-        for thing in objects:
-            self._beliefs.setdefault(thing.track_id, Belief(now)).seen = now
+        present = {thing.track_id for thing in objects}
+        for track, belief in list(self._beliefs.items()):
+            if track not in present:
+                belief.careful.withdraw()
+            if now - belief.seen >= FORGOTTEN_AFTER:
+                del self._beliefs[track]
+        for track in present:
+            self._beliefs.setdefault(track, Belief(now)).seen = now
 
-    def _worth_a_look(self, objects: list[ProtoObject], attended: Attended | None, now: float) -> list[ProtoObject]:
-        """Those never looked at come first, and otherwise the scan path gives the order."""
-        fixations = attended.fixations if attended else []
-        order = {fixation.track_id: place for place, fixation in enumerate(fixations)}
-        due = [thing for thing in objects if thing.window[2] and self._beliefs[thing.track_id].is_due(thing, now)]
-        due.sort(key=lambda thing: (self._beliefs[thing.track_id].looks > 0, order.get(thing.track_id, len(fixations))))
-        return due[: self._settings.looks]
+    def _first_looks(self, in_view: int) -> int:
+        """A search is answered within two frames."""
+        if self._query and self._settings.looks:
+            return max(self._settings.looks, math.ceil(in_view / 2))
+        return self._settings.looks
+
+    def _look_carefully(
+        self, lexicon: Lexicon, in_order: list[ProtoObject], frame: Frame, depth: Array, found: Segregation
+    ) -> None:
+        now = frame.seconds
+        looks = {thing: self._beliefs[thing.track_id].careful for thing in in_order if thing.label}
+        for careful in looks.values():
+            careful.collect()
+        new = [thing for thing, careful in looks.items() if not (careful.sighting or careful.pending)]
+        chosen = new[: self._first_looks(len(looks))]
+        if not new and self._settings.looks and self._second_looks.is_due(now, SECOND_LOOKS_HZ):
+            self._second_looks.done(now)
+            chosen = [thing for thing, careful in looks.items() if careful.is_due(thing, frame.left, now)][:1]
+        for thing in chosen:
+            view = object_view(frame.left, depth, found, thing)
+            job = started(self._background, partial(lexicon.look, view, looks[thing].sighting))
+            looks[thing].ask(job, thing, frame.left, now)
+            looks[thing].collect()
+
+    def _look_quickly(
+        self, recognisers: Recognisers, in_order: list[ProtoObject], frame: Frame, depth: Array, found: Segregation
+    ) -> None:
+        looks = {thing: self._beliefs[thing.track_id].quick for thing in in_order}
+        new = [thing for thing, quick in looks.items() if not quick.count]
+        due = [thing for thing, quick in looks.items() if quick.count and quick.is_due(thing, frame.seconds)]
+        chosen = new[: self._first_looks(len(looks))]
+        chosen += due[: max(self._settings.looks - len(chosen), 0)]
+        for thing in chosen:
+            looks[thing].add(
+                _taught_chances(recognisers, colour(frame.left), depth, found, thing), thing, frame.seconds
+            )
+
+    def _named(self, thing: ProtoObject, expected: tuple[str, ...]) -> ProtoObject:
+        belief = self._beliefs[thing.track_id]
+        ranking = belief.ranking(expected, self._settings.threshold, self._has_words, self._is_settled(thing, belief))
+        named = replace(thing, ranking=ranking)
+        chance = self._chance_that_sought(named, belief, self._query) if self._query else None
+        if self._query is None or chance is None:
+            return named
+        return replace(named, answer=(self._query.name, chance if chance >= self._settings.threshold else 0.0))
+
+    def _is_settled(self, thing: ProtoObject, belief: Belief) -> bool:
+        recognisers = self._recognisers.value
+        if recognisers is None or (recognisers.know_anything and not belief.quick.count):
+            return False
+        if self._has_words and thing.label:
+            return belief.careful.sighting is not None
+        return recognisers.know_anything
+
+    def _chance_that_sought(self, thing: ProtoObject, belief: Belief, query: Query) -> float | None:
+        """None until it can be said."""
+        if thing.category == query.name:
+            return thing.ranking[0][1]
+        if not self._sought_phrase:
+            is_current = self._recognisers.is_current and thing.ranking != NOT_LOOKED_AT
+            return 0.0 if is_current else None
+        phrase = self._phrase.value
+        sighting = belief.careful.sighting
+        if phrase is None or sighting is None or not (self._phrase.is_current and self._lexicon.is_current):
+            return None
+        if thing.category in PEOPLE and not is_about_people(query.name):  # a target hides what else it is called
+            return 0.0
+        return phrase.chance(sighting)
 
 
-def object_view(image: Array, depth: Array, found: Segregation, proto_object: ProtoObject) -> View:
-    """The object cut out of an HxWx3 image and its HxW metres."""
-    return View.checked(image, found.mask(proto_object), depth, float(proto_object.size.max()))
+def _in_scan_order(objects: list[ProtoObject], attended: Attended | None) -> list[ProtoObject]:
+    """Those in view, the fixated one first."""
+    fixations = attended.fixations if attended else []
+    places = {fixation.track_id: place for place, fixation in enumerate(fixations)}
+    in_view = [thing for thing in objects if thing.is_in_view]
+    return sorted(in_view, key=lambda thing: places.get(thing.track_id, len(fixations)))
 
 
-def _look(
+def _taught_chances(
     recognisers: Recognisers, image: Array, depth: Array, found: Segregation, proto_object: ProtoObject
 ) -> dict[str, float]:
     is_loose_face = not proto_object.label
     if recognisers.people and (window := face_on(image, found, proto_object)):
-        people = recognisers.people.probabilities(face_view(image, depth, window))
+        people = recognisers.people.taught_probabilities(face_view(image, depth, window))
         if is_loose_face or max(people.values()) >= recognisers.people.threshold:
             return people
-    return recognisers.things.probabilities(object_view(image, depth, found, proto_object))
+    return recognisers.things.taught_probabilities(object_view(image, depth, found, proto_object))

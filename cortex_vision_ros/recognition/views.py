@@ -1,5 +1,6 @@
 """One look at one thing, and the cues that recognisers take from it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -7,6 +8,7 @@ import numpy as np
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array, check_same_size, checked, checked_depth, colour, shrunk, size_of
+from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
 
 LONGEST_SIDE = 480  # pixels, of a view as it is kept
 MARGIN = 0.08  # round a framed object, as a share of its longer side
@@ -42,6 +44,10 @@ class View:
         rows = slice(max(y - rim, 0), y + height + rim)
         columns = slice(max(x - rim, 0), x + width + rim)
         return cls(image, mask, depth, length).cut((rows, columns))
+
+    @property
+    def is_outlined(self) -> bool:
+        return self.mask is not None
 
     def cut(self, region: tuple[slice, slice]) -> "View":
         """A copy of these rows and columns, shrunk to LONGEST_SIDE."""
@@ -89,6 +95,26 @@ class View:
             return picture
         cover = self.cover(side)
         return cv2.blendLinear(picture, np.full_like(picture, background), cover, 1 - cover)
+
+
+@dataclass(frozen=True, eq=False)
+class StoredView:
+    """A view in a gallery, which is decoded only if it is needed."""
+
+    gallery: str  # the file's path
+    number: int  # by which the user lists and forgets it
+    digest: str  # of its image and mask
+    is_outlined: bool
+    load: Callable[[], View]
+
+
+def object_view(image: Array, depth: Array, found: Segregation, proto_object: ProtoObject) -> View:
+    """The object cut out of an HxW or HxWx3 uint8 image and its HxW metres."""
+    x, y, width, height = proto_object.window
+    rim = max(width, height) // 8 + 2
+    region = np.s_[max(y - rim, 0) : y + height + rim, max(x - rim, 0) : x + width + rim]
+    mask = found.labels[region] == proto_object.label
+    return View(colour(image[region]), mask, depth[region], float(proto_object.size.max())).cut(np.s_[:, :])
 
 
 def unit(vectors: Array) -> Array:

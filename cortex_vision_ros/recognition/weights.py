@@ -4,9 +4,13 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.recognition import cache
 
 FILE_NAME = "model.safetensors"
+LARGE_FILE = 100 << 20  # bytes
 CURE = "run `cortex-vision prepare` once with internet access, or copy ~/.cache/huggingface from a machine that has"
 
 
@@ -19,12 +23,29 @@ class Weights:
     repository: str  # on the Hugging Face hub
     revision: str  # a commit, so that an upload there cannot change what a robot sees
     sha256: str
+    file_name: str = FILE_NAME
 
     def are_in(self, path: str) -> bool:
+        """A large file that was found whole is not read again until it is touched."""
         try:
-            return hashlib.sha256(Path(path).read_bytes()).hexdigest() == self.sha256
+            status = Path(path).stat()
+            mark = "whole-" + cache.digest_of(self, path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            if cache.recall(mark):
+                return True
+            is_whole = _sha256_of(Path(path)) == self.sha256
         except OSError:
             return False
+        if is_whole and status.st_size > LARGE_FILE:
+            cache.keep(mark, {"whole": np.array(True)})
+        return is_whole
+
+
+def _sha256_of(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while piece := file.read(1 << 20):
+            digest.update(piece)
+    return digest.hexdigest()
 
 
 V4_SMALL = Weights(
@@ -36,6 +57,17 @@ V3_LARGE = Weights(
     "timm/mobilenetv3_large_100.ra_in1k",
     "96f46a1c52932f27492dff66c72378eb99b443a7",
     "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85",
+)
+SIGLIP = Weights(
+    "google/siglip2-base-patch16-224",
+    "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
+)
+SIGLIP_TOKENS = Weights(
+    SIGLIP.repository,
+    SIGLIP.revision,
+    "61a7b147390c64585d6c3543dd6fc636906c9af3865a5548f27f31aee1d4c8e2",
+    "tokenizer.model",
 )
 
 
@@ -63,7 +95,7 @@ def _cached_copies(weights: Weights) -> list[str]:
     paths = []
     for revision in (weights.revision, "main"):
         try:
-            path = try_to_load_from_cache(weights.repository, FILE_NAME, revision=revision)
+            path = try_to_load_from_cache(weights.repository, weights.file_name, revision=revision)
         except (OSError, ValueError):  # the cache is unreadable, and the download will say so
             continue
         if isinstance(path, str):
@@ -75,7 +107,7 @@ def _download(weights: Weights) -> str:
     from huggingface_hub import hf_hub_download
 
     # Forced, or the client would trust a half-copied file that has the right name.
-    return hf_hub_download(weights.repository, FILE_NAME, revision=weights.revision, force_download=True)
+    return hf_hub_download(weights.repository, weights.file_name, revision=weights.revision, force_download=True)
 
 
 def _why_not(error: Exception) -> str:

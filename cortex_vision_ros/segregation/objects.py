@@ -8,6 +8,7 @@ from cortex_vision_ros.base.images import Array
 
 UNKNOWN = "unknown"
 Ranking = tuple[tuple[str, float], ...]
+NOT_LOOKED_AT: Ranking = ((UNKNOWN, 0.0),)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,13 @@ class ProtoObject:
     points: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))  # a sample of its seen surface
     colour: Array = field(default_factory=lambda: np.zeros(3))
     track_id: int = 0
-    ranking: Ranking = ((UNKNOWN, 0.0),)
+    ranking: Ranking = NOT_LOOKED_AT
+    answer: tuple[str, float] = ("", 0.0)  # the `look_for` that it was judged by, and its probability if it is that
+
+    @property
+    def is_in_view(self) -> bool:
+        _, _, width, _ = self.window
+        return width > 0
 
     @property
     def category(self) -> str:

@@ -1,0 +1,59 @@
+"""The colours that a phrase asks for, and how much of an object could pass for each."""
+
+import re
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros.recognition.views import View
+
+
+class Range(NamedTuple):
+    """Wide and overlapping, since lighting shifts colours and people differ. Only what is outside one is telling."""
+
+    hue: tuple[int, int] = (0, 360)  # degrees
+    saturation: tuple[int, int] = (45, 255)
+    value: tuple[int, int] = (25, 255)
+
+
+RANGES = {
+    "red": Range((-30, 22), (70, 255)),
+    "orange": Range((2, 48), (70, 255)),
+    "yellow": Range((32, 80)),
+    "green": Range((58, 190), (30, 255)),
+    "blue": Range((170, 268)),
+    "purple": Range((258, 335)),
+    "pink": Range((-70, 15), (25, 255), (70, 255)),
+    "brown": Range((-20, 60), (25, 255), (15, 255)),
+    "black": Range(saturation=(0, 255), value=(0, 100)),
+    "white": Range(saturation=(0, 90), value=(90, 255)),
+    "grey": Range(saturation=(0, 90)),
+}
+COLOURS = tuple(RANGES)
+OTHER_SPELLINGS = {"gray": "grey", "violet": "purple"}
+AFTER_THE_NOUN = ("of", "with", "in", "on", "for")
+
+
+def colours_in(text: str) -> list[str]:
+    """Those that a lower-case phrase gives its own noun: none in "can of orange juice", or "big orange"."""
+    words = [OTHER_SPELLINGS.get(word, word) for word in re.findall(r"\w+", text)]
+    end = next((place for place, word in enumerate(words) if word in AFTER_THE_NOUN), len(words))
+    return [word for word in words[: max(end - 1, 0)] if word in RANGES]
+
+
+def colour_shares(view: View) -> dict[str, float]:
+    """Of the object's pixels, 0 to 1. Nothing, from a grey camera."""
+    if not np.ptp(view.image, axis=2).any():
+        return {}
+    pixels = cv2.cvtColor(cv2.blur(view.image, (3, 3)), cv2.COLOR_BGR2HSV)
+    own = pixels.reshape(-1, 3) if view.mask is None else pixels[view.mask]
+    half_hue, saturation, value = own.astype(np.int16).T
+    shares = {}
+    for name, allowed in RANGES.items():
+        first_hue, last_hue = allowed.hue
+        fits = (2 * half_hue - first_hue) % 360 < last_hue - first_hue
+        for plane, (least, most) in ((saturation, allowed.saturation), (value, allowed.value)):
+            fits &= (least <= plane) & (plane <= most)
+        shares[name] = float(fits.mean())
+    return shares

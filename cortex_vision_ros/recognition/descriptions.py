@@ -1,0 +1,82 @@
+"""What the fast networks, the silhouette and the colours say of a view. A gallery's are kept between runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.recognition import cache
+from cortex_vision_ros.recognition.model import PerView
+from cortex_vision_ros.recognition.networks import NETWORKS, SIDE, run_networks
+from cortex_vision_ros.recognition.views import StoredView, View, unit
+
+VERSION = 1  # raise it when a description changes, so that kept ones are not used
+OUTLINE_GRID = 10  # cells a side
+OUTLINE_DIRECTIONS = 12
+
+# Where each cue's unit vector lies in a description's.
+NETWORK = slice(0, 2 * 1280)
+SILHOUETTE = slice(NETWORK.stop, NETWORK.stop + OUTLINE_DIRECTIONS * OUTLINE_GRID**2)  # zeros with no mask
+COLOURS = slice(SILHOUETTE.stop, SILHOUETTE.stop + 16 * 16 * 4)
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    cues: Array  # float32; see NETWORK, SILHOUETTE and COLOURS
+    logits: Array  # the networks' mean, of the ImageNet classes
+
+
+def _describe(view: View) -> Description:
+    small, large = run_networks(view.alone(SIDE)[None])
+    network = unit(np.r_[unit(small.features[0]), unit(large.features[0])])
+    return Description(np.r_[network, _silhouette(view), _colours(view)], (small.logits[0] + large.logits[0]) / 2)
+
+
+def _both_ways(view: View) -> Array:
+    return np.array([describe(view).cues, _describe(view.mirrored()).cues], np.float16)
+
+
+describe = PerView(_describe)
+_remembered_both_ways = PerView(_both_ways)
+
+
+def examples_of(views: Sequence[View | StoredView]) -> Array:
+    """2N rows of float32 cues: each view's, followed by its mirror image's."""
+    stored = [view for view in views if isinstance(view, StoredView)]
+    kept = _kept_examples(stored) if stored else {}
+    pairs = [kept[view.digest] if isinstance(view, StoredView) else _remembered_both_ways(view) for view in views]
+    return np.concatenate(pairs, dtype=np.float32)
+
+
+def _kept_examples(views: list[StoredView]) -> dict[str, Array]:
+    """By digest. Only new views are decoded and described, and those that the gallery has lost are dropped."""
+    name = "views-" + cache.digest_of(views[0].gallery, VERSION, NETWORKS)
+    kept = cache.recall(name)
+    known = dict(zip(kept.get("digests", ()), kept.get("cues", ()), strict=True))
+    by_digest = {view.digest: view for view in views}
+    cues = {digest: known[digest] if digest in known else _both_ways(view.load()) for digest, view in by_digest.items()}
+    if cues.keys() != known.keys():
+        cache.keep(name, {"digests": np.array(list(cues)), "cues": np.array(list(cues.values()))})
+    return cues
+
+
+def _silhouette(view: View) -> Array:
+    """Where the outline faces which way."""
+    cover = cv2.GaussianBlur(view.cover(64, margin=0.05), (0, 0), 0.6)
+    strength, direction = cv2.cartToPolar(cv2.Sobel(cover, cv2.CV_32F, 1, 0), cv2.Sobel(cover, cv2.CV_32F, 0, 1))
+    grids = []
+    for angle in np.linspace(0, 2 * np.pi, OUTLINE_DIRECTIONS, endpoint=False, dtype=np.float32):
+        tuning = cv2.pow(np.maximum(np.cos(direction - angle), 0), 8)
+        facing = cv2.GaussianBlur(strength * tuning, (0, 0), 2)
+        grids.append(cv2.resize(facing, (OUTLINE_GRID, OUTLINE_GRID), interpolation=cv2.INTER_AREA))
+    return unit(np.sqrt(grids).ravel())
+
+
+def _colours(view: View) -> Array:
+    """A histogram that is fine in a and b, and coarse in lightness."""
+    mask = None if view.mask is None else view.mask.view(np.uint8)
+    lab = cv2.cvtColor(view.image, cv2.COLOR_BGR2Lab)
+    counts = cv2.calcHist([lab], channels=[1, 2, 0], mask=mask, histSize=[16, 16, 4], ranges=[48, 208, 48, 208, 0, 256])
+    return unit(np.sqrt(cv2.GaussianBlur(np.asarray(counts), (3, 3), 0.6)).ravel())

@@ -1,0 +1,253 @@
+"""Names with nothing taught, and searches in plain words, on the photographs that scikit-image ships."""
+
+import itertools
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scenes import BALL, RIG, nearest, table
+from skimage import data
+
+from cortex_vision_ros import Pipeline, Recogniser, StereoRig
+from cortex_vision_ros.attention.search import parse_query
+from cortex_vision_ros.attention.stage import AttentionInputs, AttentionSettings, AttentionStage
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.camera.retina import Frame
+from cortex_vision_ros.recognition import careful, siglip
+from cortex_vision_ros.recognition.colours import colour_shares, colours_in
+from cortex_vision_ros.recognition.gallery import Catalogue
+from cortex_vision_ros.recognition.networks import NETWORKS
+from cortex_vision_ros.recognition.stage import CategorisationInputs, CategorisationStage, CategorySettings
+from cortex_vision_ros.recognition.views import View
+from cortex_vision_ros.recognition.weights import SIGLIP, weights_file
+from cortex_vision_ros.segregation.objects import NOT_LOOKED_AT, ProtoObject, Segregation
+from cortex_vision_ros.stereo.depth import Depth
+
+SIDE = 200
+PHOTOGRAPHS = {  # each with its length in metres
+    "cup": (data.coffee()[:320, 130:450], 0.1),
+    "cat": (data.chelsea()[:, 70:370], 0.3),
+    "person": (data.astronaut(), 0.8),
+    "motorcycle": (data.stereo_motorcycle()[0], 2.0),
+}
+
+
+def picture(name):
+    return cv2.resize(PHOTOGRAPHS[name][0][..., ::-1], (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+
+
+def shelf(names, seconds=0.0):
+    """A frame in which each photograph is an object, with track ids from 1."""
+    image = np.hstack([picture(name) for name in names])
+    labels = np.tile(np.repeat(np.arange(1, len(names) + 1, dtype=np.uint16), SIDE), (SIDE, 1))
+    objects = []
+    for place, name in enumerate(names):
+        size = np.full(3, PHOTOGRAPHS[name][1])
+        window = (place * SIDE, 0, SIDE, SIDE)
+        objects.append(
+            ProtoObject(place + 1, np.array([place, 0, 1.0]), size, np.eye(3), 1, window, track_id=place + 1)
+        )
+    frame = Frame(round(seconds * 1e9), image, None, rig=StereoRig.pinhole(image.shape[1], SIDE, 300, 0.1))
+    depth = Depth(metres=np.ones(labels.shape, np.float32))
+    return CategorisationInputs(frame, depth, Segregation(labels, objects), None, None)
+
+
+def categoriser(look_for="", background=None, stage=None, **values):
+    stage = stage or CategorisationStage(itertools.count(1), background)
+    stage.configure(CategorySettings(looks=4, **values), None, Catalogue(), None, look_for)
+    return stage
+
+
+def names(objects):
+    return [thing.category for thing in objects]
+
+
+@pytest.fixture(scope="module")
+def settled():
+    """A stage that has looked at every photograph."""
+    stage = categoriser()
+    stage.step(shelf(PHOTOGRAPHS))
+    return stage
+
+
+def test_things_and_people_are_named_with_nothing_taught(settled):
+    assert names(settled.step(shelf(PHOTOGRAPHS))) == list(PHOTOGRAPHS)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "found"),
+    [
+        ("The cup of espresso", ["cup"]),
+        ("red motorbike", ["motorcycle"]),
+        ("green motorbike", []),
+        ("CAT", ["cat"]),
+        ("a woman astronaut", ["person"]),
+        ("orange space suit", []),  # its wearer is no target unless a person was asked for
+        ("can of tomato soup", []),
+    ],
+)
+def test_a_phrase_finds_what_it_describes_and_nothing_else(settled, phrase, found):
+    objects = categoriser(phrase, stage=settled).step(shelf(PHOTOGRAPHS))
+    assert all(thing.answer[0].lower() == phrase.lower() for thing in objects)
+    assert names(thing for thing in objects if thing.answer[1]) == found
+
+
+def test_own_words_replace_the_built_in_ones_but_for_people():
+    objects = categoriser(words="Espresso, pet cat,spanner, ").step(shelf(PHOTOGRAPHS))
+    assert names(objects) == ["Espresso", "pet cat", "person", "unknown"]
+    assert Recogniser(words=["Espresso", "pet cat", "spanner"]).names == [
+        "Espresso",
+        "pet cat",
+        "spanner",
+        "person",
+        "hand",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("words", "said"), [("cup, Unknown", "kept for"), ("a," * 201, "at most 200"), ("a\nb", "one line")]
+)
+def test_bad_words_are_refused(words, said):
+    with pytest.raises(InputError, match=said):
+        CategorySettings(words=words)
+
+
+class Counting(ThreadPoolExecutor):
+    jobs = 0
+
+    def submit(self, work):
+        self.jobs += 1
+        return super().submit(work)
+
+    def finish(self):
+        super().submit(int).result()
+
+
+def test_live_a_frame_never_waits_and_a_track_is_looked_at_again_only_when_it_changes():
+    with Counting(1) as background:
+        stage = categoriser(background=background)
+        background.finish()
+        busy = threading.Event()
+        background.submit(busy.wait)
+        before = background.jobs
+        try:
+            rankings = [stage.step(shelf(["cup"], seconds))[0].ranking for seconds in (0, 1, 2)]
+        finally:
+            busy.set()
+        assert rankings == [NOT_LOOKED_AT] * 3
+        background.finish()
+        assert [names(stage.step(shelf(["cup"], seconds))) for seconds in range(3, 30)] == [["cup"]] * 27
+        assert background.jobs == before + 1
+        stage.step(shelf(["motorcycle"], 30))
+        background.finish()
+        assert names(stage.step(shelf(["motorcycle"], 31))) == ["motorcycle"]
+
+
+def test_the_target_is_silent_until_all_is_judged_by_this_phrase_and_then_best_first():
+    percept = Pipeline(RIG, Recogniser("cortical")).process(*table()[:2])
+    attention = AttentionStage()
+    attention.configure(AttentionSettings(look_for="toy"), [])
+
+    def targets(*answers):
+        judged = [
+            ProtoObject(**vars(thing) | {"answer": answer})
+            for thing, answer in zip(percept.objects, answers, strict=True)
+        ]
+        inputs = AttentionInputs(percept.frame, percept.glance, percept.measured, None, None, percept.found, judged)
+        found = attention.step(inputs).targets
+        return None if found is None else [(target.label, *target.ranking[0]) for target in found]
+
+    assert targets(("cup", 0.9), ("cup", 0), ("cup", 0)) is None
+    assert targets(("toy", 0.6), ("toy", 0), ("", 0)) is None
+    assert targets(("toy", 0.6), ("toy", 0), ("toy", 0.9)) == [(3, "toy", 0.9), (1, "toy", 0.6)]
+    assert targets(("toy", 0), ("toy", 0), ("", 0)) is None
+    assert targets(("toy", 0), ("toy", 0), ("toy", 0)) == []
+
+
+def test_a_new_pipeline_answers_a_phrase_by_the_third_frame():
+    pipeline = Pipeline(RIG)
+    pipeline.look_for("the green ball")
+    percept = [pipeline.process(*table()[:2]) for _ in range(3)][-1]
+    assert [target.track_id for target in percept.targets] == [nearest(percept.objects, BALL).track_id]
+    pipeline.look_for("banana")
+    assert pipeline.process(*table()[:2]).attended.targets == []
+
+
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        ("PARCEL", ("category", "Parcel")),
+        (" the parcel", ("category", "Parcel")),
+        ("Orange", ("category", "orange")),
+        ("Color: Orange", ("colour", "orange")),
+        ("a Circle", ("shape", "circle")),
+        ("red   cup", ("phrase", "red cup")),
+        ("the", ("phrase", "the")),
+    ],
+)
+def test_what_a_search_means(text, query):
+    assert parse_query(text, ["Parcel", "orange"]) == query
+
+
+@given(st.text(max_size=300))
+def test_any_text_is_a_search_or_is_refused(text):
+    try:
+        query = parse_query(text, ["cup"])
+    except InputError:
+        return
+    assert query is None or parse_query(query.name, ["cup"]).name == query.name
+
+
+@pytest.mark.parametrize("text", ["???", "cup\x07", "very " * 50 + "big"])
+def test_what_is_no_phrase_is_refused(text):
+    with pytest.raises(InputError, match="give a few words"):
+        parse_query(text, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "colours"),
+    [("red and gray box", ["red", "grey"]), ("big orange", []), ("can of green beans", []), ("reddish", [])],
+)
+def test_the_colours_that_a_phrase_gives_its_noun(text, colours):
+    assert colours_in(text) == colours
+
+
+def test_colours_are_counted_on_the_object_alone_and_not_from_a_grey_camera():
+    image = np.zeros((40, 80, 3), np.uint8)
+    image[:, :40, 2] = 200
+    image[:, 40:, 0] = 200
+    mask = np.zeros((40, 80), bool)
+    mask[:, :30] = True
+    shares = colour_shares(View(image, mask))
+    assert (shares["red"], shares["blue"], shares["white"]) == (1, 0, 0)
+    assert colour_shares(View(np.full_like(image, 90), mask)) == {}
+
+
+def test_eight_bits_see_what_floats_do(monkeypatch):
+    quantised = careful.load_eye().see(View(picture("cup")))
+    monkeypatch.setattr(siglip, "_Linear", siglip._exact_linear)
+    exact = siglip.ImageTower(weights_file(SIGLIP))(View(picture("cup")).alone(siglip.SIDE))
+    assert 0.98 < quantised @ exact < 0.99999
+
+
+def test_without_the_careful_weights_the_fast_networks_answer_and_say_so(tmp_path):
+    for weights in NETWORKS:
+        repository = Path(weights_file(weights)).parents[2]
+        (tmp_path / repository.name).symlink_to(repository)
+    code = (
+        "from test_words import *\n"
+        "stage = categoriser('espresso')\n"
+        "print([(thing.category, thing.answer[0]) for thing in stage.step(shelf(['cup']))], stage.status().warning)"
+    )
+    offline = {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
+    said = subprocess.run([sys.executable, "-c", code], env=os.environ | offline, capture_output=True, text=True).stdout
+    assert said.startswith("[('cup', '')] names are few and rough")
+    assert "cortex-vision prepare" in said
