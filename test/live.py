@@ -1,12 +1,17 @@
 """A camera and a listener outside the graph, on rclpy's own message classes."""
 
 import itertools
+import subprocess
+import sys
 import time
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from contextlib import contextmanager
 
+import numpy as np
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.parameter import Parameter, parameter_value_to_python
+from recordings import table_exposure
+from scenes import in_camera
 
 from cortex_vision_ros.messages.topics import LATCHED, TOPICS
 from cortex_vision_ros.nodes.processes import processes
@@ -15,6 +20,7 @@ from cortex_vision_ros.nodes.supervisor import in_background
 from cortex_vision_ros.parameter_files import NODES
 
 PATIENCE = 90
+COMMAND = [sys.executable, "-m", "cortex_vision_ros.cli"]
 _numbers = itertools.count()
 
 
@@ -26,6 +32,7 @@ class Outside:
         self.heard = defaultdict(lambda: deque(maxlen=100))
         self.said = defaultdict(str)  # each node's last message on /diagnostics
         self.values = defaultdict(dict)  # and its last values
+        self.reports = Counter()  # and how many there have been
         self.stamps = set()
         self.publishers = {}
         self.subscriptions = []
@@ -39,6 +46,7 @@ class Outside:
             if status.name.startswith(self.namespace + "/"):
                 node = status.name.rpartition("/")[2]
                 self.said[node] = status.message
+                self.reports[node] += 1
                 self.values[node] = {entry.key: entry.value for entry in status.values}
 
     def listen(self, *topics, qos=5):
@@ -126,6 +134,29 @@ def stamp_of(message):
     if hasattr(message, "markers"):
         header = message.markers[0].header
     return header.stamp.sec * 10**9 + header.stamp.nanosec
+
+
+def vector(value):
+    return np.array([getattr(value, name) for name in "xyzw" if hasattr(value, name)])
+
+
+def detection_of(thing, array):
+    place = in_camera(thing.center)
+    return min(array.detections, key=lambda found: np.linalg.norm(vector(found.bbox.center.position) - place))
+
+
+def name_of(detection):
+    return detection.results[0].hypothesis.class_id
+
+
+def beside_the_camera(robot, *words, until=lambda child: child.poll() is not None, cwd=None):
+    """What a program prints while the camera shows the table."""
+    child = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, cwd=cwd)
+    try:
+        robot.show(table_exposure, lambda: until(child), period=0.1)
+    finally:
+        child.terminate()
+    return child.communicate()[0]
 
 
 @contextmanager

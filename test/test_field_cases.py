@@ -86,21 +86,41 @@ def depths(messages):
     return [round(float(np.nanmedian(floats(message))), 1) for message in messages]
 
 
-def through(where, request, tmp_path, exposures, **retina):
-    """The depth messages and what was said, for exposures made from stamps a tenth of a second apart."""
+def through(where, request, tmp_path, exposures, with_depth, **retina):
+    """The depth messages and what was said, for exposures a tenth of a second apart. `with_depth` are awaited."""
     if where == "replay":
         results, said = replayed(
             tmp_path, [entry for k, make in enumerate(exposures) for entry in make(START + k * PERIOD)], **retina
         )
         return results.get("depth/image", []), said
     robot = request.getfixturevalue("robot")
-    robot.fresh(PLAIN.exposure, "depth/image")
-    start, said = time.time_ns(), ""
-    for k, make in enumerate([*exposures, *[lambda _: []] * 12]):
-        robot.publish(make(start + k * PERIOD))
-        robot.ros.spin(PERIOD / 1e9)
-        said += robot.said["retina"]
-    return [m for m in robot.heard["depth/image"] if stamp_of(m) >= start or stamp_of(m) < START], said
+    robot.fresh(PLAIN.exposure, "depth/image", "left/image_rect")
+    start = time.time_ns()
+    robot.publish(PLAIN.exposure(start - PERIOD // 2))
+    robot.wait(lambda: robot.at("depth/image", start - PERIOD // 2))
+    robot.heard.clear()
+    said = []
+    robot.subscribe(
+        "diagnostic_msgs/msg/DiagnosticArray", "/diagnostics", lambda _: said.append(robot.said["retina"]), 50
+    )
+    # In lock step, since a graph that is still busy with one frame rightly skips the next.
+    for k, make in enumerate(exposures):
+        entries = make(start + k * PERIOD)
+        before = len(robot.heard["left/image_rect"]), len(robot.heard["depth/image"]), robot.values["retina"]["dropped"]
+        robot.publish(entries)
+        if k in with_depth:
+            robot.wait(lambda before=before: len(robot.heard["depth/image"]) > before[1])
+        else:
+            robot.wait(
+                lambda before=before, whole=len(entries) == 4: (
+                    not whole
+                    or len(robot.heard["left/image_rect"]) > before[0]
+                    or robot.values["retina"]["dropped"] != before[2]
+                )
+            )
+            reports = robot.reports["retina"]
+            robot.wait(lambda reports=reports: robot.reports["retina"] > reports + 1)
+    return list(robot.heard["depth/image"]), "".join(said)
 
 
 both = pytest.mark.parametrize("where", ["replay", "live"])
@@ -108,7 +128,9 @@ both = pytest.mark.parametrize("where", ["replay", "live"])
 
 @both
 def test_a_bad_frame_is_dropped_with_its_cause_and_the_next_works(where, request, tmp_path):
-    messages, said = through(where, request, tmp_path, [PLAIN.exposure, CASES["truncated"].exposure, PLAIN.exposure])
+    messages, said = through(
+        where, request, tmp_path, [PLAIN.exposure, CASES["truncated"].exposure, PLAIN.exposure], (0, 2)
+    )
     assert depths(messages) == [2, 2] and "too few" in said
 
 
@@ -119,7 +141,7 @@ def test_new_camera_info_holds_from_the_next_frame(where, request, tmp_path):
     def only_info(stamp):
         return wider(stamp)[::2]
 
-    assert depths(through(where, request, tmp_path, [PLAIN.exposure, only_info, wider])[0]) == [2, 3]
+    assert depths(through(where, request, tmp_path, [PLAIN.exposure, only_info, wider], (0, 2))[0]) == [2, 3]
 
 
 def sliding(k, skew=0):
@@ -132,19 +154,19 @@ def sliding(k, skew=0):
 @both
 def test_a_dropped_right_image_never_pairs_two_moments(where, request, tmp_path):
     exposures = [(lambda stamp, k=k: sliding(k)(stamp)[: 2 if k % 3 == 1 else 4]) for k in range(9)]
-    assert depths(through(where, request, tmp_path, exposures)[0]) == [2] * 6
+    assert depths(through(where, request, tmp_path, exposures, (0, 2, 3, 5, 6, 8))[0]) == [2] * 6
 
 
 @both
 def test_skew_while_the_head_turns_gives_no_false_depth(where, request, tmp_path):
-    messages, said = through(where, request, tmp_path, [sliding(k, 5 * 10**6) for k in range(6)])
+    messages, said = through(where, request, tmp_path, [sliding(k, 5 * 10**6) for k in range(6)], ())
     assert messages == [] and "5.0 ms apart" in said
 
 
 @both
 def test_time_jumps_back(where, request, tmp_path):
     exposures = [PLAIN.exposure, *(lambda _, k=k: PLAIN.exposure(10**9 + k * PERIOD) for k in (0, 1, 0, 1))]
-    assert depths(through(where, request, tmp_path, exposures)[0]) == [2] * 5
+    assert depths(through(where, request, tmp_path, exposures, range(5))[0]) == [2] * 5
 
 
 @pytest.mark.parametrize("level", [0, 150])

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,8 +14,9 @@ import numpy as np
 import pytest
 from live import PATIENCE, Outside
 from rclpy.serialization import deserialize_message
-from recordings import table_entries, table_exposure, write_bag
-from scenes import RIG, table
+from recordings import FRAME_ID, table_entries, table_exposure, write_bag
+from robots import placed, transforms
+from scenes import BALL, RIG, table
 
 from cortex_vision_ros import Pipeline
 from cortex_vision_ros.drawing import overlay
@@ -22,18 +24,21 @@ from cortex_vision_ros.messages.topics import TOPICS, encode
 from cortex_vision_ros.messages.types import IMAGE, typestore
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.nodes.subscriptions import ros_type
+from cortex_vision_ros.parameter_files import NODES
+from cortex_vision_ros.simulation import head_pose
 
 ROOT = Path(__file__).parents[1]
 # What `ros2 launch cortex_vision_ros FILE NAME:=VALUE...` does.
 LAUNCH = """
-import sys
+import os, sys
 from ament_index_python import get_package_share_directory
 from launch import LaunchDescription, LaunchService
 from launch.actions import IncludeLaunchDescription
 from launch.launch_description_sources import AnyLaunchDescriptionSource
 import cortex_vision_ros
 assert "install" in cortex_vision_ros.__file__
-source = AnyLaunchDescriptionSource(f"{get_package_share_directory('cortex_vision_ros')}/launch/{sys.argv[1]}")
+folder = os.path.join(get_package_share_directory("cortex_vision_ros"), "launch")
+source = AnyLaunchDescriptionSource(os.path.join(folder, sys.argv[1]))
 service = LaunchService(noninteractive=True)
 arguments = [word.split(":=") for word in sys.argv[2:]]
 service.include_launch_description(LaunchDescription([IncludeLaunchDescription(source, launch_arguments=arguments)]))
@@ -114,33 +119,99 @@ def workspace(tmp_path_factory):
     return folder
 
 
-def launched(workspace, *words):
+def in_workspace(workspace, *words):
     script = f'source install/local_setup.bash; export AMENT_PREFIX_PATH=$AMENT_PREFIX_PATH:{sys.prefix}; exec "$@"'
-    command = ["bash", "-c", script, "bash", sys.executable, "-c", LAUNCH, *words, f"python:={sys.executable}"]
+    command = ["bash", "-c", script, "bash", *map(str, words)]
     return subprocess.Popen(command, cwd=workspace, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
-@pytest.mark.parametrize("from_bag", [False, True])
-def test_the_launch_files_start_the_graph_after_colcon_build(ros, workspace, tmp_path, from_bag):
+@contextmanager
+def launched(ros, workspace, arguments):
+    """`arguments` gives the launch file and its arguments, for the robot outside. Afterwards that has the `log`."""
     outside = Outside(ros)
-    outside.listen("objects")
-    camera = ["cortex.launch.py", *(f"{name}:={topic}" for name, topic in outside.camera.items())]
-    bag = ["bag.launch.py", f"bag:={write_bag(tmp_path / 'bag', table_entries())}", "loop:=true"]
-    child = launched(workspace, *(bag if from_bag else camera), f"namespace:={outside.namespace}")
+    child = in_workspace(workspace, sys.executable, "-c", LAUNCH, *arguments(outside), f"python:={sys.executable}")
     try:
-        outside.show(
-            (lambda _: []) if from_bag else table_exposure,
-            lambda: outside.heard["objects"] and len(outside.said) == 7,
-            3 * PATIENCE,
-        )
+        yield outside
     finally:
         os.kill(child.pid, signal.SIGINT)
         outside.close()
-        print(said := child.communicate()[0])
-    assert len(outside.heard["objects"][-1].detections) == 3 and "Traceback" not in said
+        outside.log = child.communicate()[0]
+        print(outside.log)
+    assert "Traceback" not in outside.log
 
 
-def test_a_misspelt_parameter_ends_the_launch_with_the_reason(ros, workspace, tmp_path):
-    (tmp_path / "typo.yaml").write_text("/**/disparity:\n  ros__parameters:\n    nearst: 1\n")
-    said = launched(workspace, "cortex.launch.py", f"params:={tmp_path / 'typo.yaml'}").communicate(timeout=PATIENCE)[0]
-    assert "did you mean 'nearest'" in said and "Traceback" not in said
+def on_camera(outside):
+    topics = [f"{name}:={topic}" for name, topic in outside.camera.items()]
+    return ["cortex.launch.py", f"namespace:={outside.namespace}", *topics]
+
+
+@pytest.mark.parametrize("composed", ["false", "true"])
+def test_the_launch_file_starts_the_graph_after_colcon_build(ros, workspace, composed):
+    with launched(ros, workspace, lambda outside: [*on_camera(outside), f"composed:={composed}"]) as outside:
+        outside.listen("objects")
+        outside.show(table_exposure, lambda: outside.heard["objects"] and len(outside.said) == len(NODES), period=0.1)
+    assert len(outside.heard["objects"][-1].detections) == 3
+    assert outside.log.count("process started") == (1 if composed == "true" else len(NODES))
+
+
+def test_the_bag_launch_file_plays_its_bag(ros, workspace, tmp_path):
+    words = ["bag.launch.py", f"bag:={write_bag(tmp_path / 'bag', table_entries())}", "loop:=true", "composed:=true"]
+    with launched(ros, workspace, lambda outside: [*words, f"namespace:={outside.namespace}"]) as outside:
+        outside.listen("objects")
+        outside.wait(lambda: outside.heard["objects"])
+    assert len(outside.heard["objects"][-1].detections) == 3
+
+
+PARENT = """
+from ament_index_python import get_package_share_directory
+from launch import LaunchDescription
+from launch.actions import GroupAction, IncludeLaunchDescription
+from launch.launch_description_sources import AnyLaunchDescriptionSource
+from launch_ros.actions import PushRosNamespace, SetParameter, SetRemap
+
+def generate_launch_description():
+    ours = AnyLaunchDescriptionSource(get_package_share_directory("cortex_vision_ros") + "/launch/cortex.launch.py")
+    return LaunchDescription([GroupAction([
+        PushRosNamespace("{robot}"),
+        SetRemap("/left/image_raw", "{robot}/camera/left/image_raw"),
+        SetRemap("/right/image_raw", "{robot}/camera/right/image_raw"),
+        SetRemap("/tf", "{robot}/camera/own_tf"),
+        SetParameter("exclude", "hand:0.07"),
+        SetParameter("wheel_radius", 0.1),
+        IncludeLaunchDescription(ours),
+    ])])
+"""
+
+
+def test_a_parents_namespace_remappings_and_parameters_reach_the_nodes(ros, workspace, tmp_path):
+    def parent(outside):
+        (tmp_path / "parent.launch.py").write_text(PARENT.format(robot=outside.namespace))
+        return [tmp_path / "parent.launch.py"]
+
+    def with_tf(stamp):
+        poses = {FRAME_ID: head_pose(), "hand": placed(BALL.center)}
+        return [transforms(stamp, poses, "/own_tf"), *table_exposure(stamp)]
+
+    with launched(ros, workspace, parent) as outside:
+        heard = []
+        outside.subscribe(TOPICS["objects"].kind, f"{outside.namespace}/cortex/objects", heard.append, 5)
+        outside.show(with_tf, lambda: heard, period=0.1)
+    assert len(heard[-1].detections) == 2
+
+
+def test_a_misspelt_parameter_is_refused_by_its_node_and_depth_goes_on(ros, workspace, tmp_path):
+    (tmp_path / "typo.yaml").write_text("/**/segregation:\n  ros__parameters:\n    fartest: 1\n")
+    with launched(
+        ros, workspace, lambda outside: [*on_camera(outside), f"params:={tmp_path / 'typo.yaml'}"]
+    ) as outside:
+        outside.listen("depth/image", "objects")
+        outside.show(table_exposure, lambda: "did you mean 'farthest'" in outside.said["segregation"], period=0.1)
+        outside.fresh(table_exposure, "depth/image")
+    assert not outside.heard["objects"] and outside.log.count("process started") == len(NODES)
+
+
+def test_ros2_run_starts_a_node(ros, workspace):
+    pytest.importorskip("ros2run")
+    words = ["run", "cortex_vision_ros", "disparity_node", "--ros-args", "-p", "model:=sgbm"]
+    child = in_workspace(workspace, sys.executable, "-c", "from ros2cli.cli import main; exit(main())", *words)
+    assert "model is 'sgbm': give one of fast" in child.communicate(timeout=PATIENCE)[0] and child.returncode == 2

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from functools import partial
 
 from rcl_interfaces.msg import (
     FloatingPointRange,
@@ -13,6 +14,7 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_parameter_events
+from std_msgs.msg import String
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.settings import About, check_name
@@ -27,6 +29,7 @@ QOS_CHOICES = {
     "durability": ["volatile", "transient_local", "system_default"],
 }
 DEEPEST_QUEUE = 10_000
+ALSO_TOPICS = ("look_for",)  # a std_msgs/String of the same name sets these too
 
 
 class NodeParameters:
@@ -64,6 +67,12 @@ class NodeParameters:
         self._apply = apply
         self._node.add_on_set_parameters_callback(self._change)
         self._node.create_subscription(ParameterEvent, "/parameter_events", self._follow, qos_profile_parameter_events)
+        for name in set(settings.names()) & set(ALSO_TOPICS):
+            self._node.create_subscription(String, name, partial(self._set_from_topic, name), 1)
+
+    def _set_from_topic(self, name: str, message: String) -> None:
+        (answer,) = self._node.set_parameters([Parameter(name, value=message.data)])
+        self.warning = "" if answer.successful else f"the topic {name} was refused: {answer.reason}"
 
     def _declare_qos(self) -> None:
         """Ahead of the publishers, which then find them declared."""
