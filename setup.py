@@ -8,9 +8,20 @@ NAME = "cortex_vision_ros"
 VERSION = re.findall(r'__version__ = "(.*)"', Path(NAME, "__init__.py").read_text())[0]
 # These distributions' cv_bridge is built against NumPy 1, and an upgrade under it would break it.
 NUMPY = "numpy>=1.21,<2" if os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy", "kilted") else "numpy>=1.21"
-EXECUTABLES = ("retina", "gist", "disparity", "segregation", "attention", "categorisation", "viewer", "composed")
+EXECUTABLES = (
+    "retina",
+    "gist",
+    "disparity",
+    "segregation",
+    "attention",
+    "categorisation",
+    "world",
+    "viewer",
+    "composed",
+)
 ROS_WHEELS = (
     "rclpy[fastrtps]", "sensor-msgs", "stereo-msgs", "visualization-msgs", "diagnostic-msgs",
+    "nav-msgs", "std-srvs",
     # The rest build vision_msgs and tf2_msgs, which have no wheels.
     "rosidl-default-generators", "rosidl-core-generators", "ament-cmake", "ament-cmake-include-directories",
     "ament-cmake-pytest", "ament-cmake-ros-core", "ament-package",
@@ -28,7 +39,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={"": ["*.json", "*.html", "py.typed"]},
+    package_data={"": ["*.json", "*.npz", "*.html", "py.typed"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

@@ -20,6 +20,7 @@ Colour = tuple[int, int, int]
 WHITE = (255, 255, 255)
 BLACK = (20, 20, 20)
 SHAPE_COLOUR = (255, 230, 120)
+TARGET_COLOUR = (80, 255, 80)
 TINT = 0.28
 SHOWN_IDS = 10_000  # live ids are long, so a picture has only their last digits
 CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
@@ -57,6 +58,7 @@ def overlay(percept: Percept, settings: ViewerSettings) -> Array:
     for found in percept.objects:
         _draw_object(canvas, found, percept.labels, percept.frame.rig)
     draw_scan_path(canvas, percept.fixations[: settings.scan_path])
+    _draw_target(canvas, percept)
     for found in percept.objects:
         x, y, _, _ = found.window
         write(canvas, caption(found), x, y - 4, track_colour(found.track_id))
@@ -76,6 +78,18 @@ def _draw_object(canvas: Array, found: ProtoObject, labels: Array, rig: StereoRi
     corners = rig.pixel_of(found.center + (CORNERS * found.size) @ found.axes.T)
     if (corners[:, 2] > 0.01).all():
         cv2.polylines(canvas, list(np.rint(corners[EDGES, :2]).astype(np.int32)), False, paint, 1, cv2.LINE_AA)
+
+
+def _draw_target(canvas: Array, percept: Percept) -> None:
+    if not percept.targets:
+        return
+    x, y, width, height = percept.targets[0].window
+    cv2.rectangle(canvas, (x - 3, y - 3), (x + width + 2, y + height + 2), TARGET_COLOUR, 2)
+    hand = percept.target_hand
+    if hand is not None and percept.frame.rig:
+        line = [np.rint(percept.frame.rig.pixel_of(hand)[:, :2]).astype(np.int32)]
+        cv2.polylines(canvas, line, False, BLACK, 5, cv2.LINE_AA)
+        cv2.polylines(canvas, line, False, TARGET_COLOUR, 3, cv2.LINE_AA)
 
 
 def draw_shapes(canvas: Array, shapes: Sequence[Shape]) -> None:

@@ -25,6 +25,9 @@ from cortex_vision_ros.recognition.stage import CategorisationInputs, Categorisa
 from cortex_vision_ros.segregation.stage import SegregationInputs, SegregationStage
 from cortex_vision_ros.stereo.stage import DisparityInputs, DisparityStage
 from cortex_vision_ros.viewer.stage import ViewerInputs, ViewerStage
+from cortex_vision_ros.world.free_space import FreeSpaceInputs, FreeSpaceStage
+from cortex_vision_ros.world.grasp_stage import GraspInputs, GraspStage
+from cortex_vision_ros.world.stage import WorldInputs, WorldStage
 
 StageT = TypeVar("StageT", bound=Stage[Any, Any])
 Products = dict[str, Any]  # by name; each has the type of the `Percept` field of that name
@@ -50,6 +53,10 @@ class Setup:
     @property
     def categories(self) -> list[str]:
         return category_names(self.parameters.categorisation, self.catalogue, self.recogniser)
+
+    @property
+    def is_searching(self) -> bool:
+        return bool(self.parameters.attention.look_for.strip())
 
     @property
     def scene_contexts(self) -> dict[str, Context]:
@@ -90,10 +97,14 @@ class Step(Generic[StageT]):
     make: Callable[[Services], StageT]
     configure: Callable[[StageT, Setup], None]
     reads_gallery: bool = False
+    serves_reset: bool = False  # the service `reset` makes the stage anew
     on_request: bool = False  # `Pipeline.process` leaves it out
 
+    def inputs_from(self, products: Products) -> Any:
+        return self.inputs(**{read.product: products.get(read.product) for read in self.reads})
+
     def run(self, stage: StageT, products: Products) -> Any:
-        return stage.step(self.inputs(**{read.product: products.get(read.product) for read in self.reads}))
+        return stage.step(self.inputs_from(products))
 
 
 def _optional(product: str) -> Read:
@@ -104,6 +115,11 @@ FRAME = Read("frame")
 LATEST_GIST = Read("gist", Freshness.LATEST, optional=True, max_age=0.5)
 SCENE = Read("gist", Freshness.EARLIER, max_age=5.0, needed=lambda setup: bool(setup.scene_contexts))
 SCAN_PATH = Read("attended", Freshness.EARLIER, max_age=2.0, passive=True)
+LAST_WORLD = Read("known", Freshness.EARLIER, max_age=2.0, passive=True)
+# The best grasp is shown only on a target, since grasps cost nothing until they are asked for.
+FOR_A_TARGET = [
+    Read(product, optional=True, needed=lambda setup: setup.is_searching) for product in ("known", "grasps")
+]
 
 # Each comes after those whose products of this frame it reads.
 STEPS: tuple[Step[Any], ...] = (
@@ -179,16 +195,56 @@ STEPS: tuple[Step[Any], ...] = (
     Step(
         node="attention",
         writes="attended",
-        reads=(FRAME, Read("glance"), *map(_optional, ("measured", "motion", "found", "categorised")), LATEST_GIST),
+        reads=(
+            FRAME,
+            Read("glance"),
+            *map(_optional, ("measured", "motion", "found", "categorised")),
+            LATEST_GIST,
+            LAST_WORLD,
+        ),
         inputs=AttentionInputs,
         reads_gallery=True,
         make=lambda _: AttentionStage(),
         configure=lambda stage, setup: stage.configure(setup.parameters.attention, setup.categories),
     ),
     Step(
+        node="world",
+        writes="known",
+        reads=(FRAME, Read("measured"), Read("motion"), Read("found"), Read("categorised")),
+        inputs=WorldInputs,
+        make=lambda _: WorldStage(),
+        configure=lambda _stage, _setup: None,
+        serves_reset=True,
+    ),
+    Step(
+        node="world",
+        writes="free_space",
+        reads=(FRAME, Read("measured"), Read("found"), Read("known")),
+        inputs=FreeSpaceInputs,
+        make=lambda _: FreeSpaceStage(),
+        configure=lambda stage, setup: stage.configure(
+            setup.parameters.world.free_space_cell, setup.parameters.segregation.farthest
+        ),
+        on_request=True,
+    ),
+    Step(
+        node="world",
+        writes="grasps",
+        reads=(FRAME, Read("measured"), Read("found"), Read("known")),
+        inputs=GraspInputs,
+        make=lambda _: GraspStage(),
+        configure=lambda stage, setup: stage.configure(setup.parameters.world),
+        on_request=True,
+    ),
+    Step(
         node="viewer",
         writes="picture",
-        reads=(FRAME, *map(_optional, ("motion", "found", "categorised", "attended")), LATEST_GIST),
+        reads=(
+            FRAME,
+            *map(_optional, ("motion", "found", "categorised", "attended")),
+            LATEST_GIST,
+            *FOR_A_TARGET,
+        ),
         inputs=ViewerInputs,
         make=lambda _: ViewerStage(),
         configure=lambda stage, setup: stage.configure(setup.parameters.viewer),

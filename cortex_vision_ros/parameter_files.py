@@ -9,7 +9,7 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.files import parse_yaml, read_text
 from cortex_vision_ros.base.settings import check_name
 
-NODES = ("retina", "gist", "disparity", "segregation", "attention", "categorisation", "viewer")
+NODES = ("retina", "gist", "disparity", "segregation", "attention", "categorisation", "world", "viewer")
 NAMESPACE = "/cortex"
 EVERY_NODE = "**"
 DEEPEST = 20

@@ -14,6 +14,7 @@ from cortex_vision_ros.parameter_files import NODES
 from cortex_vision_ros.recognition.stage import CategorySettings
 from cortex_vision_ros.segregation.stage import SegregatorSettings
 from cortex_vision_ros.stereo.depth import DepthSettings
+from cortex_vision_ros.world.settings import WorldSettings
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Parameters:
     segregation: SegregatorSettings = field(default_factory=SegregatorSettings)
     attention: AttentionSettings = field(default_factory=AttentionSettings)
     categorisation: CategorySettings = field(default_factory=CategorySettings)
+    world: WorldSettings = field(default_factory=WorldSettings)
     viewer: ViewerSettings = field(default_factory=ViewerSettings)
 
     def of(self, node: str) -> Settings:

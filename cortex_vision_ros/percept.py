@@ -17,6 +17,11 @@ from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.motion.egomotion import Motion
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
 from cortex_vision_ros.stereo.depth import Depth
+from cortex_vision_ros.world.free_space import FreeSpace
+from cortex_vision_ros.world.geometry import inverse, moved
+from cortex_vision_ros.world.grasps import Grasp
+from cortex_vision_ros.world.stage import World
+from cortex_vision_ros.world.thing import WorldObject
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +35,9 @@ class Percept:
     gist: Gist | None = None
     found: Segregation | None = None
     categorised: list[ProtoObject] | None = None  # None while blind
+    known: World | None = None
+    grasps: list[Grasp] | None = None  # only where they were asked for, as is the next
+    free_space: FreeSpace | None = None
     glance: Glance | None = None
     attended: Attended | None = None
     picture: Array | None = None  # the overlay, once it is drawn
@@ -65,6 +73,19 @@ class Percept:
     @property
     def objects(self) -> list[ProtoObject]:
         return self.categorised or []
+
+    @property
+    def world(self) -> list[WorldObject]:
+        """Every confirmed object, in view or not: in the fixed frame, or with no pose, in this optical frame."""
+        return self.known.objects if self.known else []
+
+    @property
+    def target_hand(self) -> Array | None:
+        """The outline of the best of `grasps` on the first target, as Nx3 in the optical frame."""
+        if not self.targets or not self.grasps or self.known is None:
+            return None
+        best = next((grasp for grasp in self.grasps if grasp.track_id == self.targets[0].track_id), None)
+        return moved(inverse(self.known.pose), best.outline()) if best else None
 
     @property
     def shapes(self) -> list[Shape]:

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from numbers import Real
 from os import PathLike
@@ -26,6 +26,8 @@ from cortex_vision_ros.parameters import Parameters
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
 from cortex_vision_ros.recognition.recogniser import Recogniser
+from cortex_vision_ros.world.free_space import FreeSpace
+from cortex_vision_ros.world.grasps import Grasp
 
 ASSUMED_RATE = 30  # Hz
 # These use every core by themselves. The later stages run side by side, as far as their inputs allow.
@@ -113,17 +115,34 @@ class Pipeline:
         return self.perceive(Frame(self._nanoseconds(stamp), left, right, depth, self.rig, fault=fault), body)
 
     @single_threaded_libraries()
-    def perceive(self, raw: Frame, body: Body | None = None) -> Percept:
-        """The same for a frame that carries its own rig."""
+    def perceive(self, raw: Frame, body: Body | None = None, also: Collection[str] = ()) -> Percept:
+        """The same for a frame that carries its own rig. `also` are products that are made only on request."""
         walk = _Walk(self._stages, {"raw": raw, "body": body or Body()}, raw.stamp, self._last)
         for product in ONE_AT_A_TIME:
             walk.run(WRITERS[product])
-        in_parallel(walk.run, [step for step in STEPS if step.writes not in ONE_AT_A_TIME and not step.on_request])
+        wanted = [step for step in STEPS if step.writes in also or not step.on_request]
+        in_parallel(walk.run, [step for step in wanted if step.writes not in ONE_AT_A_TIME])
         self._last = walk.percept()
         return self._last
 
+    @single_threaded_libraries()
+    def grasps(self, track_id: int) -> list[Grasp]:
+        """Safe grasps on an object of the last frame, best first. None on what is out of view, moving, or a person."""
+        if self._last is None:
+            return []
+        return self._stages["grasps"].plan_for(WRITERS["grasps"].inputs_from(vars(self._last)), track_id)
+
+    @single_threaded_libraries()
+    def free_space(self) -> FreeSpace | None:
+        """The support in the last frame, cell by cell. None while blind, or with no support in view."""
+        if self._last is None:
+            return None
+        return WRITERS["free_space"].run(self._stages["free_space"], vars(self._last))
+
     def drawn(self, percept: Percept) -> Percept:
-        """The percept with its `picture`, the overlay."""
+        """The percept with its `picture`, the overlay. That of the last frame shows its target's best grasp too."""
+        if percept is self._last and percept.targets and percept.grasps is None:
+            percept = replace(percept, grasps=self.grasps(percept.targets[0].track_id))
         return replace(percept, picture=WRITERS["picture"].run(self._stages["picture"], vars(percept)))
 
     def _configure(self, setup: Setup) -> None:

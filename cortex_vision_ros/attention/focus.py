@@ -1,7 +1,7 @@
 """The scan path: what is looked at now and next, under inhibition of return."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from cortex_vision_ros.attention.regions import Fixation
@@ -10,6 +10,7 @@ from cortex_vision_ros.motion.egomotion import Movement
 # Priorities, to which saliency adds 0 to 1.
 EXPECTED = 0.5
 UNVISITED = 1.0
+CURIOUS = 2.0
 OBJECT = 3.0
 MOVING = 4.0
 NEW = 5.0
@@ -56,11 +57,13 @@ class Focus:
         movement: Movement,
         dwell: float,
         fading: float,
-        expected: Collection[str] = (),
+        expected: Collection[str],
+        curiosity: Mapping[int, float],
     ) -> list[Fixation]:
         """The candidates in the order in which they will be looked at. The first is the focus.
 
-        The focus rests for `dwell` seconds, and inhibition fades over `fading`. `expected` categories are favoured.
+        The focus rests for `dwell` seconds, and inhibition fades over `fading`. `expected` categories are favoured,
+        and tracks by their `curiosity`, 0 to 1.
         """
         if now < self._time:  # the recording looped
             self.forget()
@@ -71,9 +74,12 @@ class Focus:
 
         same_place = movement.scale * movement.after.shape[1] / SAME_PLACE
         memory_of = {candidate: self._remember(candidate, now, same_place, was_watching) for candidate in candidates}
-        path = sorted(
-            candidates, key=lambda candidate: -_priority(candidate, memory_of[candidate], now, fading, expected)
-        )
+        priorities = {
+            candidate: _priority(candidate, memory, now, fading, expected)
+            + CURIOUS * curiosity.get(candidate.track_id, 0)
+            for candidate, memory in memory_of.items()
+        }
+        path = sorted(candidates, key=lambda candidate: -priorities[candidate])
         if path:
             if not self._stays(path, memory_of, now, dwell):
                 self._held = memory_of[path[0]]

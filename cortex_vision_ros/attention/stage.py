@@ -22,6 +22,7 @@ from cortex_vision_ros.gist.stage import Gist, context_of
 from cortex_vision_ros.motion.egomotion import Motion
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
 from cortex_vision_ros.stereo.depth import Depth
+from cortex_vision_ros.world.stage import World
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class AttentionInputs:
     gist: Gist | None
     found: Segregation | None
     categorised: list[ProtoObject] | None
+    known: World | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +91,9 @@ class AttentionStage(Stage[AttentionInputs, Attended]):
             candidates = mark_matches(self._query, candidates, frame.left, found, glance.shapes or [])
         candidates = [candidate for candidate in candidates if not _is_on_the_robot(candidate, found)]
         expected = context_of(inputs.gist).expected
+        curiosity = inputs.known.curiosity if inputs.known else {}
         path = self._focus.scan(
-            candidates, frame.seconds, glance.movement, settings.dwell, settings.inhibition, expected
+            candidates, frame.seconds, glance.movement, settings.dwell, settings.inhibition, expected, curiosity
         )
         if frame.rig and inputs.measured:
             depth = inputs.measured.metres

@@ -14,6 +14,7 @@ from cortex_vision_ros.segregation.objects import UNKNOWN, ProtoObject, Ranking
 TILT_VARIANCE = math.radians(2) ** 2
 TURN_VARIANCE = math.radians(8) ** 2
 ROUND_TURN_VARIANCE = math.radians(26) ** 2  # any turn fits a round footprint
+ORIGIN = np.zeros(3)
 ACROSS_SHARE = 0.5  # a centre is surer across the line of sight than along it
 
 
@@ -31,8 +32,8 @@ def pose_fields(center: Array, axes: Array) -> Fields:
     return {"position": xyz(center), "orientation": xyz(quaternion_of(axes))}
 
 
-def _covariance(found: ProtoObject) -> Array:
-    sight = found.center / np.linalg.norm(found.center)
+def _covariance(found: ProtoObject, eye: Array) -> Array:
+    sight = (found.center - eye) / np.linalg.norm(found.center - eye)
     up = found.axes[:, 2]
     is_round = found.size[:2].max() < 1.2 * found.size[:2].min()
     turn_variance = ROUND_TURN_VARIANCE if is_round else TURN_VARIANCE
@@ -52,17 +53,17 @@ def _box_2d(x: float, y: float, width: float, height: float, angle: float = 0.0)
     return {"center": {"position": {"x": x, "y": y}, "theta": angle}, "size_x": width, "size_y": height}
 
 
-def _posed(found: ProtoObject) -> Fields:
-    return {"pose": pose_fields(found.center, found.axes), "covariance": _covariance(found)}
+def _posed(found: ProtoObject, eye: Array = ORIGIN) -> Fields:
+    return {"pose": pose_fields(found.center, found.axes), "covariance": _covariance(found, eye)}
 
 
 def _id(track_id: int) -> str:
     return str(track_id) if track_id else ""
 
 
-def detection_3d(found: ProtoObject, ranking: Ranking | None = None) -> Fields:
-    """With the object's own ranking, unless another is given."""
-    pose = _posed(found)
+def detection_3d(found: ProtoObject, ranking: Ranking | None = None, eye: Array = ORIGIN) -> Fields:
+    """With the object's own ranking, unless another is given. `eye` is the camera's place in the box's frame."""
+    pose = _posed(found, eye)
     return {
         "id": _id(found.track_id),
         "results": _results(ranking or found.ranking, pose),

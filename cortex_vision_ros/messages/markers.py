@@ -10,9 +10,11 @@ from cortex_vision_ros.segregation.objects import ProtoObject
 
 CUBE = 1
 SPHERE = 2
+LINE_STRIP = 4
 TEXT = 9
 DELETE_ALL = 3
 WHITE = {"r": 1.0, "g": 1.0, "b": 1.0, "a": 1.0}
+GREEN = {"r": 0.3, "g": 1.0, "b": 0.3, "a": 1.0}
 
 
 def marker_fields(percept: Percept, header: Fields) -> Fields:
@@ -23,6 +25,12 @@ def marker_fields(percept: Percept, header: Fields) -> Fields:
     if percept.fixations and percept.fixations[0].point is not None:
         pose = pose_fields(percept.fixations[0].point, np.eye(3))
         markers.append({"ns": "focus", "type": SPHERE, "pose": pose, "scale": xyz([0.02] * 3), "color": WHITE})
+    if percept.targets:
+        markers.append(_box(percept.targets[0]) | {"ns": "target", "color": GREEN | {"a": 0.5}})
+    hand = percept.target_hand
+    if hand is not None:
+        line = {"type": LINE_STRIP, "points": list(map(xyz, hand)), "pose": pose_fields(np.zeros(3), np.eye(3))}
+        markers.append(line | {"ns": "grasp", "scale": {"x": 0.006}, "color": GREEN})
     return {"markers": [marker | {"header": header, "lifetime": {"sec": 1}} for marker in markers]}
 
 

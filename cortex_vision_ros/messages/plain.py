@@ -20,6 +20,9 @@ from cortex_vision_ros.gist.stage import Gist
 from cortex_vision_ros.motion.egomotion import Motion
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
 from cortex_vision_ros.stereo.depth import Depth
+from cortex_vision_ros.world.grasps import Grasp
+from cortex_vision_ros.world.stage import World
+from cortex_vision_ros.world.thing import WorldObject
 
 Plain: TypeAlias = Any  # whatever `json.loads` gives
 
@@ -32,6 +35,7 @@ CLASSES: dict[type, tuple[str, ...]] = {
     Fixation: (),
     Frame: (),
     Gist: ("conspicuity",),
+    Grasp: (),
     Motion: (),
     ProtoObject: ("points",),
     Scene: (),
@@ -39,6 +43,8 @@ CLASSES: dict[type, tuple[str, ...]] = {
     Shape: (),
     StereoRig: (),
     Support: (),
+    World: (),
+    WorldObject: (),
 }
 _BY_NAME = {kind.__name__: kind for kind in CLASSES}
 

@@ -1,6 +1,7 @@
 """What the robot says of itself, live or from a bag: /tf, /tf_static and an optional mask."""
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
@@ -59,11 +60,11 @@ class Robot:
 
     def body(self, frame: Frame, settings: SegregatorSettings) -> Body:
         """At the frame's own moment."""
+        body = locate_body(self._tree, frame.frame_id, frame.stamp, settings.fixed_frame, settings.exclude)
         try:
-            mask = self._mask(frame, settings.mask_topic) if settings.mask_topic else None
+            return replace(body, mask=self._mask(frame, settings.mask_topic)) if settings.mask_topic else body
         except InputError as error:
-            return Body(fault=str(error))
-        return locate_body(self._tree, frame.frame_id, frame.stamp, settings.fixed_frame, settings.exclude, mask)
+            return replace(body, fault=str(error))
 
     def _mask(self, frame: Frame, topic: str) -> Array:
         pictures = [picture_of(message) for message in self._masks_of(frame.stamp)]

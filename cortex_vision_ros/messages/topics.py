@@ -10,7 +10,7 @@ import numpy as np
 from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.gist.stage import Gist
 from cortex_vision_ros.graph import WRITERS
-from cortex_vision_ros.messages import clouds, detections
+from cortex_vision_ros.messages import clouds, detections, planning
 from cortex_vision_ros.messages.camera_info import info_fields
 from cortex_vision_ros.messages.images import disparity_fields, image_fields
 from cortex_vision_ros.messages.markers import marker_fields
@@ -198,6 +198,9 @@ TOPICS = {
     "saliency": Topic("attended", IMAGE, lambda percept: _image(percept.saliency), 4),
     "objects": Topic("categorised", BOXES_3D, _objects),
     "objects_2d": Topic("categorised", BOXES_2D, _objects_2d),
+    "world": Topic("known", BOXES_3D, planning.world_fields),
+    "grasps": Topic("grasps", BOXES_3D, planning.grasp_fields),
+    "free_space": Topic("free_space", "nav_msgs/msg/OccupancyGrid", planning.free_space_fields),
     "overlay": Topic("picture", IMAGE, lambda percept: _image(percept.picture), 3),
     "markers": Topic("picture", "visualization_msgs/msg/MarkerArray", _markers, from_inputs=True),
 }
@@ -210,7 +213,7 @@ def encode(topic: str, percept: Percept) -> bytes | None:
     fields = TOPICS[topic].fields(percept)
     if fields is None:
         return None
-    return serialise(TOPICS[topic].kind, fields | {"header": _header(percept)})
+    return serialise(TOPICS[topic].kind, {"header": _header(percept)} | fields)
 
 
 def latched_messages(

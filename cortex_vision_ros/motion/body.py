@@ -24,6 +24,7 @@ class Body:
     mask: Array | None = None  # HxW, non-zero on the robot, in the rectified image
     fault: str = ""  # why the robot's parts cannot be placed
     warning: str = ""  # why its pose is unknown
+    fixed_frame: str = ""  # the name of the frame that `pose` is in
 
     def __post_init__(self) -> None:
         if self.pose is not None:
@@ -88,9 +89,7 @@ def parse_volumes(text: str) -> list[Volume]:
     return volumes
 
 
-def locate_body(
-    tree: TransformTree, camera: str, stamp: int, fixed_frame: str, exclude: str, mask: Array | None = None
-) -> Body:
+def locate_body(tree: TransformTree, camera: str, stamp: int, fixed_frame: str, exclude: str) -> Body:
     """The body at a stamp in nanoseconds. `camera` and `fixed_frame` are TF frames."""
     pose = None
     warning = ""
@@ -111,8 +110,8 @@ def locate_body(
             end = tree.lookup(camera, volume.end_frame, stamp)[:3, 3]
             capsules.append((start, end, volume.radius))
     except InputError as error:
-        return Body(pose, fault=f"the robot's own parts cannot be placed: {error}")
-    return Body(pose, tuple(capsules), mask, warning=warning)
+        return Body(pose, fault=f"the robot's own parts cannot be placed: {error}", fixed_frame=fixed_frame)
+    return Body(pose, tuple(capsules), warning=warning, fixed_frame=fixed_frame)
 
 
 def _is_body_frame(name: str, pose: Array) -> bool:

@@ -50,6 +50,8 @@ class Motion:
     stamps: Array  # N + 1 nanoseconds, rising
     homographies: Array = field(default_factory=lambda: np.empty((0, 3, 3)))  # each from a frame's pixels to the next's
     rigid_steps: Array = field(default_factory=lambda: np.empty((0, 4, 4)))  # each from a camera frame to the last
+    pose: Array | None = None  # 4x4 of this camera frame in the fixed frame, where the robot gives it
+    fixed_frame: str = ""
 
     @classmethod
     def starting_at(cls, stamp: int, image: Array) -> "Motion":

@@ -1,6 +1,6 @@
 """The motion stage: the camera's movement, worked out once for all the stages that need it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,7 +23,6 @@ class MotionInputs:
 class MotionStage(Stage[MotionInputs, Motion]):
     def __init__(self) -> None:
         self._path: Motion | None = None
-        self._pose: Array | None = None
 
     def step(self, inputs: MotionInputs) -> Motion:
         here = Motion.starting_at(inputs.frame.stamp, inputs.frame.left)
@@ -33,14 +32,15 @@ class MotionStage(Stage[MotionInputs, Motion]):
         else:
             flow = flow_between(path.thumbnail, here.thumbnail, here.scale)
             homography = flow.homography if flow else None
-            self._path = path.followed_by(here, homography, self._rigid_step(flow, inputs))
-        self._pose = inputs.body.pose
+            self._path = path.followed_by(here, homography, _rigid_step(path, flow, inputs))
+        self._path = replace(self._path, pose=inputs.body.pose, fixed_frame=inputs.body.fixed_frame)
         return self._path
 
-    def _rigid_step(self, flow: Flow | None, inputs: MotionInputs) -> Array | None:
-        """From the robot's own poses where it gives them, and otherwise from the images."""
-        if inputs.body.pose is not None and self._pose is not None:
-            return np.linalg.inv(self._pose) @ inputs.body.pose
-        if flow and inputs.measured and inputs.frame.rig:
-            return rigid_step(flow, inputs.measured.metres, inputs.frame.rig)
-        return None
+
+def _rigid_step(path: Motion, flow: Flow | None, inputs: MotionInputs) -> Array | None:
+    """From the robot's own poses where it gives them, and otherwise from the images."""
+    if inputs.body.pose is not None and path.pose is not None and path.fixed_frame == inputs.body.fixed_frame:
+        return np.linalg.inv(path.pose) @ inputs.body.pose
+    if flow and inputs.measured and inputs.frame.rig:
+        return rigid_step(flow, inputs.measured.metres, inputs.frame.rig)
+    return None

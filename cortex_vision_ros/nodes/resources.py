@@ -9,7 +9,16 @@ from cortex_vision_ros.parameter_files import ONE_THREAD
 
 COMPOSED = "composed"
 # Depth gets every core. The others get one thread each, and yield to it when the cores are busy.
-NICENESS = {"retina": 0, "disparity": 0, "segregation": 3, "categorisation": 3, "gist": 8, "attention": 8, "viewer": 10}
+NICENESS = {
+    "retina": 0,
+    "disparity": 0,
+    "segregation": 3,
+    "categorisation": 3,
+    "world": 5,
+    "gist": 8,
+    "attention": 8,
+    "viewer": 10,
+}
 M_TRIM_THRESHOLD = -1  # glibc's names
 M_MMAP_THRESHOLD = -3
 

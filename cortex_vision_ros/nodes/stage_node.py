@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from std_srvs.srv import Trigger
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.stage import Status
@@ -38,8 +39,8 @@ class StageNode(Node):
         self._role = role
         self._is_alone = exchange is None
         self._steps = steps_of(role)
-        services = Services(fresh_ids, ThreadPoolExecutor(1))
-        self._stages = {step.writes: step.make(services) for step in self._steps}
+        self._services = Services(fresh_ids, ThreadPoolExecutor(1))
+        self._stages = {step.writes: step.make(self._services) for step in self._steps}
         self._settings = NodeParameters(self, role, arguments)
         self._taught = Taught(self._settings.shared.gallery, any(step.reads_gallery for step in self._steps))
         self._ears = Ears()
@@ -56,6 +57,8 @@ class StageNode(Node):
         self._taught.refresh()
         self._configure_afresh()
         self._settings.serve(self._taught.path, self._configure)
+        if any(step.serves_reset for step in self._steps):
+            self.create_service(Trigger, "reset", self._reset)
 
     def serve(self, stopping: Callable[[], bool]) -> None:
         executor = SingleThreadedExecutor()
@@ -103,6 +106,13 @@ class StageNode(Node):
             self._configure(self._settings.checked())
         except InputError as error:
             self.refusal = str(error)
+
+    def _reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        self._stages.update({step.writes: step.make(self._services) for step in self._steps if step.serves_reset})
+        if self._setup:
+            self._configure_stages(self._setup)
+        response.success = True
+        return response
 
     def _work(self) -> bool:
         """Whether there was a frame to work on."""

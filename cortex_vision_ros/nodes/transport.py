@@ -37,7 +37,7 @@ SEGMENT_BYTES = 32 * MIB
 COMPOSED_SEGMENT_BYTES = 64 * MIB
 SMALLEST_SEGMENT_BYTES = MIB // 2  # Fast DDS's default
 # All of a segment is resident, and these publish at most one full image of a frame.
-LIGHT_PUBLISHERS = ("gist", "attention", "categorisation", "viewer", "doctor", "teacher")
+LIGHT_PUBLISHERS = ("gist", "attention", "categorisation", "world", "viewer", "doctor", "teacher")
 LIGHT_SEGMENT_BYTES = 10 * MIB
 
 SOCKET_LIMIT = Path("/proc/sys/net/core/rmem_max")

@@ -14,7 +14,7 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import size_of
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.drawing import overlay
-from cortex_vision_ros.messages.topics import latched_messages
+from cortex_vision_ros.messages.topics import TOPICS, latched_messages
 from cortex_vision_ros.parameters import Parameters
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.pipeline import Pipeline
@@ -200,6 +200,9 @@ def _process(
     go_on: Callable[[int], bool],
 ) -> str:
     """Why it stopped early, or nothing. Each frame is written while the next is processed."""
+    also = {TOPICS[topic].product for topic in job.topics if topic in TOPICS} - {"picture"}  # the writer draws that
+    if job.parameters.attention.look_for:
+        also.add("grasps")
     why_stopped = ""
     transforms: Transforms = []
     writes = deque[Future[None]]()
@@ -207,7 +210,7 @@ def _process(
         for done, (moment, frame) in enumerate(frames, 1):
             transforms += moment.transforms
             try:
-                percept = pipeline.perceive(frame, moment.body(frame))
+                percept = pipeline.perceive(frame, moment.body(frame), also)
             except InputError as error:
                 troubles.note_dropped(f"dropped, since {error}")
             else:

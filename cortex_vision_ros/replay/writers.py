@@ -19,7 +19,9 @@ from cortex_vision_ros.parameter_files import NAMESPACE
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.segregation.objects import ProtoObject
 
-DEFAULT_TOPICS = ["depth/image", *(name for name, topic in TOPICS.items() if not topic.bytes_a_pixel), *LATCHED]
+COSTLY_TOPICS = ("grasps", "free_space")
+SMALL_TOPICS = [name for name, topic in TOPICS.items() if not topic.bytes_a_pixel and name not in COSTLY_TOPICS]
+DEFAULT_TOPICS = ["depth/image", *SMALL_TOPICS, *LATCHED]
 VIDEO_SIDE = 1280  # pixels
 SLOWEST_VIDEO = 1  # Hz
 FASTEST_VIDEO = 120

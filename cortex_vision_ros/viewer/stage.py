@@ -11,6 +11,8 @@ from cortex_vision_ros.gist.stage import Gist
 from cortex_vision_ros.motion.egomotion import Motion
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
+from cortex_vision_ros.world.grasps import Grasp
+from cortex_vision_ros.world.stage import World
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class ViewerInputs:
     found: Segregation | None
     categorised: list[ProtoObject] | None
     attended: Attended | None
+    known: World | None
+    grasps: list[Grasp] | None
 
 
 class ViewerStage(Stage[ViewerInputs, Array]):

@@ -1,0 +1,51 @@
+"""Boxes and rigid transforms. Lengths are metres, and a pose is a 4x4."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cortex_vision_ros.base.images import Array
+
+
+def moved(pose: Array, points: Array) -> Array:
+    """Points, on the last axis, taken through a pose."""
+    return points @ pose[:3, :3].T + pose[:3, 3]
+
+
+def inverse(pose: Array) -> Array:
+    back = np.eye(4)
+    back[:3, :3] = pose[:3, :3].T
+    back[:3, 3] = -pose[:3, 3] @ pose[:3, :3]
+    return back
+
+
+def pose_of(center: Array, axes: Array) -> Array:
+    pose = np.eye(4)
+    pose[:3, :3] = axes
+    pose[:3, 3] = center
+    return pose
+
+
+def turn_about_z(angle: float) -> Array:
+    """3x3, by radians."""
+    cos = np.cos(angle)
+    sin = np.sin(angle)
+    return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    center: Array
+    size: Array  # along its own axes
+    axes: Array  # as columns; z is up
+
+    def moved(self, pose: Array) -> "Box":
+        return Box(moved(pose, self.center), self.size, pose[:3, :3] @ self.axes)
+
+    def local(self, points: Array) -> Array:
+        """Points in the box's own frame, whose origin is its centre."""
+        return (points - self.center) @ self.axes
+
+    def holds(self, points: Array, margin: float = 0.0) -> Array:
+        """Which of the points are inside."""
+        return np.asarray((np.abs(self.local(points)) <= self.size / 2 + margin).all(axis=-1))

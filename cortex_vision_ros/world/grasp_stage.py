@@ -1,0 +1,115 @@
+"""The grasp stage: safe grasps on what is in view. It works only when asked."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cortex_vision_ros.base.stage import Stage
+from cortex_vision_ros.camera.retina import Frame
+from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
+from cortex_vision_ros.stereo.depth import Depth
+from cortex_vision_ros.world.clearance import Clearance, Surroundings
+from cortex_vision_ros.world.geometry import inverse
+from cortex_vision_ros.world.grasps import Grasp, plan_grasps
+from cortex_vision_ros.world.settings import WorldSettings
+from cortex_vision_ros.world.sight import Sight
+from cortex_vision_ros.world.stage import World
+from cortex_vision_ros.world.thing import WorldObject
+
+PEOPLE = ("person", "hand")
+MAYBE_A_PERSON = 0.2  # the probability from which no grasp is offered
+SHIFTED = 0.004  # metres that a thing may have moved since its grasps were planned
+PLANNED_FOR = 1.0  # seconds after which they are planned again
+
+
+@dataclass(frozen=True)
+class GraspInputs:
+    frame: Frame
+    measured: Depth | None
+    found: Segregation | None
+    known: World
+
+
+@dataclass(frozen=True)
+class _Plan:
+    seconds: float
+    thing: WorldObject
+    grasps: list[Grasp]
+
+
+class GraspStage(Stage[GraspInputs, list[Grasp] | None]):
+    """Each frame plans for one object, the one that has waited longest, and checks the others' grasps again."""
+
+    def __init__(self) -> None:
+        self._plans: dict[int, _Plan] = {}
+
+    def configure(self, settings: WorldSettings) -> None:
+        self._settings = settings
+        self._plans = {}
+
+    def step(self, inputs: GraspInputs) -> list[Grasp] | None:
+        """Best first. None while blind, or while there are none yet and some object has not been tried."""
+        around = _surroundings(inputs)
+        if around is None:
+            return None
+        now = inputs.frame.seconds
+        targets = self._graspable(around, inputs.known)
+        self._plans = {
+            seen.track_id: plan
+            for seen, thing in targets
+            if (plan := self._plans.get(seen.track_id)) and plan.seconds <= now and not _has_shifted(plan.thing, thing)
+        }
+        due = [(seen, thing) for seen, thing in targets if now - self._planned_at(seen) >= PLANNED_FOR]
+        if due:
+            seen, thing = min(due, key=lambda pair: self._planned_at(pair[0]))
+            self._plans[seen.track_id] = _Plan(now, thing, plan_grasps(around, seen, self._settings))
+        grasps = [grasp for seen, _ in targets for grasp in self._still_clear(around, seen)]
+        if not grasps and (len(self._plans) < len(targets) or not inputs.known.is_known):
+            return None
+        return sorted(grasps, key=lambda grasp: -grasp.score)
+
+    def plan_for(self, inputs: GraspInputs, track_id: int) -> list[Grasp]:
+        """Afresh, for one object."""
+        around = _surroundings(inputs)
+        wanted = inputs.known.find(track_id)
+        if around is None:
+            return []
+        for seen, thing in self._graspable(around, inputs.known):
+            if thing is wanted:
+                return plan_grasps(around, seen, self._settings)
+        return []
+
+    def _planned_at(self, seen: ProtoObject) -> float:
+        plan = self._plans.get(seen.track_id)
+        return plan.seconds if plan else -np.inf
+
+    def _graspable(self, around: Surroundings, world: World) -> list[tuple[ProtoObject, WorldObject]]:
+        pairs = []
+        for seen in around.sight.found.objects:
+            thing = world.find(seen.track_id)
+            if thing and thing.speed <= self._settings.fastest_grasped and not _may_be_a_person(thing):
+                pairs.append((seen, thing))
+        return pairs
+
+    def _still_clear(self, around: Surroundings, seen: ProtoObject) -> list[Grasp]:
+        plan = self._plans.get(seen.track_id)
+        if plan is None or not plan.grasps:
+            return []
+        clearance = Clearance(around, seen, self._settings)
+        to_camera = inverse(around.sight.pose)
+        return [grasp for grasp in plan.grasps if clearance.is_clear(to_camera @ grasp.pose, grasp.opening)]
+
+
+def _surroundings(inputs: GraspInputs) -> Surroundings | None:
+    if not (inputs.frame.rig and inputs.measured and inputs.found) or inputs.found.blind:
+        return None
+    return Surroundings.of(Sight(inputs.measured.metres, inputs.found, inputs.frame.rig, inputs.known.pose))
+
+
+def _may_be_a_person(thing: WorldObject) -> bool:
+    return thing.is_a_face or any(name.casefold() in PEOPLE and score > MAYBE_A_PERSON for name, score in thing.ranking)
+
+
+def _has_shifted(then: WorldObject, now: WorldObject) -> bool:
+    turned = np.abs(then.axes - now.axes).max() * now.size[:2].max() / 2
+    return bool(np.linalg.norm(now.center - then.center) + turned > SHIFTED)

@@ -1,0 +1,143 @@
+"""Ranked grasps for a parallel gripper, from one view."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.segregation.objects import ProtoObject
+from cortex_vision_ros.world.candidates import FULL_PLAY, LEAST_PLAY, candidates_on, hand_turns
+from cortex_vision_ros.world.clearance import ABOVE_SUPPORT, Clearance, Surroundings
+from cortex_vision_ros.world.completion import completed_shape
+from cortex_vision_ros.world.contact import measure_contact
+from cortex_vision_ros.world.geometry import moved, pose_of
+from cortex_vision_ros.world.settings import WorldSettings
+
+MOST_GRASPS = 8
+MOST_TRIED = 1000
+MOST_MEASURED = 100
+STEEPEST = 0.7  # the slope of a face against its finger at which it slips out
+FEWEST_POINTS = 30
+LEAST_SCORE = 0.3
+COLUMN = 0.008  # metres
+HEAVY = 0.002  # cubic metres of a thing that must be held near its middle
+DISTINCT_PLACE = 0.015  # metres, or
+DISTINCT_TURN = np.cos(np.radians(15))  # the cosine between two axes, by which two grasps differ
+
+
+@dataclass(frozen=True, eq=False)
+class Grasp:
+    track_id: int
+    pose: Array  # 4x4 in the world. The origin is between the fingertips, z is the approach, and they close along x
+    opening: float  # metres, on the way in
+    score: float  # 0 to 1. It ranks grasps, and is no probability
+    finger_length: float
+
+    def outline(self) -> Array:
+        """7x3 in the world: a line from one fingertip, by the wrist, to the other. It is for drawing."""
+        half = self.opening / 2
+        back = -self.finger_length
+        corners = [(-half, 0), (-half, back), (0, back), (0, 1.5 * back), (0, back), (half, back), (half, 0)]
+        return moved(self.pose, np.array([(x, 0, z) for x, z in corners]))
+
+
+def plan_grasps(around: Surroundings, target: ProtoObject, gripper: WorldSettings) -> list[Grasp]:
+    """Best first, or none. The target is in the camera's frame, as segregation gives it."""
+    if around.sight.is_cut(target):  # its shape is unknown
+        return []
+    seen, guessed = completed_shape(around, target)
+    if len(seen) < FEWEST_POINTS:
+        return []
+    shape = np.concatenate([seen, guessed])
+    floor = ABOVE_SUPPORT + 0.001 - target.size[2] / 2
+    rim = target.center[2] / around.sight.rig.focal  # a pixel
+    judge = _Judge(*_mass(shape), target.center @ target.axes / np.linalg.norm(target.center))
+    rough = candidates_on(shape, floor, rim, gripper)
+    clearance = Clearance(around, target, gripper)
+    box_pose = pose_of(target.center, target.axes)
+
+    def is_clear(place: np.void) -> bool:
+        return clearance.is_clear(box_pose @ _pose(place), place["opening"], (place["shy_left"], place["shy_right"]))
+
+    likeliest = rough[np.argsort(-judge.scores(rough), kind="stable")[:MOST_TRIED]]
+    clear = list(itertools.islice((index for index, place in enumerate(likeliest) if is_clear(place)), MOST_MEASURED))
+    places = _measured(likeliest[clear], shape, rim, gripper)
+    scores = judge.scores(places)
+    grasps: list[Grasp] = []
+    for index in np.argsort(-scores, kind="stable"):
+        if scores[index] < LEAST_SCORE or len(grasps) == MOST_GRASPS:
+            break
+        place = places[index]
+        pose = around.sight.pose @ box_pose @ _pose(place)
+        grasp = Grasp(target.track_id, pose, float(place["opening"]), float(scores[index]), gripper.finger_length)
+        if all(_differ(grasp, other) for other in grasps) and is_clear(place):
+            grasps.append(grasp)
+    return grasps
+
+
+def _pose(place: np.void) -> Array:
+    turn = hand_turns()[place["turn"]]
+    return pose_of(turn @ (place["x"], place["y"], place["z"]), turn)
+
+
+def _measured(places: Array, shape: Array, rim: float, gripper: WorldSettings) -> Array:
+    """Those that still hold once their contacts are measured finely."""
+    play = (places["opening"] - places["width"]) / 2
+    for index, turn in enumerate(hand_turns()[places["turn"]]):
+        measure_contact(shape, turn, places, index, gripper.finger_width, rim)
+    places["opening"] = np.minimum(np.maximum(places["width"] + 2 * play, places["opening"]), gripper.gripper_opening)
+    fits = places["opening"] >= places["width"] + 2 * LEAST_PLAY
+    return places[fits & (places["skew"] < STEEPEST) & (places["taper"] < STEEPEST)]
+
+
+def _mass(shape: Array) -> tuple[Array, float]:
+    """A guess at the centre of mass and the cubic metres: those of upright columns, each as high as the shape."""
+    cells = np.floor(shape[:, :2] / COLUMN).astype(int)
+    corner = cells.min(axis=0)
+    heights = np.zeros(cells.max(axis=0) - corner + 1)
+    bottom = shape[:, 2].min()
+    np.maximum.at(heights, tuple((cells - corner).T), shape[:, 2] - bottom + 1e-3)
+    total = heights.sum()
+    middle = (np.indices(heights.shape) * heights).sum(axis=(1, 2)) / total
+    centre = np.r_[(middle + corner + 0.5) * COLUMN, bottom + (heights**2).sum() / total / 2]
+    return centre, float(total * COLUMN**2)
+
+
+@dataclass(frozen=True)
+class _Judge:
+    """Of places on one object. All is in its box's frame."""
+
+    middle: Array  # its centre of mass
+    volume: float
+    sight: Array  # the unit line of sight
+
+    def scores(self, places: Array) -> Array:
+        """0 to 1, falling with each fault that may lose the object."""
+        turns = hand_turns()[places["turn"]]
+        closing = turns[:, :, 0]
+        approach = turns[:, :, 2]
+        held = np.column_stack([places["x"], places["y"], places["z"] - places["depth"] / 2])
+        lever = np.linalg.norm((np.einsum("nij,nj->ni", turns, held) - self.middle)[:, :2], axis=1)
+        play = (places["opening"] - places["width"]) / 2
+        tightness = np.maximum(1 - play / FULL_PLAY, 0)
+        blindness = np.abs(closing @ self.sight)  # a finger behind the object meets a face that was not seen
+        faults = (
+            lever / 0.12
+            + (lever / 0.05) ** 2 * min(self.volume / HEAVY, 1)
+            + (places["skew"] / 0.6) ** 2
+            + (places["taper"] / 0.6) ** 2
+            + 0.6 * np.maximum(1 - places["depth"] / 0.04, 0)
+            + 0.5 * tightness**2
+            + blindness**2 * (0.3 + 1.5 * tightness)
+            + 0.4 * (1 + approach[:, 2])
+            + 0.8 * np.abs(closing[:, 2])
+            + 0.3 * (places["shy_left"] | places["shy_right"])
+        )
+        return np.exp(-faults)
+
+
+def _differ(first: Grasp, second: Grasp) -> bool:
+    apart = np.linalg.norm(first.pose[:3, 3] - second.pose[:3, 3])
+    cosines = np.abs((first.pose[:3, :3] * second.pose[:3, :3]).sum(axis=0))
+    return bool(apart > DISTINCT_PLACE or cosines.min() < DISTINCT_TURN)

@@ -1,0 +1,19 @@
+"""The gripper, and the grid of free space."""
+
+from dataclasses import dataclass
+
+from cortex_vision_ros.base.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class WorldSettings(Settings):
+    gripper_opening: float = setting(0.085, "The widest gap between the fingers.", "m", (0.01, 0.3))
+    finger_thickness: float = setting(0.01, "Along the way that the fingers close.", "m", (0.001, 0.1))
+    finger_width: float = setting(0.02, "Across that.", "m", (0.001, 0.1))
+    finger_length: float = setting(0.06, "From the palm to the fingertips.", "m", (0.01, 0.3))
+    palm_length: float = setting(0.11, "Along the way that the fingers close.", "m", (0.01, 0.4))
+    palm_width: float = setting(0.06, "Across that.", "m", (0.01, 0.4))
+    palm_height: float = setting(0.04, "Along the approach.", "m", (0.01, 0.4))
+    approach: float = setting(0.15, "The hand comes in a straight line from this far back.", "m", (0, 0.5))
+    fastest_grasped: float = setting(0.03, "No grasp is offered on a thing that moves faster.", "m/s", (0, 10))
+    free_space_cell: float = setting(0.01, "The side of a cell of `free_space`.", "m", (0.002, 0.2))

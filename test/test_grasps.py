@@ -1,0 +1,134 @@
+"""Grasps, checked against the simulated solids themselves."""
+
+import runpy
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from cortex_vision_ros import Pipeline, Recogniser, StereoRig
+from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
+from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
+from cortex_vision_ros.world.clearance import Surroundings
+from cortex_vision_ros.world.grasps import plan_grasps
+from cortex_vision_ros.world.settings import WorldSettings
+from cortex_vision_ros.world.sight import Sight
+
+RIG = StereoRig.pinhole(400, 300, 320, 0.08)
+HEAD = head_pose(0.5, 0.6)
+BRICK = Solid("box", (0.6, 0, 0.03), (0.1, 0.04, 0.06), (40, 40, 210))
+
+
+def planned(parts, others=(), box=None, **gripper):
+    """From true depth and a true mask, for a target made of these parts."""
+    box = box or parts[0]
+    _, _, depth, labels = photograph([TABLE, WALL, *others, *parts], RIG, HEAD)
+    own = labels > 2 + len(others)
+    rows, columns = np.nonzero(own)
+    window = (columns.min(), rows.min(), np.ptp(columns) + 1, np.ptp(rows) + 1)
+    to_camera = np.linalg.inv(HEAD)
+    axes = to_camera[:3, :3] @ Rotation.from_rotvec(box.turn).as_matrix()
+    target = ProtoObject(1, (to_camera @ [*box.center, 1])[:3], np.array(box.size), axes, 1.0, window, track_id=7)
+    found = Segregation(own.astype(np.uint16), [target], Support(to_camera[:3, 3], to_camera[:3, :3]))
+    return plan_grasps(Surroundings.of(Sight(depth, found, RIG, HEAD)), target, WorldSettings(**gripper))
+
+
+def filled(grasp, low, high):
+    """Points 2 mm apart in a box of the hand's frame, in the world."""
+    grid = np.meshgrid(*(np.arange(start, end + 1e-6, 0.002) for start, end in zip(low, high, strict=True)))
+    return np.stack(grid, -1).reshape(-1, 3) @ grasp.pose[:3, :3].T + grasp.pose[:3, 3]
+
+
+def touches(points, solid):
+    local = (points - solid.center) @ Rotation.from_rotvec(solid.turn).as_matrix() / (np.array(solid.size) / 2)
+    round_axes = {"box": 0, "cylinder": 2, "ball": 3}[solid.kind]
+    return (((local[:, :round_axes] ** 2).sum(axis=1) < 1) & (np.abs(local) < 1).all(axis=1)).any()
+
+
+def assert_sound(grasp, parts, others=()):
+    """The hand touches nothing on its whole way in, and part of the target ends between the fingers."""
+    half = grasp.opening / 2
+    way_in = np.concatenate(
+        [
+            filled(grasp, (half, -0.01, -0.21), (half + 0.01, 0.01, 0)),
+            filled(grasp, (-half - 0.01, -0.01, -0.21), (-half, 0.01, 0)),
+            filled(grasp, (-0.055, -0.03, -0.25), (0.055, 0.03, -0.06))[::7],
+        ]
+    )
+    assert not any(touches(way_in, solid) for solid in (TABLE, *parts, *others))
+    assert any(touches(filled(grasp, (-half, -0.01, -0.06), (half, 0.01, -0.008)), part) for part in parts)
+
+
+@settings(max_examples=10)
+@given(st.floats(0, 3.1), st.floats(0, 6.2))
+def test_a_brick_is_taken_across_its_short_side_clear_of_its_neighbour(turn, bearing):
+    brick = replace(BRICK, turn=(0, 0, turn))
+    post = Solid(
+        "cylinder", (0.6 + 0.11 * np.cos(bearing), 0.11 * np.sin(bearing), 0.03), (0.05, 0.05, 0.06), (9, 9, 9)
+    )
+    grasps = planned([brick], [post])
+    assert grasps and [grasp.score for grasp in grasps] == sorted((grasp.score for grasp in grasps), reverse=True)
+    for grasp in grasps:
+        assert_sound(grasp, [brick], [post])
+    assert abs(grasps[0].pose[:3, 0] @ (-np.sin(turn), np.cos(turn), 0)) > 0.95
+
+
+def test_what_is_too_wide_or_hemmed_in_gets_none():
+    assert planned([Solid("ball", (0.6, 0, 0.065), (0.13,) * 3, BRICK.colour)]) == []
+    assert planned([BRICK], gripper_opening=0.04) == []
+    assert planned([BRICK], [replace(BRICK, center=(0.6, side * 0.045, 0.03)) for side in (-1, 1)]) == []
+
+
+def test_under_a_shelf_the_grasp_is_tilted():
+    shelf = Solid("box", (0.75, 0, 0.17), (0.3, 0.5, 0.01), (90, 90, 90))
+    grasps = planned([BRICK], [shelf])
+    assert planned([BRICK])[0].pose[2, 2] < -0.99 and grasps[0].pose[2, 2] > -0.95
+    for grasp in grasps:
+        assert_sound(grasp, [BRICK], [shelf])
+
+
+def test_no_finger_goes_where_a_neighbour_hides_the_space():
+    screen = Solid("box", (0.45, 0.063, 0.11), (0.01, 0.09, 0.22), (90, 90, 90))
+    unseen = Solid("box", (0.6, 0.045, 0.02), (0.06, 0.02, 0.04), (9, 9, 9))
+    assert not (photograph([TABLE, screen, unseen], RIG, HEAD)[3] == 3).any()
+    for grasp in planned([BRICK], [screen]):
+        assert_sound(grasp, [BRICK], [screen, unseen])
+    with pytest.raises(AssertionError):  # with nothing in the way, a finger does go there
+        assert_sound(planned([BRICK])[0], [BRICK], [unseen])
+
+
+def test_a_bowl_that_is_too_wide_is_taken_by_its_rim():
+    turns = np.linspace(0, 2 * np.pi, 20, endpoint=False)
+    staves = [
+        Solid("box", (0.6 + 0.06 * np.cos(t), 0.06 * np.sin(t), 0.03), (0.006, 0.021, 0.06), BRICK.colour, (0, 0, t))
+        for t in turns
+    ]
+    grasp = planned(staves, box=replace(BRICK, size=(0.126, 0.126, 0.06)))[0]
+    assert_sound(grasp, staves)
+    assert grasp.opening < 0.06 and np.linalg.norm(grasp.pose[:2, 3] - (0.6, 0)) > 0.04
+
+
+@pytest.mark.parametrize(("name", "is_offered"), [("brick", True), ("Hand", False), ("person", False)])
+def test_none_is_offered_on_a_person(name, is_offered):
+    left, _, depth, labels = photograph([TABLE, WALL, BRICK], RIG, HEAD)
+    recogniser = Recogniser()
+    recogniser.teach(name, [left], [labels == 3])
+    pipeline = Pipeline(RIG, recogniser)
+    percept = [pipeline.process(left, depth=depth, pose=HEAD) for _ in range(4)][-1]
+    (thing,) = percept.world
+    assert thing.category == name and bool(pipeline.grasps(thing.track_id)) == is_offered
+    assert bool(pipeline.perceive(replace(percept.frame, stamp=10**9), percept.body, ["grasps"]).grasps) == is_offered
+
+
+def test_the_example_picks_and_places_from_stereo():
+    example = runpy.run_path(Path(__file__).parents[1] / "examples/pick_and_place.py")
+    cell = example["Cell"]()
+    assert example["pick_and_place"](cell, "red").startswith("Took")
+    assert np.linalg.norm(cell.things[0].center[:2] - example["DROP_ZONE"][:2]) < 0.06
+    assert cell.things[1:] == list(example["THINGS"][1:]) and len(cell.percept.world) == 3
+    for thing in cell.things:
+        assert min(np.linalg.norm(known.center - thing.center) for known in cell.percept.world) < 0.02

@@ -1,0 +1,150 @@
+"""The world model, on simulated tables whose truth is known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scenes import BALL, BOX, CAN, RIG, THINGS, in_camera, table
+
+from cortex_vision_ros import Pipeline, Recogniser
+from cortex_vision_ros.messages.topics import TOPICS, encode
+from cortex_vision_ros.messages.types import deserialise
+from cortex_vision_ros.motion.body import Body
+from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
+from cortex_vision_ros.world.free_space import FREE, NOT_SEEN, OCCUPIED
+
+
+def cortex(**parameters):
+    return Pipeline(RIG, Recogniser("cortical"), parameters=parameters)
+
+
+def watch(pipeline, things=THINGS, pan=0.0, frames=5, with_pose=True, **options):
+    """The last of so many frames, a thirtieth of a second apart."""
+    left, _, depth, _ = table(things, pan)
+    pose = head_pose(pan=pan) if with_pose else None
+    return [pipeline.process(left, depth=depth, pose=pose, **options) for _ in range(frames)][-1]
+
+
+def at(percept, place, within=0.015):
+    return next((thing for thing in percept.world if np.linalg.norm(thing.center - place) < within), None)
+
+
+def published(percept):
+    data = encode("world", percept)
+    return data and deserialise(TOPICS["world"].kind, data)
+
+
+def test_things_stay_out_of_view_and_while_blind_and_go_when_their_place_is_empty():
+    pipeline = cortex()
+    first = watch(pipeline)
+    ids = [at(first, thing.center).track_id for thing in THINGS]
+    assert len(first.world) == 3 and not any(thing.velocity.any() for thing in first.world)
+    away = watch(pipeline, (), pan=1.5, frames=40)
+    assert away.objects == [] and [at(away, thing.center).track_id for thing in THINGS] == ids
+    assert {thing.last_seen for thing in away.world} == {first.frame.seconds}
+    blind = [pipeline.process(table()[0], depth=table()[2] * np.nan, pose=head_pose()) for _ in range(60)][-1]
+    assert blind.blind and len(published(blind).detections) == 3
+    back = watch(pipeline, (BOX, BALL), frames=10)
+    assert sorted(thing.track_id for thing in back.world) == sorted(ids[:2])
+
+
+def test_a_thing_keeps_its_id_after_its_track_has_ended():
+    pipeline = cortex(memory=0.01)
+    before = at(watch(pipeline), BALL.center)
+    watch(pipeline, (), pan=1.5, frames=20)
+    percept = watch(pipeline)
+    after = at(percept, BALL.center)
+    assert len(percept.world) == 3 and after.track_id == before.track_id != after.current_track_id
+
+
+def test_a_hidden_thing_stays():
+    screen = Solid("box", (0.42, -0.09, 0.09), (0.02, 0.16, 0.18), (200, 200, 60))
+    pipeline = cortex()
+    watch(pipeline)
+    assert not (table((*THINGS, screen))[3] == 2).any()
+    assert at(watch(pipeline, (*THINGS, screen), frames=60), BALL.center)
+    assert at(watch(pipeline, (BOX, CAN), frames=60, body=Body(mask=table()[3] == 2)), BALL.center)
+
+
+def test_an_empty_world_is_published_only_for_a_table_that_was_seen_empty():
+    pipeline = cortex()
+    assert published(pipeline.process(table()[0], depth=table()[2] * np.nan)) is None
+    assert published(watch(pipeline, frames=1)) is None
+    assert published(watch(cortex(), ())).detections == []
+
+
+def test_with_no_pose_the_world_is_in_the_present_optical_frame():
+    pipeline = cortex()
+    watch(pipeline, with_pose=False)
+    for pan in np.arange(0.05, 0.61, 0.05).round(2):
+        percept = watch(pipeline, pan=pan, frames=1, with_pose=False)
+    assert not (table(pan=0.6)[3] == 2).any() and at(percept, in_camera(BALL.center, 0.6), within=0.03)
+
+
+def test_a_sliding_thing_has_its_velocity_is_marked_moving_and_gets_no_grasp():
+    ball = replace(BALL, size=(0.06,) * 3, center=(0.55, -0.12, 0.03))
+    pipeline = cortex()
+    resting = at(watch(pipeline, (BOX, ball)), ball.center)
+    assert pipeline.grasps(resting.track_id)
+    for step in range(1, 21):
+        percept = watch(pipeline, (BOX, replace(ball, center=(0.55 + 0.005 * step, -0.12, 0.03))), frames=1)
+    sliding = at(percept, (0.65, -0.12, 0.03))
+    assert sliding.track_id == resting.track_id and np.allclose(sliding.velocity, (0.15, 0, 0), atol=0.02)
+    last_names = {found.id: found.results[-1].hypothesis.class_id for found in published(percept).detections}
+    assert [track for track, name in last_names.items() if name == "moving"] == [str(sliding.track_id)]
+    assert pipeline.grasps(sliding.track_id) == []
+
+
+def test_looking_from_another_side_improves_the_box():
+    plank = Solid("box", (0.7, 0, 0.05), (0.24, 0.06, 0.1), (40, 40, 210))
+    pipeline = cortex()
+    errors = []
+    for bearing in np.radians([0, 45, 90, 135]):
+        pose = head_pose(height=0.095, tilt=0.1, pan=bearing)  # too low to see its top
+        pose[:2, 3] = plank.center[:2] - 0.6 * np.array([np.cos(bearing), np.sin(bearing)])
+        left, _, depth, _ = photograph([TABLE, plank], RIG, pose)
+        for _ in range(40):
+            percept = pipeline.process(left, depth=depth, pose=pose)
+        (thing,) = percept.world
+        errors.append(np.abs(np.sort(thing.size) - np.sort(plank.size)).max())
+    assert errors[0] > 0.1 and errors[-1] < 0.015 and np.linalg.norm(thing.center - plank.center) < 0.01
+
+
+@pytest.mark.parametrize("hidden", [0, 1, 2])
+def test_attention_goes_first_to_what_has_not_been_seen_for_long(hidden):
+    pipeline = cortex(memory=60.0, inhibition=0.01, dwell=0.0)
+    watch(pipeline, frames=16)
+    left, _, depth, labels = table()
+    for second in range(1, 7):
+        pipeline.process(left, depth=depth, stamp=second, pose=head_pose(), body=Body(mask=labels == hidden + 1))
+    focus = pipeline.process(left, depth=depth, stamp=7, pose=head_pose()).fixations[0]
+    assert labels[int(focus.y), int(focus.x)] == hidden + 1
+
+
+def test_free_space_is_free_occupied_or_not_seen():
+    pipeline = cortex()
+    pipeline.process(*table()[:2], pose=head_pose())
+    grid = pipeline.free_space()
+    centres = grid.centres()
+
+    def cell(x, y):
+        return grid.cells.ravel()[np.linalg.norm(centres - (x, y, 0), axis=2).argmin()]
+
+    assert np.abs(centres[grid.cells == FREE][:, 2]).max() < 0.01
+    assert [cell(0.45, 0.02), cell(0.7, -0.3)] == [FREE] * 2
+    assert [cell(1.0, -0.06), cell(0.1, 0.0), cell(0.5, 0.8)] == [NOT_SEEN] * 3  # behind the can, and out of view
+    watch(pipeline)
+    grid = pipeline.free_space()
+    assert [cell(*thing.center[:2]) for thing in THINGS] == [OCCUPIED] * 3
+    pipeline.process(table()[0], depth=table()[2] * np.nan)
+    assert pipeline.free_space() is None
+
+
+def test_the_message_is_in_the_named_frame():
+    left, _, depth, _ = photograph([TABLE, WALL, BALL], RIG, head_pose())
+    pipeline = cortex()
+    for _ in range(3):
+        percept = pipeline.process(left, depth=depth, body=Body(head_pose(), fixed_frame="odom"))
+    message = published(percept)
+    place = message.detections[0].bbox.center.position
+    assert message.header.frame_id == "odom" and np.allclose((place.x, place.y, place.z), BALL.center, atol=0.015)
