@@ -25,11 +25,14 @@ RATE = 30
 
 class Bench:
     def __init__(self, ros: Client, supervisor: Supervisor, size: tuple[int, int], things: int) -> None:
-        self.ros, self.supervisor = ros, supervisor
-        self.rig, left, right, self.depth = scene(size, things)
-        self.pairs = [(swaying(left, frame), swaying(right, frame)) for frame in range(SWAY)]
+        self.ros = ros
+        self.supervisor = supervisor
+        self.scene = scene(size, things)
+        self.pairs = [(swaying(self.scene.left, frame), swaying(self.scene.right, frame)) for frame in range(SWAY)]
         self.arrivals: dict[str, list[tuple[float, int]]] = defaultdict(list)  # when, and the stamp
-        self.clock_offset = self.frames = 0
+        self.frame_numbers: dict[int, int] = {}  # by stamp
+        self.clock_offset = 0
+        self.frames = 0
         self._subscriptions: list[object] = []
         self.plug_in()
 
@@ -42,7 +45,9 @@ class Bench:
 
     def listen(self, *topics: str, check: Callable[[str, bytes], None] = lambda *_: None) -> None:
         def hear(topic: str, data: bytes) -> None:
-            self.arrivals[topic].append((time.time(), peek_stamp(data)))
+            # A MarkerArray has no header, so its first marker's is taken, which follows the count.
+            stamp = peek_stamp(data[:4] + data[8:16] if topic == "markers" else data)
+            self.arrivals[topic].append((time.time(), stamp))
             check(topic, data)
 
         while self._subscriptions:
@@ -56,11 +61,9 @@ class Bench:
         due = start = time.monotonic()
         while time.monotonic() - start < seconds and not until():
             self.frames += 1
-            self.player.publish(
-                spoil(
-                    Frame(time.time_ns() + self.clock_offset, *self.pairs[self.frames % SWAY], None, self.rig, "camera")
-                )
-            )
+            stamp = time.time_ns() + self.clock_offset
+            self.frame_numbers[stamp] = self.frames
+            self.player.publish(spoil(Frame(stamp, *self.pairs[self.frames % SWAY], None, self.scene.rig, "camera")))
             due = max(due + 1 / RATE, time.monotonic() + 0.002)
             self.ros.spin(due - time.monotonic())
 
@@ -74,7 +77,7 @@ class Bench:
 
 
 @contextmanager
-def bench(size: tuple[int, int], things: int) -> Iterator[Bench]:
+def bench(size: tuple[int, int], things: int, composed: bool = False) -> Iterator[Bench]:
     values = {"retina": played_camera(RetinaSettings(), f"{NAMESPACE}/camera")}
-    with client("bench", NAMESPACE) as ros, in_background(processes(values, NAMESPACE)) as supervisor:
+    with client("bench", NAMESPACE) as ros, in_background(processes(values, NAMESPACE, composed)) as supervisor:
         yield Bench(ros, supervisor, size, things)

@@ -13,8 +13,10 @@ FRAMES = 45
 
 
 def measure(size: tuple[int, int], things: int) -> dict[str, float]:
-    rig, left, right, depth = scene(size, things)
-    reach, recogniser = search_counts(rig, DepthSettings(), 0.15)[0], cortex.Recogniser(vocabulary=True)
+    table = scene(size, things)
+    rig, left, right, depth = table.rig, table.left, table.right, table.depth
+    reach = search_counts(rig, DepthSettings(), 0.15)[0]
+    recogniser = cortex.Recogniser(vocabulary=True)
     mask = cortex.segregate(left, depth, rig).labels == 1
     calls = {
         "SGBM": lambda: sgbm(left, right, reach),
@@ -24,14 +26,17 @@ def measure(size: tuple[int, int], things: int) -> dict[str, float]:
         "shapes": lambda: cortex.find_shapes(left),
         "recognise": lambda: recogniser.recognise(left, mask),
     }
-    times, taken = race(calls, 5), []
+    times = race(calls, 5)
+    taken = []
     cortex.Pipeline(rig).process(left, right)
     pipeline = cortex.Pipeline(rig)
     for frame in range(FRAMES):
-        pair, start = (swaying(left, frame), swaying(right, frame)), time.perf_counter()
-        pipeline.process(*pair)
+        pair = swaying(left, frame), swaying(right, frame)
+        start = time.perf_counter()
+        percept = pipeline.process(*pair)
         taken.append(time.perf_counter() - start)
-    return times | {"Pipeline": 1000 * float(np.mean(taken))}
+    planning = {"grasps": lambda: pipeline.grasps(percept.objects[0].track_id), "free space": pipeline.free_space}
+    return times | {"Pipeline": 1000 * float(np.mean(taken))} | race(planning, 5)
 
 
 if __name__ == "__main__":

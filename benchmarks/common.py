@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -14,19 +15,38 @@ SIZES = ((320, 240), (640, 480), (1280, 720), (1920, 1080))
 SWAY = 44  # frames
 
 
-def scene(size: tuple[int, int], things: int) -> tuple[StereoRig, Array, Array, Array]:
-    """A rig, its pair and the true depth, of a table with that many things on it."""
-    random, rig = np.random.default_rng(things), StereoRig.pinhole(*size, 0.8 * size[0], 0.06)
+@dataclass(frozen=True, eq=False)
+class Scene:
+    rig: StereoRig
+    left: Array
+    right: Array
+    depth: Array  # the truth, in metres
+    labels: Array  # thing k is k + 1
+    centres: Array  # Nx3, in the camera's frame
+
+
+def scene(size: tuple[int, int], things: int) -> Scene:
+    """A table with that many things on it."""
+    random = np.random.default_rng(things)
+    rig = StereoRig.pinhole(*size, 0.8 * size[0], 0.06)
     places = [(0.5 + 0.14 * (k // 5), 0.13 * (k % 5 - 2), 0.035) for k in random.permutation(20)[:things]]
     solids = [
         Solid(random.choice(["box", "cylinder", "ball"]), place, (0.07,) * 3, tuple(random.uniform(20, 240, 3)))
         for place in places
     ]
-    return rig, *photograph([TABLE, WALL, *solids], rig, head_pose())[:3]
+    pose = head_pose()
+    left, right, depth, labels = photograph([TABLE, WALL, *solids], rig, pose)
+    centres = (np.array(places) - pose[:3, 3]) @ pose[:3, :3]
+    return Scene(rig, left, right, depth, np.maximum(labels.astype(int) - 2, 0), centres)
+
+
+def sway_pixels(image: Array, frame: int) -> int:
+    return round(image.shape[1] / 40 * np.sin(2 * np.pi * frame / SWAY))
 
 
 def swaying(image: Array, frame: int) -> Array:
-    return np.roll(image, round(image.shape[1] / 40 * np.sin(2 * np.pi * frame / SWAY)), axis=1)
+    """As a turning head would shift it."""
+    return np.roll(image, sway_pixels(image, frame), axis=1)
 
 
 def sgbm(left: Array, right: Array, disparities: int) -> Array:

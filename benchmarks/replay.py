@@ -22,7 +22,9 @@ FRAMES = 120
 
 
 def record(path: Path, size: tuple[int, int], frames: int) -> Path:
-    rig, *pair, _ = scene(size, 6)
+    table = scene(size, 6)
+    rig = table.rig
+    pair = table.left, table.right
     with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as bag:
         topics = [
             [
@@ -45,11 +47,12 @@ def record(path: Path, size: tuple[int, int], frames: int) -> Path:
 
 def overhead(folder: Path, size: tuple[int, int], frames: int) -> str:
     """The two take turns, and the median of three counts."""
-    (rig, *pair, _), bag = scene(size, 6), record(folder / f"bag{size[0]}", size, frames)
-    video = [[swaying(image, frame) for image in pair] for frame in range(SWAY)]
+    table = scene(size, 6)
+    bag = record(folder / f"bag{size[0]}", size, frames)
+    video = [[swaying(image, frame) for image in (table.left, table.right)] for frame in range(SWAY)]
 
     def alone() -> None:
-        pipeline = Pipeline(rig)
+        pipeline = Pipeline(table.rig)
         for frame in range(frames):
             pipeline.process(*video[frame % SWAY])
 

@@ -100,7 +100,7 @@ class Outside:
         """That frame's message, or None."""
         return next((message for message in self.heard[topic] if stamp_of(message) == stamp), None)
 
-    def _call(self, kind, name, request):
+    def call(self, kind, name, request):
         service = self.ros.node.create_client(kind, f"{self.namespace}/{name}")
         assert service.wait_for_service(PATIENCE)
         for _ in range(PATIENCE // 3):  # a reply is lost if the node has not yet found this client
@@ -113,10 +113,10 @@ class Outside:
     def set(self, node, **values):
         parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
         request = SetParametersAtomically.Request(parameters=parameters)
-        return self._call(SetParametersAtomically, f"{node}/set_parameters_atomically", request).result
+        return self.call(SetParametersAtomically, f"{node}/set_parameters_atomically", request).result
 
     def get(self, node, name):
-        answer = self._call(GetParameters, f"{node}/get_parameters", GetParameters.Request(names=[name]))
+        answer = self.call(GetParameters, f"{node}/get_parameters", GetParameters.Request(names=[name]))
         return parameter_value_to_python(answer.values[0])
 
     @property

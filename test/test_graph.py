@@ -39,9 +39,9 @@ def heard(robot):
 
 
 def test_with_no_subscriber_the_stages_rest(robot):
-    assert [robot.idle[node] for node in ("disparity", "gist", "segregation", "attention", "viewer")] == [
+    assert [robot.idle[node] for node in ("disparity", "gist", "segregation", "attention", "world", "viewer")] == [
         "idle: nobody subscribes"
-    ] * 5
+    ] * 6
 
 
 def test_every_topic_has_the_cameras_frame(heard):
@@ -123,6 +123,19 @@ def test_the_fixations_fall_on_the_objects(heard, robot):
 def test_a_bad_parameter_is_refused_with_the_reason(robot, node, values, said):
     answer = robot.set(node, **values)
     assert not answer.successful and said in answer.reason
+
+
+def test_a_planner_gets_the_world_grasps_and_free_space(heard, robot):
+    robot.show(table_exposure, lambda: robot.heard["grasps"][-1].detections, period=0.1)
+    world = robot.heard["world"][-1]
+    for thing in THINGS:
+        assert np.linalg.norm(vector(detection_of(thing, world).bbox.center.position) - in_camera(thing.center)) < 0.015
+    best = robot.heard["grasps"][-1].detections[0]
+    (held,) = [found for found in world.detections if found.id == best.id]
+    assert np.linalg.norm(vector(best.bbox.center.position) - vector(held.bbox.center.position)) < 0.06
+    assert min(held.bbox.size.x, held.bbox.size.y) - 0.01 < best.bbox.size.x <= 0.085
+    grid = robot.heard["free_space"][-1]
+    assert set(grid.data) == {-1, 0, 100} and len(grid.data) == grid.info.width * grid.info.height
 
 
 def test_diagnostics_state_the_nearest_depth(heard, robot):

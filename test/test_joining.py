@@ -102,7 +102,7 @@ def test_every_product_crosses_to_another_process_whole(body):
     pipeline = Pipeline(RIG, Recogniser("cortical"))
     pipeline.process(*table()[:2])
     percept = pipeline.process(*table(pan=0.02)[:2], body=body)
-    for product in ("frame", "measured", "motion", "gist", "found", "categorised", "attended"):
+    for product in ("frame", "measured", "motion", "gist", "found", "categorised", "attended", "known"):
         message = Details.read(Details.of(product, percept, 7).serialised())
         images = {name: encode(details.IMAGE_TOPICS[product][name], percept) for name in message.images}
         assert_alike(message.product(images), getattr(percept, product))

@@ -10,11 +10,13 @@ import numpy as np
 import pytest
 from live import COMMAND, beside_the_camera, detection_of, name_of, running_graph, stamp_of, vector
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from recordings import FRAME_ID, table_exposure
+from recordings import FRAME_ID, exposure, picture, table_exposure
 from robots import mask_entry, placed, transforms
-from scenes import BALL, BOX, in_camera, table
+from scenes import BALL, BOX, RIG, in_camera, table
 from std_msgs.msg import String
+from std_srvs.srv import Trigger
 
+from cortex_vision_ros.messages.camera_info import info_fields
 from cortex_vision_ros.messages.types import TF
 from cortex_vision_ros.nodes.subscriptions import ros_type
 from cortex_vision_ros.simulation import head_pose
@@ -156,3 +158,26 @@ def test_every_node_counts_the_frames_that_it_skips(ros):
             robot.wait(lambda stamp=stamp: robot.at("left/image_rect", stamp))
         robot.supervisor.running["gist"].send_signal(signal.SIGCONT)
         robot.show(table_exposure, lambda: int(robot.values["gist"].get("dropped", 0)) >= 12 - 5)  # 5 are queued
+
+
+def test_reset_forgets_what_is_out_of_view(ros):
+    def with_tf(pan, things):
+        left, right, _, _ = table(things, pan)
+        infos = info_fields(RIG.left), info_fields(RIG.right)
+        return lambda stamp: [
+            transforms(stamp, {FRAME_ID: head_pose(pan=pan)}),
+            *exposure(stamp, picture(left), picture(right), infos),
+        ]
+
+    values = {"segregation": {"fixed_frame": "odom"}, "categorisation": NO_NETWORKS}
+    with running_graph(ros, composed=True, **values) as robot:
+        robot.listen("world")
+        robot.show(with_tf(0, (BALL,)), lambda: any(world.header.frame_id == "odom" for world in robot.heard["world"]))
+        for _ in range(2):
+            away = robot.fresh(with_tf(-0.9, ()), "world", period=0.1)["world"]
+        (ball,) = away.detections
+        assert np.linalg.norm(vector(ball.bbox.center.position) - BALL.center) < 0.02 and stamp_of(ball) < stamp_of(
+            away
+        )
+        assert robot.call(Trigger, "reset", Trigger.Request()).success
+        assert robot.fresh(with_tf(-0.9, ()), "world", period=0.1)["world"].detections == []

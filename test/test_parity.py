@@ -16,6 +16,7 @@ from scenes import BALL, BOX, CAN, RIG, table
 from cortex_vision_ros.messages.camera_info import info_fields
 from cortex_vision_ros.messages.topics import TOPICS
 from cortex_vision_ros.nodes.subscriptions import ros_type
+from cortex_vision_ros.parameter_files import NODES
 from cortex_vision_ros.parameters import Parameters
 from cortex_vision_ros.replay.job import Job, replay
 from cortex_vision_ros.simulation import Solid, head_pose
@@ -105,7 +106,9 @@ def test_every_topic_agrees(ros, replayed, composed):
     with running_graph(ros, composed=composed, **VALUES) as robot:
         robot.listen(*TOPICS)
         # The recording is older than these frames, so its first one makes every stage start afresh.
-        robot.show(lambda stamp: moment(0, stamp), lambda: list(robot.said.values()) == ["running"] * 7, period=0.2)
+        robot.show(
+            lambda stamp: moment(0, stamp), lambda: list(robot.said.values()) == ["running"] * len(NODES), period=0.2
+        )
         robot.fresh(lambda stamp: moment(0, stamp), *replayed[START], period=0.2)
         last = max(robot.stamps) + 10**9
         robot.ros.spin(0.5)

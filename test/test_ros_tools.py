@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from live import PATIENCE, Outside
+from live import PATIENCE, Outside, vector
 from rclpy.serialization import deserialize_message
 from recordings import FRAME_ID, table_entries, table_exposure, write_bag
 from robots import placed, transforms
@@ -88,21 +88,28 @@ def test_cv_bridge_reads_every_image(ros, percept):
     )
 
 
-def test_the_moveit_example_adds_and_removes_collision_objects(ros, percept):
+def test_the_moveit_example_keeps_the_planning_scene_and_converts_grasps(ros):
     kind = pytest.importorskip("moveit_msgs.msg").CollisionObject
     from rclpy.serialization import serialize_message
 
-    changes, known = runpy.run_path(ROOT / "examples/moveit_collision_objects.py")["changes"], {}
-    added = [
-        deserialize_message(serialize_message(change), kind) for change in changes(message("objects", percept), known)
-    ]
-    assert [change.operation for change in added] == [kind.ADD] * 3
-    assert np.allclose(added[0].primitives[0].dimensions, percept.objects[0].size + 0.02)
-    assert added[0].pose.position.z == pytest.approx(percept.objects[0].center[2])
-    later = replace(percept, categorised=percept.objects[1:], frame=replace(percept.frame, stamp=2 * 10**9))
-    assert [change.id for change in changes(message("objects", later), known) if change.operation == kind.REMOVE] == [
-        added[0].id
-    ]
+    example = runpy.run_path(ROOT / "examples/moveit_collision_objects.py")
+    pipeline = Pipeline(RIG)
+    for _ in range(4):
+        seen = pipeline.process(*table()[:2], body=Body(head_pose(), fixed_frame="odom"))
+    known = set()
+    added = [deserialize_message(serialize_message(c), kind) for c in example["changes"](message("world", seen), known)]
+    assert [(change.operation, change.header.frame_id) for change in added] == [(kind.ADD, "odom")] * 3
+    assert np.allclose(added[0].primitives[0].dimensions, seen.world[0].size + 0.02)
+    assert added[0].pose.position.z == pytest.approx(seen.world[0].center[2])
+    later = replace(seen, known=replace(seen.known, objects=seen.world[1:]))
+    removed = [c.id for c in example["changes"](message("world", later), known) if c.operation == kind.REMOVE]
+    assert removed == [added[0].id]
+    grasps = [grasp for thing in seen.world for grasp in pipeline.grasps(thing.track_id)]
+    converted = example["as_moveit_grasp"](message("grasps", replace(seen, grasps=grasps)).detections[0])
+    assert serialize_message(converted)
+    assert np.allclose(vector(converted.grasp_pose.pose.position), (grasps[0].pose @ (0, 0, -0.1, 1))[:3])
+    assert np.allclose(vector(converted.pre_grasp_approach.direction.vector), grasps[0].pose[:3, 2])
+    assert sum(converted.pre_grasp_posture.points[0].positions) == pytest.approx(grasps[0].opening)
 
 
 @pytest.fixture(scope="module")

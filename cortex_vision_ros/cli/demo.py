@@ -111,7 +111,7 @@ def run(options: Namespace) -> None:
     print("Loading the kernels; the first time, compiling them takes about a minute.", flush=True)
     compile_kernels()
     if has_ros():
-        print("Starting the seven nodes over DDS.", flush=True)
+        print("Starting the nodes over DDS.", flush=True)
         serialised = _over_dds(frame)
     else:
         print(f"{NO_ROS}. Meanwhile, the same stages run in this process.", flush=True)
