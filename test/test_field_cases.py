@@ -37,6 +37,8 @@ def robot(shared_graph):
     """With a new camera, as if the driver had been restarted."""
     shared_graph.unplug()
     shared_graph.qos = 5
+    # A change of settings makes the retina forget the last camera.
+    assert shared_graph.set("retina", **RESET | {"resized": not RESET["resized"]}).successful
     assert shared_graph.set("retina", **RESET).successful
     shared_graph.heard.clear()
     shared_graph.said.clear()
@@ -111,13 +113,13 @@ def through(where, request, tmp_path, exposures, with_depth, **retina):
         if k in with_depth:
             robot.wait(lambda before=before: len(robot.heard["depth/image"]) > before[1])
         else:
-            robot.wait(
-                lambda before=before, whole=len(entries) == 4: (
-                    not whole
-                    or len(robot.heard["left/image_rect"]) > before[0]
-                    or robot.values["retina"]["dropped"] != before[2]
+            if len(entries) == 4:  # a whole exposure is either passed on or dropped
+                robot.wait(
+                    lambda before=before: (
+                        len(robot.heard["left/image_rect"]) > before[0]
+                        or robot.values["retina"]["dropped"] != before[2]
+                    )
                 )
-            )
             reports = robot.reports["retina"]
             robot.wait(lambda reports=reports: robot.reports["retina"] > reports + 1)
     return list(robot.heard["depth/image"]), "".join(said)

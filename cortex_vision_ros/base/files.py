@@ -3,6 +3,8 @@
 import os
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +15,28 @@ from cortex_vision_ros.base.errors import InputError
 LARGEST_TEXT_FILE = 1 << 20
 
 
-def read_text(path: Path) -> str:
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn what the system has against a user's path into an InputError."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}): check the path and its permissions") from None
+
+
+def check_file(path: Path, largest: int, cure: str) -> None:
+    """Refuse what is not a plain file of at most `largest` bytes. `cure` is what to say of a larger one."""
     if not path.is_file():
         raise InputError(f"{path} is not a file: check the path")
-    if path.stat().st_size > LARGEST_TEXT_FILE:
-        raise InputError(f"{path} is over {LARGEST_TEXT_FILE >> 20} MiB, too large for a calibration or parameter file")
+    if path.stat().st_size > largest:
+        raise InputError(f"{path} is over {largest >> 20} MiB: {cure}")
+
+
+def read_text(path: Path) -> str:
     try:
-        return path.read_text("utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path} cannot be read ({error.strerror}): check its permissions") from None
+        with reading(path):
+            check_file(path, LARGEST_TEXT_FILE, "that is too large for a calibration or parameter file")
+            return path.read_text("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
 

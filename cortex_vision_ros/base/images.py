@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.files import check_file, reading
 
 Array: TypeAlias = NDArray[Any]
 
@@ -121,11 +122,9 @@ def decode(data: bytes | Array, name: str, flags: int = cv2.IMREAD_ANYCOLOR | cv
 
 
 def read_image(path: Path, flags: int = cv2.IMREAD_ANYCOLOR) -> Array:
-    if not path.is_file():
-        raise InputError(f"{path} is not a file: check the path")
-    if path.stat().st_size > LARGEST_FILE:
-        raise InputError(f"{path} is over {LARGEST_FILE >> 20} MiB: give a smaller image")
-    return decode(path.read_bytes(), str(path), flags)
+    with reading(path):
+        check_file(path, LARGEST_FILE, "give a smaller image")
+        return decode(path.read_bytes(), str(path), flags)
 
 
 def size_of(image: Array) -> tuple[int, int]:

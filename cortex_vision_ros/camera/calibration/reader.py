@@ -1,20 +1,22 @@
 """Find the calibration among the paths that a user gave, and tell its format."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from os import PathLike
+
 from pathlib import Path
 
 import cv2
 
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.files import reading
 from cortex_vision_ros.camera.calibration import formats
 from cortex_vision_ros.camera.calibration.formats import Calibration
 from cortex_vision_ros.camera.calibration.syntax import Document, parse
 
-Paths = Sequence[str | PathLike[str]]
+Paths = Sequence[str | os.PathLike[str]]
 
 SUFFIXES = (".yaml", ".yml", ".xml", ".txt", ".conf", ".ini")
 KNOWN = "ROS YAML or ost.txt, Kalibr, ORB-SLAM, OpenCV (M1, D1, M2, D2, R, T), EuRoC, KITTI, Middlebury or ZED"
@@ -57,7 +59,11 @@ def naming(paths: Paths) -> Iterator[None]:
 
 def read_calibration(paths: Paths, topics: Sequence[str] = (), kitti_grey: bool = False) -> Calibration:
     """From files or folders. The left and right `topics` choose among a Kalibr chain's cameras."""
-    found = [entry for path in paths for entry in _documents(Path(path).expanduser())]
+    found: list[_Found] = []
+    for given in paths:
+        path = Path(os.path.expanduser(given))  # unlike Path's, it leaves "~nobody" to be reported as missing
+        with reading(path):
+            found += _documents(path)
     cameras = [entry for entry in found if entry.is_camera]
     rigs = [entry for entry in found if entry.rig_format]
     if len(cameras) > 2:  # camera_calibration saves the same pair as YAML files and as ost.txt
