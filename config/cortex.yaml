@@ -153,6 +153,29 @@
     ## What recognises enrolled faces. (tuned, lda, pca, network)
     # face_classifier: "tuned"
 
+/**/world:
+  ros__parameters:
+    ## The widest gap between the fingers. (0.01 to 0.3 m)
+    # gripper_opening: 0.085
+    ## Along the way that the fingers close. (0.001 to 0.1 m)
+    # finger_thickness: 0.01
+    ## Across that. (0.001 to 0.1 m)
+    # finger_width: 0.02
+    ## From the palm to the fingertips. (0.01 to 0.3 m)
+    # finger_length: 0.06
+    ## Along the way that the fingers close. (0.01 to 0.4 m)
+    # palm_length: 0.11
+    ## Across that. (0.01 to 0.4 m)
+    # palm_width: 0.06
+    ## Along the approach. (0.01 to 0.4 m)
+    # palm_height: 0.04
+    ## The hand comes in a straight line from this far back. (0 to 0.5 m)
+    # approach: 0.15
+    ## No grasp is offered on a thing that moves faster. (0 to 10 m/s)
+    # fastest_grasped: 0.03
+    ## The side of a cell of `free_space`. (0.002 to 0.2 m)
+    # free_space_cell: 0.01
+
 /**/viewer:
   ros__parameters:
     ## How many fixations the overlay shows. (0 to 100)

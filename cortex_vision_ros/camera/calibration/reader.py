@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-
 from pathlib import Path
 
 import cv2
@@ -61,7 +60,7 @@ def read_calibration(paths: Paths, topics: Sequence[str] = (), kitti_grey: bool 
     """From files or folders. The left and right `topics` choose among a Kalibr chain's cameras."""
     found: list[_Found] = []
     for given in paths:
-        path = Path(os.path.expanduser(given))  # unlike Path's, it leaves "~nobody" to be reported as missing
+        path = Path(os.path.expanduser(given))  # noqa: PTH111 - Path's own raises on "~nobody"
         with reading(path):
             found += _documents(path)
     cameras = [entry for entry in found if entry.is_camera]
