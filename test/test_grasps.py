@@ -124,6 +124,16 @@ def test_none_is_offered_on_a_person(name, is_offered):
     assert bool(pipeline.perceive(replace(percept.frame, stamp=10**9), percept.body, ["grasps"]).grasps) == is_offered
 
 
+@pytest.mark.parametrize("looks", [0, 1])
+def test_none_is_offered_until_the_thing_has_been_looked_at(looks):
+    left, _, depth, _ = photograph([TABLE, WALL, BRICK], RIG, HEAD)
+    pipeline = Pipeline(RIG, parameters={"looks": looks})
+    percept = [pipeline.process(left, depth=depth, pose=HEAD) for _ in range(4)][-1]
+    assert bool(pipeline.grasps(percept.world[0].track_id)) == bool(looks)
+    published = pipeline.perceive(replace(percept.frame, stamp=10**9), percept.body, ["grasps"]).grasps
+    assert published if looks else published is None
+
+
 def test_the_example_picks_and_places_from_stereo():
     example = runpy.run_path(Path(__file__).parents[1] / "examples/pick_and_place.py")
     cell = example["Cell"]()

@@ -251,8 +251,9 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
 
     def _named(self, thing: ProtoObject, expected: tuple[str, ...]) -> ProtoObject:
         belief = self._beliefs[thing.track_id]
-        ranking = belief.ranking(expected, self._settings.threshold, self._has_words, self._is_settled(thing, belief))
-        named = replace(thing, ranking=ranking)
+        is_settled = self._is_settled(thing, belief)
+        ranking = belief.ranking(expected, self._settings.threshold, self._has_words, is_settled)
+        named = replace(thing, ranking=ranking, awaits_name=self._has_words and not is_settled)
         chance = self._chance_that_sought(named, belief, self._query) if self._query else None
         if self._query is None or chance is None:
             return named

@@ -26,6 +26,7 @@ class ProtoObject:
     colour: Array = field(default_factory=lambda: np.zeros(3))
     track_id: int = 0
     ranking: Ranking = NOT_LOOKED_AT
+    awaits_name: bool = False  # it is still to be looked at, and may prove to be a hand
     answer: tuple[str, float] = ("", 0.0)  # the `look_for` that it was judged by, and its probability if it is that
 
     @property

@@ -6,6 +6,7 @@ import numpy as np
 
 from cortex_vision_ros.base.stage import Stage
 from cortex_vision_ros.camera.retina import Frame
+from cortex_vision_ros.recognition.everyday import PEOPLE
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.world.clearance import Clearance, Surroundings
@@ -16,7 +17,6 @@ from cortex_vision_ros.world.sight import Sight
 from cortex_vision_ros.world.stage import World
 from cortex_vision_ros.world.thing import WorldObject
 
-PEOPLE = ("person", "hand")
 MAYBE_A_PERSON = 0.2  # the probability from which no grasp is offered
 SHIFTED = 0.004  # metres that a thing may have moved since its grasps were planned
 PLANNED_FOR = 1.0  # seconds after which they are planned again
@@ -64,7 +64,8 @@ class GraspStage(Stage[GraspInputs, list[Grasp] | None]):
             seen, thing = min(due, key=lambda pair: self._planned_at(pair[0]))
             self._plans[seen.track_id] = _Plan(now, thing, plan_grasps(around, seen, self._settings))
         grasps = [grasp for seen, _ in targets for grasp in self._still_clear(around, seen)]
-        if not grasps and (len(self._plans) < len(targets) or not inputs.known.is_known):
+        is_undecided = len(self._plans) < len(targets) or _any_awaits_name(around, inputs.known)
+        if not grasps and (is_undecided or not inputs.known.is_known):
             return None
         return sorted(grasps, key=lambda grasp: -grasp.score)
 
@@ -106,8 +107,15 @@ def _surroundings(inputs: GraspInputs) -> Surroundings | None:
     return Surroundings.of(Sight(inputs.measured.metres, inputs.found, inputs.frame.rig, inputs.known.pose))
 
 
+def _any_awaits_name(around: Surroundings, world: World) -> bool:
+    in_view = (world.find(seen.track_id) for seen in around.sight.found.objects if seen.is_in_view)
+    return any(thing and thing.awaits_name for thing in in_view)
+
+
 def _may_be_a_person(thing: WorldObject) -> bool:
-    return thing.is_a_face or any(name.casefold() in PEOPLE and score > MAYBE_A_PERSON for name, score in thing.ranking)
+    if thing.is_a_face or thing.awaits_name:
+        return True
+    return any(name.casefold() in PEOPLE and score > MAYBE_A_PERSON for name, score in thing.ranking)
 
 
 def _has_shifted(then: WorldObject, now: WorldObject) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.segregation.objects import UNKNOWN, ProtoObject, Ranking
+from cortex_vision_ros.segregation.objects import NOT_LOOKED_AT, ProtoObject, Ranking
 from cortex_vision_ros.world.fusion import Side, fused, named_like
 from cortex_vision_ros.world.geometry import Box, moved
 from cortex_vision_ros.world.sight import Sight
@@ -49,6 +49,7 @@ class WorldObject:
     uncertainty: float
     curiosity: float  # 0 to 1: how much another look would add
     is_a_face: bool  # seen apart from any object
+    awaits_name: bool  # its present track is still to be looked at
 
     @property
     def category(self) -> str:
@@ -94,7 +95,7 @@ class Thing:
         self._stamp = stamp
         self._empty_seconds = []
         self._unfound_seconds = 0.0
-        if seen.ranking != ((UNKNOWN, 0.0),):  # a new track of a known thing has not been looked at yet
+        if seen.ranking != NOT_LOOKED_AT:  # a new track of a known thing has not been looked at yet
             self._ranking = seen.ranking
         box = named_like(Box(seen.center, seen.size, seen.axes).moved(sight.pose), self.box)
         points = sight.surface_of(seen)
@@ -177,6 +178,7 @@ class Thing:
             float(uncertainty),
             curiosity,
             not self.last.label,
+            self.last.awaits_name,
         )
 
     def _is_a_part(self, points: Array, is_cut: bool) -> bool:
