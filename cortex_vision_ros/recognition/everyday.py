@@ -157,7 +157,6 @@ MEANINGS = {
     "wrench": Meaning(10, 40),
 }
 WORDS = sorted(MEANINGS)
-PEOPLE = ("person", "hand")  # known whatever other words are chosen, since a gripper must keep off them
 OF_PEOPLE = re.compile(r"\b(person|people|human|m[ae]n|wom[ae]n|child|children|boy|girl|someone|hand|arm|face)s?\b")
 
 # Containers and playthings far outnumber the rest on a table or a shelf, and come in more guises than can be listed.

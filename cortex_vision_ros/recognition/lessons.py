@@ -12,10 +12,9 @@ from cortex_vision_ros.attention.regions import Fixation
 from cortex_vision_ros.base.images import Array, colour, shrunk, size_of
 from cortex_vision_ros.gist.faces import find_faces
 from cortex_vision_ros.motion.egomotion import Motion
-from cortex_vision_ros.recognition.everyday import PEOPLE
 from cortex_vision_ros.recognition.thesis.face import face_view
 from cortex_vision_ros.recognition.views import View, object_view
-from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
+from cortex_vision_ros.segregation.objects import PEOPLE, ProtoObject, Segregation
 
 SCENE_SIDE = 160  # pixels, as are the next four
 FACE_SEARCH_SIDE = 400

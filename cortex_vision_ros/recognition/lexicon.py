@@ -11,10 +11,11 @@ from cortex_vision_ros.recognition.careful import kept_vectors, load_eye, phrase
 from cortex_vision_ros.recognition.chances import logistic, softmax
 from cortex_vision_ros.recognition.colours import COLOURS, colour_shares, colours_in
 from cortex_vision_ros.recognition.descriptions import describe
-from cortex_vision_ros.recognition.everyday import COMMONEST, MEANINGS, NOTHING, PEOPLE, WORDS, kinds_of
+from cortex_vision_ros.recognition.everyday import COMMONEST, MEANINGS, NOTHING, WORDS, kinds_of
 from cortex_vision_ros.recognition.networks import load_networks
 from cortex_vision_ros.recognition.views import View, unit
 from cortex_vision_ros.recognition.weights import WeightsMissingError
+from cortex_vision_ros.segregation.objects import PEOPLE
 
 # These were chosen on frames of OCID, YCB-Video and ClearGrasp, and belong to this network and a grey ground.
 SHARPNESS = 160.0  # from cosines to the logarithm of odds

@@ -12,7 +12,6 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.recognition import deep
-from cortex_vision_ros.recognition.everyday import PEOPLE
 from cortex_vision_ros.recognition.lexicon import Lexicon, load_lexicon, names_for
 from cortex_vision_ros.recognition.model import Model
 from cortex_vision_ros.recognition.networks import load_networks
@@ -20,7 +19,7 @@ from cortex_vision_ros.recognition.sfhlib import Sfhlib
 from cortex_vision_ros.recognition.thesis.cortical import cortical
 from cortex_vision_ros.recognition.thesis.face import face
 from cortex_vision_ros.recognition.views import StoredView, View
-from cortex_vision_ros.segregation.objects import UNKNOWN, Ranking
+from cortex_vision_ros.segregation.objects import PEOPLE, UNKNOWN, Ranking
 
 MODELS: dict[str, Callable[..., Model]] = {"deep": deep.Deep, "cortical": cortical, "sfhlib": Sfhlib, "face": face}
 THRESHOLD = 0.5

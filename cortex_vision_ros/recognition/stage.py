@@ -18,7 +18,7 @@ from cortex_vision_ros.base.stage import Pace, Stage, Status
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.gist.stage import Gist, context_of
 from cortex_vision_ros.recognition.beliefs import Belief, CarefulLooks, QuickLooks
-from cortex_vision_ros.recognition.everyday import PEOPLE, is_about_people
+from cortex_vision_ros.recognition.everyday import is_about_people
 from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
 from cortex_vision_ros.recognition.heads import face_on, loose_faces
 from cortex_vision_ros.recognition.jobs import Loaded, started
@@ -26,7 +26,7 @@ from cortex_vision_ros.recognition.lexicon import Lexicon, Phrase, load_lexicon,
 from cortex_vision_ros.recognition.recogniser import Recogniser, listed_words
 from cortex_vision_ros.recognition.thesis.face import CLASSIFIERS, face_view
 from cortex_vision_ros.recognition.views import object_view
-from cortex_vision_ros.segregation.objects import NOT_LOOKED_AT, ProtoObject, Segregation
+from cortex_vision_ros.segregation.objects import NOT_LOOKED_AT, PEOPLE, ProtoObject, Segregation
 from cortex_vision_ros.segregation.tracking import Tracker
 from cortex_vision_ros.stereo.depth import Depth
 

@@ -7,6 +7,7 @@ import numpy as np
 from cortex_vision_ros.base.images import Array
 
 UNKNOWN = "unknown"
+PEOPLE = ("person", "hand")  # known whatever other words are chosen, since a gripper must keep off them
 Ranking = tuple[tuple[str, float], ...]
 NOT_LOOKED_AT: Ranking = ((UNKNOWN, 0.0),)
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from cortex_vision_ros.base.stage import Stage
 from cortex_vision_ros.camera.retina import Frame
-from cortex_vision_ros.recognition.everyday import PEOPLE
-from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
+from cortex_vision_ros.segregation.objects import PEOPLE, ProtoObject, Segregation
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.world.clearance import Clearance, Surroundings
 from cortex_vision_ros.world.geometry import inverse
