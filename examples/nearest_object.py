@@ -1,4 +1,4 @@
-"""Pick the nearest object that fits the gripper."""
+"""Pick the nearest object that fits the gripper, and never a person or a hand."""
 
 import math
 from contextlib import suppress
@@ -8,6 +8,7 @@ from rclpy.executors import ExternalShutdownException
 from vision_msgs.msg import Detection3D, Detection3DArray
 
 GRIPPER_OPENING = 0.09  # metres
+PEOPLE = ("person", "hand")
 
 
 def distance(found: Detection3D) -> float:
@@ -15,9 +16,19 @@ def distance(found: Detection3D) -> float:
     return math.hypot(place.x, place.y, place.z)
 
 
+def is_safe(found: Detection3D) -> bool:
+    """A score of 0 means that it has not been looked at yet, so it may still prove to be a hand."""
+    hypotheses = [result.hypothesis for result in found.results]
+    return hypotheses[0].score > 0 and not any(hypothesis.class_id in PEOPLE for hypothesis in hypotheses)
+
+
+def fits(found: Detection3D) -> bool:
+    """The box's x and y lie along the table, and its z is up."""
+    return min(found.bbox.size.x, found.bbox.size.y) < GRIPPER_OPENING
+
+
 def choose(objects: Detection3DArray) -> None:
-    # The box's x and y lie along the table, and its z is up.
-    graspable = [found for found in objects.detections if min(found.bbox.size.x, found.bbox.size.y) < GRIPPER_OPENING]
+    graspable = [found for found in objects.detections if is_safe(found) and fits(found)]
     if graspable:
         found = min(graspable, key=distance)
         print(f"grasp {found.id} ({found.results[0].hypothesis.class_id}) at {distance(found):.2f} m", flush=True)

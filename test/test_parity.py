@@ -2,6 +2,7 @@
 
 import array
 import numbers
+from concurrent.futures import Future
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,7 @@ from cortex_vision_ros.messages.topics import TOPICS
 from cortex_vision_ros.nodes.subscriptions import ros_type
 from cortex_vision_ros.parameter_files import NODES
 from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.recognition import stage as categorisation
 from cortex_vision_ros.replay.job import Job, replay
 from cortex_vision_ros.simulation import Solid, head_pose
 
@@ -45,12 +47,32 @@ def moment(number, stamp):
 RECORDING = {START + number * PERIOD: moment(number, START + number * PERIOD) for number in range(CUT + 2)}
 
 
+class AnswersAFrameLate(Future):
+    """Live, a careful look runs beside the frames, and in lock step its answer comes with the next one."""
+
+    def __init__(self, _background, work):
+        super().__init__()
+        self.set_result(work())
+        self._answers = iter([False])
+
+    def done(self):
+        return next(self._answers, True)
+
+
+def finish_looking(robot):
+    for _ in range(2):  # the first report may be older than the frame
+        robot.values["categorisation"] = {}
+        robot.wait(lambda: robot.values["categorisation"].get("careful looks waiting") == "0")
+
+
 @pytest.fixture(scope="module")
 def replayed(ros, tmp_path_factory):
     """By stamp and topic."""
     folder = tmp_path_factory.mktemp("parity")
     bag = write_bag(folder / "in", [entry for entries in RECORDING.values() for entry in entries])
-    replay(Job(bag, folder / "out", Parameters().changed(VALUES), topics=list(TOPICS), video=False))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(categorisation, "started", AnswersAFrameLate)
+        replay(Job(bag, folder / "out", Parameters().changed(VALUES), topics=list(TOPICS), video=False))
     messages = {stamp: {} for stamp in RECORDING}
     with AnyReader([folder / "out/bag"]) as reader:
         for connection, stamp, data in reader.messages():
@@ -122,6 +144,8 @@ def test_every_topic_agrees(ros, replayed, composed):
             for topic, offline in replayed[stamp].items():
                 assert_same(topic, live[topic], offline, ids)
             assert_same_overlay(live, replayed[stamp])
+            if not all(found.results[0].hypothesis.score for found in live["objects"].detections):
+                finish_looking(robot)
         for stamp in RECORDING:
             assert {topic for topic in TOPICS if robot.at(topic, stamp)} == set(replayed[stamp])
     assert len(set(ids.values())) == len(ids) > 2
@@ -132,4 +156,5 @@ def test_the_recording_tries_what_it_is_meant_to(replayed):
     assert ["shapes" in heard for heard in turning] == [True, False, False] * 3
     assert all(len(heard["objects"].detections) == 2 for heard in turning)  # neither the arm nor the can in the hand
     assert all(heard["target"].detections for heard in turning)
+    assert all(found.results[0].hypothesis.score for found in turning[-1]["objects"].detections)
     assert "scene_change" in replayed[START + CUT * PERIOD]

@@ -68,13 +68,19 @@ def _over_dds(frame: Frame) -> dict[str, bytes]:
         while time.monotonic() < deadline:
             player.publish(replace(frame, stamp=time.time_ns()))
             ros.spin(0.1)
-            if len(heard) == len(SHOWN):
+            if len(heard) == len(SHOWN) and _is_named(heard["objects"]):
                 deadline = min(deadline, time.monotonic() + SETTLING)
     if len(heard) < len(SHOWN):
         raise InputError(
             f"nothing came on {', '.join(set(SHOWN) - set(heard))} in {PATIENCE} s: see the nodes' messages above"
         )
     return heard
+
+
+def _is_named(objects: bytes) -> bool:
+    """A score of 0 means that the careful look is still to come."""
+    detections = deserialise(TOPICS["objects"].kind, objects).detections
+    return all(found.results[0].hypothesis.score > 0 for found in detections)
 
 
 def _in_this_process(frame: Frame) -> dict[str, bytes]:

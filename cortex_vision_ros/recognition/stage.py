@@ -171,9 +171,9 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
             return Status(fault=fault, stands=True)
         if self._recognisers.value is None or (self._looks_carefully and lexicon is None):
             return Status(note="loading the networks; objects are `unknown` until then", stands=True)
-        if lexicon and lexicon.handicap:
-            return Status(warning=lexicon.handicap, stands=True)
-        return Status()
+        jobs = [belief.careful.pending for belief in self._beliefs.values()]
+        facts = {"careful looks waiting": str(sum(not job.done() for job in jobs if job))}
+        return Status(warning=lexicon.handicap if lexicon else "", facts=facts, stands=True)
 
     @property
     def _looks_carefully(self) -> bool:
@@ -234,7 +234,8 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
             view = object_view(frame.left, depth, found, thing)
             job = started(self._background, partial(lexicon.look, view, looks[thing].sighting))
             looks[thing].ask(job, thing, frame.left, now)
-            looks[thing].collect()
+            if self._background is None:
+                looks[thing].collect()
 
     def _look_quickly(
         self, recognisers: Recognisers, in_order: list[ProtoObject], frame: Frame, depth: Array, found: Segregation
