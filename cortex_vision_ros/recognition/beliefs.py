@@ -64,10 +64,11 @@ class CarefulLooks:
     pending: Future[Sighting] | None = None
     sighting: Sighting | None = None
 
-    def is_due(self, found: ProtoObject, image: Array, now: float) -> bool:
-        if self.pending:
+    def has_changed(self, found: ProtoObject, image: Array, now: float) -> bool:
+        """Whether it has had its first look, and is now worth another."""
+        if self.pending or self.sighting is None:
             return False
-        if self.sighting is None or self.thumbnail is None:
+        if self.thumbnail is None:
             return True
         if now - self.asked < _doubled(FIRST_CAREFUL_WAIT, self.count, LONGEST_CAREFUL_WAIT):
             return False

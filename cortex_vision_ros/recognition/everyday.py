@@ -11,10 +11,15 @@ class Meaning(NamedTuple):
     kinds: str = ""  # with commas between them
 
     def misfit(self, length: float | None) -> float:
-        """The logarithm of the ratio by which a length in metres is outside the range; 0 within it, or if unknown."""
+        """The logarithm of the ratio by which a length in metres is outside the range; 0 within it, or if unknown.
+
+        Too small counts for less than too large, since only a part may be seen.
+        """
         if not length or length < 0:
             return 0.0
-        return max(math.log(self.least_cm / 100 / length), math.log(length * 100 / self.greatest_cm), 0.0)
+        too_small = math.log(self.least_cm / 100 / length)
+        too_large = math.log(length * 100 / self.greatest_cm)
+        return max(too_small / 2, too_large, 0.0)
 
 
 MEANINGS = {

@@ -227,9 +227,9 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
             careful.collect()
         new = [thing for thing, careful in looks.items() if not (careful.sighting or careful.pending)]
         chosen = new[: self._first_looks(len(looks))]
-        if not new and self._settings.looks and self._second_looks.is_due(now, SECOND_LOOKS_HZ):
+        if self._settings.looks and self._second_looks.is_due(now, SECOND_LOOKS_HZ):
             self._second_looks.done(now)
-            chosen = [thing for thing, careful in looks.items() if careful.is_due(thing, frame.left, now)][:1]
+            chosen += [thing for thing, careful in looks.items() if careful.has_changed(thing, frame.left, now)][:1]
         for thing in chosen:
             view = object_view(frame.left, depth, found, thing)
             job = started(self._background, partial(lexicon.look, view, looks[thing].sighting))
