@@ -9,7 +9,6 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros import Pipeline, Recogniser, StereoRig, drawing, estimate_disparity
-from cortex_vision_ros.drawing import ViewerSettings
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
 from cortex_vision_ros.stereo.disparity import MODELS
@@ -20,7 +19,7 @@ THINGS = {
     "cereal": Solid("box", (0.82, 0.17, 0.1), (0.06, 0.15, 0.2), (40, 60, 200), (0, 0, 0.4), 0.2, (90, 210, 240)),
     "tin": Solid("cylinder", (0.74, -0.06, 0.06), (0.08, 0.08, 0.12), (190, 110, 30), print_colour=(230, 225, 215)),
     "ball": Solid("ball", (0.56, 0.11, 0.04), (0.08, 0.08, 0.08), (30, 140, 250)),
-    "brick": Solid("box", (0.55, -0.1, 0.02), (0.06, 0.11, 0.04), (60, 170, 60), (0, 0, -0.5)),
+    "brick": Solid("box", (0.55, -0.1, 0.02), (0.06, 0.11, 0.04), (60, 170, 60), (0, 0, 1.2)),
     "untaught": Solid("cylinder", (0.78, -0.25, 0.045), (0.05, 0.05, 0.09), (150, 50, 130)),
 }
 SIGNS = [
@@ -38,22 +37,25 @@ def save(name: str, picture: np.ndarray, width: int = 1440) -> None:
     cv2.imwrite(str(PICTURES / f"{name}.jpg"), small, [cv2.IMWRITE_JPEG_QUALITY, 85])
 
 
-def watched(solids: list[Solid], pose: np.ndarray, recogniser: Recogniser) -> Percept:
+def watched(solids: list[Solid], pose: np.ndarray, recogniser: Recogniser, look_for: str = "") -> Percept:
     left, right, _, _ = photograph([TABLE, WALL, *solids], RIG, pose)
-    pipeline = Pipeline(RIG, recogniser)
-    return [pipeline.process(left, right) for _ in range(12)][-1]
+    pipeline = Pipeline(RIG, recogniser, parameters={"viewer.shapes": False, "look_for": look_for})
+    for _ in range(12):
+        percept = pipeline.process(left, right, pose=pose)
+    return pipeline.drawn(percept)
 
 
 def overview() -> None:
     """Four of the things are taught, from other viewpoints."""
-    recogniser, solids = Recogniser("deep", vocabulary=False), list(THINGS.values())
+    recogniser = Recogniser("deep", vocabulary=False)
+    solids = list(THINGS.values())
     for height, pan in ((0.36, 0.05), (0.55, -0.05)):
         left, _, _, labels = photograph([TABLE, WALL, *solids], RIG, head_pose(height, 0.55, pan))
         for label, name in enumerate(list(THINGS)[:-1], 3):
             recogniser.teach(name, [left], [labels == label])
-    percept = watched(solids, head_pose(tilt=0.55), recogniser)
+    percept = watched(solids, head_pose(tilt=0.55), recogniser, look_for="brick")
     panels = {
-        "overlay": drawing.overlay(percept, ViewerSettings(shapes=False)),
+        "overlay": percept.picture,
         "depth": drawing.depth_picture(percept.depth),
         "saliency": drawing.saliency_picture(percept.frame.left, percept.saliency),
     }
@@ -72,7 +74,8 @@ def depth_models() -> None:
 
 def attention() -> None:
     percept = watched(SIGNS, head_pose(0.25, 0.2), Recogniser("deep"))
-    shapes, scan_path = percept.frame.left.copy(), percept.frame.left.copy()
+    shapes = percept.frame.left.copy()
+    scan_path = percept.frame.left.copy()
     drawing.draw_shapes(shapes, percept.shapes)
     for shape in percept.shapes:
         drawing.write(shapes, shape.kind, *np.rint(shape.outline().min(axis=0)).astype(int).tolist())

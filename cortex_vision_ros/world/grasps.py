@@ -32,14 +32,17 @@ class Grasp:
     pose: Array  # 4x4 in the world. The origin is between the fingertips, z is the approach, and they close along x
     opening: float  # metres, on the way in
     score: float  # 0 to 1. It ranks grasps, and is no probability
-    finger_length: float
+    gripper: WorldSettings
 
     def outline(self) -> Array:
-        """7x3 in the world: a line from one fingertip, by the wrist, to the other. It is for drawing."""
+        """Nx3 in the world: a closed line round the open hand's inner faces, with a stalk for the wrist."""
         half = self.opening / 2
-        back = -self.finger_length
-        corners = [(-half, 0), (-half, back), (0, back), (0, 1.5 * back), (0, back), (half, back), (half, 0)]
-        return moved(self.pose, np.array([(x, 0, z) for x, z in corners]))
+        side = self.gripper.finger_width / 2
+        back = -self.gripper.finger_length
+        near = [(-half, side, 0), (-half, side, back), (half, side, back), (half, side, 0)]
+        far = [(x, -y, z) for x, y, z in reversed(near)]
+        wrist = [(0, side, back), (0, 0, 1.6 * back), (0, -side, back)]
+        return moved(self.pose, np.array([*near, *far, *near[:2], *wrist]))
 
 
 def plan_grasps(around: Surroundings, target: ProtoObject, gripper: WorldSettings) -> list[Grasp]:
@@ -70,7 +73,7 @@ def plan_grasps(around: Surroundings, target: ProtoObject, gripper: WorldSetting
             break
         place = places[index]
         pose = around.sight.pose @ box_pose @ _pose(place)
-        grasp = Grasp(target.track_id, pose, float(place["opening"]), float(scores[index]), gripper.finger_length)
+        grasp = Grasp(target.track_id, pose, float(place["opening"]), float(scores[index]), gripper)
         if all(_differ(grasp, other) for other in grasps) and is_clear(place):
             grasps.append(grasp)
     return grasps
