@@ -73,15 +73,12 @@ class Pipeline:
         self._stages = {step.writes: step.make(Services()) for step in STEPS}
         self._last: Percept | None = None
         self._configure(self._setup)
-        status = self._stages["categorised"].status()
-        if status.fault:
-            warnings.warn(f"every object will be `unknown`: {status.fault}", stacklevel=3)
-        elif status.warning:
-            warnings.warn(status.warning, stacklevel=3)
+        self._warn_of_missing_networks()
 
     def look_for(self, name: str) -> None:
         """Search for a shape, a colour, a category or any short phrase. An empty name ends the search."""
         self._configure(replace(self._setup, parameters=self.parameters.changed({"attention": {"look_for": name}})))
+        self._warn_of_missing_networks()
 
     def process(
         self,
@@ -149,6 +146,13 @@ class Pipeline:
         for step in STEPS:
             step.configure(self._stages[step.writes], setup)
         self._setup = setup
+
+    def _warn_of_missing_networks(self) -> None:
+        status = self._stages["categorised"].status()
+        if status.fault:
+            warnings.warn(f"every object will be `unknown`: {status.fault}", stacklevel=4)
+        elif status.warning:
+            warnings.warn(status.warning, stacklevel=4)
 
     def _nanoseconds(self, stamp: float | None) -> int:
         if stamp is None:

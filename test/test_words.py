@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import runpy
 import subprocess
 import sys
 import threading
@@ -21,9 +22,13 @@ from cortex_vision_ros.attention.search import parse_query
 from cortex_vision_ros.attention.stage import AttentionInputs, AttentionSettings, AttentionStage
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.retina import Frame
+from cortex_vision_ros.messages.topics import TOPICS
+from cortex_vision_ros.nodes.subscriptions import ros_type
 from cortex_vision_ros.recognition import careful, siglip
+from cortex_vision_ros.recognition.beliefs import Belief, CarefulLooks
 from cortex_vision_ros.recognition.colours import colour_shares, colours_in
 from cortex_vision_ros.recognition.gallery import Catalogue
+from cortex_vision_ros.recognition.lexicon import Sighting
 from cortex_vision_ros.recognition.networks import NETWORKS
 from cortex_vision_ros.recognition.stage import CategorisationInputs, CategorisationStage, CategorySettings
 from cortex_vision_ros.recognition.views import View
@@ -161,7 +166,9 @@ def test_the_target_is_silent_until_all_is_judged_by_this_phrase_and_then_best_f
             ProtoObject(**vars(thing) | {"answer": answer})
             for thing, answer in zip(percept.objects, answers, strict=True)
         ]
-        inputs = AttentionInputs(percept.frame, percept.glance, percept.measured, None, None, percept.found, judged)
+        inputs = AttentionInputs(
+            percept.frame, percept.glance, percept.measured, None, None, percept.found, judged, None
+        )
         found = attention.step(inputs).targets
         return None if found is None else [(target.label, *target.ranking[0]) for target in found]
 
@@ -231,11 +238,43 @@ def test_colours_are_counted_on_the_object_alone_and_not_from_a_grey_camera():
     assert colour_shares(View(np.full_like(image, 90), mask)) == {}
 
 
-def test_eight_bits_see_what_floats_do(monkeypatch):
-    quantised = careful.load_eye().see(View(picture("cup")))
-    monkeypatch.setattr(siglip, "_Linear", siglip._exact_linear)
-    exact = siglip.ImageTower(weights_file(SIGLIP))(View(picture("cup")).alone(siglip.SIDE))
-    assert 0.98 < quantised @ exact < 0.99999
+@pytest.fixture(scope="module")
+def exact_cup():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(siglip, "ENGINE", "none that torch has")
+        return siglip.ImageTower(weights_file(SIGLIP))(View(picture("cup")).alone(siglip.SIDE))
+
+
+def test_eight_bits_see_what_floats_do(exact_cup):
+    assert 0.98 < careful.load_eye().see(View(picture("cup"))) @ exact_cup < 0.99999
+
+
+def test_so_do_the_kernels_for_arm(exact_cup, monkeypatch):
+    monkeypatch.setattr(siglip, "ENGINE", "qnnpack")
+    tower = siglip.ImageTower(weights_file(SIGLIP))
+    assert 0.98 < tower(View(picture("cup")).alone(siglip.SIDE)) @ exact_cup < 0.99999
+
+
+def test_what_may_well_be_a_hand_is_called_one_whatever_the_threshold():
+    def first(**words):
+        belief = Belief(0, careful=CarefulLooks(sighting=Sighting(words, words)))
+        return belief.ranking((), 0.9, with_its_words=True, is_settled=True)[0]
+
+    assert first(box=0.6, hand=0.25, person=0.125) == ("hand", 0.25)
+    assert first(box=0.75, hand=0.25) == ("unknown", 0.25)
+
+
+def test_the_example_offers_no_hand_and_nothing_that_is_still_to_be_looked_at(ros, capsys):
+    message = ros_type(TOPICS["objects"].kind)()
+    for track, (name, score) in enumerate([("hand", 0.9), ("person", 0.9), ("unknown", 0.0), ("unknown", 0.7)], 1):
+        result = ros_type("vision_msgs/msg/ObjectHypothesisWithPose")()
+        result.hypothesis.class_id = name
+        result.hypothesis.score = score
+        found = ros_type("vision_msgs/msg/Detection3D")(id=str(track), results=[result])
+        found.bbox.center.position.z = float(track)
+        message.detections.append(found)
+    runpy.run_path(Path(__file__).parents[1] / "examples/nearest_object.py")["choose"](message)
+    assert capsys.readouterr().out == "grasp 4 (unknown) at 4.00 m\n"
 
 
 def test_without_the_careful_weights_the_fast_networks_answer_and_say_so(tmp_path):

@@ -11,7 +11,7 @@ import numpy as np
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.recognition.lexicon import Sighting
 from cortex_vision_ros.recognition.recogniser import ranked, with_words
-from cortex_vision_ros.segregation.objects import UNKNOWN, ProtoObject, Ranking
+from cortex_vision_ros.segregation.objects import PEOPLE, UNKNOWN, ProtoObject, Ranking
 
 FIRST_WAIT = 1.0  # seconds between quick looks at one object, which double
 LONGEST_WAIT = 8.0
@@ -24,6 +24,7 @@ THUMBNAIL = (4, 4)
 MOST_LOOKS_AVERAGED = 4
 HYPOTHESES = 3
 FAINTEST = 0.02
+PERSON_SUSPECTED = 1 / 3  # the chance from which it is called one, whatever else it may be and whatever the threshold
 
 
 @dataclass
@@ -108,10 +109,12 @@ class Belief:
         sighting = self.careful.sighting
         probabilities = with_words(taught, sighting.words) if sighting and with_its_words and is_settled else taught
         likely = {name: chance for name, chance in probabilities.items() if chance > FAINTEST}
-        ranking = ranked(likely, expected)[:HYPOTHESES]
+        ranking = ranked(likely, expected)
+        if sum(likely.get(name, 0) for name in PEOPLE) >= PERSON_SUSPECTED:
+            return tuple(sorted(ranking, key=lambda hypothesis: hypothesis[0] not in PEOPLE))[:HYPOTHESES]
         best = ranking[0][1] if ranking else 0.0
         if ranking and best >= threshold:
-            return ranking
+            return ranking[:HYPOTHESES]
         return ((UNKNOWN, 1 - best if is_settled else 0.0),)
 
 

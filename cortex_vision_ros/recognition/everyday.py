@@ -121,7 +121,7 @@ MEANINGS = {
     "phone": Meaning(10, 18, "smartphone"),
     "pillow": Meaning(30, 80),
     "pineapple": Meaning(15, 38),
-    "pitcher": Meaning(15, 36, "jug"),
+    "pitcher": Meaning(15, 36, "jug, water pitcher, plastic jug"),
     "pizza": Meaning(15, 42),
     "plant": Meaning(10, 180, "potted plant, flowers"),
     "plate": Meaning(15, 45),
@@ -164,9 +164,9 @@ MEANINGS = {
 WORDS = sorted(MEANINGS)
 OF_PEOPLE = re.compile(r"\b(person|people|human|m[ae]n|wom[ae]n|child|children|boy|girl|someone|hand|arm|face)s?\b")
 
-# Containers and playthings far outnumber the rest on a table or a shelf, and come in more guises than can be listed.
+# Containers, playthings and a few fruits far outnumber the rest on a table or a shelf.
 COMMONEST = frozenset(
-    "apple bag ball banana block book bottle bowl box can cup hand jar orange packet pen person toy".split()  # noqa: SIM905
+    "apple bag ball banana block book bottle bowl box can cup hand jar lemon orange packet pen person toy".split()  # noqa: SIM905
 )
 
 # What a poor view, or a piece of the room, looks like. These take their share of the probability, and give no name.

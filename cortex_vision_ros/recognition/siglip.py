@@ -3,6 +3,7 @@
 Importing this module imports torch.
 """
 
+import platform
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,6 +24,7 @@ HEADS = 12
 SIDE = 224  # pixels
 PATCH = 16
 NORM_EPSILON = 1e-6
+ENGINE = "fbgemm" if platform.machine() in ("x86_64", "AMD64") else "qnnpack"
 TINY = 1e-12
 PHRASES_AT_ONCE = 4  # more only takes memory
 WORTH_QUANTISING = 8  # phrases; fewer are read sooner than the weights are packed
@@ -65,26 +67,46 @@ def _one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
+@contextmanager
+def _packing() -> Iterator[None]:
+    """Packed weights keep their engine, so the caller's choice can come back."""
+    chosen = torch.backends.quantized.engine
+    torch.backends.quantized.engine = ENGINE
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # torch means to move these kernels to another package
+            yield
+    finally:
+        if chosen in torch.backends.quantized.supported_engines:
+            torch.backends.quantized.engine = chosen
+
+
 def _exact_linear(weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
     return partial(linear, weight=weight, bias=bias)
 
 
-class _Linear:
+class _QuantisedLinear:
     """8-bit weights with a scale for each output, times inputs with a scale for each token."""
 
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
         self._bias = bias
+        self._seven_bit_inputs = ENGINE == "fbgemm"  # AVX2's sums of products would overflow with 8
         scales = weight.abs().amax(1).clamp_min(TINY) / 127
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # torch means to move these kernels to another package
+        with _packing():
             quantised = torch.quantize_per_channel(weight, scales, torch.zeros(len(scales)).long(), 0, torch.qint8)
-        self._packed = torch.ops.quantized.linear_prepack(quantised, None)
+            self._packed = torch.ops.quantized.linear_prepack(quantised, None)
 
     def __call__(self, x: Tensor) -> Tensor:
         peaks = torch.maximum(x.amax(-1, keepdim=True), -x.amin(-1, keepdim=True)).clamp_min(TINY)
-        # Inputs keep to 7 bits, since AVX2's sums of products would overflow with 8.
-        product = torch.ops.quantized.linear_dynamic(x / peaks, self._packed, True)
+        product = torch.ops.quantized.linear_dynamic(x / peaks, self._packed, self._seven_bit_inputs)
         return torch.addcmul(self._bias, product, peaks, out=product)
+
+
+def _quick_linear(weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
+    """In 8 bits, where this torch has the kernels for this processor."""
+    if ENGINE in torch.backends.quantized.supported_engines and hasattr(torch.ops.quantized, "linear_dynamic"):
+        return _QuantisedLinear(weight, bias)
+    return _exact_linear(weight, bias)
 
 
 class _LevelledLinear:
@@ -100,7 +122,7 @@ class _LevelledLinear:
         loudness = (spread + spread.mean()).sqrt()
         self._gain = 1 / loudness
         self._offset = -mean / loudness
-        self._linear = _Linear(weight * loudness, bias + weight @ mean)
+        self._linear = _quick_linear(weight * loudness, bias + weight @ mean)
 
     def __call__(self, x: Tensor) -> Tensor:
         return self._linear(torch.addcmul(self._offset, x, self._gain))
@@ -149,17 +171,17 @@ class ImageTower:
             self._layers = []
             sample = self._tokens(_test_card())
             for index in range(LAYERS):
-                self._layers.append(_Layer(read, index, _Linear, sample))
+                self._layers.append(_Layer(read, index, _quick_linear, sample))
                 sample = self._layers[-1](sample)
             self._last_norm = _pair(read, "post_layernorm")
             weight = read("head.attention.in_proj_weight")
             bias = read("head.attention.in_proj_bias")
             self._probe = linear(read("head.probe"), weight[:WIDTH], bias[:WIDTH])
-            self._project = _Linear(weight[WIDTH:], bias[WIDTH:])
-            self._merge = _Linear(*_pair(read, "head.attention.out_proj"))
+            self._project = _quick_linear(weight[WIDTH:], bias[WIDTH:])
+            self._merge = _quick_linear(*_pair(read, "head.attention.out_proj"))
             self._head_norm = _pair(read, "head.layernorm")
-            self._widen = _Linear(*_pair(read, "head.mlp.fc1"))
-            self._narrow = _Linear(*_pair(read, "head.mlp.fc2"))
+            self._widen = _quick_linear(*_pair(read, "head.mlp.fc1"))
+            self._narrow = _quick_linear(*_pair(read, "head.mlp.fc2"))
 
     def __call__(self, picture: Array) -> Array:
         """The float32 unit vector of a 224x224x3 uint8 BGR picture."""
@@ -196,7 +218,7 @@ def text_vectors(path: str, tokens: list[list[int]]) -> Array:
             x = torch.stack([torch.cat([table[token : token + 1] for token in row]) for row in tokens])
         x += read("embeddings.position_embedding.weight")
         for index in range(LAYERS):
-            layer = _Layer(read, index, _Linear if len(tokens) >= WORTH_QUANTISING else _exact_linear)
+            layer = _Layer(read, index, _quick_linear if len(tokens) >= WORTH_QUANTISING else _exact_linear)
             for batch in x.split(PHRASES_AT_ONCE):
                 batch.copy_(layer(batch))
             del layer

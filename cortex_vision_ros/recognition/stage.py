@@ -7,11 +7,13 @@ answers phrases.
 import math
 from collections.abc import Iterator
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 from cortex_vision_ros.attention.search import Query, parse_query
 from cortex_vision_ros.attention.stage import Attended
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array, colour
 from cortex_vision_ros.base.settings import Settings, setting
 from cortex_vision_ros.base.stage import Pace, Stage, Status
@@ -54,21 +56,23 @@ class CategorySettings(Settings):
 
 def category_names(settings: CategorySettings, catalogue: Catalogue, recogniser: Recogniser | None) -> list[str]:
     """Every name that an object can be given. A `recogniser` stands in for the gallery's objects and the words."""
-    people = [name for name, thing in catalogue.things.items() if thing.kind == "face"]
-    if recogniser:
-        names = recogniser.taught_names
-    else:
-        names = [name for name, thing in catalogue.things.items() if thing.kind == "object"]
+    names = _taught_names(catalogue, recogniser)
     words = _words_of(settings, recogniser)
     if words is not None:
         names += names_for(words)
-    return list(dict.fromkeys(names + people))
+    return list(dict.fromkeys(names))
+
+
+def _taught_names(catalogue: Catalogue, recogniser: Recogniser | None) -> list[str]:
+    objects = [name for name, thing in catalogue.things.items() if thing.kind == "object"]
+    people = [name for name, thing in catalogue.things.items() if thing.kind == "face"]
+    return (recogniser.taught_names if recogniser else objects) + people
 
 
 def _words_of(settings: CategorySettings, recogniser: Recogniser | None) -> tuple[str, ...] | None:
     """The user's own, none of them for the built-in ones, or None if only what was taught is named."""
-    if settings.words.strip():
-        return listed_words(settings.words)
+    if own_words := listed_words(settings.words):
+        return own_words
     if recogniser:
         return recogniser.words if recogniser.vocabulary else None
     return () if settings.vocabulary else None
@@ -118,6 +122,7 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         self._recognisers: Loaded[Recognisers] = Loaded(background, self._forget_quick_looks)
         self._lexicon: Loaded[Lexicon] = Loaded(background, self._forget_careful_looks)
         self._phrase: Loaded[Phrase] = Loaded(background)
+        self._query: Query | None = None
         self._second_looks = Pace()
         self._time = -math.inf
 
@@ -129,12 +134,13 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         recogniser: Recogniser | None,
         look_for: str,
     ) -> None:
-        query = parse_query(look_for, category_names(settings, catalogue, recogniser))
+        with suppress(InputError):  # attention refuses it, and keeps its last search too
+            query = parse_query(look_for, category_names(settings, catalogue, recogniser))
+            self._query = query if query and query.is_semantic else None
         words = _words_of(settings, recogniser)
         self._settings = settings
         self._has_words = words is not None
-        self._query = query if query and query.is_semantic else None
-        taught = [*catalogue.things, *(recogniser.taught_names if recogniser else [])]
+        taught = _taught_names(catalogue, recogniser)
         self._sought_phrase = self._query.name if self._query and self._query.name not in taught else ""
         lesson = partial(_learn, settings, gallery, recogniser)
         self._recognisers.want((settings.recogniser, settings.face_classifier, catalogue), lesson)
