@@ -17,7 +17,7 @@ def distance(found: Detection3D) -> float:
 
 
 def is_safe(found: Detection3D) -> bool:
-    """A score of 0 means that it has not been looked at yet, so it may still prove to be a hand."""
+    """A score of 0 means that it has not been looked at, and may prove to be a hand. Keep `vocabulary` on."""
     hypotheses = [result.hypothesis for result in found.results]
     return hypotheses[0].score > 0 and not any(hypothesis.class_id in PEOPLE for hypothesis in hypotheses)
 
