@@ -73,11 +73,16 @@ def _draw_object(canvas: Array, found: ProtoObject, labels: Array, rig: StereoRi
     if area.size and found.label:
         tinted = cv2.add(cv2.convertScaleAbs(area, alpha=1 - TINT), (*(TINT * channel for channel in paint), 0))
         cv2.copyTo(tinted, (labels[found.region] == found.label).view(np.uint8), area)
-    if rig is None:
-        return
-    corners = rig.pixel_of(found.center + (CORNERS * found.size) @ found.axes.T)
-    if (corners[:, 2] > 0.01).all():
-        cv2.polylines(canvas, list(np.rint(corners[EDGES, :2]).astype(np.int32)), False, paint, 1, cv2.LINE_AA)
+    cv2.polylines(canvas, list(box_edges(found, rig)), False, paint, 1, cv2.LINE_AA)
+
+
+def box_edges(found: ProtoObject, rig: StereoRig | None) -> Array:
+    """Nx2x2 int32 pixels: the ends of its box's twelve edges, or of none if it reaches behind the camera."""
+    if rig is not None:
+        corners = rig.pixel_of(found.center + (CORNERS * found.size) @ found.axes.T)
+        if (corners[:, 2] > 0.01).all():
+            return np.rint(corners[EDGES, :2]).astype(np.int32)
+    return np.empty((0, 2, 2), np.int32)
 
 
 def _draw_target(canvas: Array, percept: Percept) -> None:
@@ -131,10 +136,14 @@ def depth_picture(depth: Array) -> Array:
     return picture
 
 
+def saliency_heat(saliency: Array) -> Array:
+    """Of HxW saliency, 0 to 1."""
+    return cv2.applyColorMap((255 * np.sqrt(saliency)).astype(np.uint8), cv2.COLORMAP_INFERNO)
+
+
 def saliency_picture(image: Array, saliency: Array) -> Array:
     """HxW saliency, 0 to 1, over its image."""
-    heat = cv2.applyColorMap((255 * np.sqrt(saliency)).astype(np.uint8), cv2.COLORMAP_INFERNO)
-    return cv2.addWeighted(colour(image), 0.3, heat, 0.8, 0)
+    return cv2.addWeighted(colour(image), 0.3, saliency_heat(saliency), 0.8, 0)
 
 
 def side_by_side(pictures: dict[str, Array]) -> Array:

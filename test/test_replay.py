@@ -2,7 +2,6 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -18,9 +17,7 @@ from test_calibration import FORMATS, LEFT_P, RIGHT_P, save, words
 
 from cortex_vision_ros.cli.main import main
 from cortex_vision_ros.messages.types import TF, header, serialise, xyz
-from cortex_vision_ros.recognition.gallery import Gallery
-from cortex_vision_ros.recognition.views import View
-from cortex_vision_ros.replay import destination, report
+from cortex_vision_ros.replay import destination
 from cortex_vision_ros.replay.summary import read_summary
 
 COMMAND = [sys.executable, "-m", "cortex_vision_ros.cli"]
@@ -208,42 +205,6 @@ def test_doctor_gives_the_command_or_what_to_mend(bag, tmp_path, capsys):
     )
     assert main(["doctor", str(write_bag(tmp_path / "late", table_entries(4, skew=40 * 10**6)))]) == 1
     assert "Mend: the stamps are 40 ms apart" in capsys.readouterr().out
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
-def test_the_report_scrubs_in_a_browser_and_names_stay_text(bag, tmp_path, monkeypatch):
-    from playwright.sync_api import sync_playwright
-
-    name = "</script><img src=x onerror=document.title='x'>"
-    Gallery(tmp_path / "gallery.db").teach(name, [View.checked(table()[0], table()[3] == 1)])
-    monkeypatch.setattr(report, "MOST_FRAMES", 4)
-    assert replay(bag, tmp_path / "out", "--gallery", tmp_path / "gallery.db") == 0
-    with sync_playwright() as playwright:
-        flags = [
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--disable-sync",
-            "--disable-quic",
-            "--no-first-run",
-        ]
-        page, troubles = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page(), []
-        page.on("pageerror", troubles.append)
-        page.on(
-            "request",
-            lambda request: (
-                request.url.startswith("data:") or request.url.endswith("report.html") or troubles.append(request.url)
-            ),
-        )
-        page.goto((tmp_path / "out/report.html").as_uri())
-        first = page.get_attribute("#overlay", "src")
-        page.press("#scrub", "End")
-        assert page.inner_text("#where") == "frame 7 of 8, 0.60 s" and page.get_attribute("#overlay", "src") != first
-        assert (
-            name in page.inner_text("#objects")
-            and name in page.inner_text("#tracks")
-            and "disparity" in page.inner_text("#times")
-        )
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [320] * 4 and not troubles
 
 
 def test_a_batch_survives_a_bad_bag_and_a_lost_worker_and_skips_what_is_done(bag, tmp_path):

@@ -66,7 +66,7 @@ def run(options: Namespace) -> None:
 
 
 def _frames(recording: Recording, selection: Selection) -> Iterator[tuple[Moment, Frame]]:
-    return readable_frames(selected(recording, selection, SegregatorSettings()), _tell)
+    return readable_frames(selected(recording, selection, SegregatorSettings()), lambda _, trouble: _tell(trouble))
 
 
 def _tell(trouble: str) -> None:

@@ -197,7 +197,8 @@ def _replay(
     with opened(source, parameters.retina, selection.rate) as recording:
         pipeline = Pipeline(None, parameters=replace(parameters, retina=recording.settings), gallery=gallery)
         first_stamp = None
-        for moment, frame in readable_frames(selected(recording, selection, parameters.segregation), print):
+        moments = selected(recording, selection, parameters.segregation)
+        for moment, frame in readable_frames(moments, lambda _, trouble: print(trouble)):
             percept = pipeline.perceive(frame, moment.body(frame))
             if first_stamp is None:
                 first_stamp = moment.stamp

@@ -18,7 +18,7 @@ from mcap.stream_reader import StreamReader
 from cortex_vision_ros.base.files import read_text
 from cortex_vision_ros.messages.robot import TF_TOPICS
 from cortex_vision_ros.parameter_files import NAMESPACE
-from cortex_vision_ros.replay.report import DATA_MARK, TEMPLATE
+from cortex_vision_ros.replay.report.page import DATA_MARK, template
 from cortex_vision_ros.replay.salvage import LARGEST_RECORD
 from cortex_vision_ros.replay.summary import Seal, Summary
 
@@ -105,10 +105,8 @@ class Authorship:
             return False
         page = path.read_bytes()
         (data,) = REPORT_DATA.findall(page)
-        template = page.replace(data, DATA_MARK.encode())
-        is_our_page = (
-            template == TEMPLATE.read_bytes() or hashlib.sha256(template).hexdigest() == FIRST_RELEASES_TEMPLATE
-        )
+        bare = page.replace(data, DATA_MARK.encode())
+        is_our_page = bare == template().encode() or hashlib.sha256(bare).hexdigest() == FIRST_RELEASES_TEMPLATE
         return is_our_page and json.loads(data)["count"] == self._frame_count
 
     def _is_our_video(self, path: Path) -> bool:

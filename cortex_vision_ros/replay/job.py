@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections import Counter, deque
+import warnings
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -23,13 +24,13 @@ from cortex_vision_ros.replay import destination
 from cortex_vision_ros.replay.authorship import BAG, DETECTIONS, REPORT, VIDEO
 from cortex_vision_ros.replay.fingerprint import fingerprint
 from cortex_vision_ros.replay.opening import opened
-from cortex_vision_ros.replay.recording import Moment, Recording, Selection, Transforms, selected
-from cortex_vision_ros.replay.report import Report
+from cortex_vision_ros.replay.recording import Moment, Place, Recording, Selection, Transforms, selected
+from cortex_vision_ros.replay.report.report import About, Report
 from cortex_vision_ros.replay.summary import Summary
+from cortex_vision_ros.replay.troubles import Severity, Troubles
 from cortex_vision_ros.replay.writers import DEFAULT_TOPICS, BagWriter, VideoWriter, detections_line
 
-WRITES_AHEAD = 4  # frames that may wait to be written
-MOST_CAUSES = 20
+WRITES_AHEAD = 6  # frames and snapshots that may wait to be written
 
 Item = TypeVar("Item")
 Progress = Callable[[int, int], bool]  # told the frames done and expected; answers whether to go on
@@ -47,49 +48,22 @@ class Job:
     overwrite: bool = False
 
 
-class _Troubles:
-    """Counts of frames by what was wrong with them."""
-
-    def __init__(self) -> None:
-        self.dropped = 0
-        self._counts = Counter[str]()
-
-    def note(self, cause: str) -> None:
-        if not cause:
-            return
-        if cause not in self._counts and len(self._counts) >= MOST_CAUSES:
-            cause = "other trouble"
-        self._counts[cause] += 1
-
-    def note_dropped(self, cause: str) -> None:
-        self.dropped += 1
-        self.note(cause)
-
-    def lines(self) -> list[str]:
-        return [
-            f"{count} {'frame' if count == 1 else 'frames'}: {cause}" for cause, count in self._counts.most_common()
-        ]
-
-
 class _Outputs:
     """The files of one replay. They are closed with the stack."""
 
-    def __init__(self, job: Job, expected_frames: int, stack: ExitStack) -> None:
-        self.report = Report(expected_frames)
+    def __init__(self, job: Job, report: Report, stack: ExitStack) -> None:
+        self.report = report
         self.bag = stack.enter_context(closing(BagWriter(job.out / BAG, job.topics)))
         self._detections = stack.enter_context((job.out / DETECTIONS).open("x", encoding="utf-8"))
         self._video = stack.enter_context(closing(VideoWriter(job.out / VIDEO))) if job.video else None
         self._viewer = job.parameters.viewer
-        self._always_draws = job.video or "overlay" in job.topics
+        self._draws = job.video or "overlay" in job.topics
 
     def add(self, percept: Percept, transforms: Transforms) -> None:
-        if self._always_draws or self.report.wants_next():
+        if self._draws:
             percept = replace(percept, picture=overlay(percept, self._viewer))
-        for topic, time, data in transforms:
-            self.bag.add_transforms(topic, time, data)
-        self.bag.add(percept)
+        self.bag.add(percept, transforms)
         self._detections.write(detections_line(percept))
-        self.report.add(percept)
         if self._video and percept.picture is not None:
             self._video.add(percept.frame.stamp, percept.picture)
 
@@ -98,7 +72,7 @@ def replay(job: Job, progress: Progress = lambda done, expected: True) -> Summar
     """Returns the summary, which is also saved. Nothing is written until the input is known to be readable."""
     replaced = destination.files_to_replace(job.out, job.source, job.overwrite)
     made_from = fingerprint(job)  # before reading, so that a bag which grows meanwhile counts as changed
-    troubles = _Troubles()
+    troubles = Troubles()
     with opened(job.source, job.parameters.retina, job.selection.rate) as recording, ExitStack() as stack:
         job = replace(job, parameters=replace(job.parameters, retina=recording.settings))
         moments = selected(recording, job.selection, job.parameters.segregation)
@@ -111,10 +85,10 @@ def replay(job: Job, progress: Progress = lambda done, expected: True) -> Summar
         _check_rig(first_frame, job.parameters)
         expected = _expected_frames(recording, job.selection, [moment.stamp for moment, _ in first_two])
         destination.check_room(job.out, expected, math.prod(first_frame.left.shape[:2]), job.topics, replaced)
-        pipeline = Pipeline(None, parameters=job.parameters, gallery=Gallery(job.gallery))
+        pipeline, handicaps = _pipeline_for(job)
 
         destination.begin(job.out, job.source, replaced)
-        outputs = _Outputs(job, expected, stack)
+        outputs = _Outputs(job, Report(expected, job.parameters, troubles), stack)
         stamp = first_moment.stamp
         latched = latched_messages(stamp, pipeline.categories, job.parameters.categorisation, job.gallery, 0)
         for topic, data in latched.items():
@@ -122,20 +96,29 @@ def replay(job: Job, progress: Progress = lambda done, expected: True) -> Summar
         all_frames = itertools.chain(first_two, frames)
         why_stopped = _process(job, pipeline, all_frames, outputs, troubles, lambda done: progress(done, expected))
 
-        remarks = recording.remarks() + troubles.lines()
+        remarks = recording.remarks()
         if why_stopped:
             remarks.insert(0, why_stopped)
-        is_damaged = bool(recording.losses()) or troubles.dropped > 0
+        is_damaged = bool(recording.losses()) or troubles.count(Severity.DROPPED) > 0
         is_a_part = _narrows(job.selection) and outputs.report.count < recording.count
 
-    outputs.report.write(job.out / REPORT, job.source.absolute().name, remarks)
+    is_complete = not (why_stopped or is_damaged or is_a_part)
+    about = About(
+        title=job.source.absolute().name,
+        selection=job.selection,
+        recorded=recording.count,
+        complete=is_complete,
+        remarks=remarks + handicaps,
+        has_names=bool(pipeline.categories),
+    )
+    outputs.report.write(job.out / REPORT, about)
     summary = Summary(
-        complete=not (why_stopped or is_damaged or is_a_part),
+        complete=is_complete,
         source=str(job.source.absolute()),
         frames=outputs.report.count,
         interrupted=bool(why_stopped),
         damaged=is_damaged,
-        remarks=remarks,
+        remarks=remarks + troubles.lines(),
         fingerprint=made_from,
     )
     destination.finish(job.out, summary)
@@ -143,7 +126,7 @@ def replay(job: Job, progress: Progress = lambda done, expected: True) -> Summar
 
 
 def readable_frames(
-    moments: Iterator[Moment], note: Callable[[str], None]
+    moments: Iterator[Moment], note: Callable[[Place, str], None]
 ) -> Generator[tuple[Moment, Frame], None, None]:
     """Each frame is decoded while the one before it is processed. `note` is told why one was dropped."""
     with ThreadPoolExecutor(1) as reader:
@@ -154,7 +137,7 @@ def readable_frames(
             try:
                 frame = loaded.result()
             except InputError as error:
-                note(f"dropped, since {error}")
+                note(moment.place, f"dropped, since {error}")
                 continue
             yield replace(moment, transforms=transforms), frame
             transforms = []
@@ -167,6 +150,16 @@ def _one_ahead(items: Iterator[Item]) -> Iterator[Item]:
         yield held.pop()
         held.append(item)
     yield from held
+
+
+def _pipeline_for(job: Job) -> tuple[Pipeline, list[str]]:
+    """With what it warned of, such as missing weights. The user hears that at once too."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        pipeline = Pipeline(None, parameters=job.parameters, gallery=Gallery(job.gallery))
+    for warning in caught:
+        warnings.warn(warning.message, stacklevel=3)
+    return pipeline, [str(warning.message) for warning in caught if warning.category is UserWarning]
 
 
 def _check_rig(frame: Frame, parameters: Parameters) -> None:
@@ -191,18 +184,23 @@ def _expected_frames(recording: Recording, selection: Selection, first_stamps: l
     return max(count, len(first_stamps))
 
 
+def _with_grasps(percept: Percept, pipeline: Pipeline) -> Percept:
+    """The pipeline's last percept, with the grasps on its first target."""
+    if not percept.targets or percept.target_hand is not None:
+        return percept
+    return replace(percept, grasps=pipeline.grasps(percept.targets[0].track_id))
+
+
 def _process(
     job: Job,
     pipeline: Pipeline,
     frames: Iterator[tuple[Moment, Frame]],
     outputs: _Outputs,
-    troubles: _Troubles,
+    troubles: Troubles,
     go_on: Callable[[int], bool],
 ) -> str:
     """Why it stopped early, or nothing. Each frame is written while the next is processed."""
     also = {TOPICS[topic].product for topic in job.topics if topic in TOPICS} - {"picture"}  # the writer draws that
-    if job.parameters.attention.look_for:
-        also.add("grasps")
     why_stopped = ""
     transforms: Transforms = []
     writes = deque[Future[None]]()
@@ -212,11 +210,12 @@ def _process(
             try:
                 percept = pipeline.perceive(frame, moment.body(frame), also)
             except InputError as error:
-                troubles.note_dropped(f"dropped, since {error}")
+                troubles.note_dropped(moment.place, f"dropped, since {error}")
             else:
-                troubles.note(percept.blind or percept.warning)
                 writes.append(writer.submit(outputs.add, percept, transforms))
                 transforms = []
+                if snapshot := outputs.report.add(moment.place, percept):
+                    writes.append(writer.submit(snapshot.fill, _with_grasps(percept, pipeline), job.parameters))
             while len(writes) > WRITES_AHEAD:
                 writes.popleft().result()
 

@@ -25,6 +25,16 @@ class Selection(Settings):
 
 
 @dataclass(frozen=True)
+class Place:
+    """Where a chosen frame lies."""
+
+    index: int = 0  # among the chosen frames, from 0
+    number: int = 1  # among all the recording's, from 1
+    elapsed: float = 0.0  # seconds from the recording's first frame
+    stamp: int = 0  # nanoseconds
+
+
+@dataclass(frozen=True)
 class Moment:
     """One frame, to be decoded only if it is wanted."""
 
@@ -32,6 +42,7 @@ class Moment:
     load: Callable[[], Frame]  # raises an InputError if it cannot be read
     body: Callable[[Frame], Body] = lambda _: Body()
     transforms: Transforms = field(default_factory=list)  # recorded since the moment before
+    place: Place = Place()  # once it is selected
 
 
 class Recording(Protocol):
@@ -55,19 +66,20 @@ def selected(recording: Recording, selection: Selection, robot: SegregatorSettin
     first_stamp: int | None = None
     candidates = 0
     carried: Transforms = []
-    for moment in recording.moments(robot):
+    for number, moment in enumerate(recording.moments(robot), 1):
         if first_stamp is None:
             first_stamp = moment.stamp
-        elapsed = max(moment.stamp - first_stamp, 0) / 1e9
+        elapsed = (moment.stamp - first_stamp) / 1e9
         if selection.end and elapsed > selection.end:
             return
-        if elapsed < selection.start:
+        if selection.start and elapsed < selection.start:
             carried += [(topic, time, data) for topic, time, data in moment.transforms if topic.endswith("_static")]
             continue
         carried += moment.transforms
         if stamps is not None and moment.stamp not in stamps:
             continue
         if candidates % selection.stride == 0:
-            yield replace(moment, transforms=carried)
+            place = Place(candidates // selection.stride, number, elapsed, moment.stamp)
+            yield replace(moment, transforms=carried, place=place)
             carried = []
         candidates += 1

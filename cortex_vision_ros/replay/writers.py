@@ -1,6 +1,7 @@
 """What a replay leaves behind: a bag, detections and a video. Each is written as it goes."""
 
 import json
+import struct
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -14,9 +15,10 @@ from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.gist.shapes import Shape
 from cortex_vision_ros.messages.detections import quaternion_of
 from cortex_vision_ros.messages.topics import LATCHED, TOPICS, encode
-from cortex_vision_ros.messages.types import TF, typestore
+from cortex_vision_ros.messages.types import TF, peek_stamp, typestore
 from cortex_vision_ros.parameter_files import NAMESPACE
 from cortex_vision_ros.percept import Percept
+from cortex_vision_ros.replay.recording import Transforms
 from cortex_vision_ros.segregation.objects import ProtoObject
 
 COSTLY_TOPICS = ("grasps", "free_space")
@@ -25,6 +27,8 @@ DEFAULT_TOPICS = ["depth/image", *SMALL_TOPICS, *LATCHED]
 VIDEO_SIDE = 1280  # pixels
 SLOWEST_VIDEO = 1  # Hz
 FASTEST_VIDEO = 120
+CDR_HEADER = 4  # bytes
+CDR_LENGTH = 4  # before a sequence's items
 
 _UNSET = QosTime(0, 0)
 _LATCHED_QOS = Qos(
@@ -53,7 +57,10 @@ def chosen_topics(words: list[str] | None) -> list[str]:
 
 
 class BagWriter:
-    """MCAP. Its chunks are compressed inside the file, which ROS 2 and Foxglove read without being told."""
+    """MCAP. Its chunks are compressed inside the file, which ROS 2 and Foxglove read without being told.
+
+    It has one clock, that of the frames' stamps. The times at which the input was recorded may be of another.
+    """
 
     def __init__(self, path: Path, topics: list[str]) -> None:
         self._topics = topics
@@ -61,19 +68,24 @@ class BagWriter:
         self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
         self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         self._writer.open()
+        self._now: int | None = None  # nanoseconds
 
-    def add(self, percept: Percept) -> None:
+    def add(self, percept: Percept, transforms: Transforms) -> None:
+        """The transforms go in their order, each as near its own stamp as it can between the last frame and this."""
+        stamp = percept.frame.stamp
+        time = stamp if self._now is None else self._now
+        for topic, _, message in transforms:
+            time = min(max(time, _first_stamp(message)), stamp)
+            self._write(topic, TF, time, message, latched=topic.endswith("_static"))
+        self._now = stamp
         for topic in self._topics:
             data = encode(topic, percept) if topic in TOPICS else None
             if data:
-                self._write(f"{NAMESPACE}/{topic}", TOPICS[topic].kind, percept.frame.stamp, data, latched=False)
+                self._write(f"{NAMESPACE}/{topic}", TOPICS[topic].kind, stamp, data, latched=False)
 
     def add_latched(self, topic: str, time: int, data: bytes) -> None:
         if topic in self._topics:
             self._write(f"{NAMESPACE}/{topic}", LATCHED[topic], time, data, latched=True)
-
-    def add_transforms(self, topic: str, time: int, data: bytes) -> None:
-        self._write(topic, TF, time, data, latched=topic.endswith("_static"))
 
     def _write(self, topic: str, kind: str, time: int, data: bytes, latched: bool) -> None:
         if topic not in self._connections:
@@ -84,6 +96,14 @@ class BagWriter:
 
     def close(self) -> None:
         self._writer.close()
+
+
+def _first_stamp(transforms: bytes) -> int:
+    """Nanoseconds, of the first transform in a serialised TFMessage. It is 0 if there is none."""
+    try:
+        return peek_stamp(transforms[:CDR_HEADER] + transforms[CDR_HEADER + CDR_LENGTH :])
+    except (struct.error, IndexError):
+        return 0
 
 
 def _rounded(values: Iterable[float], digits: int = 4) -> list[float]:

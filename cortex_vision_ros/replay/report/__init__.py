@@ -1,0 +1,1 @@
+"""report.html: what the robot saw, when it went wrong, and why."""

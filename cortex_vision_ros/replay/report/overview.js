@@ -1,0 +1,186 @@
+// What is said of the whole replay: the summary, the causes, the tracks and the events.
+
+const MOST_NAMED = 6; // in the summary
+const EPISODES_SHOWN = 6; // until the rest are asked for
+const SEVERITIES = { blind: "Blind", dropped: "Lost", warning: "Warning" };
+
+const hasCause = (frame, cause) => frame.troubles.some(trouble => trouble.cause === cause.cause);
+const causeLayer = cause => ({ tone: `var(--${cause.severity})`, spans: cause.spans });
+
+function writeHeading() {
+  document.title = $("title").textContent = `Replay of ${data.title}`;
+  if (!frames.length) return;
+  const { start, end, stride, only_live: onlyLive } = data.selection;
+  const options = [];
+  if (start) options.push(`--start ${start}`);
+  if (end) options.push(`--end ${end}`);
+  if (stride > 1) options.push(`--stride ${stride}`);
+  if (onlyLive) options.push(`--only-live ${onlyLive}`);
+  const part = `Part of a recording of ${counted(data.recorded, "frame")}`;
+  const extent = data.complete ? "The whole recording" : part + (options.length ? ` (${options.join(" ")})` : "");
+  $("extent").textContent = `${extent}: ${period(frames[0], data.last)}, counted from its first frame. ` +
+    `Stamps ${frames[0].stamp} to ${data.last.stamp}.`;
+}
+
+function writeFigures() {
+  const figure = (count, name, tone = "") =>
+    element("div", `figure ${count ? tone : ""}`, element("strong", "", count.toLocaleString("en")), name);
+  $("figures").append(figure(data.count, "frames"), figure(data.blind, "blind", "blind"));
+  if (data.dropped) $("figures").append(figure(data.dropped, "dropped", "dropped"));
+  $("figures").append(figure(data.track_count, "tracks"));
+}
+
+function writeFindings() {
+  const findings = $("findings");
+  if (data.track_count) {
+    const named = data.tracks.filter(track => track.name !== "unknown");
+    const links = named.slice(0, MOST_NAMED).flatMap((track, order) =>
+      [order ? ", " : " Seen most: ", button("name", () => showTrack(track), trackTitle(track.id))]);
+    const share = `${data.with_objects.count.toLocaleString("en")} of ${counted(data.count, "frame")}`;
+    findings.append(element("p", "", `Objects were in view in ${share}.`, ...links));
+    if (!data.has_names) {
+      findings.append(element("p", "", "None has a name, since `vocabulary` is off and nothing was taught."));
+    }
+  } else {
+    findings.append(note("warning", "No objects were found.", whyNoTracks()));
+  }
+  if (data.look_for) {
+    const found = data.with_target.count;
+    const first = frames.find(frame => frame.targets.length);
+    const outcome = found ? `was found in ${counted(found, "frame")}. ` : "was never found.";
+    const link = first ? [button("link", () => reveal(first, first.targets[0]), `First at ${seconds(first)}`)] : [];
+    findings.append(note(found ? "target" : "warning", "Target:", `“${data.look_for}” ${outcome}`, ...link));
+  }
+}
+
+function whyNoTracks() {
+  if (!data.count) return "No frame could be processed.";
+  if (data.blind === data.count) return "Every frame was blind, so that does not mean that nothing was there.";
+  const spreads = frames.filter(frame => !frame.blind && frame.spread).map(frame => frame.spread);
+  return whyEmpty(spreads.sort((one, other) => one.median - other.median)[spreads.length >> 1]);
+}
+
+function writeKept() {
+  if (!frames.length) return;
+  if (frames.length === data.count) {
+    $("kept").textContent = "Every replayed frame can be viewed here.";
+    return;
+  }
+  const events = data.events.length === data.event_count ? "every event" : "each listed event";
+  $("kept").textContent =
+    `${frames.length} of the ${counted(data.count, "frame")} can be viewed here: one in ${data.stride}, the frame of ` +
+    `${events}, and one of each listed track. The counts and timelines cover all frames. To view the rest, replay ` +
+    "a part with --start and --end, or open overlay.mp4 or the bag.";
+  if (data.bin_width > 1) {
+    $("kept").append(` A step of a timeline is ${data.bin_width} frames, and is paler if only some of them count.`);
+  }
+}
+
+function writeCauses() {
+  const causes = $("causes");
+  causes.append(...data.remarks.map(remark => note("warning", "Replay:", remark)), ...data.causes.map(causeNote));
+  for (const jumps of data.time_troubles) {
+    const first = nearestFrame(jumps.index);
+    const link = button("link", () => reveal(first), `First at frame ${first.number}`);
+    causes.append(note("warning", `${counted(jumps.count, "time")}:`, `${jumps.text}. `, link));
+  }
+  if (!causes.children.length) causes.append(element("p", "", "Nothing: no frame was blind, dropped or warned of."));
+}
+
+function causeNote(cause) {
+  const showing = frames.filter(frame => hasCause(frame, cause));
+  const go = index => frames.length && reveal(nearestFrame(index, showing.length ? showing : frames));
+  const links = cause.episodes.map(({ first, last }) => {
+    const within = showing.find(frame => frame.index >= first.index && frame.index <= last.index);
+    if (within || (cause.severity === "dropped" && frames.length)) {
+      return button("link", () => go((within ?? first).index), period(first, last));
+    }
+    return element("span", "link unkept", period(first, last));
+  });
+  const times = element("div", "episodes", ...links.slice(0, EPISODES_SHOWN));
+  const unlisted = cause.episode_count > links.length ? [`and ${cause.episode_count - links.length} more`] : [];
+  if (links.length > EPISODES_SHOWN) {
+    times.append(button("link", () => times.replaceChildren(...links, ...unlisted), `all ${cause.episode_count}…`));
+  }
+  const heading = `${SEVERITIES[cause.severity]}, ${counted(cause.count, "frame")}:`;
+  return note(`cause ${cause.severity}`, heading, cause.text, lane([causeLayer(cause)], go), times);
+}
+
+function writeTimeline() {
+  const add = (name, layers, candidates) => {
+    const made = lane(layers, index => show(nearestFrame(index, candidates.length ? candidates : frames)));
+    made.id = `${name.toLowerCase()}-lane`;
+    $("timeline").append(element("span", "quiet", name), made);
+  };
+  if (frames.length < data.count) {
+    add("Viewable", [{ tone: "var(--quiet)", spans: frames.map(frame => [frame.index, frame.index + 1, 1]) }], frames);
+  }
+  const bySeverity = ["warning", "dropped", "blind"].flatMap(name => data.causes.filter(cause => cause.severity === name));
+  const jumps = data.events.filter(event => data.time_troubles.some(trouble => trouble.kind === event.kind));
+  const timeSpans = jumps.map(event => [event.index, event.index + 1, 1]);
+  add("Trouble", [{ tone: "var(--warning)", spans: timeSpans }, ...bySeverity.map(causeLayer)], frames);
+  add("Objects", [{ tone: "var(--accent)", spans: data.with_objects.spans }], frames);
+  if (data.look_for) add("Target", [{ tone: "var(--target)", spans: data.with_target.spans }], frames);
+}
+
+/** At the frame nearest to `index` of those that have it in view. */
+function showTrack(track, index = track.shown_at) {
+  const showing = frames.filter(frame => frame.objects.some(object => object.id === track.id));
+  reveal(nearestFrame(index, showing), track.id);
+}
+
+function writeTracks() {
+  const listed = data.tracks.length < data.track_count
+    ? `Only the ${data.tracks.length} seen most of ${counted(data.track_count, "track")} are listed.`
+    : `${counted(data.track_count, "track")}, those seen most first.`;
+  $("about-tracks").textContent = data.tracks.length
+    ? `${listed} A bar marks the frames with a sighting; click to see one.`
+    : "No object was tracked.";
+  for (const track of data.tracks) {
+    const names = track.names.slice(0, 3).map(([name, count]) => `${name} in\u00a0${count}`).join(", ");
+    const heading = button(
+      "",
+      () => showTrack(track),
+      swatch(track.colour),
+      element("strong", "", trackTitle(track.id)),
+      track.was_a_target ? " (target) " : " ",
+      element("span", "quiet", `${counted(track.count, "frame")}, `, whole(period(track.first, track.last))),
+      element("span", "quiet", names ? `; named ${names}` : ""),
+    );
+    const sightings = lane([{ tone: track.colour, spans: track.spans }], index => showTrack(track, index));
+    const made = element("div", "track", heading, sightings);
+    made.dataset.track = track.id;
+    $("tracks").append(made);
+  }
+}
+
+function eventText(event) {
+  return event.tracks.length ? `${event.text}: ${event.tracks.map(shortTitle).join(", ")}` : event.text;
+}
+
+function writeEvents() {
+  $("about-events").textContent = data.events.length < data.event_count
+    ? `${data.events.length} of ${counted(data.event_count, "event")}. The commonest kinds were thinned evenly.`
+    : `${counted(data.event_count, "event")}.`;
+  for (const event of data.events) {
+    const frame = nearestFrame(event.index);
+    const time = element("span", "quiet", seconds(frame));
+    const made = button(`event ${event.is_trouble ? "blind" : ""}`, () => reveal(frame, event.tracks[0]), time, eventText(event));
+    made.dataset.index = event.index;
+    $("events").append(made);
+  }
+}
+
+function writeOverview() {
+  writeHeading();
+  writeFigures();
+  writeFindings();
+  writeKept();
+  writeCauses();
+  writeTracks();
+  writeEvents();
+  const [slowest] = Object.keys(data.ms);
+  $("about-times").textContent = slowest
+    ? `The slowest is ${slowest}. The first frame compiles, and is left out. Some stages run side by side.`
+    : "It takes two frames to time the stages, since the first compiles.";
+}

@@ -1,0 +1,145 @@
+"""One frame of the report. The page draws and colours it, which is cheaper than storing finished pictures."""
+
+import base64
+import zlib
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros import drawing
+from cortex_vision_ros.base.images import Array, shrunk, size_of
+from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.percept import Percept
+from cortex_vision_ros.replay.recording import Place
+from cortex_vision_ros.replay.report.fields import Fields, css_colour, millimetres, pixels, place_fields
+from cortex_vision_ros.replay.report.plan import plan_fields
+from cortex_vision_ros.segregation.objects import ProtoObject
+
+IMAGE_SIDE = 640  # pixels, as are the next three
+DEPTH_SIDE = 240
+SALIENCY_SIDE = 96
+OUTLINE_TOLERANCE = 1.0
+JPEG_QUALITY = 70
+# Depth is stored as whole levels, 0 for unknown. They are half a percent apart.
+LEVEL_ZERO = 0.001  # metres
+LEVELS_AN_E_FOLD = 200
+FARTHEST_STORED = 1e6  # metres
+
+
+@dataclass(frozen=True)
+class DepthSpread:
+    """Of one frame's known depths."""
+
+    near: float  # metres: the 2nd percentile
+    median: float
+    far: float  # the 98th
+    in_workspace: float  # their share
+
+
+@dataclass(eq=False)
+class Snapshot:
+    """A frame that was chosen. It is filled in afterwards, off the pipeline's thread."""
+
+    place: Place
+    troubles: list[Fields]
+    fields: Fields = field(default_factory=dict)
+    spread: DepthSpread | None = None
+
+    def fill(self, percept: Percept, parameters: Parameters) -> None:
+        depth = _small_depth(percept.measured.metres) if percept.measured else None
+        if depth is not None:
+            self.spread = _spread(depth, parameters)
+        shapes = percept.shapes if parameters.viewer.shapes else []
+        fixations = percept.fixations[: parameters.viewer.scan_path]
+        self.fields = place_fields(self.place) | {
+            "troubles": self.troubles,
+            "blind": bool(percept.blind),
+            "size": size_of(percept.frame.left),
+            "image": _jpeg_url(shrunk(percept.frame.left, IMAGE_SIDE)),
+            "depth": None if depth is None else _depth_fields(depth),
+            "spread": vars(self.spread) if self.spread else None,
+            "saliency": _saliency_url(percept),
+            "objects": [_object_fields(seen, percept) for seen in percept.objects if seen.is_in_view],
+            "shapes": [pixels(shape.outline()) for shape in shapes],
+            "fixations": [(round(fixation.x), round(fixation.y)) for fixation in fixations],
+            "targets": [target.track_id for target in percept.targets],
+            "grasp": _grasp_fields(percept),
+            "plan": plan_fields(percept),
+            "ms": {stage: round(taken, 1) for stage, taken in percept.milliseconds.items()},
+        }
+
+
+def _jpeg_url(picture: Array) -> str:
+    _, jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.tobytes()).decode()}"
+
+
+def _saliency_url(percept: Percept) -> str | None:
+    if percept.attended is None:
+        return None
+    return _jpeg_url(drawing.saliency_heat(shrunk(percept.attended.saliency, SALIENCY_SIDE)))
+
+
+def _small_depth(depth: Array) -> Array:
+    """Sampled, since a mean across an edge is a distance at which there is nothing."""
+    scale = min(DEPTH_SIDE / max(depth.shape), 1)
+    size = [max(1, round(side * scale)) for side in size_of(depth)]
+    return cv2.resize(depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def _spread(depth: Array, parameters: Parameters) -> DepthSpread | None:
+    sample = depth[::4, ::4]
+    known = np.sort(sample[np.isfinite(sample)])
+    if not len(known):
+        return None
+    near, median, far = (float(known[int(share * len(known))]) for share in (0.02, 0.5, 0.98))
+    first, last = np.searchsorted(known, (parameters.segregation.nearest, parameters.segregation.farthest))
+    return DepthSpread(near, median, far, float((last - first) / len(known)))
+
+
+def _depth_fields(depth: Array) -> Fields:
+    """Each level less the one before it, as little-endian int16, deflated."""
+    known = np.fmin(np.fmax(depth, LEVEL_ZERO), FARTHEST_STORED)  # fmax takes NaN to level 0
+    levels = np.rint(LEVELS_AN_E_FOLD * np.log(known / LEVEL_ZERO)).astype("<i2").ravel()
+    steps = np.diff(levels, prepend=np.int16(0))
+    return {"size": size_of(depth), "steps": base64.b64encode(zlib.compress(steps.tobytes(), 1)).decode()}
+
+
+def _object_fields(seen: ProtoObject, percept: Percept) -> Fields:
+    name, score = seen.ranking[0]
+    edges = drawing.box_edges(seen, percept.frame.rig)
+    return {
+        "id": seen.track_id,
+        "name": name,
+        "score": round(float(score), 3),
+        "colour": css_colour(seen.track_id),
+        "center": millimetres(seen.center),
+        "size": millimetres(seen.size),
+        "window": [int(value) for value in seen.window],
+        "outlines": _outlines(seen, percept),
+        "edges": pixels(edges),
+    }
+
+
+def _outlines(seen: ProtoObject, percept: Percept) -> list[object]:
+    if not seen.label:  # a face that is no part of an object
+        return []
+    mask = (percept.labels[seen.region] == seen.label).view(np.uint8)
+    x, y, _, _ = seen.window
+    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=(int(x), int(y)))
+    return [cv2.approxPolyDP(contour, OUTLINE_TOLERANCE, True).reshape(-1, 2).tolist() for contour in contours]
+
+
+def _grasp_fields(percept: Percept) -> Fields | None:
+    """The best on the first target."""
+    hand = percept.target_hand
+    if hand is None or percept.frame.rig is None:
+        return None
+    grasps = [grasp for grasp in percept.grasps or [] if grasp.track_id == percept.targets[0].track_id]
+    return {
+        "count": len(grasps),
+        "opening": grasps[0].opening,
+        "score": grasps[0].score,
+        "outline": pixels(percept.frame.rig.pixel_of(hand)[:, :2]),
+    }

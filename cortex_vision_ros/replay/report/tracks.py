@@ -1,0 +1,102 @@
+"""Each track's sightings, its best name, and a frame that shows it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from cortex_vision_ros.replay.presence import Presence
+from cortex_vision_ros.replay.recording import Place
+from cortex_vision_ros.replay.report.snapshot import Snapshot
+from cortex_vision_ros.segregation.objects import UNKNOWN, ProtoObject
+
+MOST_TRACKS = 200
+BETTER_VIEW = 1.5  # times the pixels, for which a track's frame is replaced
+
+
+class Track:
+    def __init__(self, track_id: int, place: Place) -> None:
+        self.track_id = track_id
+        self.first = place
+        self.last = place
+        self.sightings = Presence()
+        self.scores: defaultdict[str, float] = defaultdict(float)  # summed over the sightings, by name
+        self.times_named: defaultdict[str, int] = defaultdict(int)
+        self.was_a_target = False
+        self.snapshot: Snapshot | None = None
+        self._shown_name = UNKNOWN
+        self._shown_pixels = 0
+
+    @property
+    def name(self) -> str:
+        """That with the most evidence over all its sightings. It is `unknown` only if it never had another."""
+        return max(self.scores, key=self.scores.__getitem__, default=UNKNOWN)
+
+    def see(self, seen: ProtoObject, place: Place) -> None:
+        self.last = place
+        self.sightings.add(place.index)
+        name, score = seen.ranking[0]
+        if name != UNKNOWN:
+            self.scores[name] += score
+            self.times_named[name] += 1
+
+    def is_better_shown_by(self, seen: ProtoObject) -> bool:
+        if self.snapshot is None:
+            return True
+        if seen.category != self.name:
+            return False
+        return self._shown_name != self.name or _pixels(seen) > BETTER_VIEW * self._shown_pixels
+
+    def show(self, seen: ProtoObject, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self._shown_name = seen.category
+        self._shown_pixels = _pixels(seen)
+
+
+def _pixels(seen: ProtoObject) -> int:
+    _, _, width, height = seen.window
+    return width * height
+
+
+class Tracks:
+    """Lists the MOST_TRACKS that were seen most. `memory` is the seconds after which an id cannot come back."""
+
+    def __init__(self, memory: float) -> None:
+        self.count = 0
+        self._memory = memory
+        self._tracks: dict[int, Track] = {}
+        self._fewest_listed = 0  # sightings, up to which a track is not worth a frame
+        self._next_pruning = MOST_TRACKS
+
+    def __contains__(self, track_id: int) -> bool:
+        return track_id in self._tracks
+
+    def __getitem__(self, track_id: int) -> Track:
+        return self._tracks[track_id]
+
+    def add(self, in_view: Sequence[ProtoObject], place: Place, keep: Callable[[], Snapshot]) -> None:
+        """`keep` is called if this frame is wanted."""
+        if self.count > self._next_pruning:
+            self._prune(place)
+        for seen in in_view:
+            if seen.track_id not in self._tracks:
+                self._tracks[seen.track_id] = Track(seen.track_id, place)
+                self.count += 1
+            track = self._tracks[seen.track_id]
+            track.see(seen, place)
+            if track.sightings.count > self._fewest_listed and track.is_better_shown_by(seen):
+                track.show(seen, keep())
+
+    def listed(self) -> list[Track]:
+        """Those seen most first. Each has a snapshot."""
+        shown = [track for track in self._tracks.values() if track.snapshot]
+        return sorted(shown, key=lambda track: -track.sightings.count)[:MOST_TRACKS]
+
+    def _prune(self, now: Place) -> None:
+        """A track that may yet come back keeps its counts, but not its frame."""
+        listed = self.listed()
+        if len(listed) == MOST_TRACKS:
+            self._fewest_listed = listed[-1].sightings.count
+        for track in set(self._tracks.values()).difference(listed):
+            track.snapshot = None
+            if not 0 <= now.elapsed - track.last.elapsed <= self._memory:
+                del self._tracks[track.track_id]
+        self._next_pruning = self.count + MOST_TRACKS // 4

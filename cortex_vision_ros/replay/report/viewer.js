@@ -1,0 +1,179 @@
+// The frame in view, and the ways to move through the frames.
+
+const QUICKEST_STEP = 30; // milliseconds between two frames while it plays
+const SLOWEST_STEP = 250;
+const NO_GRASP = "No safe grasp. None is offered on what is new, moves, may be a person, is cut by the edge of the " +
+  "image, or leaves the hand no room.";
+
+const eventIndices = new Set(data.events.map(event => event.index));
+let current = null;
+let chosenTrack = null;
+let playing = null; // the timer
+
+const following = (among = frames) => among.find(frame => frame.index > current.index);
+const preceding = (among = frames) => among.findLast(frame => frame.index < current.index);
+const eventFrames = frames.filter(frame => eventIndices.has(frame.index));
+const MOVES = {
+  previous: () => preceding(),
+  next: () => following(),
+  "previous-event": () => preceding(eventFrames),
+  "next-event": () => following(eventFrames),
+};
+const KEYS = {
+  ArrowLeft: MOVES.previous,
+  ArrowRight: MOVES.next,
+  p: MOVES["previous-event"],
+  n: MOVES["next-event"],
+  Home: () => frames[0],
+  End: () => frames.at(-1),
+};
+
+function draw(frame) {
+  current = frame;
+  $("scrub").value = frame.index;
+  $("where").textContent = `Frame ${frame.number}, ${seconds(frame)}`;
+  $("stamp").textContent = `stamp ${frame.stamp}`;
+  $("scrub").setAttribute("aria-valuetext", $("where").textContent);
+  document.body.style.setProperty("--now", `calc(${percent((frame.index + 0.5) / data.length)} - 1px)`);
+  // Not `disabled`, since such a button would swallow the keys while it had the focus.
+  for (const [id, move] of Object.entries(MOVES)) $(id).setAttribute("aria-disabled", !move());
+  for (const track of $("tracks").children) track.classList.toggle("chosen", +track.dataset.track === chosenTrack);
+  for (const event of $("events").children) event.classList.toggle("chosen", +event.dataset.index === frame.index);
+  drawScene(frame, chosenTrack);
+  drawDepth(frame);
+  drawPlan(frame, chosenTrack);
+  $("notes").replaceChildren(...notesOn(frame));
+  $("object-table").hidden = !frame.objects.length;
+  $("objects").replaceChildren(...frame.objects.map(object => objectRow(object, frame)));
+  $("times").replaceChildren(...Object.entries(data.ms).map(([stage, median]) =>
+    row([stage], median.toFixed(1), frame.ms[stage]?.toFixed(1) ?? "")));
+}
+
+function notesOn(frame) {
+  const notes = frame.troubles.map(({ severity, text }) => note(severity, `${SEVERITIES[severity]}:`, text));
+  if (!frame.blind && !frame.objects.length) notes.push(note("", "No objects.", whyEmpty(frame.spread)));
+  if (frame.targets.length) {
+    const { grasp } = frame;
+    const about = grasp
+      ? `The best of ${counted(grasp.count, "grasp")} opens ${Math.round(1000 * grasp.opening)}\u00a0mm and scores ` +
+        `${grasp.score.toFixed(2)}.`
+      : NO_GRASP;
+    notes.push(note("target", `Target: ${trackTitle(frame.targets[0])}.`, about));
+  }
+  const events = data.events.filter(event => event.index === frame.index && !event.is_a_cause);
+  if (events.length) notes.push(element("p", "quiet", `${events.map(eventText).join(". ")}.`));
+  return notes;
+}
+
+function objectRow(object, frame) {
+  const remembered = frame.plan?.things.find(thing => thing.id === object.id);
+  const made = row(
+    [swatch(object.colour), `#${object.id}\u00a0${object.name}`, frame.targets.includes(object.id) ? " (target)" : ""],
+    object.name === "unknown" ? "" : object.score.toFixed(2),
+    object.center.map(value => value.toFixed(3)).join(", "),
+    object.size.map(value => (100 * value).toFixed(1)).join("×"),
+    remembered?.speed.toFixed(2) ?? "",
+  );
+  made.dataset.track = object.id;
+  made.classList.toggle("chosen", object.id === chosenTrack);
+  made.addEventListener("click", () => choose(object.id));
+  return made;
+}
+
+/** The address then names the frame, so that it can be sent to someone. */
+function show(frame) {
+  if (!frame) return;
+  pause();
+  draw(frame);
+  history.replaceState(null, "", `#frame=${frame.number}`);
+}
+
+function choose(track) {
+  chosenTrack = track === chosenTrack ? null : track;
+  draw(current);
+}
+
+/** Also brings the picture on to the screen. */
+function reveal(frame, track = null) {
+  chosenTrack = track;
+  if (track !== null) $("show-objects").checked = true;
+  show(frame);
+  $("viewer").scrollTop = 0;
+  const picture = $("scene").getBoundingClientRect();
+  const isHidden = picture.top < $("controls").getBoundingClientRect().bottom - 1 || picture.bottom > innerHeight;
+  if (isHidden) $("viewer").scrollIntoView();
+}
+
+function pause() {
+  clearTimeout(playing);
+  playing = null;
+  $("play").textContent = "Play";
+}
+
+function play() {
+  const next = following();
+  if (!next) return show(current);
+  $("play").textContent = "Pause";
+  playing = setTimeout(() => {
+    draw(next);
+    play();
+  }, clamped(1000 * (next.elapsed - current.elapsed), QUICKEST_STEP, SLOWEST_STEP));
+}
+
+function playOrPause() {
+  if (playing) return show(current);
+  if (!following()) draw(frames[0]);
+  play();
+}
+
+function onKey(event) {
+  if (event.altKey || event.ctrlKey || event.metaKey) return;
+  const move = KEYS[event.key.length === 1 ? event.key.toLowerCase() : event.key];
+  if (move) show(move());
+  else if (event.key === " " && !event.target.matches("button, [type=checkbox]")) playOrPause();
+  else return;
+  event.preventDefault();
+}
+
+function frameInAddress() {
+  const number = Number(new URLSearchParams(location.hash.slice(1)).get("frame"));
+  if (!number) return null;
+  return frames.findLast(frame => frame.number <= number) ?? frames[0];
+}
+
+/** The most telling: one with a grasp, or else a target, or else the most named and confirmed objects, or else sight. */
+function openingFrame() {
+  const worth = frame => {
+    const confirmed = frame.plan?.things.filter(thing => !thing.unseen) ?? [];
+    return confirmed.length + frame.objects.filter(object => object.name !== "unknown").length + !frame.blind;
+  };
+  const fullest = frames.reduce((best, frame) => (worth(frame) > worth(best) ? frame : best));
+  return frames.find(frame => frame.grasp) ?? frames.find(frame => frame.targets.length) ?? fullest;
+}
+
+function startViewer() {
+  writeTimeline();
+  drawLegend();
+  for (const picture of document.querySelectorAll(".picture")) followPointer(picture);
+  for (const [id, move] of Object.entries(MOVES)) $(id).addEventListener("click", () => show(move()));
+  $("play").addEventListener("click", playOrPause);
+  $("scrub").style.setProperty("--length", data.length);
+  $("scrub").max = data.length - 1;
+  $("scrub").addEventListener("input", event => {
+    pause();
+    draw(nearestFrame(+event.target.value));
+  });
+  $("scrub").addEventListener("change", () => show(current));
+  $("seen").addEventListener("change", () => draw(current));
+  addEventListener("keydown", onKey);
+  addEventListener("hashchange", () => show(frameInAddress()));
+  // What the mouse has clicked gives up the focus, or Space would press it again.
+  addEventListener("click", event => {
+    if (event.detail) setTimeout(() => document.activeElement.blur());
+  });
+  draw(frameInAddress() ?? openingFrame());
+}
+
+writeOverview();
+$("viewer").hidden = !frames.length;
+if (frames.length) startViewer();

@@ -1,0 +1,180 @@
+"""What the report keeps of a recording, however long; and the output bag's clock."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mcap.reader import make_reader
+from recordings import FRAME_ID, PERIOD, START, table_exposure, write_bag
+from test_replay_safety import PARAMETERS, command
+
+from cortex_vision_ros.camera.retina import Frame
+from cortex_vision_ros.messages.types import TF, header, serialise
+from cortex_vision_ros.percept import Percept
+from cortex_vision_ros.replay import presence
+from cortex_vision_ros.replay.job import Job, replay
+from cortex_vision_ros.replay.presence import Presence
+from cortex_vision_ros.replay.recording import Place, Selection
+from cortex_vision_ros.replay.report.report import About, Report
+from cortex_vision_ros.replay.report.timing import StageTimes
+from cortex_vision_ros.replay.troubles import Troubles
+from cortex_vision_ros.segregation.objects import ProtoObject
+
+IMAGE = np.zeros((24, 32), np.uint8)
+
+
+def seen(track_id, name="unknown", score=0.9, window=(2, 2, 8, 8)):
+    return ProtoObject(0, np.ones(3), np.ones(3), np.eye(3), 1.0, window, track_id=track_id, ranking=((name, score),))
+
+
+def percept(objects=(), fault="", warning=""):
+    return Percept(Frame(0, IMAGE, fault=fault, warning=warning), categorised=None if fault else list(objects))
+
+
+def place(index):
+    return Place(index, index + 1, index / 10, START + index * PERIOD)
+
+
+def report_of(percepts, expected):
+    report = Report(expected, PARAMETERS, Troubles())
+    for index, each in enumerate(percepts):
+        if snapshot := report.add(place(index), each):
+            snapshot.fill(each, PARAMETERS)
+    return report, About("test", Selection(), report.count, True, [], True)
+
+
+def fields_of(percepts, expected):
+    report, about = report_of(percepts, expected)
+    return report.fields(about)
+
+
+@given(st.sets(st.integers(0, 5000)), st.sampled_from([1, 1, 7, 100]))
+def test_spans_claim_no_frame_too_many_or_too_few(indices, shrinking):
+    indices = {index // shrinking for index in indices}
+    length = max(indices, default=0) + 3
+    held = Presence()
+    for index in indices:
+        held.add(index)
+    spans = held.spans(length)
+    assert len(spans) <= presence.MOST_BINS
+    assert sum((stop - start) * share for start, stop, share in spans) == pytest.approx(len(indices))
+    for start, stop, share in spans:
+        assert len(indices & set(range(start, stop))) == pytest.approx((stop - start) * share)
+        assert share == 1 or length > presence.MOST_BINS
+
+
+def test_messages_that_differ_in_their_numbers_are_one_cause():
+    troubles = Troubles()
+    for index, share in enumerate([9, 12, 3]):
+        troubles.note(place(index), percept(fault=f"only {share}% has depth within 1.5 m", warning="drifted"))
+    troubles.note(place(7), percept(fault="only 4% has depth within 1.5 m"))
+    assert troubles.lines() == ["4 frames: only 3 to 12% has depth within 1.5 m", "3 frames: drifted"]
+    assert [(each.first.index, each.last.index) for each in troubles.causes[0].episodes] == [(0, 2), (7, 7)]
+
+
+def test_endless_causes_are_all_counted():
+    troubles = Troubles()
+    for index in range(100):
+        troubles.note(place(index), percept(fault="x" * (index + 1)))
+    assert len(troubles.lines()) == 21
+    assert troubles.lines()[0] == "80 frames: other trouble"
+
+
+@pytest.mark.parametrize("frames", [2, 3, 50])
+def test_compiling_does_not_name_the_wrong_stage(frames):
+    times = StageTimes()
+    for index in range(frames):
+        compiles = index == 0 or (index == 1 and frames > 2)
+        times.add({"gist": 9000.0 if compiles else 2.0, "disparity": 20.0})
+    assert list(times.medians()) == ["disparity", "gist"]
+    assert times.medians() == pytest.approx({"disparity": 20, "gist": 2}, rel=0.006)
+
+
+def test_a_track_has_its_best_name_and_only_its_true_sightings():
+    names = ["unknown", "tin", "box", "box", None, None, "box", "unknown"]
+    percepts = [percept([seen(1, name)] if name else []) for name in names]
+    percepts.append(percept([seen(1, window=(0, 0, 0, 0))]))  # out of view
+    (track,) = fields_of(percepts, len(percepts))["tracks"]
+    assert track["name"] == "box"
+    assert track["spans"] == [(0, 4, 1), (6, 8, 1)]
+    assert names[track["shown_at"]] == "box"
+
+
+def test_every_frame_at_which_something_happened_is_kept():
+    def story(index):
+        if 1001 <= index < 1004:
+            return percept(fault="covered")
+        objects = [seen(1, "box" if index >= 1507 else "unknown")] if 703 <= index < 2011 else []
+        return percept([*objects, seen(2)] if index == 2503 else objects, warning="drifted" if index == 2777 else "")
+
+    fields = fields_of(map(story, range(3000)), 3000)
+    kept = {frame["index"] for frame in fields["frames"]}
+    assert kept == {*range(0, 3000, 20), 703, 1001, 1004, 1507, 2011, 2503, 2777, 2778}
+    assert len(fields["events"]) == fields["event_count"] == 8
+
+
+@pytest.mark.parametrize("expected", [1, 20_000])
+def test_endless_events_leave_it_bounded_and_the_rare_ones_in_it(expected):
+    def story(index):
+        if index == 15_001:
+            return percept(fault="frozen")
+        if index % 50 == 7:
+            return percept(fault="covered")
+        return percept([seen(1), seen(2 + index // 4)])
+
+    report, about = report_of(map(story, range(20_000)), expected)
+    fields = report.fields(about)
+    frames = {frame["index"]: frame for frame in fields["frames"]}
+    assert len(frames) <= 750
+    assert len(report._tracks._tracks) < 400
+    assert frames[15_001]["troubles"][0]["text"] == "frozen"
+    assert [cause["count"] for cause in fields["causes"]] == [400, 1]
+    assert len(fields["events"]) <= 250 < fields["event_count"]
+    assert (fields["track_count"], len(fields["tracks"]), fields["tracks"][0]["count"]) == (5001, 200, 20_000 - 401)
+    for track in fields["tracks"]:
+        assert track["id"] in [thing["id"] for thing in frames[track["shown_at"]]["objects"]]
+
+
+def test_gaps_and_jumps_of_the_stamps_are_told():
+    report = Report(6, PARAMETERS, Troubles())
+    for index, elapsed in enumerate([0, 0.1, 0.2, 2.2, 2.3, 0.0]):
+        report.add(Place(index, index + 1, elapsed, 0), percept())
+    fields = report.fields(About("test", Selection(), 6, True, [], True))
+    assert [(event["index"], event["text"]) for event in fields["events"]] == [
+        (3, "A gap of 2.00 s in the recording ends here"),
+        (5, "Time jumped back by 2.30 s"),
+    ]
+
+
+@pytest.mark.parametrize("transforms_start", [5 * 10**9, START], ids=["simulated", "on another clock"])
+def test_a_simulators_bag_comes_out_as_long_as_its_stamps(tmp_path, transforms_start):
+    def link(topic, stamp):
+        fields = {"header": header(stamp, "odom"), "child_frame_id": FRAME_ID, "transform": {"rotation": {"w": 1.0}}}
+        return topic, TF, stamp, serialise(TF, {"transforms": [fields]})
+
+    first = 5 * 10**9
+    entries = [link("/tf_static", 0), ("/tf", TF, 0, serialise(TF, {}))]
+    for step in range(3):
+        entries += [link("/tf", transforms_start + step * PERIOD - PERIOD // 2), *table_exposure(first + step * PERIOD)]
+    recorded = [(topic, kind, START + 10**7 * order, data) for order, (topic, kind, _, data) in enumerate(entries)]
+    replay(Job(write_bag(tmp_path / "in", recorded), tmp_path / "out", PARAMETERS, video=False))
+    with (tmp_path / "out/bag/bag.mcap").open("rb") as file:
+        messages = [(channel.topic, message.log_time) for _, channel, message in make_reader(file).iter_messages()]
+    assert (messages[0][1], messages[-1][1]) == (first, first + 2 * PERIOD)
+    steps = [(time - first) / PERIOD for topic, time in messages if topic == "/tf"]
+    assert steps == ([0, 0, 0.5, 1.5] if transforms_start == first else [0, 0, 1, 2])
+    assert ("/tf_static", first) in messages
+
+
+@pytest.mark.parametrize(("note", "code"), [("", 0), ("<p>mine", 2)])
+def test_the_first_releases_report_is_still_known_for_ours(tmp_path, note, code):
+    bag = write_bag(tmp_path / "in", table_exposure(START))
+    out = tmp_path / "out"
+    out.mkdir()
+    page = Path(__file__).with_name("first_release_report.html").read_text("utf-8")
+    (out / "report.html").write_text(page.replace("/*DATA*/", '{"count": 4}') + note, "utf-8")
+    (out / "summary.json").write_text(json.dumps({"complete": True, "source": "", "frames": 4, "remarks": []}))
+    assert command("replay", bag, out, "--overwrite") == code
