@@ -39,8 +39,8 @@ class StageNode(Node):
         self._role = role
         self._is_alone = exchange is None
         self._steps = steps_of(role)
-        self._services = Services(fresh_ids, ThreadPoolExecutor(1))
-        self._stages = {step.writes: step.make(self._services) for step in self._steps}
+        self._stage_services = Services(fresh_ids, ThreadPoolExecutor(1))
+        self._stages = {step.writes: step.make(self._stage_services) for step in self._steps}
         self._settings = NodeParameters(self, role, arguments)
         self._taught = Taught(self._settings.shared.gallery, any(step.reads_gallery for step in self._steps))
         self._ears = Ears()
@@ -108,7 +108,7 @@ class StageNode(Node):
             self.refusal = str(error)
 
     def _reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._stages.update({step.writes: step.make(self._services) for step in self._steps if step.serves_reset})
+        self._stages.update({step.writes: step.make(self._stage_services) for step in self._steps if step.serves_reset})
         if self._setup:
             self._configure_stages(self._setup)
         response.success = True
