@@ -16,6 +16,7 @@ from cortex_vision_ros.gist.stage import Gist
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.motion.egomotion import Motion
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
+from cortex_vision_ros.stereo.confidence import confidence_of
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.world.free_space import FreeSpace
 from cortex_vision_ros.world.geometry import inverse, moved
@@ -64,6 +65,12 @@ class Percept:
     def depth(self) -> Array:
         """HxW float32 metres, NaN where unknown."""
         return self.measured.metres if self.measured else self._filled(np.nan, np.float32)
+
+    @cached_property
+    def confidence(self) -> Array:
+        """Of the depth: HxW float32, 0 to 1, and 0 where it is unknown."""
+        frame = self.frame
+        return confidence_of(self.disparity, frame.left, frame.right, frame.rig.shift_at_infinity if frame.rig else 0)
 
     @property
     def labels(self) -> Array:

@@ -98,6 +98,10 @@ def _depth(percept: Percept) -> Fields | None:
     return image_fields(percept.depth) if percept.measured else None
 
 
+def _confidence(percept: Percept) -> Fields | None:
+    return image_fields(percept.confidence) if percept.measured else None
+
+
 def _depth_info(percept: Percept) -> Fields | None:
     return _left_info(percept) if percept.measured else None
 
@@ -186,6 +190,7 @@ TOPICS = {
     "depth/image": Topic("measured", IMAGE, _depth, 4),
     "depth/camera_info": Topic("measured", INFO, _depth_info),
     "disparity": Topic("measured", "stereo_msgs/msg/DisparityImage", _disparity, 4),
+    "depth/confidence": Topic("measured", IMAGE, _confidence, 4),
     "points2": Topic("measured", CLOUD, _points, 16),
     "excluded": Topic("found", IMAGE, _excluded, 1),
     "labels": Topic("found", IMAGE, _labels, 2),
