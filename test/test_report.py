@@ -43,6 +43,8 @@ def report_of(percepts, expected):
     for index, each in enumerate(percepts):
         if snapshot := report.add(place(index), each):
             snapshot.fill(each, PARAMETERS)
+    if snapshot := report.keep_last():
+        snapshot.fill(each, PARAMETERS)
     return report, About("test", Selection(), report.count, True, [], True)
 
 
@@ -112,7 +114,7 @@ def test_every_frame_at_which_something_happened_is_kept():
 
     fields = fields_of(map(story, range(3000)), 3000)
     kept = {frame["index"] for frame in fields["frames"]}
-    assert kept == {*range(0, 3000, 20), 703, 1001, 1004, 1507, 2011, 2503, 2777, 2778}
+    assert kept == {*range(0, 3000, 25), 703, 1001, 1004, 1507, 2011, 2503, 2777, 2778, 2999}
     assert len(fields["events"]) == fields["event_count"] == 8
 
 

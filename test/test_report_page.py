@@ -157,7 +157,7 @@ def test_it_says_which_frames_can_be_reached_and_their_times_are_the_bags(visit,
         assert text(page, "#where") == f"Frame {step + 1}, {step / 10:.2f} s"
         assert int(text(page, "#stamp").removeprefix("stamp ").replace(".", "")) == START + step * PERIOD
         page.keyboard.press("ArrowRight")
-    assert {2, COVERED[0], COVERED[-1] + 1, UNREADABLE + 1} <= set(steps)
+    assert {2, COVERED[0], COVERED[-1] + 1, UNREADABLE + 1, 25} <= set(steps)
     assert len(steps) < 23
     assert text(page, "#kept").startswith(f"{len(steps)} of the 23 frames can be viewed here")
     assert steps_marked(page, page.locator("#viewable-lane")) == steps
@@ -268,6 +268,7 @@ def test_an_address_names_a_frame_and_a_key_goes_to_the_next_event(visit, story)
 def test_on_a_phone_nothing_overflows_and_no_word_or_number_breaks(visit, story):
     page = visit(story, PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert page.locator(".wide").evaluate("table => table.scrollWidth <= table.clientWidth")
     broken = page.evaluate(
         r"""name => {
             const texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);

@@ -203,6 +203,7 @@ def _process(
     also = {TOPICS[topic].product for topic in job.topics if topic in TOPICS} - {"picture"}  # the writer draws that
     why_stopped = ""
     transforms: Transforms = []
+    percept: Percept | None = None
     writes = deque[Future[None]]()
     with ThreadPoolExecutor(1) as writer:
         for done, (moment, frame) in enumerate(frames, 1):
@@ -225,6 +226,8 @@ def _process(
             if destination.free_bytes(job.out) < destination.RESERVE:
                 why_stopped = f"stopped after {done} frames, since the disk is nearly full"
                 break
+        if percept and (snapshot := outputs.report.keep_last()):
+            snapshot.fill(_with_grasps(percept, pipeline), job.parameters)
         for write in writes:
             write.result()
     return why_stopped

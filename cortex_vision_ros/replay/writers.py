@@ -2,12 +2,15 @@
 
 import json
 import struct
+import sys
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 import cv2
 from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from rosbags.rosbag2.storage_mcap import McapWriter
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array, shrunk, size_of
@@ -21,12 +24,18 @@ from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.replay.recording import Transforms
 from cortex_vision_ros.segregation.objects import ProtoObject
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 COSTLY_TOPICS = ("grasps", "free_space")
 SMALL_TOPICS = [name for name, topic in TOPICS.items() if not topic.bytes_a_pixel and name not in COSTLY_TOPICS]
 DEFAULT_TOPICS = ["depth/image", *SMALL_TOPICS, *LATCHED]
 VIDEO_SIDE = 1280  # pixels
 SLOWEST_VIDEO = 1  # Hz
 FASTEST_VIDEO = 120
+ZSTD_LEVEL = 1  # on depth, half the time of the default, for a tenth more bytes
 CDR_HEADER = 4  # bytes
 CDR_LENGTH = 4  # before a sequence's items
 
@@ -68,6 +77,9 @@ class BagWriter:
         self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
         self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         self._writer.open()
+        storage = self._writer.storage
+        if isinstance(storage, McapWriter):  # rosbags has no option for the level
+            storage.compressor = partial(zstd.compress, level=ZSTD_LEVEL)
         self._now: int | None = None  # nanoseconds
 
     def add(self, percept: Percept, transforms: Transforms) -> None:

@@ -88,8 +88,8 @@ function whyEmpty(spread) {
   if (!spread) return "No depth was measured.";
   if (spread.in_workspace < 0.5) {
     const limit = spread.median > farthest ? "raise the parameter `farthest`" : "lower the parameter `nearest`";
-    return `Only ${Math.round(100 * spread.in_workspace)}% of the measured depth is within ${workspace}, and the median ` +
-      `is ${metres(spread.median)}. To find things there, ${limit}.`;
+    return `Only ${Math.round(100 * spread.in_workspace)}% of the measured depth is within ${workspace}, ` +
+      `and the median is ${metres(spread.median)}. To find things there, ${limit}.`;
   }
   return `Depth was measured, and nothing of ${smallest} to ${largest}\u00a0m (\`smallest\`, \`largest\`) ` +
     `stood out as an object within ${workspace}.`;

@@ -18,8 +18,8 @@ function writeHeading() {
   if (onlyLive) options.push(`--only-live ${onlyLive}`);
   const part = `Part of a recording of ${counted(data.recorded, "frame")}`;
   const extent = data.complete ? "The whole recording" : part + (options.length ? ` (${options.join(" ")})` : "");
-  $("extent").textContent = `${extent}: ${period(frames[0], data.last)}, counted from its first frame. ` +
-    `Stamps ${frames[0].stamp} to ${data.last.stamp}.`;
+  $("extent").textContent = `${extent}: ${period(frames[0], frames.at(-1))}, counted from its first frame. ` +
+    `Stamps ${frames[0].stamp} to ${frames.at(-1).stamp}.`;
 }
 
 function writeFigures() {
@@ -68,9 +68,9 @@ function writeKept() {
   }
   const events = data.events.length === data.event_count ? "every event" : "each listed event";
   $("kept").textContent =
-    `${frames.length} of the ${counted(data.count, "frame")} can be viewed here: one in ${data.stride}, the frame of ` +
-    `${events}, and one of each listed track. The counts and timelines cover all frames. To view the rest, replay ` +
-    "a part with --start and --end, or open overlay.mp4 or the bag.";
+    `${frames.length} of the ${counted(data.count, "frame")} can be viewed here: one in ${data.stride}, the last, ` +
+    `the frame of ${events}, and one of each listed track. The counts and timelines cover all frames. ` +
+    "To view the rest, replay a part with --start and --end.";
   if (data.bin_width > 1) {
     $("kept").append(` A step of a timeline is ${data.bin_width} frames, and is paler if only some of them count.`);
   }
@@ -115,7 +115,8 @@ function writeTimeline() {
   if (frames.length < data.count) {
     add("Viewable", [{ tone: "var(--quiet)", spans: frames.map(frame => [frame.index, frame.index + 1, 1]) }], frames);
   }
-  const bySeverity = ["warning", "dropped", "blind"].flatMap(name => data.causes.filter(cause => cause.severity === name));
+  const causesOf = severity => data.causes.filter(cause => cause.severity === severity);
+  const bySeverity = ["warning", "dropped", "blind"].flatMap(causesOf);
   const jumps = data.events.filter(event => data.time_troubles.some(trouble => trouble.kind === event.kind));
   const timeSpans = jumps.map(event => [event.index, event.index + 1, 1]);
   add("Trouble", [{ tone: "var(--warning)", spans: timeSpans }, ...bySeverity.map(causeLayer)], frames);
@@ -137,7 +138,7 @@ function writeTracks() {
     ? `${listed} A bar marks the frames with a sighting; click to see one.`
     : "No object was tracked.";
   for (const track of data.tracks) {
-    const names = track.names.slice(0, 3).map(([name, count]) => `${name} in\u00a0${count}`).join(", ");
+    const names = track.names.slice(0, 3).map(([name, count]) => `${name}\u00a0${count}×`).join(", ");
     const heading = button(
       "",
       () => showTrack(track),
@@ -165,7 +166,8 @@ function writeEvents() {
   for (const event of data.events) {
     const frame = nearestFrame(event.index);
     const time = element("span", "quiet", seconds(frame));
-    const made = button(`event ${event.is_trouble ? "blind" : ""}`, () => reveal(frame, event.tracks[0]), time, eventText(event));
+    const tone = event.is_trouble ? "blind" : "";
+    const made = button(`event ${tone}`, () => reveal(frame, event.tracks[0]), time, eventText(event));
     made.dataset.index = event.index;
     $("events").append(made);
   }

@@ -20,7 +20,7 @@ from cortex_vision_ros.replay.report.tracks import Track, Tracks
 from cortex_vision_ros.replay.troubles import Cause, Severity, Troubles
 
 MOST_FRAMES = 300  # a replay of no more is kept whole
-SPREAD_FRAMES = 150  # that a longer one keeps, besides those of its events and tracks
+SPREAD_FRAMES = 120  # that a longer one keeps, besides those of its events and tracks
 OUT_OF_VIEW_MEMORY = 10  # times `memory`, for which segregation keeps an id
 LEAST_DEPTH_RATIO = 1.5  # between the ends of the scale
 
@@ -46,23 +46,24 @@ class Report:
         self._troubles = troubles
         self._stride = 1 if expected_frames <= MOST_FRAMES else math.ceil(expected_frames / SPREAD_FRAMES)
         self._spread: list[Snapshot] = []
+        self._ending: list[Snapshot] = []
         self._watch = Watch()
         self._events = EventLog()
         self._tracks = Tracks(OUT_OF_VIEW_MEMORY * parameters.segregation.memory)
         self._times = StageTimes()
         self._with_objects = Presence()
         self._with_target = Presence()
-        self._last: Place | None = None
+        self._unkept_last: Snapshot | None = None
 
     def add(self, place: Place, percept: Percept) -> Snapshot | None:
         """Gives a snapshot if the frame is kept. The caller fills that in before `write`."""
         causes = self._troubles.note(place, percept)
-        chosen: list[Snapshot] = []
+        snapshot = Snapshot(place, [_trouble_fields(cause, text) for cause, text in causes.items()])
+        self._unkept_last = snapshot
 
         def keep() -> Snapshot:
-            if not chosen:
-                chosen.append(Snapshot(place, [_trouble_fields(cause, text) for cause, text in causes.items()]))
-            return chosen[0]
+            self._unkept_last = None
+            return snapshot
 
         if self.count % self._stride == 0:
             self._spread.append(keep())
@@ -84,9 +85,15 @@ class Report:
             if target.track_id in self._tracks:
                 self._tracks[target.track_id].was_a_target = True
         self._times.add(percept.milliseconds)
-        self._last = place
         self.count += 1
-        return chosen[0] if chosen else None
+        return None if self._unkept_last else snapshot
+
+    def keep_last(self) -> Snapshot | None:
+        """Once every frame is added: a snapshot of the last one to fill in, unless that was kept already."""
+        snapshot = self._unkept_last
+        if snapshot:
+            self._ending = [snapshot]
+        return snapshot
 
     def write(self, path: Path, about: About) -> None:
         write_page(path, self.fields(about))
@@ -97,7 +104,7 @@ class Report:
         length = self.count + dropped
         events = self._events.kept()
         tracks = self._tracks.listed()
-        kept = {*self._spread, *(snapshot for _, snapshot in events)}
+        kept = {*self._spread, *self._ending, *(snapshot for _, snapshot in events)}
         kept.update(track.snapshot for track in tracks if track.snapshot)
         snapshots = sorted(kept, key=lambda snapshot: snapshot.place.index)
         segregation = self._parameters.segregation
@@ -107,7 +114,6 @@ class Report:
             "length": length,
             "dropped": dropped,
             "blind": self._troubles.count(Severity.BLIND),
-            "last": place_fields(self._last) if self._last else None,
             "stride": self._stride,
             "bin_width": bin_width(length),
             "workspace": {name: getattr(segregation, name) for name in ("nearest", "farthest", "smallest", "largest")},

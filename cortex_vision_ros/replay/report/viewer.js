@@ -141,14 +141,14 @@ function frameInAddress() {
   return frames.findLast(frame => frame.number <= number) ?? frames[0];
 }
 
-/** The most telling: one with a grasp, or else a target, or else the most named and confirmed objects, or else sight. */
+/** That with the most named and confirmed objects, among those with a grasp or a target if there are any. */
 function openingFrame() {
   const worth = frame => {
     const confirmed = frame.plan?.things.filter(thing => !thing.unseen) ?? [];
     return confirmed.length + frame.objects.filter(object => object.name !== "unknown").length + !frame.blind;
   };
-  const fullest = frames.reduce((best, frame) => (worth(frame) > worth(best) ? frame : best));
-  return frames.find(frame => frame.grasp) ?? frames.find(frame => frame.targets.length) ?? fullest;
+  const choices = [frames.filter(frame => frame.grasp), frames.filter(frame => frame.targets.length), frames];
+  return choices.find(among => among.length).reduce((best, frame) => (worth(frame) > worth(best) ? frame : best));
 }
 
 function startViewer() {
