@@ -47,7 +47,7 @@ setup(
     ],
     install_requires=[
         NUMPY, "scipy>=1.8", "opencv-python-headless>=4.5.4", "numba>=0.55,!=0.58.0", "torch>=2.0", "safetensors",
-        "huggingface_hub", "sentencepiece",
+        "huggingface_hub", "sentencepiece", "setproctitle",
         "scikit-image", "scikit-learn", "matplotlib", "pillow", "pyyaml", "tqdm", "threadpoolctl>=3",
         "rosbags>=0.11.7", "rosbags-image>=0.10.4", "mcap>=1.2",
     ],

@@ -16,7 +16,7 @@ from scenes import table
 
 from cortex_vision_ros.nodes import ids
 from cortex_vision_ros.nodes.processes import Process
-from cortex_vision_ros.nodes.supervisor import Supervisor
+from cortex_vision_ros.nodes.supervisor import Supervisor, spawned
 
 BROKEN_STAGE = """
 from cortex_vision_ros.gist import stage
@@ -103,10 +103,10 @@ def test_a_mistake_ends_a_lone_node_with_one_line(ros, arguments, said):
 
 
 def test_a_node_that_cannot_start_is_given_up(capfd):
-    supervisor = Supervisor([Process("gist", [sys.executable, "-c", "print('started'); exit(1)"])])
+    supervisor = Supervisor([Process("gist", ["--ros-args", "-r", "__ns:=no good"])], spawned)
     supervisor.run()
     said = capfd.readouterr()
-    assert said.out.count("started") == 3 and "gist has failed 3 times" in said.err and supervisor.status == 1
+    assert said.err.count("restarting it") == 2 and "gist has failed 3 times" in said.err and supervisor.status == 1
 
 
 def take(numbers, count):

@@ -164,6 +164,13 @@ def test_run_plays_a_bag_beside_another_graph_and_leaves_no_orphan(heard, robot,
     try:
         other.wait(lambda: len(other.heard["objects"]) > 5 and len(other.said) == len(NODES))
         nodes = psutil.Process(graph.pid).children()
+        if how == signal.SIGINT:
+            (victim,) = [node for node in nodes if node.cmdline()[0].startswith("disparity_node")]
+            victim.kill()
+            other.wait(lambda: not is_alive(victim))
+            before = len(other.heard["objects"])
+            other.wait(lambda: len(other.heard["objects"]) > before + 20)  # more than were on their way
+            nodes = psutil.Process(graph.pid).children()
     finally:
         os.kill(graph.pid, how)
         player.terminate()

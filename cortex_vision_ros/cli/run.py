@@ -4,6 +4,7 @@ from cortex_vision_ros.cli.options import add_parameters, configuration_of, live
 from cortex_vision_ros.configuration import Configuration
 from cortex_vision_ros.messages.camera_input import CameraInput
 from cortex_vision_ros.nodes.client import require_ros
+from cortex_vision_ros.nodes.forking import Forked
 from cortex_vision_ros.nodes.processes import processes
 from cortex_vision_ros.nodes.supervisor import Supervisor
 from cortex_vision_ros.parameter_files import NODES
@@ -19,7 +20,7 @@ def run(options: Namespace) -> int:
     _check(configuration)
     values = {node: own | configuration.qos.get(node, {}) for node, own in configuration.values.items()}
     namespace = live_namespace(options)
-    supervisor = Supervisor(processes(values, namespace, options.composed))
+    supervisor = Supervisor(processes(values, namespace, options.composed), Forked)
     require_ros()
     stop_on_signal(supervisor.stopping)
     print(f"Starting the graph in {namespace}. Ctrl-C stops it.", flush=True)

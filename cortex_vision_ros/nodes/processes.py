@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from dataclasses import dataclass
 
 from cortex_vision_ros.base.errors import InputError
@@ -16,7 +15,7 @@ LONGEST_NAMESPACE = 150  # with a node's longest service, DDS's names must stay 
 @dataclass(frozen=True)
 class Process:
     name: str
-    command: list[str]
+    arguments: list[str]
 
 
 def process_names(composed: bool) -> list[str]:
@@ -43,7 +42,4 @@ def parameter_arguments(values: Values) -> list[str]:
 
 def processes(values: Values, namespace: str = NAMESPACE, composed: bool = False) -> list[Process]:
     arguments = ["--ros-args", "-r", f"__ns:={checked_namespace(namespace)}", *parameter_arguments(values)]
-    return [
-        Process(name, [sys.executable, "-m", "cortex_vision_ros.nodes", name, *arguments])
-        for name in process_names(composed)
-    ]
+    return [Process(name, arguments) for name in process_names(composed)]

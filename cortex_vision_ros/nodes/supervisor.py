@@ -7,8 +7,9 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Protocol
 
 from cortex_vision_ros.nodes import run_folder
 from cortex_vision_ros.nodes.processes import RESPAWN_DELAY, Process
@@ -18,9 +19,30 @@ SETTLED = 30.0  # a node that fails sooner than this has failed to start
 MOST_FAILED_STARTS = 3
 
 
+class Child(Protocol):
+    """What is used of `subprocess.Popen`."""
+
+    pid: int
+
+    def poll(self) -> int | None: ...
+
+    def wait(self, timeout: float | None = None) -> int: ...
+
+    def send_signal(self, number: int, /) -> None: ...
+
+    def kill(self) -> None: ...
+
+
+def spawned(process: Process, environment: Mapping[str, str]) -> Child:
+    """In a new interpreter, as `launch` starts it, with these variables added."""
+    command = [sys.executable, "-m", "cortex_vision_ros.nodes", process.name, *process.arguments]
+    return subprocess.Popen(command, env={**os.environ, **environment})
+
+
 class Supervisor:
-    def __init__(self, processes: list[Process]) -> None:
-        self.running: dict[str, subprocess.Popen[bytes]] = {}
+    def __init__(self, processes: list[Process], start: Callable[[Process, Mapping[str, str]], Child]) -> None:
+        self.running: dict[str, Child] = {}
+        self._start = start
         self.stopping = threading.Event()
         self.status = 0
         self._processes = {process.name: process for process in processes}
@@ -34,8 +56,7 @@ class Supervisor:
             while self._processes and not self.stopping.is_set():
                 for process in list(self._processes.values()):
                     if self._is_to_start(process.name):
-                        environment = os.environ | {run_folder.VARIABLE: folder}
-                        self.running[process.name] = subprocess.Popen(process.command, env=environment)
+                        self.running[process.name] = self._start(process, {run_folder.VARIABLE: folder})
                         self._started_at[process.name] = time.monotonic()
                 self.stopping.wait(0.1)
         finally:
@@ -75,7 +96,7 @@ class Supervisor:
 
 @contextmanager
 def in_background(processes: list[Process]) -> Iterator[Supervisor]:
-    supervisor = Supervisor(processes)
+    supervisor = Supervisor(processes, spawned)
     thread = threading.Thread(target=supervisor.run)
     thread.start()
     try:
