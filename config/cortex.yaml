@@ -72,10 +72,14 @@
     # smallest: 0.025
     ## Things and planes whose longest side is more are the room. (0.05 to 100 m)
     # largest: 0.6
+    ## Things this near each other are parts of one, as a vehicle's are. At 0 even those that touch are not. (0 to 10 m)
+    # join_within: 0.0
     ## How long a hidden object keeps its id; ten times as long out of view. (0 to 600 s)
     # memory: 2.0
     ## A TF frame with z up, such as odom. With none, the camera's motion comes from the images.
     # fixed_frame: ""
+    ## Ranges of x, y and z in the fixed frame, outside which nothing is an object: '0.2..0.9, -0.4..0.4, 0..0.5'.
+    # workspace: ""
     ## The robot's own parts, as balls and capsules on TF frames: 'gripper:0.1, elbow..wrist:0.06'.
     # exclude: ""
     ## An image topic that is non-zero on the robot, aligned with left/image_rect.

@@ -31,7 +31,10 @@ FOCAL = 994.978  # pixels
 CENTRE = (311.193, 254.877)
 OFFSET = 31.086  # of the right eye's centre
 BASELINE = 0.193001  # metres
-ROOM: Values = {"disparity": {"nearest": 1.8}, "segregation": {"farthest": 3.2, "smallest": 0.15, "largest": 2.5}}
+ROOM: Values = {
+    "disparity": {"nearest": 1.8},
+    "segregation": {"farthest": 3.2, "smallest": 0.15, "largest": 2.5, "join_within": 0.3},
+}
 SHOWN = ("depth/image", "saliency", "shapes", "fixations", "focus", "objects", "overlay")
 NAMESPACE = "/cortex_demo"
 PATIENCE = 90  # seconds

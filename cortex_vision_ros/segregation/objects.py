@@ -1,13 +1,15 @@
 """What segregation gives: proto-objects, and the boxes that stand for them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import cv2
 import numpy as np
 
 from cortex_vision_ros.base.images import Array
 
 UNKNOWN = "unknown"
 PEOPLE = ("person", "hand")  # known whatever other words are chosen, since a gripper must keep off them
+LIKELY = 0.35  # the confidence from which a single picture's candidate is an object
 Ranking = tuple[tuple[str, float], ...]
 NOT_LOOKED_AT: Ranking = ((UNKNOWN, 0.0),)
 
@@ -24,7 +26,7 @@ class ProtoObject:
     window: tuple[int, int, int, int]  # x, y, width and height of its mask, in pixels
     uncertainty: float = 0.0  # of the centre along the line of sight, one standard deviation
     points: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))  # a sample of its seen surface
-    colour: Array = field(default_factory=lambda: np.zeros(3))
+    colour: Array = field(default_factory=lambda: np.zeros(3))  # mean log luma and two chromaticities
     track_id: int = 0
     ranking: Ranking = NOT_LOOKED_AT
     awaits_name: bool = False  # it is still to be looked at, and may prove to be a hand
@@ -59,5 +61,24 @@ class Segregation:
     blind: str = ""  # why an empty list does not mean an empty table
     excluded: Array | None = None  # the robot's own pixels
 
+    @classmethod
+    def withheld(cls, shape: tuple[int, ...], cause: str) -> "Segregation":
+        """No objects, for a cause other than that there are none. `shape` is the image's height and width."""
+        return cls(np.zeros(shape, np.uint16), [], blind=cause)
+
     def mask(self, proto_object: ProtoObject) -> Array:
         return self.labels == proto_object.label
+
+    def with_only(self, objects: list[ProtoObject]) -> "Segregation":
+        """With these of its objects, in their order, and the others' pixels cleared."""
+        if len(objects) == len(self.objects):
+            return replace(self, objects=objects)
+        labels = renumbered(self.labels.astype(np.uint8), objects).astype(np.uint16)
+        return replace(self, labels=labels, objects=[replace(kept, label=k + 1) for k, kept in enumerate(objects)])
+
+
+def renumbered(labels: Array, objects: list[ProtoObject]) -> Array:
+    """Uint8 labels in which object k of the list has k + 1, and any other has 0."""
+    table = np.zeros(256, np.uint8)
+    table[[kept.label for kept in objects]] = np.arange(1, len(objects) + 1)
+    return cv2.LUT(labels, table)

@@ -1,6 +1,6 @@
 """The room's structure: planes too large to be a face of an object, and which of them hold things up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,21 +9,26 @@ from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array, median
 from cortex_vision_ros.segregation.view import View
 
-SAMPLE_STEP = 4
+SAMPLE_STEP = 4  # cells
 TRIALS = 200
-ATTEMPTS = 5
+ATTEMPTS = 4
 NOISE_TOLERATED = 1.3
 BRIDGE = 9  # samples of holes and occluders that a plane may pass behind
 FILLS_THE_VIEW = 0.15  # a plane with this share, that runs out of the image, is large whatever its size there
 SEEN_THROUGH = 0.35
 LEAST_SHARE = 0.02  # of the image
-TOLERANCE, TOLERANCE_GROWTH = 0.004, 0.006  # metres, and metres more for each square metre of depth
-MARGIN = 0.06  # by which a plane reaches past its outermost points
-LEVEL_WITH_GRAVITY, LEVEL_WITH_IMAGE = np.cos(np.radians(20)), 0.25
+TOLERANCE = 0.004  # metres
+TOLERANCE_GROWTH = 0.006  # metres more for each square metre of depth
+MARGIN = 0.06  # metres by which a plane reaches past its outermost points
+LEVEL_WITH_GRAVITY = np.cos(np.radians(20))
+LEVEL_WITH_IMAGE = 0.25
+LOYALTY = 3  # how many times larger than the last frame's support another must be to take its place
 
 
 @dataclass(frozen=True, eq=False)
 class Plane:
+    """Lengths are metres in the left optical frame."""
+
     axes: Array  # columns: its length, its width and the normal on the camera's side
     center: Array
     reach: Array  # half its length and width
@@ -35,21 +40,63 @@ class Plane:
     def normal(self) -> Array:
         return self.axes[:, 2]
 
+    def moved(self, step: Array) -> "Plane":
+        """In another frame, given the 4x4 from this one to it."""
+        return replace(self, axes=step[:3, :3] @ self.axes, center=step[:3, :3] @ self.center + step[:3, 3])
 
-def find_planes(view: View, largest_object: float, up: Array | None) -> list[Plane]:
-    """Largest first. `up` is against gravity, where that is known."""
+
+def find_planes(view: View, largest_object: float, up: Array | None, held: Plane | None = None) -> list[Plane]:
+    """Largest first, but for `held`, the last frame's support, which stays first while much of it is still seen.
+
+    `up` is a unit vector against gravity, where that is known.
+    """
     grid = np.ascontiguousarray(view.points[SAMPLE_STEP // 2 :: SAMPLE_STEP, SAMPLE_STEP // 2 :: SAMPLE_STEP])
-    free, random = np.isfinite(grid[..., 2]), np.random.default_rng(0)
-    planes, growth = [], max(TOLERANCE_GROWTH, NOISE_TOLERATED * _noise(grid))
-    for _ in range(ATTEMPTS):
+    free = np.isfinite(grid[..., 2])
+    growth = max(TOLERANCE_GROWTH, NOISE_TOLERATED * _noise(grid))
+    random = np.random.default_rng(0)
+    ranked = []
+    for attempt in range(ATTEMPTS):
         if free.sum() < max(LEAST_SHARE * free.size, 12):
             break
-        offsets = _best_plane(grid, free, growth, random.random((TRIALS, 5)))
+        samples = _samples(grid, free, growth)
+        if held is not None and attempt == 0:
+            guess = held.normal / (held.center @ held.normal)
+            recalled = True
+        else:
+            guess = _best_guess(grid, free, samples, random.random((TRIALS, 5)))
+            recalled = False
+        offsets = _offsets(grid, samples, guess, growth)
         on = free & (np.abs(offsets) < 1)
-        plane = _as_structure(grid, on, offsets < -2, largest_object, up)
-        free &= ~(np.abs(offsets) < 2) if plane else ~on
-        planes += [plane] if plane else []
-    return sorted(planes, key=lambda plane: -plane.share)
+        # A plain table's false matches lie behind it, so one that is known need not prove again that it is solid.
+        behind = np.zeros_like(on) if recalled else offsets < -2
+        plane = _as_structure(grid, on, behind, largest_object, up)
+        if plane is not None:
+            free &= ~(np.abs(offsets) < 2)
+            ranked.append((LOYALTY * plane.share if recalled else plane.share, plane))
+        elif not recalled:
+            free &= ~on
+    return [plane for _, plane in sorted(ranked, key=lambda entry: -entry[0])]
+
+
+def thinned(points: Array, most: int) -> Array:
+    """At most so many rows, evenly spread."""
+    return points[:: -(-len(points) // most)]
+
+
+@kernel
+def upright_axes(normal: Array) -> Array:
+    """Columns x, y, z with z along the unit normal and x as near the camera's x as it can be."""
+    hint = 0 if abs(normal[0]) < 0.9 else 2
+    x = -normal * normal[hint]
+    x[hint] += 1
+    x /= np.sqrt((x * x).sum())
+    return np.column_stack((x, np.cross(normal, x), normal))
+
+
+def turned_about_z(axes: Array, radians: float) -> Array:
+    cos = np.cos(radians)
+    sin = np.sin(radians)
+    return axes @ np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
 
 
 def _noise(grid: Array) -> float:
@@ -60,41 +107,59 @@ def _noise(grid: Array) -> float:
     return float(median(bends)) if len(bends) else 0.0
 
 
-@kernel
-def _best_plane(grid: Array, free: Array, growth: float, draws: Array) -> Array:
-    """RANSAC on triangles of neighbours. A plane w.p = 1 is linear in inverse depth, where a camera's noise is even.
+# In the kernels a plane is the vector w of w.p = 1. That is linear in inverse depth, where a camera's noise is even.
 
-    Gives each cell's height over the plane, in tolerances.
-    """
+
+@kernel
+def _samples(grid: Array, free: Array, growth: float) -> Array:
+    """4xN: x, y, z and the tolerance of the free samples."""
     rows, columns = np.nonzero(free)
-    points = np.empty((4, len(rows)), np.float32)
-    for n in range(len(rows)):
-        x, y, z = grid[rows[n], columns[n]]
-        points[:, n] = x, y, z, np.float32(TOLERANCE + growth * z * z)
-    few = points[:, :: max(1, len(rows) // 250)].copy()
-    best, most = np.zeros(3), 0.0
-    for draw in draws:
-        n = int(draw[0] * len(rows))
-        a = grid[rows[n], columns[n]]
-        b = grid[_near(rows[n], draw[1], free.shape[0]), _near(columns[n], draw[2], free.shape[1])]
-        c = grid[_near(rows[n], draw[3], free.shape[0]), _near(columns[n], draw[4], free.shape[1])]
-        normal = np.cross(b - a, c - a).astype(np.float64)
-        plane = normal / (normal * a).sum()
+    samples = np.empty((4, len(rows)), np.float32)
+    for index in range(len(rows)):
+        x, y, z = grid[rows[index], columns[index]]
+        samples[:, index] = x, y, z, np.float32(TOLERANCE + growth * z * z)
+    return samples
+
+
+@kernel
+def _best_guess(grid: Array, free: Array, samples: Array, draws: Array) -> Array:
+    """RANSAC on triangles of neighbours. Each row of `draws` is five numbers from 0 to 1."""
+    rows, columns = np.nonzero(free)
+    few = samples[:, :: max(1, len(rows) // 250)].copy()
+    best = np.zeros(3)
+    best_score = 0.0
+    for pick, second_row, second_column, third_row, third_column in draws:
+        row = rows[int(pick * len(rows))]
+        column = columns[int(pick * len(rows))]
+        first = grid[row, column]
+        second = grid[_near(row, second_row, free.shape[0]), _near(column, second_column, free.shape[1])]
+        third = grid[_near(row, third_row, free.shape[0]), _near(column, third_column, free.shape[1])]
+        normal = np.cross(second - first, third - first).astype(np.float64)
+        plane = normal / (normal * first).sum()
         score = _closeness(few, plane).sum() if np.isfinite(plane.sum()) else 0.0
-        if 0.7 * most < score < 0.8 * few.shape[1]:  # three noisy points seldom give the plane exactly
+        if 0.7 * best_score < score < 0.8 * few.shape[1]:  # three noisy points seldom give the plane exactly
             plane = _refitted(few, _closeness(few, plane))
             score = _closeness(few, plane).sum()
-        if score > most:
-            best, most = plane, score
-            if most > 0.6 * few.shape[1]:
+        if score > best_score:
+            best = plane
+            best_score = score
+            if score > 0.6 * few.shape[1]:
                 break
+    return best
+
+
+@kernel
+def _offsets(grid: Array, samples: Array, plane: Array, growth: float) -> Array:
+    """Refine the plane, and give each sample's height over it in tolerances."""
     for _ in range(3):
-        best = _refitted(points, _closeness(points, best))
-    offsets, distance = np.empty(free.shape, np.float32), 1 / np.sqrt((best * best).sum())
-    for v in range(free.shape[0]):
-        for u in range(free.shape[1]):
-            x, y, z = grid[v, u, 0], grid[v, u, 1], grid[v, u, 2]
-            offsets[v, u] = (1 - best[0] * x - best[1] * y - best[2] * z) * distance / (TOLERANCE + growth * z * z)
+        plane = _refitted(samples, _closeness(samples, plane))
+    distance = 1 / np.sqrt((plane * plane).sum())
+    offsets = np.empty(grid.shape[:2], np.float32)
+    for row in range(grid.shape[0]):
+        for column in range(grid.shape[1]):
+            x, y, z = grid[row, column]
+            height = (1 - plane[0] * x - plane[1] * y - plane[2] * z) * distance
+            offsets[row, column] = height / (TOLERANCE + growth * z * z)
     return offsets
 
 
@@ -104,111 +169,85 @@ def _near(at: int, draw: float, size: int) -> int:
 
 
 @kernel
-def _closeness(points: Array, plane: Array) -> Array:
+def _closeness(samples: Array, plane: Array) -> Array:
+    """1 on the plane, falling to 0 at a sample's tolerance."""
     distance = np.float32(1 / np.sqrt((plane * plane).sum() + 1e-12))
     a, b, c = plane.astype(np.float32) * distance
-    closeness = np.empty(points.shape[1], np.float32)
-    for n in range(points.shape[1]):
-        off = (a * points[0, n] + b * points[1, n] + c * points[2, n] - distance) / points[3, n]
-        closeness[n] = max(np.float32(1) - off * off, np.float32(0))
+    closeness = np.empty(samples.shape[1], np.float32)
+    for index in range(samples.shape[1]):
+        off = (a * samples[0, index] + b * samples[1, index] + c * samples[2, index] - distance) / samples[3, index]
+        closeness[index] = max(np.float32(1) - off * off, np.float32(0))
     return closeness
 
 
 @kernel
-def _refitted(points: Array, weights: Array) -> Array:
-    moments, sums = np.eye(3) * 1e-9, np.zeros(3)
-    for n in np.flatnonzero(weights):
-        weight = weights[n] / points[2, n] ** 2
+def _refitted(samples: Array, weights: Array) -> Array:
+    """Weighted least squares, by Cramer's rule."""
+    moments = np.eye(3) * 1e-9
+    sums = np.zeros(3)
+    for index in np.flatnonzero(weights):
+        weight = weights[index] / samples[2, index] ** 2
         for i in range(3):
-            sums[i] += weight * points[i, n]
+            sums[i] += weight * samples[i, index]
             for j in range(3):
-                moments[i, j] += weight * points[i, n] * points[j, n]
+                moments[i, j] += weight * samples[i, index] * samples[j, index]
     a, b, c = moments
     across = np.cross(b, c)
     return (across * sums[0] + np.cross(c, a) * sums[1] + np.cross(a, b) * sums[2]) / (a * across).sum()
 
 
 def _as_structure(grid: Array, on: Array, behind: Array, largest_object: float, up: Array | None) -> Plane | None:
-    """Judge by the largest piece that is nowhere seen through: the tops of several boxes may share a plane."""
-    if on.mean() < LEAST_SHARE / 2 or (
-        on.mean() < FILLS_THE_VIEW and np.linalg.norm(np.ptp(grid[on], axis=0)) < largest_object
-    ):
+    """The plane through the samples that are `on` it, or None if it may be the face of an object."""
+    share = np.count_nonzero(on) / on.size
+    if share < LEAST_SHARE / 2:
+        return None
+    if share < FILLS_THE_VIEW and np.linalg.norm(np.ptp(grid[on], axis=0)) < largest_object:
         return None
     solid = cv2.morphologyEx(on.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8), anchor=(0, 0))
-    bridged = cv2.dilate(solid, np.ones((BRIDGE, BRIDGE), np.uint8)) & ~behind
-    count, pieces = cv2.connectedComponents(bridged, connectivity=4)
     on = on & (cv2.dilate(solid, None) > 0)
-    if count < 2:
-        return None
-    piece = on & (pieces == np.bincount(pieces[on], minlength=1).argmax())
-    if piece.sum() < max(LEAST_SHARE * on.size / 2, 8):
-        return None
-    hull = cv2.fillConvexPoly(np.zeros_like(solid), cv2.convexHull(cv2.findNonZero(piece.view(np.uint8))), 1)
-    if (hull & behind).sum() > SEEN_THROUGH * piece.sum():
+    piece = _largest_piece(solid, on, behind)
+    if piece is None:
         return None
     points = thinned(grid[on], 1000).astype(float)
     normal = -_refitted(np.ascontiguousarray(points.T, np.float32), np.ones(len(points), np.float32))
     normal /= np.linalg.norm(normal)
-    length = 2 * _rectangle(grid[piece], normal)[2].max()
+    _, _, piece_reach = _rectangle(grid[piece], normal)
+    length = 2 * piece_reach.max()
     edges_met = sum(side.any() for side in (piece[:2], piece[-2:], piece[:, :2], piece[:, -2:]))
-    if length < largest_object and not (edges_met >= 2 and piece.mean() > FILLS_THE_VIEW):
+    runs_out_of_view = edges_met >= 2 and piece.mean() > FILLS_THE_VIEW
+    if length < largest_object and not runs_out_of_view:
         return None
-    axes, center, reach = _rectangle(points[points[:, 2] < 1.3 * median(points[:, 2]) + length / 2], normal)
-    roughness = 1.48 * median(np.abs((points - center) @ normal) / points[:, 2] ** 2)
-    level = normal @ up > LEVEL_WITH_GRAVITY if up is not None else -normal[1] > max(LEVEL_WITH_IMAGE, abs(normal[0]))
-    return Plane(axes, center, reach, float(roughness), float(on.mean()), bool(level))
+    depth = points[:, 2]
+    axes, center, reach = _rectangle(points[depth < 1.3 * median(depth) + length / 2], normal)
+    roughness = 1.48 * median(np.abs((points - center) @ normal) / depth**2)
+    return Plane(axes, center, reach, float(roughness), np.count_nonzero(on) / on.size, _is_level(normal, up))
 
 
-def thinned(points: Array, most: int) -> Array:
-    return points[:: -(-len(points) // most)]
+def _largest_piece(solid: Array, on: Array, behind: Array) -> Array | None:
+    """Its mask, or None if it is small or much is seen through it: the tops of several boxes may share a plane."""
+    bridged = cv2.dilate(solid, np.ones((BRIDGE, BRIDGE), np.uint8)) & ~behind
+    count, pieces = cv2.connectedComponents(bridged, connectivity=4)
+    if count < 2:
+        return None
+    piece = on & (pieces == np.bincount(pieces[on], minlength=1).argmax())
+    size = np.count_nonzero(piece)
+    if size < max(LEAST_SHARE * on.size / 2, 8):
+        return None
+    hull = cv2.fillConvexPoly(np.zeros_like(solid), cv2.convexHull(cv2.findNonZero(piece.view(np.uint8))), 1)
+    if np.count_nonzero(hull & behind) > SEEN_THROUGH * size:
+        return None
+    return piece
 
 
-def upright_axes(normal: Array) -> Array:
-    """Columns x, y, z with z along the normal and x as near the camera's x as it can be."""
-    hint = np.eye(3)[0 if abs(normal[0]) < 0.9 else 2]
-    x = hint - normal * (hint @ normal)
-    x /= np.linalg.norm(x)
-    return np.array(
-        [
-            x,
-            [
-                normal[1] * x[2] - normal[2] * x[1],
-                normal[2] * x[0] - normal[0] * x[2],
-                normal[0] * x[1] - normal[1] * x[0],
-            ],
-            normal,
-        ]
-    ).T
-
-
-def turned_about_z(axes: Array, angle: float) -> Array:
-    cos, sin = np.cos(angle), np.sin(angle)
-    return axes @ np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+def _is_level(normal: Array, up: Array | None) -> bool:
+    if up is None:
+        return bool(-normal[1] > max(LEVEL_WITH_IMAGE, abs(normal[0])))
+    return bool(normal @ up > LEVEL_WITH_GRAVITY)
 
 
 def _rectangle(points: Array, normal: Array) -> tuple[Array, Array, Array]:
+    """The axes, centre and half sides of the least rectangle round points on a plane."""
     axes = upright_axes(normal)
     local = (thinned(points, 250) @ axes).astype(np.float32)
     middle, sides, degrees = cv2.minAreaRect(np.ascontiguousarray(local[:, :2]))
     return turned_about_z(axes, np.radians(degrees)), axes @ [*middle, local[:, 2].mean()], np.array(sides) / 2
-
-
-def clearance(view: View, planes: list[Plane]) -> Array:
-    """Each cell's signed distance from the nearest plane, in metres. The largest plane has no bounds."""
-    rows = [[*plane.axes.T.ravel(), *(plane.center @ plane.axes), *(plane.reach + MARGIN)] for plane in planes]
-    table = np.array(rows, np.float32).reshape(-1, 14)
-    table[:1, 12:] = np.inf
-    return _clearance(view.points.reshape(-1, 3), table).reshape(view.shape)
-
-
-@kernel
-def _clearance(points: Array, planes: Array) -> Array:
-    xs, ys, zs = points[:, 0].copy(), points[:, 1].copy(), points[:, 2].copy()
-    heights = zs * np.float32(0) + np.float32(1)
-    for ax, ay, az, bx, by, bz, nx, ny, nz, a0, b0, n0, length, width in planes:
-        for n in range(len(points)):
-            x, y, z = xs[n], ys[n], zs[n]
-            inside = (abs(ax * x + ay * y + az * z - a0) < length) & (abs(bx * x + by * y + bz * z - b0) < width)
-            height = nx * x + ny * y + nz * z - n0
-            heights[n] = height if inside & (abs(height) < abs(heights[n])) else heights[n]
-    return heights

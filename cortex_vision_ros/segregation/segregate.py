@@ -1,35 +1,31 @@
-"""Every object in view, with no object model."""
+"""Every loose thing in view, with no model of any one of them."""
 
+import itertools
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import cv2
 import numpy as np
 
-from cortex_vision_ros.base import perceptron
 from cortex_vision_ros.base.compiled import single_threaded_libraries
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.base.images import Array, check_same_size, checked, checked_depth, size_of
+from cortex_vision_ros.base.images import Array, check_same_size, checked, checked_depth, colour, size_of
 from cortex_vision_ros.base.settings import Settings, setting
 from cortex_vision_ros.camera.rig import DEPTH_CAMERA_BASELINE, StereoRig
 from cortex_vision_ros.motion.body import checked_up
 from cortex_vision_ros.segregation.blindness import why_blind, why_unconvincing
 from cortex_vision_ros.segregation.boxes import fit_box
-from cortex_vision_ros.segregation.figure import figure_probability, over_plain_faces
-from cortex_vision_ros.segregation.grouping import closure, group
-from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
+from cortex_vision_ros.segregation.features import CELLS_PER_SITE, features_of
+from cortex_vision_ros.segregation.network import load_network
+from cortex_vision_ros.segregation.objects import LIKELY, ProtoObject, Segregation, Support, renumbered
 from cortex_vision_ros.segregation.outlines import enlarge_labels, windows
-from cortex_vision_ros.segregation.patches import CELLS, FIGURE, Patches, find_patches
-from cortex_vision_ros.segregation.planes import Plane, clearance, find_planes, upright_axes
+from cortex_vision_ros.segregation.planes import Plane, find_planes, upright_axes
+from cortex_vision_ros.segregation.prior import Prior, recalled
+from cortex_vision_ros.segregation.regions import find_regions
 from cortex_vision_ros.segregation.salient import most_salient_object
+from cortex_vision_ros.segregation.surfaces import Surface, surface_of
 from cortex_vision_ros.segregation.view import View, view_of
 
-FIGURE_FILES = [Path(__file__).with_name(f"figure_{k}.json") for k in (1, 2, 3)]
-GROUPING_FILE = Path(__file__).with_name("grouping.json")
-TYPICAL_NOISE = 0.003  # where no plane shows it
-FEWEST_CELLS, FEWEST_POINTS = 40, 12
-LEAST_CLOSURE = 0.55
-MOST_OBJECTS = 100
+TYPICAL_NOISE = 0.003  # metres for each square metre of depth, where no plane shows it
 IMAGE_UP = np.array([0.0, -1.0, 0.0])
 
 
@@ -40,6 +36,12 @@ class SegregationSettings(Settings):
     farthest: float = setting(1.5, "The workspace's far limit.", "m", (0.001, 100))
     smallest: float = setting(0.025, "Things whose longest side is less are noise.", "m", (0, 10))
     largest: float = setting(0.6, "Things and planes whose longest side is more are the room.", "m", (0.05, 100))
+    join_within: float = setting(
+        0.0,
+        "Things this near each other are parts of one, as a vehicle's are. At 0 even those that touch are not.",
+        "m",
+        (0, 10),
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -50,126 +52,176 @@ class SegregationSettings(Settings):
                 )
 
 
-@single_threaded_libraries()
 def segregate(
-    image: Array, depth: Array, rig: StereoRig, *, settings: SegregationSettings | None = None,
-    up: Array | None = None, excluded: Array | None = None,
-) -> Segregation:  # fmt: skip
-    """Cut a rectified image into objects. `depth` is float metres, NaN where unknown.
+    image: Array,
+    depth: Array,
+    rig: StereoRig,
+    *,
+    settings: SegregationSettings | None = None,
+    up: Array | None = None,
+    excluded: Array | None = None,
+) -> Segregation:
+    """Cut one rectified uint8 image, grey or BGR, into objects. `depth` is HxW float metres, NaN where unknown.
 
-    `up` is a unit vector against gravity in the camera's frame, and `excluded` a mask of the robot's own body.
+    `up` is a vector against gravity in the camera's frame, and `excluded` an HxW mask of the robot's own body.
     """
-    image, settings = checked(image), settings or SegregationSettings()
-    depth, rig = checked_depth(depth, image), rig.at_size(size_of(image))
+    image = checked(image)
+    depth = checked_depth(depth, image)
+    found, _ = find_candidates(image, depth, rig, settings or SegregationSettings(), up, excluded)
+    return settled(found, [candidate for candidate in found.objects if candidate.confidence >= LIKELY], depth, excluded)
+
+
+def settled(candidates: Segregation, objects: list[ProtoObject], depth: Array, excluded: Array | None) -> Segregation:
+    """With only these of the candidates; or blind, if too little was seen to say that there are no others."""
+    if candidates.blind:
+        return candidates
+    found = candidates.with_only(objects)
+    if cause := why_unconvincing(depth, excluded, found.labels):
+        return Segregation.withheld(depth.shape, cause)
+    return found
+
+
+@single_threaded_libraries()
+def find_candidates(
+    image: Array,
+    depth: Array,
+    rig: StereoRig,
+    settings: SegregationSettings,
+    up: Array | None,
+    excluded: Array | None,
+    prior: Prior | None = None,
+    from_last: Array | None = None,
+) -> tuple[Segregation, Prior | None]:
+    """As `segregate`, for checked arrays, but with the doubtful things too, and the prior for the next frame.
+
+    The last frame's `prior` is used where `from_last`, the 4x4 from that camera frame to this one, is known.
+    """
+    rig = rig.at_size(size_of(image))
     up = checked_up(up)
     if excluded is not None:
         check_same_size(image, excluded, "the excluded mask")
     if cause := why_blind(image, depth, rig, settings.nearest, excluded):
-        return Segregation(np.zeros(depth.shape, np.uint16), [], blind=cause)
+        return Segregation.withheld(depth.shape, cause), None
     if excluded is not None:
-        depth[excluded > 0] = np.nan
-    # The networks know things of a table's size, so a world of larger ones is shrunk for them.
-    zoom = max(1, settings.largest / SegregationSettings.largest)
-    if zoom > 1:
-        lengths = {name: getattr(settings, name) / zoom for name in ("nearest", "farthest", "smallest")}
-        small = SegregationSettings(settings.method, **lengths)
-        return _magnified(
-            segregate(image, depth / np.float32(zoom), rig, settings=small, up=up, excluded=excluded), zoom
-        )
-    view, planes, up, patches = survey(image, depth, rig, settings, up)
+        depth = np.where(excluded > 0, np.float32("nan"), depth)
+
+    view = view_of(image, depth, rig)
+    held = None
+    if prior is not None and prior.support is not None:
+        held = prior.support if from_last is None else prior.support.moved(from_last)
+    planes = find_planes(view, settings.largest, up, held)
+    support = next((plane for plane in planes if plane.supports), None)
     if settings.method == "salient":
-        disparity = np.where(
-            _in_workspace(view, settings), view.focal * view.step * DEPTH_CAMERA_BASELINE / view.points[..., 2], 0
-        )
-        cells, confidence = most_salient_object(view.bgr, disparity).astype(np.uint16), np.ones(1)
+        cells = _salient_cells(view, settings)
+        confidence = np.ones(1)
+        prior = None
     else:
-        cells, confidence = _regions(patches, up)
+        cells, confidence, prior = _labelled_cells(view, rig, planes, settings, prior, from_last)
+        prior = replace(prior, support=support or held)
     if excluded is not None:
         cells[view.cells(excluded) > 0] = 0
-    objects = _objects(cells, confidence, view, planes, up, max(patches.noise, 0.001), settings)
-    found = _assemble(cells, objects, view, image, planes)
-    if cause := why_unconvincing(depth, excluded, found.labels):
-        return Segregation(np.zeros(depth.shape, np.uint16), [], blind=cause)
-    return found
+    if settings.join_within > 0:
+        cells, confidence = _assembled(cells, confidence, view, rig, settings)
+
+    if support is not None:
+        up = support.normal
+    objects = _objects(cells, confidence, view, rig, planes, IMAGE_UP if up is None else up, settings)
+    labels, objects = _at_full_size(cells, objects, view, image)
+    if excluded is not None:
+        labels[excluded > 0] = 0
+    plane = None if support is None else Support(support.center, upright_axes(np.ascontiguousarray(support.normal)))
+    return Segregation(labels, objects, plane), prior
 
 
-def _magnified(found: Segregation, zoom: float) -> Segregation:
-    objects = [
-        replace(o, center=o.center * zoom, size=o.size * zoom, points=o.points * zoom, uncertainty=o.uncertainty * zoom)
-        for o in found.objects
-    ]
-    return replace(
-        found, objects=objects, support=found.support and replace(found.support, center=found.support.center * zoom)
-    )
+def _salient_cells(view: View, settings: SegregationSettings) -> Array:
+    in_workspace = (view.depth > settings.nearest) & (view.depth < settings.farthest)
+    disparity = np.where(in_workspace, view.focal * view.step * DEPTH_CAMERA_BASELINE / view.depth, 0)
+    return most_salient_object(view.bgr, disparity).astype(np.uint8)
 
 
-def survey(
-    image: Array, depth: Array, rig: StereoRig, settings: SegregationSettings, up: Array | None = None
-) -> tuple[View, list[Plane], Array, Patches]:
-    """The evidence: the view, the room's planes, which way is up, and the patches that may be objects."""
-    view = view_of(image, depth, rig)
-    planes = find_planes(view, settings.largest, up)
-    supports = [plane.normal for plane in planes if plane.supports]
-    up = supports[0] if supports else IMAGE_UP if up is None else up
-    # A plain table is matched far worse than the things on it, so only part of its roughness is theirs.
-    noise = min(planes[0].roughness, TYPICAL_NOISE + 0.2 * planes[0].roughness) if planes else TYPICAL_NOISE
-    return view, planes, up, find_patches(view, clearance(view, planes), _in_workspace(view, settings), noise)
+def _labelled_cells(
+    view: View,
+    rig: StereoRig,
+    planes: list[Plane],
+    settings: SegregationSettings,
+    prior: Prior | None,
+    from_last: Array | None,
+) -> tuple[Array, Array, Prior]:
+    """Cells labelled from 1 as uint8, largest region first; each region's confidence; and the next frame's prior."""
+    # The network knows things of a table's size, so a world of larger ones is shrunk for it.
+    shrink = min(1, SegregationSettings.largest / settings.largest)
+    features = features_of(view, planes[0] if planes else None, shrink)
+    evidence = load_network().evidence(features)
+    bgr = cv2.resize(view.bgr, size_of(evidence), interpolation=cv2.INTER_AREA)
+    earlier = np.zeros(evidence.shape[:2], np.uint8)
+    if prior is not None and from_last is not None and prior.evidence.shape == evidence.shape:
+        evidence, earlier = recalled(prior, from_last, evidence, bgr, view, rig)
+    sites, confidence = find_regions(evidence, features, earlier)
+    cells = enlarge_labels(sites, bgr, view.bgr, CELLS_PER_SITE)
+    return cells, confidence, Prior(evidence, sites, bgr, None)
 
 
-def _in_workspace(view: View, settings: SegregationSettings) -> Array:
-    return (view.points[..., 2] > settings.nearest) & (view.points[..., 2] < settings.farthest)
+def _surfaces(
+    cells: Array, count: int, view: View, rig: StereoRig, settings: SegregationSettings
+) -> dict[int, Surface]:
+    """By label, those of the regions that are in the workspace."""
+    surfaces = {}
+    for label, window in enumerate(windows(cells, count), 1):
+        surface = surface_of(cells, label, window, view, rig)
+        if surface is not None and settings.nearest <= surface.distance <= settings.farthest:
+            surfaces[label] = surface
+    return surfaces
 
 
-def _regions(patches: Patches, up: Array) -> tuple[Array, Array]:
-    """Cells labelled from 1, largest region first, and each region's confidence."""
-    figure = over_plain_faces(
-        patches, figure_probability(patches, up, [perceptron.load(file) for file in FIGURE_FILES])
-    )
-    judge = perceptron.load(GROUPING_FILE)
-    region, sums = group(patches, figure, up, lambda features, *_: judge.probabilities(features))
-    real = np.flatnonzero((sums[:, CELLS] >= FEWEST_CELLS) & (closure(patches, region, sums) > LEAST_CLOSURE))
-    order = real[np.argsort(-sums[real, CELLS], kind="stable")[:MOST_OBJECTS]]
-    label = np.zeros(len(sums) + 1, np.uint16)
-    label[order] = np.arange(1, len(order) + 1)
-    cells = np.append(label[region], np.uint16(0))[patches.index]
-    return cv2.medianBlur(cells, 3), sums[order, FIGURE] / sums[order, CELLS]
+def _assembled(
+    cells: Array, confidence: Array, view: View, rig: StereoRig, settings: SegregationSettings
+) -> tuple[Array, Array]:
+    """The cells and confidences once each chain of regions within `join_within` of each other has one label."""
+    surfaces = _surfaces(cells, len(confidence), view, rig, settings)
+    owners = np.arange(len(confidence) + 1, dtype=np.uint8)
+    for first, second in itertools.combinations(surfaces, 2):
+        if owners[first] != owners[second] and surfaces[first].gap_to(surfaces[second]) < settings.join_within:
+            kept, gone = sorted(owners[[first, second]])
+            owners[owners == gone] = kept
+    surest = np.zeros_like(confidence)
+    np.maximum.at(surest, owners[1:] - 1, confidence)
+    return owners[cells], surest
 
 
 def _objects(
     cells: Array,
     confidence: Array,
     view: View,
+    rig: StereoRig,
     planes: list[Plane],
     up: Array,
-    noise: float,
     settings: SegregationSettings,
 ) -> list[ProtoObject]:
+    """The regions that are in the workspace and of an object's size. Their windows are in cells."""
+    noise = TYPICAL_NOISE
+    if planes:  # a plain table is matched far worse than the things on it, so only part of its roughness is theirs
+        noise = max(min(planes[0].roughness, TYPICAL_NOISE + 0.2 * planes[0].roughness), 0.001)
     objects = []
-    for label, (x, y, width, height) in enumerate(windows(cells, len(confidence)), 1):
-        area = np.s_[y : y + height, x : x + width]
-        mask = cells[area] == label
-        inner = cv2.erode(mask.view(np.uint8), None, borderValue=0) > 0 if mask.size else mask
-        points = view.points[area][inner & np.isfinite(view.points[area][..., 2])]
-        if len(points) < FEWEST_POINTS:
+    for label, surface in _surfaces(cells, len(confidence), view, rig, settings).items():
+        center, size, axes = fit_box(surface, planes, up)
+        if not settings.smallest <= size.max() <= settings.largest:
             continue
-        distance = float(points[:, 2].mean())
-        center, size, axes = fit_box(points, planes, up, distance / view.focal)
-        if settings.smallest <= size.max() <= settings.largest and settings.nearest <= distance <= settings.farthest:
-            uncertainty = float(np.hypot(2 * noise * distance**2, 0.1 * size[:2].max()))
-            colour = view.colours[area][inner].mean(axis=0)
-            objects.append(
-                ProtoObject(
-                    label, center, size, axes, float(confidence[label - 1]), (0, 0, 0, 0), uncertainty, points, colour
-                )
+        uncertainty = float(np.hypot(2 * noise * surface.distance**2, 0.1 * size[:2].max()))
+        sureness = float(confidence[label - 1])
+        objects.append(
+            ProtoObject(
+                label, center, size, axes, sureness, surface.window, uncertainty, surface.points, surface.colour
             )
+        )
     return objects
 
 
-def _assemble(cells: Array, objects: list[ProtoObject], view: View, image: Array, planes: list[Plane]) -> Segregation:
-    renumbered = np.zeros(MOST_OBJECTS + 1, np.uint16)
-    renumbered[[o.label for o in objects]] = np.arange(1, len(objects) + 1)
-    labels = enlarge_labels(renumbered[cells], view, image)
-    boxes = windows(labels, len(objects))
-    objects = [replace(o, label=k + 1, window=boxes[k]) for k, o in enumerate(objects)]
-    supports = [Support(plane.center, upright_axes(plane.normal)) for plane in planes if plane.supports]
-    return Segregation(labels, objects, supports[0] if supports else None)
+def _at_full_size(
+    cells: Array, objects: list[ProtoObject], view: View, image: Array
+) -> tuple[Array, list[ProtoObject]]:
+    """The uint16 label image, and the objects with their labels and windows in it."""
+    cells = renumbered(cells, objects)
+    labels = enlarge_labels(cells, view.bgr, colour(image), view.step)
+    places = windows(labels, len(objects))
+    objects = [replace(found, label=k + 1, window=places[k]) for k, found in enumerate(objects)]
+    return labels.astype(np.uint16), objects

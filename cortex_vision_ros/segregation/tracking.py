@@ -1,104 +1,181 @@
-"""An id for each object that lasts through its motion, brief occlusion and the camera's movement."""
+"""Which candidates are objects, and an id for each that lasts through motion, occlusion and merging."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.segregation.boxes import turned_like
-from cortex_vision_ros.segregation.objects import ProtoObject
+from cortex_vision_ros.segregation.objects import LIKELY, ProtoObject
 
 SLACK = 0.04  # metres from its predicted place, beside half its size
 FASTEST = 0.5  # metres a second of movement that was not predicted
+LONGEST_SURPRISE = 0.2  # seconds for which that is allowed for
 COAST = 0.5  # seconds for which a hidden object is taken to keep moving
-COLOUR_TOLERANCE, SIZE_TOLERANCE = 16.0, 1.1
+VELOCITY_SMOOTHING = 0.25  # seconds, since a box's centre jitters by millimetres
+COLOUR_TOLERANCE = 16.0
+SIZE_TOLERANCE = 1.1  # of the logarithm
+NO_MATCH = 2.0  # the cost at which a candidate is something new
 OUT_OF_VIEW_MEMORY = 10  # times longer than for an object that should be visible
 MOST_TRACKS = 300
 LONGEST_FRAME_PERIOD = 0.5  # seconds that are no gap in the frames, however short `memory` is
 
+PLAIN = 0.85  # the confidence at which a candidate is reported at once
+DISMISSED = 0.12  # the belief under which an object is reported no longer
+FRAMES_TO_CONFIRM = 4
+BELIEF_FRAMES = 6  # over which confidence is averaged
 
-@dataclass
+
+@dataclass(eq=False)
 class _Track:
-    last: ProtoObject
-    center: Array  # these three are kept in the current camera's frame
+    """Its centre, axes and velocity are kept in the current camera's frame."""
+
+    last: ProtoObject  # as it was when last seen by itself
+    center: Array
     axes: Array
-    velocity: Array
     seen: float
-    missing: float = 0.0
+    velocity: Array = field(default_factory=lambda: np.zeros(3))
+    missing: float = 0.0  # seconds
+    sightings: int = 0
+    belief: float = 0.0  # its recent mean confidence
+    reported: bool = False
+    swallowed: bool = False  # it is seen only as a part of another track's object
+    track_id: int | None = None  # taken when it is first reported
 
     def predicted(self, now: float) -> Array:
         return self.center + self.velocity * min(now - self.seen, COAST)
 
+    def weigh(self, confidence: float) -> None:
+        self.sightings += 1
+        self.belief += (confidence - self.belief) / min(self.sightings, BELIEF_FRAMES)
+        if self.reported:
+            self.reported = self.belief >= DISMISSED
+        else:
+            confirmed = self.sightings >= FRAMES_TO_CONFIRM and self.belief >= LIKELY
+            self.reported = confirmed or self.belief >= PLAIN
+
 
 class Tracker:
     def __init__(self, ids: Iterator[int]) -> None:
-        """Each new track takes the next of `ids`."""
+        """Each newly reported track takes the next of `ids`."""
         self._tracks: list[_Track] = []
         self._ids = ids
         self._time = -np.inf
 
+    @property
+    def confirming(self) -> bool:
+        """Whether the last frame had a likely thing that is not reported yet."""
+        return any(track.seen == self._time and not track.reported and track.belief >= LIKELY for track in self._tracks)
+
+    def follows(self, now: float, memory: float) -> bool:
+        """Whether a frame at this time goes on from the last. Unwatched, anything may have taken a thing's place."""
+        return 0 <= now - self._time <= max(memory, LONGEST_FRAME_PERIOD)
+
     def update(
         self, objects: list[ProtoObject], now: float, step: Array | None, rig: StereoRig, memory: float
     ) -> list[ProtoObject]:
-        """`step` is the 4x4 from the last camera frame to this one, and `memory` how long a track waits."""
-        elapsed, self._time = now - self._time, now
-        if not 0 <= elapsed <= max(memory, LONGEST_FRAME_PERIOD):  # unwatched, anything may have taken a thing's place
+        """Those of the candidates that are plain or confirmed, in their order, with their ids.
+
+        `step` is the 4x4 from the last camera frame to this one, and `memory` the seconds for which a track waits.
+        """
+        if not self.follows(now, memory):
             self._tracks = []
+        elapsed = now - self._time
+        self._time = now
         if step is not None:
             self._move(step[:3, :3], step[:3, 3])
         matches = self._match(objects, now)
-        objects = [
-            self._continued(matches[k], o, now) if k in matches else self._begun(o, now) for k, o in enumerate(objects)
-        ]
+        lost = [track for track in self._tracks if track.reported and track not in matches.values()]
+        reported = []
+        for index, found in enumerate(objects):
+            track = matches.get(index)
+            if track is None:
+                track = _Track(found, found.center, found.axes, now)
+                self._tracks.append(track)
+            else:
+                found = turned_like(found, track.axes)
+                _continue(track, found, [other for other in lost if _has_swallowed(found, track, other, now)], now)
+            track.weigh(found.confidence)
+            if track.reported:
+                if track.track_id is None:
+                    track.track_id = next(self._ids)
+                reported.append(replace(found, track_id=track.track_id))
         self._forget(now, elapsed, rig, memory)
-        return objects
+        return reported
 
     def _move(self, turn: Array, shift: Array) -> None:
         for track in self._tracks:
-            track.center, track.axes, track.velocity = (
-                turn @ track.center + shift,
-                turn @ track.axes,
-                turn @ track.velocity,
-            )
+            track.center = turn @ track.center + shift
+            track.axes = turn @ track.axes
+            track.velocity = turn @ track.velocity
 
     def _forget(self, now: float, elapsed: float, rig: StereoRig, memory: float) -> None:
-        for track in (track for track in self._tracks if track.seen < now):
+        for track in self._tracks:
+            if track.seen == now:
+                continue
+            if track.track_id is None:  # what is seen only now and then is never confirmed
+                track.missing = np.inf
+                continue
             pixel = rig.pixel_of(track.center)
             in_view = (pixel > 0).all() and (pixel[:2] < rig.left.size).all()
             track.missing += elapsed if in_view else elapsed / OUT_OF_VIEW_MEMORY
         self._tracks = [track for track in self._tracks if track.missing <= memory][-MOST_TRACKS:]
 
     def _match(self, objects: list[ProtoObject], now: float) -> dict[int, _Track]:
-        if not objects or not self._tracks:
+        """The track of each candidate that has one, by the candidate's index."""
+        from scipy.optimize import linear_sum_assignment  # slow to load, and every node imports this module
+
+        tracks = self._tracks
+        if not objects or not tracks:
             return {}
+        sizes = np.array([[found.size.max()] for found in objects])
+        known_sizes = np.array([track.last.size.max() for track in tracks])
+        unseen = np.array([now - track.seen for track in tracks])
+        reach = SLACK + known_sizes / 2 + FASTEST * np.minimum(unseen, LONGEST_SURPRISE)
+        place = _gaps([found.center for found in objects], [track.predicted(now) for track in tracks]) / reach
+        colour = _gaps([found.colour for found in objects], [track.last.colour for track in tracks]) / COLOUR_TOLERANCE
+        size = np.abs(np.log(sizes / known_sizes)) / SIZE_TOLERANCE
+        cost = place + colour + size
+        cost += np.where([track.missing > 0 for track in tracks], 0.2, 0)
+        cost += np.where([track.track_id is None for track in tracks], 0.4, 0)
+        cost += np.where([track.swallowed for track in tracks], 0.5, 0)
+        allowed = (place < 1) & (colour < 1) & (size < 1) & (cost < NO_MATCH)
+        pairs = zip(*linear_sum_assignment(np.where(allowed, cost, NO_MATCH)), strict=True)
+        return {int(index): tracks[other] for index, other in pairs if allowed[index, other]}
 
-        def gaps(ours: list[Array], theirs: list[Array]) -> Array:
-            return np.linalg.norm(np.array(ours)[:, None] - np.array(theirs), axis=2)
 
-        earlier = [track.last for track in self._tracks]
-        reach = np.array([SLACK + t.last.size.max() / 2 + FASTEST * min(now - t.seen, 0.2) for t in self._tracks])
-        place = gaps([o.center for o in objects], [track.predicted(now) for track in self._tracks]) / reach
-        colour = gaps([o.colour for o in objects], [o.colour for o in earlier]) / COLOUR_TOLERANCE
-        size = (
-            gaps(*([np.log(o.size.max(keepdims=True)) for o in some] for some in (objects, earlier))) / SIZE_TOLERANCE
-        )
-        cost = place + colour + size + [0.2 * (track.missing > 0) for track in self._tracks]
-        allowed = (np.maximum(np.maximum(place, colour), size) < 1) & (cost < 2)
-        pairs = zip(*linear_sum_assignment(np.where(allowed, cost, 2)), strict=True)
-        return {int(k): self._tracks[t] for k, t in pairs if allowed[k, t]}
+def _gaps(ours: list[Array], theirs: list[Array]) -> Array:
+    return np.linalg.norm(np.array(ours)[:, None] - np.array(theirs), axis=2)
 
-    def _begun(self, found: ProtoObject, now: float) -> ProtoObject:
-        found = replace(found, track_id=next(self._ids))
-        self._tracks.append(_Track(found, found.center, found.axes, np.zeros(3), now))
-        return found
 
-    def _continued(self, track: _Track, found: ProtoObject, now: float) -> ProtoObject:
-        found = replace(turned_like(found, track.axes), track_id=track.last.track_id)
-        elapsed = now - track.seen
-        # Smoothed over a quarter of a second, since a box's centre jitters by millimetres.
-        track.velocity = track.velocity + (found.center - track.center - track.velocity * elapsed) / (elapsed + 0.25)
-        track.last, track.center, track.axes, track.seen, track.missing = found, found.center, found.axes, now, 0.0
-        return found
+def _has_swallowed(found: ProtoObject, track: _Track, other: _Track, now: float) -> bool:
+    """Whether the track's box has grown round the place of another, which is no longer seen by itself."""
+    inside = (np.abs((other.predicted(now) - found.center) @ found.axes) < found.size / 2).all()
+    return bool(inside and found.size.prod() > track.last.size.prod() + 0.5 * other.last.size.prod())
+
+
+def _continue(track: _Track, found: ProtoObject, swallowed: list[_Track], now: float) -> None:
+    if swallowed:
+        # Each keeps its own looks and its place in the group, by which it is known when they part.
+        group = [track, *swallowed]
+        places = np.array([(member.center - found.center) @ found.axes for member in group])
+        halves = np.array([np.abs(found.axes.T @ member.axes) @ member.last.size / 2 for member in group])
+        drift = found.axes @ ((places - halves).min(axis=0) + (places + halves).max(axis=0)) / 2
+        for member in group:
+            member.center = member.center - drift
+            member.velocity = np.zeros(3)
+            member.seen = now
+            member.missing = 0.0
+            member.swallowed = member is not track
+        return
+    elapsed = now - track.seen
+    surprise = found.center - track.center - track.velocity * elapsed
+    track.velocity = track.velocity + surprise / (elapsed + VELOCITY_SMOOTHING)
+    track.last = found
+    track.center = found.center
+    track.axes = found.axes
+    track.seen = now
+    track.missing = 0.0
+    track.swallowed = False

@@ -1,0 +1,154 @@
+"""What the network is shown: colour and surface shape on a grid of sites, each of 2x2 cells."""
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.segregation.planes import Plane
+from cortex_vision_ros.segregation.view import View
+
+FEATURES = (
+    "luma",  # logarithmic, against the image's mean
+    "red_green",
+    "yellow_blue",
+    "texture",  # the contrast within a site
+    "has_depth",
+    "slope_x",
+    "slope_y",
+    "bend",  # how far a site stands out from its four neighbours
+    "relief",  # and from its wider surroundings
+    "height",  # over the largest plane
+    "level",  # the cosine between the surface's normal and that plane's
+    "scale",  # the logarithm of a site's width in metres
+)
+LUMA, RED_GREEN, YELLOW_BLUE, TEXTURE, HAS_DEPTH, SLOPE_X, SLOPE_Y, BEND, RELIEF, HEIGHT, LEVEL, SCALE = range(12)
+CELLS_PER_SITE = 2
+SAME_SURFACE = 0.03  # the share by which the depths of one site's cells may differ
+SURROUNDINGS = (13, 13)  # sites
+TYPICAL_SITE_WIDTH = 0.005  # metres
+LOGARITHM = np.log(np.arange(3 * 255 + 1) + 40).astype(np.float32)  # of blue + green + red
+
+
+def features_of(view: View, plane: Plane | None, shrink: float = 1.0) -> Array:
+    """Rows x columns x FEATURES, float32 within about -4 to 4. The features of shape are 0 where there is no depth.
+
+    `shrink` multiplies every length in the world.
+    """
+    points = _site_points(view.points) * np.float32(shrink)
+    features = np.zeros((*points.shape[:2], len(FEATURES)), np.float32)
+    _add_colour(view.bgr, LOGARITHM, features)
+    # Inverse depth is linear across any plane, so a plane has no relief however it slants.
+    nearness = np.nan_to_num(1 / points[..., 2])
+    known = (nearness > 0).astype(np.float32)
+    surroundings = cv2.blur(nearness, SURROUNDINGS) / np.maximum(cv2.blur(known, SURROUNDINGS), np.float32(1e-6))
+    normal = np.zeros(3) if plane is None else plane.normal.copy()
+    offset = 0.0 if plane is None else float(plane.center @ plane.normal) * shrink
+    _add_shape(points, nearness, surroundings, normal, offset, view.focal / CELLS_PER_SITE, features)
+    return features
+
+
+@kernel
+def _site_points(cells: Array) -> Array:
+    """The mean of each site's cells, without those that lie on another surface than its first."""
+    rows = (cells.shape[0] + 1) // 2
+    columns = (cells.shape[1] + 1) // 2
+    points = np.empty((rows, columns, 3), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            first = sum_x = sum_y = sum_z = count = np.float32(0)
+            for corner in range(4):
+                v = min(2 * row + corner // 2, cells.shape[0] - 1)
+                u = min(2 * column + corner % 2, cells.shape[1] - 1)
+                z = cells[v, u, 2]
+                if count == 0:
+                    first = z
+                if abs(z - first) < SAME_SURFACE * first:
+                    sum_x += cells[v, u, 0]
+                    sum_y += cells[v, u, 1]
+                    sum_z += z
+                    count += np.float32(1)
+            points[row, column, 0] = sum_x / count
+            points[row, column, 1] = sum_y / count
+            points[row, column, 2] = sum_z / count
+    return points
+
+
+@kernel
+def _squashed(value: float) -> float:
+    """Linear near 0 and a square root far from it, so that a step in depth does not drown a slope."""
+    magnitude = np.sqrt(np.float32(4) * np.float32(abs(value)) + np.float32(1)) - np.float32(1)
+    return np.copysign(min(np.float32(0.5) * magnitude, np.float32(3.9)), np.float32(value))
+
+
+@kernel
+def _add_colour(bgr: Array, logarithm: Array, features: Array) -> None:
+    rows, columns, _ = features.shape
+    total_luma = 0.0
+    for row in range(rows):
+        for column in range(columns):
+            blue = green = red = brightest = 0
+            darkest = len(logarithm) - 1
+            for corner in range(4):
+                v = min(2 * row + corner // 2, bgr.shape[0] - 1)
+                u = min(2 * column + corner % 2, bgr.shape[1] - 1)
+                blue += bgr[v, u, 0]
+                green += bgr[v, u, 1]
+                red += bgr[v, u, 2]
+                brightness = int(np.int64(bgr[v, u, 0]) + np.int64(bgr[v, u, 1]) + np.int64(bgr[v, u, 2]))
+                brightest = max(brightest, brightness)
+                darkest = min(darkest, brightness)
+            luma = 2 * logarithm[(blue + green + red) // 4]
+            total_luma += luma
+            share = 6 / (blue + green + red + 240)  # a shadow leaves chromaticity alone
+            features[row, column, LUMA] = luma
+            features[row, column, RED_GREEN] = (red - green) * share
+            features[row, column, YELLOW_BLUE] = (red + green - 2 * blue) * share * 0.58
+            features[row, column, TEXTURE] = _squashed(8 * (logarithm[brightest] - logarithm[darkest]))
+    features[:, :, LUMA] -= np.float32(total_luma / (rows * columns))
+
+
+@kernel
+def _difference(before: float, here: float, after: float) -> tuple[float, float]:
+    """The first and second difference of inverse depth, in which 0 is unknown."""
+    if before > 0 and after > 0:
+        return (after - before) / 2, 2 * here - before - after
+    if before > 0:
+        return here - before, 0.0
+    if after > 0:
+        return after - here, 0.0
+    return 0.0, 0.0
+
+
+@kernel
+def _add_shape(
+    points: Array, nearness: Array, surroundings: Array, normal: Array, offset: float, focal: float, features: Array
+) -> None:
+    rows, columns = nearness.shape
+    for row in range(rows):
+        for column in range(columns):
+            here = nearness[row, column]
+            if here <= 0:
+                continue
+            x = points[row, column, 0]
+            y = points[row, column, 1]
+            z = points[row, column, 2]
+            left = nearness[row, column - 1] if column > 0 else 0.0
+            right = nearness[row, column + 1] if column < columns - 1 else 0.0
+            above = nearness[row - 1, column] if row > 0 else 0.0
+            below = nearness[row + 1, column] if row < rows - 1 else 0.0
+            change_x, bend_x = _difference(left, here, right)
+            change_y, bend_y = _difference(above, here, below)
+            slope_x = change_x * z * focal
+            slope_y = change_y * z * focal
+            slope_z = 1 - (slope_x * x + slope_y * y) * here  # with the other two, the normal that points away
+            length = np.sqrt(slope_x**2 + slope_y**2 + slope_z**2)
+            height = x * normal[0] + y * normal[1] + z * normal[2] - offset
+            features[row, column, HAS_DEPTH] = 1
+            features[row, column, SLOPE_X] = _squashed(slope_x)
+            features[row, column, SLOPE_Y] = _squashed(slope_y)
+            features[row, column, BEND] = _squashed((bend_x + bend_y) * z * focal / 2)
+            features[row, column, RELIEF] = _squashed((here - surroundings[row, column]) * z * z / 0.008)
+            features[row, column, HEIGHT] = _squashed(height / 0.015)
+            features[row, column, LEVEL] = -(slope_x * normal[0] + slope_y * normal[1] + slope_z * normal[2]) / length
+            features[row, column, SCALE] = min(np.log(np.float32(z / focal / TYPICAL_SITE_WIDTH)), 3.9)

@@ -1,0 +1,78 @@
+"""Pieces of the figure that are surely of one thing each."""
+
+import numpy as np
+
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.segregation.network import BORDER_BELOW, BORDER_RIGHT, FIGURE
+
+LEAST_FIGURE = 0.5
+FAINTEST_BORDER = 0.05
+CRUMB = 10  # sites
+MOST_PIECES = 200
+SMALLEST_PIECE = 3  # sites
+
+
+def find_pieces(evidence: Array) -> Array:
+    """Sites labelled from 1 as uint8, largest piece first."""
+    return largest_first(_pieces(evidence), MOST_PIECES, SMALLEST_PIECE)
+
+
+def largest_first(labels: Array, most: int, fewest_sites: int) -> Array:
+    """The labels renumbered from 1 as uint8, with only so many of them, and none that is small."""
+    sizes = np.bincount(labels.ravel())
+    sizes[0] = 0
+    present = np.flatnonzero(sizes >= fewest_sites)
+    order = present[np.argsort(-sizes[present], kind="stable")[:most]]
+    renumbered = np.zeros(len(sizes), np.uint8)
+    renumbered[order] = np.arange(1, len(order) + 1)
+    return renumbered[labels]
+
+
+@kernel
+def _root(parents: Array, site: int) -> int:
+    while parents[site] != site:
+        parents[site] = parents[parents[site]]
+        site = parents[site]
+    return site
+
+
+@kernel
+def _unite(parents: Array, sizes: Array, first: int, second: int) -> None:
+    """Both are roots."""
+    if first != second:
+        parents[max(first, second)] = min(first, second)
+        sizes[min(first, second)] = sizes[first] + sizes[second]
+
+
+@kernel
+def _pieces(evidence: Array) -> Array:
+    """Figure sites with no sign of a border between them share a label, and crumbs join across their weakest border."""
+    rows, columns, _ = evidence.shape
+    parents = np.arange(rows * columns)
+    sizes = np.ones(rows * columns, np.int64)
+    doubtful = []
+    for row in range(rows):
+        for column in range(columns):
+            if evidence[row, column, FIGURE] < LEAST_FIGURE:
+                continue
+            for v, u, channel in ((row, column + 1, BORDER_RIGHT), (row + 1, column, BORDER_BELOW)):
+                if v == rows or u == columns or evidence[v, u, FIGURE] < LEAST_FIGURE:
+                    continue
+                border = evidence[row, column, channel]
+                if border < FAINTEST_BORDER:
+                    _unite(parents, sizes, _root(parents, row * columns + column), _root(parents, v * columns + u))
+                else:
+                    doubtful.append((border, row * columns + column, v * columns + u))
+    for index in np.argsort(np.array([link[0] for link in doubtful]), kind="mergesort"):
+        _, here, there = doubtful[index]
+        first = _root(parents, here)
+        second = _root(parents, there)
+        if min(sizes[first], sizes[second]) < CRUMB:
+            _unite(parents, sizes, first, second)
+    pieces = np.zeros((rows, columns), np.int64)
+    for row in range(rows):
+        for column in range(columns):
+            if evidence[row, column, FIGURE] >= LEAST_FIGURE:
+                pieces[row, column] = 1 + _root(parents, row * columns + column)
+    return pieces

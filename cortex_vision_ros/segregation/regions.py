@@ -1,0 +1,80 @@
+"""From the network's evidence to regions: pieces are joined while a judge takes them for one thing."""
+
+import numpy as np
+
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.segregation.clues import (
+    PAIR_CLUES,
+    REGION_CLUES,
+    SITES,
+    Tallies,
+    absorb,
+    may_be_one,
+    pair_clues,
+    region_clues,
+    tally,
+)
+from cortex_vision_ros.segregation.judges import Judge, load_judge, log_odds
+from cortex_vision_ros.segregation.pieces import find_pieces, largest_first
+
+MOST_OBJECTS = 100
+FEWEST_SITES = 10
+LEAST_ODDS = 0.2  # as a logarithm: two things taken for one lose both, and a crumb that is left over loses none
+HABIT = 1.5  # log odds for leaving two pieces together, or apart, as they were in the last frame
+
+
+def find_regions(evidence: Array, features: Array, earlier: Array) -> tuple[Array, Array]:
+    """Sites labelled from 1 as uint8, largest region first, and each region's confidence.
+
+    `earlier` holds the last frame's labels, or zeros.
+    """
+    pieces = find_pieces(evidence)
+    owners = join(tally(pieces, evidence, features, earlier), load_judge("pair", PAIR_CLUES), LEAST_ODDS)
+    labels = largest_first(owners[pieces], MOST_OBJECTS, FEWEST_SITES)
+    return labels, _confidence(tally(labels, evidence, features, earlier), load_judge("region", REGION_CLUES))
+
+
+@kernel
+def join(tallies: Tallies, judge: Judge, least_odds: float) -> Array:
+    """Join the likeliest pair until none has these log odds, and give each piece's new label. Uses up the tallies."""
+    count = len(tallies.sums)
+    owners = np.arange(count)
+    odds = np.full((count, count), -np.inf)
+    for a in range(1, count):
+        for b in range(a + 1, count):
+            odds[a, b] = _odds_of_one(tallies, judge, a, b)
+    while True:
+        kept, gone = divmod(int(odds.argmax()), count)
+        if not odds[kept, gone] > least_odds:
+            return owners
+        absorb(tallies, kept, gone)
+        odds[gone] = -np.inf
+        odds[:, gone] = -np.inf
+        for other in range(1, count):
+            if owners[other] == gone:
+                owners[other] = kept
+            elif owners[other] == other and other != kept:
+                odds[min(kept, other), max(kept, other)] = _odds_of_one(tallies, judge, kept, other)
+
+
+@kernel
+def _odds_of_one(tallies: Tallies, judge: Judge, a: int, b: int) -> float:
+    if not may_be_one(tallies, a, b):
+        return -np.inf
+    history = tallies.history
+    together = 0.0
+    for label in range(1, history.shape[1]):
+        together += history[a, label] * history[b, label]
+    sites_a = tallies.sums[a, SITES]
+    sites_b = tallies.sums[b, SITES]
+    apart = (sites_a - history[a, 0]) * (sites_b - history[b, 0]) - together
+    return log_odds(judge, pair_clues(tallies, a, b)) + HABIT * (together - apart) / (sites_a * sites_b)
+
+
+@kernel
+def _confidence(tallies: Tallies, judge: Judge) -> Array:
+    confidence = np.empty(len(tallies.sums) - 1)
+    for index in range(len(confidence)):
+        confidence[index] = 1 / (1 + np.exp(-log_odds(judge, region_clues(tallies, index + 1))))
+    return confidence

@@ -1,0 +1,58 @@
+"""The network's kernels and its weights."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch.nn import functional
+
+from cortex_vision_ros.segregation import network, wiring
+from cortex_vision_ros.segregation.features import FEATURES
+from cortex_vision_ros.segregation.judges import JUDGES_FILE, load_judge
+
+
+def answer_by_torch(features):
+    with np.load(network.WEIGHTS_FILE) as file:
+        saved = dict(file)
+
+    def convolve(name, maps):
+        layer = wiring.LAYERS[name]
+        weight = torch.from_numpy(saved[f"{name}.weight"]).float().permute(3, 2, 0, 1)
+        if layer.side > 1:
+            maps = functional.pad(maps, (1, layer.side - 2, 1, layer.side - 2))
+        maps = functional.conv2d(maps, weight, torch.from_numpy(saved[f"{name}.bias"]).float(), layer.stride)
+        return maps.relu() if layer.rectified else maps
+
+    def add(fine, other):
+        if other.shape != fine.shape:
+            other = functional.interpolate(other, scale_factor=2)
+        return fine + other[..., : fine.shape[2], : fine.shape[3]]
+
+    return wiring.forward(torch.from_numpy(features).permute(2, 0, 1)[None], convolve, add)
+
+
+@settings(max_examples=12)
+@given(st.integers(1, 45), st.integers(1, 45))
+def test_the_kernels_agree_with_torch_at_any_size(rows, columns):
+    features = np.random.default_rng(0).normal(0, 0.5, (rows, columns, len(FEATURES))).astype(np.float32)
+    answer = answer_by_torch(features)
+    expected = functional.pixel_shuffle(answer[:, : wiring.TO_MIDDLE.start], 2).sigmoid()[0, :, :rows, :columns]
+    evidence = network.load_network().evidence(features)
+    assert np.allclose(evidence[..., : network.TO_MIDDLE_X], expected.permute(1, 2, 0), atol=1e-3)
+    to_middle = answer[0, wiring.TO_MIDDLE].permute(1, 2, 0).numpy() * wiring.SITES_PER_UNIT
+    assert np.allclose(evidence[::2, ::2, network.TO_MIDDLE_X :], to_middle + 0.5, atol=1e-2)
+
+
+def test_weights_say_what_they_were_fitted_on_and_are_refused_for_other_features(tmp_path):
+    with np.load(network.WEIGHTS_FILE) as file:
+        saved = dict(file)
+    assert "rendered" in str(saved["fitted_on"])
+    assert json.loads(JUDGES_FILE.read_text())["fitted_on"] == str(saved["fitted_on"])
+    np.savez(tmp_path / "other.npz", **saved | {"features": FEATURES[::-1]})
+    with pytest.raises(RuntimeError, match="other features"):
+        network.load_network(tmp_path / "other.npz")
+    with pytest.raises(RuntimeError, match="other clues"):
+        load_judge("pair", ("border",))
