@@ -50,6 +50,8 @@ class Depth:
     # Nx3 float32, N at most 1600: the x and y in pixels, and the metres, of places nearer than `nearest`.
     # They are samples of a square grid: see `TOO_NEAR_SAMPLES`.
     too_near: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))
+    # The thesis's intermediate maps, where the model has them: `viewpoints` and `lines`, as x_left - x_right.
+    layers: dict[str, Array] = field(default_factory=dict)
 
 
 def depth_of(frame: Frame, settings: DepthSettings, workspace_nearest: float) -> Depth | None:
@@ -112,7 +114,7 @@ def measure_depth(
         count = min(max(whole_vectors(near.greatest - lowest), usual), most)
     highest = lowest + count - 1
 
-    shift = match_pair(pair, lowest, count, settings.model, settings.align_rows)
+    shift, layers = match_pair(pair, lowest, count, settings.model, settings.align_rows)
     forget_margins(shift, left, right)
     too_near = np.empty((0, 3), np.float32)
     if near is not None:
@@ -124,7 +126,7 @@ def measure_depth(
     metres = _triangulate(shift, at_infinity, focal_times_baseline)
     search = (lowest - at_infinity, highest - at_infinity)
     nearest = focal_times_baseline / (lowest + most - 1 - at_infinity)
-    return Depth(metres, shift, search, nearest, too_near)
+    return Depth(metres, shift, search, nearest, too_near, layers)
 
 
 def _samples(cell_metres: Array, size: tuple[int, int]) -> Array:

@@ -1,6 +1,5 @@
 """The one way in to every disparity model."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
 
@@ -10,20 +9,13 @@ from cortex_vision_ros.base.images import Array, checked_pair, colour, grey
 from cortex_vision_ros.camera.alignment import measure_row_offset
 from cortex_vision_ros.stereo import spiking
 from cortex_vision_ros.stereo.filling import fill
-from cortex_vision_ros.stereo.thesis import enhancement, line_edge, viewpoints
 from cortex_vision_ros.stereo.volume import LANES
 
 MOST_DISPARITIES = 512
-MOST_LAYERED_CELLS = 1280 * 720 * 128  # the layered models hold three whole volumes of floats
+MOST_LAYERED_CELLS = 1280 * 720 * 128  # the layered models hold as many bytes, three times over
 
 SPIKING = {"fast": spiking.FAST, "fine": spiking.FINE}
-LAYERED: dict[str, Callable[[Array, Array, int, int], Array]] = {
-    "l": viewpoints.luminance_model,
-    "lcv": viewpoints.colour_viewpoint_model,
-    "ledm": line_edge.line_edge_model,
-    "lcve": enhancement.edge_model,
-    "lcvb": enhancement.boundary_model,
-}
+LAYERED = ("l", "lcv", "ledm", "lcve", "lcvb")
 MODELS = (*SPIKING, *LAYERED)
 
 
@@ -60,14 +52,17 @@ def estimate_disparity(
     """
     left, right = checked_pair(left, right)
     lowest, count = _checked_range(min_disparity, max_disparity)
-    disparity = match_pair(Pair.of(left, right), lowest, count, model, align_rows)
-    if dense:
-        return fill(disparity, left, lowest, count)
+    disparity, _ = match_pair(Pair.of(left, right), lowest, count, model, align_rows, dense)
     return disparity
 
 
-def match_pair(pair: Pair, lowest: int, count: int, model: str, align_rows: bool) -> Array:
-    """As `estimate_disparity`, for images that are known to be sound, over `count` disparities from `lowest` up."""
+def match_pair(
+    pair: Pair, lowest: int, count: int, model: str, align_rows: bool, dense: bool = False
+) -> tuple[Array, dict[str, Array]]:
+    """As `estimate_disparity`, for images that are known to be sound, over `count` disparities from `lowest` up.
+
+    Also gives the intermediate maps of the thesis's models, by name.
+    """
     _check_model(model, pair.left_grey.size * count)
     right = pair.right_grey if model in SPIKING else pair.right
     if align_rows:
@@ -75,8 +70,14 @@ def match_pair(pair: Pair, lowest: int, count: int, model: str, align_rows: bool
         if offset is not None and offset.worth_correcting:
             right = offset.corrected(right)
     if model in SPIKING:
-        return spiking.estimate(colour(pair.left), pair.left_grey, right, lowest, count, SPIKING[model])
-    return LAYERED[model](pair.left, right, lowest, count)
+        disparity = spiking.estimate(colour(pair.left), pair.left_grey, right, lowest, count, SPIKING[model])
+        if dense:
+            disparity = fill(disparity, pair.left, lowest, count)
+        return disparity, {}
+
+    from cortex_vision_ros.stereo.thesis import models  # only those who use them pay for them
+
+    return models.estimate(pair.left, right, lowest, count, model, dense)
 
 
 def most_disparities(model: str, pixels: int) -> int:

@@ -1,14 +1,16 @@
 """Lines, edges and keypoints at one scale, from simple, complex and end-stopped cells (Martins 2013, 4.5.1)."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base import simd
 from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.v1.conspicuity import AXES
-from cortex_vision_ros.v1.gabor import bank
+from cortex_vision_ros.v1.conspicuity import AXES, DX, DY
+from cortex_vision_ros.v1.simple_cells import EVEN, ODD, ORIENTATIONS, bank_responses, energies
 
 NONE = 0
 BRIGHT_LINE = 1
@@ -16,7 +18,7 @@ DARK_LINE = 2
 RISING_EDGE = 3
 FALLING_EDGE = 4
 
-ORIENTATIONS = 8
+LANES = 16
 NOISE_SHARE = 0.05  # of the strongest complex cell
 
 
@@ -29,67 +31,103 @@ class Events:
     keypoints: Array  # bool
 
 
-def find_events(luminance: Array, wavelength: float) -> Events:
+def events_over_scales(luminance: Array, wavelengths: Iterable[float]) -> list[Events]:
+    """As `find_events`, at each. Fresh memory for every scale would cost as much as its cells do."""
+    responses = np.empty((ORIENTATIONS, 2, *luminance.shape), np.float32)
+    return [find_events(luminance, wavelength, responses) for wavelength in wavelengths]
+
+
+def find_events(luminance: Array, wavelength: float, scratch: Array | None = None) -> Events:
     """In HxW float32 grey levels, with cells whose carrier has this wavelength in pixels."""
-    responses = np.array([cell.respond(luminance) for cell in bank(0.4 * wavelength, wavelength, ORIENTATIONS)])
-    complex_cells = np.abs(responses)
-    amplitude = complex_cells.max(axis=0)
+    responses = bank_responses(luminance, 0.4 * wavelength, wavelength, scratch)
+    complex_cells = energies(responses)
+    np.sqrt(complex_cells, out=complex_cells)
+    amplitude, orientation = _strongest(complex_cells)
     floor = max(NOISE_SHARE * float(amplitude.max()), 1e-2)
-    kinds = _classify(responses, complex_cells, amplitude, floor)
-    return Events(kinds, amplitude, _keypoints(complex_cells, amplitude, wavelength, floor))
+    kinds = _classify(responses, complex_cells, orientation, floor)
+    stopped = _end_stopped(complex_cells, amplitude, int(np.ceil(0.6 * wavelength)))
+    is_peak = stopped == cv2.dilate(stopped, np.ones((3, 3), np.uint8))
+    return Events(kinds, amplitude, is_peak & (stopped > floor))
 
 
 @kernel
-def _classify(responses: Array, complex_cells: Array, amplitude: Array, floor: float) -> Array:
+def _strongest(complex_cells: Array) -> tuple[Array, Array]:
+    amplitude = np.zeros(complex_cells.shape[1:], np.float32)
+    orientation = np.zeros(complex_cells.shape[1:], np.int32)
+    held = amplitude.ravel()
+    holder = orientation.ravel()
+    for index in range(ORIENTATIONS):
+        offered = complex_cells[index].ravel()
+        for at in range(len(held)):
+            holder[at] = np.int32(index) if offered[at] > held[at] else holder[at]
+            held[at] = max(held[at], offered[at])
+    return amplitude, orientation
+
+
+@kernel
+def _classify(responses: Array, complex_cells: Array, orientation: Array, floor: float) -> Array:
     """A line is where the winning odd cell crosses zero, an edge where the even one does.
 
     Only the strongest orientation speaks (cross-orientation inhibition), and only near its complex cell's own peak
-    (lateral inhibition), which silences the side lobes.
+    (lateral inhibition), which silences the side lobes. An edge rises if it is brighter to the right, or below where
+    it is level: polarity must wrap somewhere, and level edges carry no disparity.
     """
-    _, height, width = responses.shape
+    height, width = orientation.shape
     kinds = np.zeros((height, width), np.uint8)
-    for y in range(2, height - 2):
-        for x in range(2, width - 2):
-            if amplitude[y, x] < floor:
-                continue
-            best = 0
-            while complex_cells[best, y, x] < amplitude[y, x]:
-                best += 1
-            dx, dy = AXES[(best + 1) // 2 % 4]
-            ahead = complex_cells[best, y + 2 * dy, x + 2 * dx]
-            behind = complex_cells[best, y - 2 * dy, x - 2 * dx]
-            if max(ahead, behind) > 1.1 * amplitude[y, x]:
-                continue
-            here = responses[best, y, x]
-            for beside in (responses[best, y + dy, x + dx], responses[best, y - dy, x - dx]):
-                if abs(here.real) > abs(here.imag):
-                    if _crosses_zero(here.imag, beside.imag):
-                        kinds[y, x] = BRIGHT_LINE if here.real > 0 else DARK_LINE
-                elif _crosses_zero(here.real, beside.real):
-                    kinds[y, x] = RISING_EDGE if here.imag > 0 else FALLING_EDGE
+    if width < LANES + 4:
+        return kinds
+    simple = responses.ravel()
+    amplitudes = complex_cells.ravel()
+    size = height * width
+    for index in range(ORIENTATIONS):  # rows of selects, which are vectorised; branches here would be guesswork
+        axis = (index + 1) // 2 % 4
+        step = AXES[axis, DY] * width + AXES[axis, DX]
+        points_right = index <= ORIENTATIONS // 2
+        for y in range(2, height - 2):
+            for start in range(2, width - 2, LANES):
+                at = y * width + min(start, width - 2 - LANES)
+                even, even_crosses = _with_zero_crossings(simple, (2 * index + EVEN) * size + at, step)
+                odd, odd_crosses = _with_zero_crossings(simple, (2 * index + ODD) * size + at, step)
+                line = simd.where(even > 0, BRIGHT_LINE, simd.full(DARK_LINE, np.uint8, LANES))
+                rightwards = odd if points_right else odd * -1
+                edge = simd.where(rightwards > 0, RISING_EDGE, simd.full(FALLING_EDGE, np.uint8, LANES))
+                kind = simd.where(
+                    even * even > odd * odd, simd.where(odd_crosses, line, NONE), simd.where(even_crosses, edge, NONE)
+                )
+                here = simd.load(amplitudes, index * size + at, LANES)
+                ahead = simd.load(amplitudes, index * size + at + 2 * step, LANES)
+                behind = simd.load(amplitudes, index * size + at - 2 * step, LANES)
+                kind = simd.where(here >= simd.maximum(simd.maximum(ahead, behind) / 1.1, floor), kind, NONE)
+                is_strongest = simd.load(orientation, at, LANES) == index
+                simd.store(kinds, at, simd.where(is_strongest, kind, simd.load(kinds, at, LANES)))
     return kinds
 
 
 @inlined
-def _crosses_zero(here: float, beside: float) -> bool:
-    """Between the two, and nearer to here."""
-    return here * beside <= 0 and abs(here) <= abs(beside)
+def _with_zero_crossings(cells: Array, at: int, step: int) -> tuple[simd.Lanes, simd.Lanes]:
+    """Responses, and whether each is the nearer of two that have a zero between them."""
+    here = simd.load(cells, at, LANES)
+    ahead = simd.load(cells, at + step, LANES)
+    behind = simd.load(cells, at - step, LANES)
+    return here, simd.minimum(here * (here + ahead), here * (here + behind)) <= 0
 
 
-def _keypoints(complex_cells: Array, amplitude: Array, wavelength: float, floor: float) -> Array:
-    """Peaks of the double end-stopped cells, which answer where a complex cell's ridge ends or bends."""
-    reach = int(np.ceil(0.6 * wavelength))
-    orientations, height, width = complex_cells.shape
+@kernel
+def _end_stopped(complex_cells: Array, amplitude: Array, reach: int) -> Array:
+    """Double end-stopped cells, which answer where a complex cell's ridge ends or bends. None overhangs the image."""
+    height, width = amplitude.shape
     stopped = np.zeros((height, width), np.float32)
-    for index, cells in enumerate(complex_cells):
-        angle = np.pi * index / orientations
+    for index in range(ORIENTATIONS):
+        angle = np.pi * index / ORIENTATIONS
         dx = round(-reach * np.sin(angle))
         dy = round(reach * np.cos(angle))
-        padded = cv2.copyMakeBorder(cells, reach, reach, reach, reach, cv2.BORDER_REPLICATE)
-        ahead = padded[reach + dy :, reach + dx :][:height, :width]
-        behind = padded[reach - dy :, reach - dx :][:height, :width]
-        excess = np.maximum(cells - cv2.addWeighted(ahead, 0.5, behind, 0.5, 0), 0)
-        is_dominant = cells > 0.7 * amplitude
-        stopped += excess * is_dominant
-    is_peak = stopped == cv2.dilate(stopped, np.ones((3, 3), np.uint8))
-    return np.asarray(is_peak & (stopped > floor))
+        for y in range(reach, height - reach):
+            cells = complex_cells[index, y, reach:]
+            ahead = complex_cells[index, y + dy, reach + dx :]
+            behind = complex_cells[index, y - dy, reach - dx :]
+            strongest = amplitude[y, reach:]
+            total = stopped[y, reach:]
+            for x in range(width - 2 * reach):
+                excess = max(cells[x] - np.float32(0.5) * (ahead[x] + behind[x]), np.float32(0))
+                total[x] += excess if cells[x] > np.float32(0.7) * strongest[x] else np.float32(0)
+    return stopped

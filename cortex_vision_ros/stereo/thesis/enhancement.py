@@ -1,75 +1,176 @@
-"""LCVE and LCVB: LCV-DEM corrected by lines, edges and object borders (after Martins 2013, 4.5.2 to 4.5.4).
-
-Each ends in the colour vote of `boundaries`, which is not in the thesis, and does most to lower their errors.
-"""
+"""LCVE and LCVB: LCV-DEM corrected by lines, edges and object borders (Martins 2013, 4.5.2 to 4.5.4)."""
 
 import cv2
 import numpy as np
 
-from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.compiled import in_parallel, inlined, kernel, strips
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.stereo.boundaries import Ballot, refine
-from cortex_vision_ros.stereo.filling import fill_with_background
-from cortex_vision_ros.stereo.thesis.line_edge import line_edge_model
-from cortex_vision_ros.stereo.thesis.viewpoints import channels, colour_viewpoint_model
-from cortex_vision_ros.v1.conspicuity import AXES, conspicuity, ridges
+from cortex_vision_ros.stereo.thesis.viewpoints import channels, middle_value
+from cortex_vision_ros.v1.conspicuity import AXES, DX, DY, conspicuity, ridges
 
-LARGEST_DISAGREEMENT = 5  # T of eq. 4.15
-BUMP_CELLS = 20
-FARTHEST_SLIDE = 7  # about as far as the widest field fattens an object
-REGIONS = Ballot(5, 3, likeness=25, quorum=0.3, agreement=1, slope_window=7)
-MEDIAN = Ballot(5, 1, likeness=25, quorum=0.3, agreement=0.7)
-
-
-def edge_model(left: Array, right: Array, lowest: int, count: int) -> Array:
-    """`lcve`, and the colour vote over regions.
-
-    The eyes are uint8, HxWx3 BGR or HxW. The answer is HxW float32 pixels, of `count` values from `lowest` up.
-    """
-    disparity = colour_viewpoint_model(left, right, lowest, count)
-    disparity = _correct_with_lines(disparity, line_edge_model(left, right, lowest, count))
-    disparity = _without_bumps(disparity, lowest)
-    strength, axes = conspicuity(channels(left))
-    medians = cv2.medianBlur(fill_with_background(disparity, lowest), 3)
-    disparity = _sharpen(disparity, medians, ridges(strength, axes, 0.1 * strength.max()), axes)
-    return refine(disparity, left, lowest, count, [REGIONS])
+NOISE_SHARE = 0.1  # of the greatest conspicuity
+LARGEST_DISAGREEMENT = 5  # T of eq. 4.15's last layer
+N4 = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))
+BUMP_CELLS = 19  # at most
+FARTHEST_SLIDE = 7  # as far as the widest field fattens an object; the thesis's 25 undoes true steps
+STEP = 2  # the rise or drop that stops a slide
+MEDIAN_RADIUS = 6
+LEVELS = 16  # to a pixel of disparity, in the median
 
 
-def boundary_model(left: Array, right: Array, lowest: int, count: int) -> Array:
-    """`lcvb`: as `edge_model`, with a second colour vote in place of the thesis's plain median."""
-    return refine(edge_model(left, right, lowest, count), left, lowest, count, [MEDIAN])
-
-
-def _correct_with_lines(disparity: Array, lines: Array) -> Array:
-    """Where the two differ, or the energy cells are silent, a line's disparity wins."""
-    return np.where(np.isnan(disparity) | (np.abs(lines - disparity) > LARGEST_DISAGREEMENT), lines, disparity)
-
-
-def _without_bumps(disparity: Array, lowest: int) -> Array:
-    whole = np.nan_to_num(np.rint(disparity - lowest), nan=-1).astype(np.int16)
-    cv2.filterSpeckles(whole, -1, BUMP_CELLS, 1)
-    return np.where(whole < 0, np.float32("nan"), disparity)
+def enhanced(disparity: Array, lines: Array, image: Array, lowest: int) -> Array:
+    """LCVE, from a full LCV-DEM map, LEDM's sparse one and the left image."""
+    strength, axes = conspicuity(channels(image))
+    borders = ridges(strength, axes, NOISE_SHARE * float(strength.max())) | (np.abs(lines - disparity) >= 1)
+    return sharpened(without_bumps(with_lines(disparity, lines), lowest), borders, axes)
 
 
 @kernel
-def _sharpen(disparity: Array, medians: Array, borders: Array, axes: Array) -> Array:
-    """From each border, slide outwards to where a spilt foreground drops and then holds, and bring that value back."""
+def with_lines(disparity: Array, lines: Array) -> Array:
+    """Eq. 4.15, on a full LCV-DEM map and a sparse LEDM one, each HxW float32.
+
+    The layers T = 1 to 5 each keep LCV-DEM in the clusters whose medians agree within T, so together they keep what
+    the last one does. The cells of other clusters that are then still idle take the lines' disparity.
+    """
+    height, width = disparity.shape
+    result = disparity.copy()
+    kept = np.zeros((height, width), np.bool_)
+    ours = np.empty(len(N4), np.float32)
+    theirs = np.empty(len(N4), np.float32)
+    for y in range(1, height - 1):
+        for x in range(1, width - 1):
+            if np.isnan(lines[y, x]):
+                continue
+            events = 0
+            for index, (dy, dx) in enumerate(N4):
+                ours[index] = disparity[y + dy, x + dx]
+                theirs[events] = lines[y + dy, x + dx]
+                events += not np.isnan(theirs[events])
+            of_lines = middle_value(theirs[:events])
+            agrees = abs(of_lines - middle_value(ours)) <= LARGEST_DISAGREEMENT
+            for dy, dx in N4:
+                kept[y + dy, x + dx] |= agrees
+                result[y + dy, x + dx] = disparity[y + dy, x + dx] if kept[y + dy, x + dx] else of_lines
+    return result
+
+
+def without_bumps(disparity: Array, lowest: int) -> Array:
+    """4.5.4's far case: a small cluster sinks to its perimeter's median, or rises to its perimeter's minimum."""
+    whole = np.rint(disparity - lowest).astype(np.int16)
+    marked = whole.copy()
+    cv2.filterSpeckles(marked, -2, BUMP_CELLS, 1)
+    return _levelled(disparity, whole, marked == -2)
+
+
+@kernel
+def _levelled(disparity: Array, whole: Array, unvisited: Array) -> Array:
+    height, width = disparity.shape
+    result = disparity.copy()
+    cluster = np.empty((BUMP_CELLS, 2), np.int64)
+    inside = np.empty(BUMP_CELLS, np.float32)
+    perimeter = np.empty(4 * BUMP_CELLS, np.float32)
+    for seed in np.flatnonzero(unvisited):
+        cluster[0] = divmod(seed, width)
+        if not unvisited[cluster[0, 0], cluster[0, 1]]:
+            continue
+        unvisited[cluster[0, 0], cluster[0, 1]] = False
+        found = 1
+        done = 0
+        around = 0
+        while done < found:
+            y, x = cluster[done]
+            inside[done] = disparity[y, x]
+            done += 1
+            for dy, dx in N4[1:]:
+                if not (0 <= y + dy < height and 0 <= x + dx < width):
+                    continue
+                if abs(whole[y + dy, x + dx] - whole[y, x]) > 1:
+                    perimeter[around] = disparity[y + dy, x + dx]
+                    around += 1
+                elif unvisited[y + dy, x + dx] and found < BUMP_CELLS:
+                    unvisited[y + dy, x + dx] = False
+                    cluster[found] = (y + dy, x + dx)
+                    found += 1
+        if around:
+            level = middle_value(inside[:found])
+            bounded = max(min(level, middle_value(perimeter[:around])), perimeter[:around].min())
+            if bounded != level:
+                for y, x in cluster[:found]:
+                    result[y, x] = bounded
+    return result
+
+
+def sharpened(disparity: Array, borders: Array, axes: Array) -> Array:
+    """4.5.4's near case. `borders` is HxW bool, and `axes` says which of AXES crosses each."""
+    return _slide_clusters(disparity, cv2.medianBlur(disparity, 3), borders, axes)
+
+
+@kernel
+def _slide_clusters(disparity: Array, medians: Array, borders: Array, axes: Array) -> Array:
+    """From each border, slide outwards to where disparity steps and then holds, and bring that value back."""
     height, width = disparity.shape
     sharp = disparity.copy()
-    for y, x in zip(*np.nonzero(borders)):  # noqa: B905  Numba's zip has no strict
+    for place in np.flatnonzero(borders):
+        y, x = divmod(place, width)
         for side in (1, -1):
-            dx = side * AXES[axes[y, x], 0]
-            dy = side * AXES[axes[y, x], 1]
-            for k in range(1, FARTHEST_SLIDE):
-                if not (0 <= y + (k + 2) * dy < height and 0 <= x + (k + 2) * dx < width):
+            dx = side * AXES[axes[y, x], DX]
+            dy = side * AXES[axes[y, x], DY]
+            for slid in range(1, FARTHEST_SLIDE + 1):
+                if not (0 <= y + (slid + 2) * dy < height and 0 <= x + (slid + 2) * dx < width):
                     break
-                if k > 1 and borders[y + k * dy, x + k * dx]:
+                if slid > 1 and borders[y + slid * dy, x + slid * dx]:
                     break
-                near = medians[y + k * dy, x + k * dx]
-                middle = medians[y + (k + 1) * dy, x + (k + 1) * dx]
-                spilled = near - middle >= 2 and abs(near - medians[y - dy, x - dx]) < 1
-                if spilled and abs(medians[y + (k + 2) * dy, x + (k + 2) * dx] - middle) < 0.5:
-                    for j in range(1, k + 1):
-                        sharp[y + j * dy, x + j * dx] = middle
+                near = medians[y + slid * dy, x + slid * dx]
+                middle = medians[y + (slid + 1) * dy, x + (slid + 1) * dx]
+                far = medians[y + (slid + 2) * dy, x + (slid + 2) * dx]
+                if abs(near - middle) >= STEP and abs(far - middle) < 0.5:
+                    across = medians[min(max(y - dy, 0), height - 1), min(max(x - dx, 0), width - 1)]
+                    if abs(near - across) < 1:  # or this border has its step already
+                        for back in range(1, slid + 1):
+                            sharp[y + back * dy, x + back * dx] = middle
                     break
     return sharp
+
+
+def circular_median(disparity: Array, lowest: int) -> Array:
+    """The last step of 4.5.4, on a full HxW float32 map."""
+    levels = np.rint((disparity - lowest).clip(0) * LEVELS).astype(np.uint16)
+    padded = np.pad(levels, MEDIAN_RADIUS, "edge")
+    offsets = np.arange(-MEDIAN_RADIUS, MEDIAN_RADIUS + 1)
+    half_widths = np.sqrt(MEDIAN_RADIUS**2 - offsets**2).astype(np.int64)
+    in_parallel(lambda rows: _slide_median(padded, half_widths, *rows, levels), strips(len(levels), 100))
+    return lowest + levels.astype(np.float32) / LEVELS
+
+
+@inlined
+def _rank(counts: Array, median: int, below: int, half: int) -> tuple[int, int]:
+    """Move the median, and the number of cells below it, until it is the middle one again."""
+    while below > half:
+        median -= 1
+        below -= counts[median]
+    while below + counts[median] <= half:
+        below += counts[median]
+        median += 1
+    return median, below
+
+
+@kernel
+def _slide_median(padded: Array, half_widths: Array, top: int, bottom: int, medians: Array) -> None:
+    half = (2 * half_widths + 1).sum() // 2
+    counts = np.empty(padded.max() + 1, np.int64)
+    for y in range(top, bottom):
+        counts[:] = 0
+        for row, reach in enumerate(half_widths):
+            for x in range(MEDIAN_RADIUS - reach, MEDIAN_RADIUS + reach + 1):
+                counts[padded[y + row, x]] += 1
+        median, below = _rank(counts, 0, 0, half)
+        medians[y, 0] = median
+        for x in range(1, medians.shape[1]):
+            for row, reach in enumerate(half_widths):
+                leaving = padded[y + row, x + MEDIAN_RADIUS - reach - 1]
+                entering = padded[y + row, x + MEDIAN_RADIUS + reach]
+                counts[leaving] -= 1
+                counts[entering] += 1
+                below += int(entering < median) - int(leaving < median)
+            median, below = _rank(counts, median, below, half)
+            medians[y, x] = median

@@ -1,93 +1,136 @@
 """LEDM: the disparity of lines and edges, from their correspondence over scales (Martins 2013, 4.5.1)."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 
-from cortex_vision_ros.base.compiled import in_parallel, kernel
+from cortex_vision_ros.base import simd
+from cortex_vision_ros.base.compiled import in_parallel, inlined, kernel, side_by_side, thread_count
 from cortex_vision_ros.base.images import Array, grey
-from cortex_vision_ros.v1.lines import Events, find_events
+from cortex_vision_ros.v1.lines import Events, events_over_scales
 
 WAVELENGTHS = range(4, 25, 2)
-
 # The weights of eq. 4.13.
 SAME_KIND = 4
 ANY_KIND = 1
 SAME_AMPLITUDE = 1
 KEYPOINT = 4
-
-AMPLITUDE_TOLERANCE = 0.25  # of the left cell's
+AMPLITUDE_TOLERANCE = 2.0  # grey levels
+LANES = 32
+EVENTS = 0  # the two counts that a grouping cell keeps
+KEYPOINTS = 1
 
 
 def line_edge_model(left: Array, right: Array, lowest: int, count: int) -> Array:
-    """`ledm`: disparity on the finest scale's lines and edges, NaN elsewhere.
-
-    The eyes are uint8, HxWx3 BGR or HxW. The answer is HxW float32 pixels, of `count` values from `lowest` up.
-    """
+    """HxW float32 disparity on the finest scale's lines and edges, in whole pixels, and NaN elsewhere."""
     eyes = [grey(eye).astype(np.float32) for eye in (left, right)]
     eyes[1] *= eyes[0].std() / (eyes[1].std() + 1e-6)
-    events: dict[tuple[int, int], Events] = {}
-    jobs = [(wavelength, side) for wavelength in reversed(WAVELENGTHS) for side in (0, 1)]
+    ours, theirs = side_by_side(*(partial(events_over_scales, eye, WAVELENGTHS) for eye in eyes))
+    rows, columns = np.nonzero(ours[0].kinds)
+    depth = -(-count // LANES) * LANES
+    scores = np.zeros((len(rows), depth), np.float32)
+    parts = thread_count()
 
-    def find(job: tuple[int, int]) -> None:
-        wavelength, side = job
-        events[job] = find_events(eyes[side], wavelength)
+    def score(part: int) -> None:
+        mine = np.s_[len(rows) * part // parts : len(rows) * (part + 1) // parts]
+        places = np.c_[rows[mine], columns[mine]]
+        for wavelength, our_events, their_events in zip(WAVELENGTHS, ours, theirs, strict=True):
+            _add_scale(our_events, their_events, wavelength, lowest, places, scores[mine])
 
-    in_parallel(find, jobs)
-    places = np.flatnonzero(events[WAVELENGTHS[0], 0].kinds)
-    scores = np.zeros((count, len(places)), np.float32)
-    for wavelength in WAVELENGTHS:
-        _add_correspondence(events[wavelength, 0], events[wavelength, 1], wavelength, places, lowest, scores)
+    in_parallel(score, range(parts))
+    winners = scores[:, :count].argmax(axis=1)
+    matched = scores[np.arange(len(rows)), winners] > 0
     disparity = np.full(left.shape[:2], np.nan, np.float32)
-    disparity.flat[places] = np.where(scores.max(axis=0) > 0, lowest + scores.argmax(axis=0), np.nan)
+    disparity[rows[matched], columns[matched]] = lowest + winners[matched]
     return disparity
 
 
-def _add_correspondence(
-    left: Events, right: Events, wavelength: int, places: Array, lowest: int, scores: Array
-) -> None:
-    def in_field(plane: Array) -> Array:
-        return np.asarray(cv2.boxFilter(plane, cv2.CV_32S, (2 * wavelength + 1,) * 2, normalize=False).take(places))
+def _add_scale(left: Events, right: Events, wavelength: int, lowest: int, places: Array, scores: Array) -> None:
+    """One term of eq. 4.13's sum, for the grouping cells at N places, each a row and a column, in reading order."""
+    width = left.kinds.shape[1]
+    radius = round(wavelength * np.sqrt(np.pi) / 2)  # of a square with the area of the thesis's round field
 
-    per_event = 1 / np.maximum(in_field((left.kinds > 0).view(np.uint8)), 1)
-    per_keypoint = 1 / np.maximum(in_field(left.keypoints.view(np.uint8)), 1)
+    def facing(plane: Array) -> Array:
+        """Reversed, so that a left pixel's partners follow from width - 1 - x."""
+        turned = np.zeros((len(plane), width + scores.shape[1]), plane.dtype)
+        first = max(-lowest, 0)
+        seen = plane[:, ::-1][:, max(lowest, 0) :][:, : max(turned.shape[1] - first, 0)]
+        turned[:, first : first + seen.shape[1]] = seen
+        return turned
+
+    def within_field(cells: Array) -> Array:
+        size = (2 * radius + 1, 2 * radius + 1)
+        return cv2.boxFilter(cells.view(np.uint8), cv2.CV_32S, size, normalize=False, borderType=cv2.BORDER_CONSTANT)
+
     near_keypoint = cv2.dilate(right.keypoints.view(np.uint8), np.ones((3, 3), np.uint8))
-    # Coarse fields reach far across object borders, so they count for less.
-    weight = WAVELENGTHS[0] / wavelength
+    ours = (left.kinds, left.amplitude, left.keypoints)
+    theirs = (facing(right.kinds), facing(right.amplitude), facing(near_keypoint))
+    _correspond(ours, theirs, within_field(left.kinds > 0), within_field(left.keypoints), radius, places, scores)
 
-    def one_disparity(index: int) -> None:
-        events, keypoints = _matches(
-            left.kinds, right.kinds, left.amplitude, right.amplitude, left.keypoints, near_keypoint, lowest + index
-        )
-        scores[index] += weight * (in_field(events) * per_event + in_field(keypoints) * per_keypoint)
 
-    in_parallel(one_disparity, range(len(scores)))
+@inlined
+def _count_row(
+    ours: tuple[Array, Array, Array], theirs: tuple[Array, Array, Array], y: int, sign: int, columns: Array
+) -> None:
+    """Add one row's weighted matches to the columns' counts, or with a sign of -1 take them away."""
+    kinds, amplitude, keypoints = ours
+    their_kinds, their_amplitude, their_keypoints = theirs
+    width, _, depth = columns.shape
+    nothing = simd.full(0, np.int16, LANES)
+    for x in range(width):
+        partners = y * their_kinds.shape[1] + width - 1 - x
+        if kinds[y, x]:
+            for block in range(0, depth, LANES):
+                other = simd.load(their_kinds, partners + block, LANES)
+                gap = simd.load(their_amplitude, partners + block, LANES) - amplitude[y, x]
+                match = simd.where(other == kinds[y, x], SAME_KIND, nothing)
+                match = match + simd.where(other > 0, ANY_KIND, nothing)
+                match = match + simd.where(gap * gap <= AMPLITUDE_TOLERANCE**2, SAME_AMPLITUDE, nothing)
+                at = (2 * x + EVENTS) * depth + block
+                simd.store(columns, at, simd.load(columns, at, LANES) + match * sign)
+        if keypoints[y, x]:
+            for block in range(0, depth, LANES):
+                match = simd.where(simd.load(their_keypoints, partners + block, LANES) > 0, KEYPOINT, nothing)
+                at = (2 * x + KEYPOINTS) * depth + block
+                simd.store(columns, at, simd.load(columns, at, LANES) + match * sign)
 
 
 @kernel
-def _matches(
-    kinds: Array,
-    other_kinds: Array,
-    amplitude: Array,
-    other_amplitude: Array,
+def _correspond(
+    ours: tuple[Array, Array, Array],
+    theirs: tuple[Array, Array, Array],
+    events: Array,
     keypoints: Array,
-    other_keypoints: Array,
-    shift: int,
-) -> tuple[Array, Array]:
-    """At one shift, each left pixel's score for its line or edge, and for its keypoint, as HxW uint8."""
-    height, width = kinds.shape
-    events = np.zeros((height, width), np.uint8)
-    points = np.zeros((height, width), np.uint8)
-    for y in range(height):
-        for x in range(max(shift, 0), min(width + shift, width)):
-            here = np.uint64(x)
-            there = np.uint64(x - shift)
-            alike = (
-                abs(amplitude[y, here] - other_amplitude[y, there])
-                <= np.float32(AMPLITUDE_TOLERANCE) * amplitude[y, here]
-            )
-            score = SAME_KIND if kinds[y, here] == other_kinds[y, there] else 0
-            score += ANY_KIND if other_kinds[y, there] > 0 else 0
-            score += SAME_AMPLITUDE if alike else 0
-            events[y, here] = score if kinds[y, here] > 0 else 0
-            points[y, here] = KEYPOINT * keypoints[y, here] * other_keypoints[y, there]
-    return events, points
+    radius: int,
+    places: Array,
+    scores: Array,
+) -> None:
+    """Fields slide down the image. `events` and `keypoints` say how many of the left eye's each one holds."""
+    if not len(places):
+        return
+    height, width = events.shape
+    depth = scores.shape[1]
+    columns = np.zeros((width, 2, depth), np.int16)
+    running = np.zeros((width + 1, 2, depth), np.int16)  # these sums wrap, but their differences are right
+    first = max(places[0, 0] - radius, 0)
+    place = 0
+    for y in range(first - radius, places[-1, 0] + 1):
+        for row, sign in ((y + radius, 1), (y - radius - 1, -1)):
+            if first <= row < height:
+                _count_row(ours, theirs, row, sign, columns)
+        for at in range(0, columns.size, LANES):
+            simd.store(running, at + 2 * depth, simd.load(running, at, LANES) + simd.load(columns, at, LANES))
+        while place < len(places) and places[place, 0] == y:
+            x = places[place, 1]
+            start = 2 * depth * max(x - radius, 0)
+            stop = 2 * depth * min(x + radius + 1, width)
+            shares = (np.float32(1 / max(events[y, x], 1)), np.float32(1 / max(keypoints[y, x], 1)))
+            for block in range(0, depth, LANES):
+                score = simd.load(scores, place * depth + block, LANES)
+                for kind in (EVENTS, KEYPOINTS):
+                    at = kind * depth + block
+                    matches = simd.load(running, stop + at, LANES) - simd.load(running, start + at, LANES)
+                    score = score + simd.convert(matches, np.float32) * shares[kind]
+                simd.store(scores, place * depth + block, score)
+            place += 1

@@ -2,80 +2,155 @@
 
 import numpy as np
 
-from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.compiled import in_parallel, inlined, kernel, strips
 from cortex_vision_ros.base.images import Array, colour, grey
 from cortex_vision_ros.stereo.thesis.population import decode
 
 MIXTURES = np.array([(0.25, 0.25, 1), (0.25, 1, 0.25), (1, 0.25, 0.25)], np.float32)  # r, g and b, from BGR
 VIEWPOINTS = (0.0, 0.5, 1.0)  # left, centre, right
 BACKGROUND_SHARE = 0.02
+FILL_CELLS = 9  # the closest active cells on each side of a gap, whose median is taken
 
 
 def channels(image: Array) -> list[Array]:
     """Luminance, then the three luminance-colour channels, each HxW float32."""
-    return [grey(image).astype(np.float32), *(colour(image).astype(np.float32) @ mixture for mixture in MIXTURES)]
+    levels = colour(image).astype(np.float32)
+    return [grey(image).astype(np.float32), *(levels @ mixture for mixture in MIXTURES)]
 
 
-def luminance_model(left: Array, right: Array, lowest: int, count: int) -> Array:
-    """`l`: energy cells on luminance alone, with a parabola fitted for the fraction, which the thesis does not do.
-
-    The eyes are uint8, HxWx3 BGR or HxW. The answer is HxW float32 pixels, of `count` values from `lowest` up.
-    """
-    correlation = decode(grey(left).astype(np.float32), grey(right).astype(np.float32), lowest, count)
-    return _seen_from(correlation, lowest, 0.0)
+def luminance_model(left: Array, right: Array, lowest: int, count: int, fractions: bool = True) -> Array:
+    """L-DEM's HxW float32 disparity. Without `fractions` it is whole pixels, as in the thesis."""
+    correlation = decode([(grey(left).astype(np.float32), grey(right).astype(np.float32))], lowest, count)
+    return np.asarray(_winners(correlation, left.shape[:2], lowest, VIEWPOINTS[:1], fractions)[0])
 
 
-def colour_viewpoint_model(left: Array, right: Array, lowest: int, count: int) -> Array:
-    """`lcv`: as `luminance_model`, but NaN where no two viewpoints agree, which is mostly where one eye cannot see."""
+def viewpoint_maps(left: Array, right: Array, lowest: int, count: int, fractions: bool = True) -> Array:
+    """3xHxW: the left, centre and right viewpoints' disparities, each shifted to the left image's pixels."""
     if left.ndim == 2 or right.ndim == 2:
-        left = grey(left)
-        right = grey(right)
-    pairs = list(zip(channels(left), channels(right), strict=True))
-    correlation = decode(*pairs[0], lowest, count)
-    if left.ndim == 3:
-        for pair in pairs[1:]:
-            np.maximum(correlation, decode(*pair, lowest, count), out=correlation)
-    least, middle, greatest = np.sort([_seen_from(correlation, lowest, viewpoint) for viewpoint in VIEWPOINTS], axis=0)
-    agreed = np.fmin(middle - least, greatest - middle) <= 1
-    return _raise_to_background(np.where(agreed & np.isfinite(greatest), middle, np.float32("nan")))
+        pairs = [(grey(left).astype(np.float32), grey(right).astype(np.float32))]
+    else:
+        pairs = list(zip(channels(left), channels(right), strict=True))
+    return _winners(decode(pairs, lowest, count), left.shape[:2], lowest, VIEWPOINTS, fractions)
+
+
+def fused(maps: Array) -> Array:
+    """Eq. 4.12 and the background's correction. NaN where no two viewpoints agree, mostly where one eye cannot see."""
+    return _without_strays(_median_of_three(maps))
+
+
+def _winners(
+    correlation: Array, shape: tuple[int, ...], lowest: int, viewpoints: tuple[float, ...], fractions: bool
+) -> Array:
+    maps = np.full((len(viewpoints), *shape), np.nan, np.float32)
+
+    def one_strip(rows: tuple[int, int]) -> None:
+        _choose_in_rows(correlation, lowest, np.array(viewpoints), fractions, *rows, maps)
+
+    in_parallel(one_strip, strips(shape[0], 100))
+    return maps
 
 
 @kernel
-def _seen_from(correlation: Array, lowest: int, viewpoint: float) -> Array:
-    """The winners of an eye between left (0) and right (1), warped forward to the left one's pixels (eq. 4.12)."""
-    count, height, width = correlation.shape
-    disparity = np.full((height, width), np.nan, np.float32)
-    best = np.empty(width, np.float32)
-    winner = np.empty(width, np.int32)
-    for y in range(height):
-        best[:] = 0
+def _choose_in_rows(
+    correlation: Array, lowest: int, viewpoints: Array, fractions: bool, top: int, bottom: int, maps: Array
+) -> None:
+    rows, count, columns = correlation.shape
+    line = np.empty((count, 2 * columns), np.float32)
+    cells = np.empty(columns + 1, np.float32)
+    for y in range(top, bottom):
         for index in range(count):
-            shift = int(np.rint(viewpoint * (lowest + index)))
-            for x in range(max(0, -shift), min(width, width - shift)):
-                if correlation[index, y, x + shift] > best[x]:
-                    best[x] = correlation[index, y, x + shift]
-                    winner[x] = index
+            above = correlation[y // 2, index]
+            below = correlation[min((y + 1) // 2, rows - 1), index]
+            for x in range(columns):
+                cells[x] = np.float32(0.5) * (above[x] + below[x])
+            cells[columns] = cells[columns - 1]
+            pixels = line[index]
+            for x in range(columns):
+                pixels[2 * x] = cells[x]
+                pixels[2 * x + 1] = np.float32(0.5) * (cells[x] + cells[x + 1])
+        for eye in range(len(viewpoints)):
+            _seen_from(line, lowest, viewpoints[eye], fractions, maps[eye, y])
+
+
+@inlined
+def _seen_from(line: Array, lowest: int, viewpoint: float, fractions: bool, disparity: Array) -> None:
+    """One row's winners for an eye between left (0) and right (1), warped forward to the left one's pixels."""
+    count = len(line)
+    width = len(disparity)
+    best = np.zeros(width, np.float32)
+    winners = np.zeros(width, np.int32)
+    for index in range(count):
+        shift = int(np.rint(viewpoint * (lowest + index)))
+        start = max(0, -shift)
+        offered = line[index, start + shift :]
+        held = best[start:]
+        holder = winners[start:]
+        for x in range(min(width, width - shift) - start):
+            holder[x] = np.int32(index) if offered[x] > held[x] else holder[x]
+            held[x] = max(held[x], offered[x])
+    for x in range(width):
+        if best[x] == 0:
+            continue
+        winner = winners[x]
+        target = x + int(np.rint(viewpoint * (lowest + winner)))
+        fraction = 0.0
+        if fractions and 0 < winner < count - 1:
+            below = line[winner - 1, target]
+            above = line[winner + 1, target]
+            fraction = min(max((above - below) / max(2 * (2 * best[x] - above - below), 1e-6), -0.5), 0.5)
+        disparity[target] = np.fmax(disparity[target], lowest + winner + fraction)  # the nearer hides the farther
+
+
+@kernel
+def _median_of_three(maps: Array) -> Array:
+    _, height, width = maps.shape
+    result = np.full((height, width), np.nan, np.float32)
+    for y in range(height):
         for x in range(width):
-            if not best[x]:
+            left, centre, right = maps[0, y, x], maps[1, y, x], maps[2, y, x]
+            if np.isnan(left + centre + right):
                 continue
-            index = winner[x]
-            offset = 0.0
-            target = x + int(np.rint(viewpoint * (lowest + index)))
-            if 0 < index < count - 1:
-                below = correlation[index - 1, y, target]
-                above = correlation[index + 1, y, target]
-                offset = min(max((above - below) / max(2 * (2 * best[x] - above - below), 1e-6), -0.5), 0.5)
-            disparity[y, target] = np.fmax(disparity[y, target], lowest + index + offset)
-    return disparity
+            if min(abs(left - centre), abs(centre - right), abs(left - right)) <= 1:
+                result[y, x] = max(min(left, centre), min(max(left, centre), right))
+    return result
 
 
-def _raise_to_background(disparity: Array) -> Array:
-    """4.4.2.2: nothing lies behind the background. Only a few strays may be moved, or a far wall would be."""
-    values, cells = np.unique(np.rint(disparity[disparity > 0.5]), return_counts=True)
-    if not len(values):
+def _without_strays(disparity: Array) -> Array:
+    """4.4.2.2: nothing lies behind the background. Only a few strays may be silenced, or a far wall would be."""
+    cells = np.bincount(np.rint(disparity[disparity > 0.5]).astype(np.intp))[1:]
+    if not len(cells):
         return disparity
-    background = values[np.argmax(cells / values**2)]
+    background = 1 + np.argmax(cells / np.arange(1, len(cells) + 1) ** 2)
     behind = disparity < background - 1
     if behind.mean() < BACKGROUND_SHARE:
         disparity[behind] = np.nan
     return disparity
+
+
+@kernel
+def filled_along_rows(disparity: Array) -> Array:
+    """4.4.2.2: an inactive cell takes the lesser of the medians of the closest active cells on either side."""
+    filled = disparity.copy()
+    for y in range(len(disparity)):
+        active = np.flatnonzero(~np.isnan(disparity[y]))
+        values = disparity[y][active]
+        for after in range(len(active) + 1):
+            start = active[after - 1] + 1 if after else 0
+            stop = active[after] if after < len(active) else disparity.shape[1]
+            if start < stop:
+                before_gap = middle_value(values[max(after - FILL_CELLS, 0) : after])
+                filled[y, start:stop] = np.fmin(before_gap, middle_value(values[after : after + FILL_CELLS]))
+    return filled
+
+
+@inlined
+def middle_value(values: Array) -> np.float32:
+    """The lower median of a few values, by counting. NaN of none."""
+    middle = np.float32(np.nan)
+    for value in values:
+        not_above = 0
+        for other in values:
+            not_above += other <= value
+        if 2 * not_above >= len(values):
+            middle = np.fmin(middle, value)
+    return middle
