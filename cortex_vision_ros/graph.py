@@ -120,6 +120,13 @@ LAST_WORLD = Read("known", Freshness.EARLIER, max_age=2.0, passive=True)
 FOR_A_TARGET = [
     Read(product, optional=True, needed=lambda setup: setup.is_searching) for product in ("known", "grasps")
 ]
+NAMED = Read(
+    "categorised",
+    Freshness.EARLIER,
+    max_age=2.0,
+    passive=True,
+    needed=lambda setup: setup.parameters.gist.local_evidence,
+)
 
 # Each comes after those whose products of this frame it reads.
 STEPS: tuple[Step[Any], ...] = (
@@ -152,7 +159,7 @@ STEPS: tuple[Step[Any], ...] = (
     Step(
         node="gist",
         writes="gist",
-        reads=(FRAME,),
+        reads=(FRAME, NAMED),
         inputs=GistInputs,
         reads_gallery=True,
         make=lambda _: GistStage(),
@@ -175,7 +182,9 @@ STEPS: tuple[Step[Any], ...] = (
         reads=(FRAME, _optional("measured"), _optional("motion"), LATEST_GIST),
         inputs=SaliencyInputs,
         make=lambda _: SaliencyStage(),
-        configure=lambda stage, setup: stage.configure(setup.parameters.attention.max_rate),
+        configure=lambda stage, setup: stage.configure(
+            setup.parameters.attention.max_rate, setup.parameters.attention.saliency_model
+        ),
     ),
     Step(
         node="categorisation",

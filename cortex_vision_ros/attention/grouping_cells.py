@@ -38,32 +38,38 @@ def _turned(pattern: str, eighths: int, mark: str) -> int:
     return bits
 
 
-# Rows of the bits that must be excited, and of those that must be silent.
-CONFIGURATIONS = np.array(
-    [(_turned(pattern, turn, "x"), _turned(pattern, turn, "o")) for pattern, turns in _PATTERNS for turn in turns]
-)
+def configurations_of(patterns: list[tuple[str, tuple[int, ...]]]) -> Array:
+    """Rows of the bits that must be excited, and of those that must be silent."""
+    turned = [(pattern, turn) for pattern, turns in patterns for turn in turns]
+    return np.array([(_turned(pattern, turn, "x"), _turned(pattern, turn, "o")) for pattern, turn in turned])
+
+
+CONFIGURATIONS = configurations_of(_PATTERNS)
 
 
 def grouping_response(boundaries: Array) -> Array:
-    """Eq. 3.11 and 3.12: the strongest excited cell of any configuration that holds. Both maps are HxW float32."""
+    """The default model's coarse channel, whose weight was fitted with the rim silent. Both maps are HxW float32."""
     sums = cv2.blur(boundaries, (SPACING, SPACING))
     sums[sums < NOISE_SHARE * sums.max()] = 0
     rim = GRID // 2 * SPACING
-    return _respond(cv2.copyMakeBorder(sums, rim, rim, rim, rim, cv2.BORDER_CONSTANT, value=0), CONFIGURATIONS)
+    return respond(cv2.copyMakeBorder(sums, rim, rim, rim, rim, cv2.BORDER_CONSTANT, value=0), SPACING, CONFIGURATIONS)
 
 
 @kernel
-def _respond(sums: Array, configurations: Array) -> Array:
-    """The loops along x are innermost and select rather than branch, so that they are vectorised."""
-    height = sums.shape[0] - (GRID - 1) * SPACING
-    width = sums.shape[1] - (GRID - 1) * SPACING
+def respond(sums: Array, spacing: int, configurations: Array) -> Array:
+    """Eq. 3.11 and 3.12: the strongest excited cell of any configuration that holds, where the whole grid fits.
+
+    The loops along x are innermost and select rather than branch, so that they are vectorised.
+    """
+    height = sums.shape[0] - (GRID - 1) * spacing
+    width = sums.shape[1] - (GRID - 1) * spacing
     response = np.zeros((height, width), np.float32)
     active = np.empty(width, np.int32)  # the bits of the grid's cells that answer
     used = np.empty(width, np.int32)  # and of those that a configuration which holds has excited
     for y in range(height):
         active[:] = 0
         for bit in range(GRID * GRID):
-            cells = sums[y + bit // GRID * SPACING, bit % GRID * SPACING :]
+            cells = sums[y + bit // GRID * spacing, bit % GRID * spacing :]
             flag = np.int32(1 << bit)
             for x in range(width):
                 active[x] |= flag if cells[x] > 0 else np.int32(0)
@@ -76,7 +82,7 @@ def _respond(sums: Array, configurations: Array) -> Array:
 
         strongest = response[y]
         for bit in range(GRID * GRID):
-            cells = sums[y + bit // GRID * SPACING, bit % GRID * SPACING :]
+            cells = sums[y + bit // GRID * spacing, bit % GRID * spacing :]
             flag = np.int32(1 << bit)
             for x in range(width):
                 strongest[x] = max(strongest[x], cells[x] if used[x] & flag else np.float32(0))

@@ -8,8 +8,11 @@ import numpy as np
 from cortex_vision_ros.attention.channels import Channels, blur, image_channels
 from cortex_vision_ros.base.compiled import single_threaded_libraries
 from cortex_vision_ros.base.images import Array, checked, size_of
-from cortex_vision_ros.base.settings import Settings, setting
+from cortex_vision_ros.base.settings import Settings, check_name, setting
 
+MODELS = ("fitted", "thesis")
+THESIS = "thesis"  # the channel that holds that model's whole map
+LEAST_SALIENCY = 1e-3  # of that map, which has a logarithm only so
 SPREAD = 1.2  # cells: the eye does not land exactly
 
 
@@ -48,8 +51,22 @@ CHANNELS = tuple(Weights.names())
 
 
 def drive(channels: Channels, weights: Weights) -> Array:
-    """The weighted sum, smoothed: the logarithm of saliency."""
+    """The weighted sum, smoothed: the logarithm of saliency. The thesis's map takes only the shapes' bias (7.2)."""
+    if THESIS in channels:
+        return np.log(np.maximum(channels[THESIS], LEAST_SALIENCY)) + weights.shapes * channels["shapes"]
     return blur(np.sum([getattr(weights, name) * channel for name, channel in channels.items()], axis=0), SPREAD)
+
+
+def channels_of(image: Array, model: str) -> Channels:
+    """What one of MODELS makes of an image alone. A blank one has no channels."""
+    if model != THESIS:
+        return image_channels(image)
+    from cortex_vision_ros.attention.thesis.maps import saliency_maps  # only those who use it pay for it
+
+    maps = saliency_maps(image)
+    if not maps.saliency.any():
+        return {}
+    return {THESIS: maps.saliency, "colour": maps.colour, "texture": maps.texture}
 
 
 def combine(channels: Channels, weights: Weights) -> Array:
@@ -61,8 +78,13 @@ def combine(channels: Channels, weights: Weights) -> Array:
 
 
 @single_threaded_libraries()
-def saliency_map(image: Array, weights: Weights | None = None) -> Array:
-    """How much each pixel of a uint8 grey or BGR image draws the eye: HxW float32, 0 to 1. A blank image gives 0."""
+def saliency_map(image: Array, weights: Weights | None = None, model: str = "fitted") -> Array:
+    """How much each pixel of a uint8 grey or BGR image draws the eye: HxW float32, 0 to 1. A blank image gives 0.
+
+    `model` is "fitted", or "thesis" for that of Martins 2013, chapter 3, which has no weights.
+    """
+    check_name(model, list(MODELS), "model")
     image = checked(image)
-    small = combine(image_channels(image), weights or Weights())
+    channels = channels_of(image, model)
+    small = channels[THESIS] if THESIS in channels else combine(channels, weights or Weights())
     return cv2.resize(small, size_of(image), interpolation=cv2.INTER_LINEAR)

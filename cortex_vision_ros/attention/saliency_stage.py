@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from cortex_vision_ros.attention.channels import Channels, carried, image_channels
+from cortex_vision_ros.attention.channels import Channels, carried
+from cortex_vision_ros.attention.saliency import channels_of
 from cortex_vision_ros.attention.scene_channels import completed
 from cortex_vision_ros.base.stage import Pace, Stage
 from cortex_vision_ros.camera.retina import Frame
@@ -32,8 +33,12 @@ class SaliencyStage(Stage[SaliencyInputs, Glance]):
         self._pace = Pace()
         self._last_motion: Motion | None = None
         self._image_channels: Channels = {}
+        self._model = ""
 
-    def configure(self, max_rate_hz: float) -> None:
+    def configure(self, max_rate_hz: float, model: str) -> None:
+        if model != self._model:
+            self._pace = Pace()
+        self._model = model
         self._max_rate_hz = max_rate_hz
 
     def step(self, inputs: SaliencyInputs) -> Glance:
@@ -43,7 +48,7 @@ class SaliencyStage(Stage[SaliencyInputs, Glance]):
         self._last_motion = motion
         if movement.homography is None or self._pace.is_due(frame.seconds, self._max_rate_hz):
             self._pace.done(frame.seconds)
-            self._image_channels = image_channels(frame.left)
+            self._image_channels = channels_of(frame.left, self._model)
         else:
             self._image_channels = carried(self._image_channels, movement)
         shapes = inputs.gist.shapes_in(frame, motion) if inputs.gist else None

@@ -10,7 +10,7 @@ from cortex_vision_ros.attention import regions
 from cortex_vision_ros.attention.channels import PLACES, Channels
 from cortex_vision_ros.attention.focus import Focus
 from cortex_vision_ros.attention.regions import Fixation
-from cortex_vision_ros.attention.saliency import CHANNELS, Weights, combine, drive
+from cortex_vision_ros.attention.saliency import CHANNELS, MODELS, Weights, combine, drive
 from cortex_vision_ros.attention.saliency_stage import Glance
 from cortex_vision_ros.attention.search import Query, as_target, chance_of, mark_matches, parse_query
 from cortex_vision_ros.base.images import Array, size_of
@@ -43,6 +43,9 @@ class AttentionSettings(Weights):
         (0, 1000),
     )
     show: str = setting("", "Publish this one channel on `saliency` instead of their sum.", choices=("", *CHANNELS))
+    saliency_model: str = setting(
+        "fitted", "The weighted channels, or the thesis's map, which takes no weight but `shapes`.", choices=MODELS
+    )
 
 
 @dataclass(frozen=True)
@@ -172,7 +175,7 @@ def _is_on_the_robot(candidate: Fixation, found: Segregation | None) -> bool:
 
 
 def _shown(channels: Channels, settings: AttentionSettings, found: Segregation | None) -> Array:
-    if settings.show and channels:
+    if settings.show in channels:
         channel = np.maximum(channels[settings.show], 0)
         saliency = channel / max(channel.max(), np.float32(1))
     else:

@@ -1,4 +1,4 @@
-"""The orientation, connectivity and curvature layers, ending in bars and curves (Martins 2013, 2.2.1.5 and 2.2.1.6)."""
+"""The default model's contours: a structure tensor, edge following, and a split into straight runs and arcs."""
 
 import numpy as np
 

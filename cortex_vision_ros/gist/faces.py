@@ -55,6 +55,11 @@ def _cascade() -> _Cascade:
 
 def find_faces(image: Array, longest_side: int = 256) -> list[Window]:
     """Squares round upright faces that are at least 24 pixels wide once the image is shrunk to `longest_side`."""
+    return _grouped(*passing_windows(image, longest_side))
+
+
+def passing_windows(image: Array, longest_side: int) -> tuple[Array, Array]:
+    """The Nx2 corners and the N sides, in pixels, of all the squares that the cascade takes for a face."""
     light = grey(shrunk(image, longest_side))
     corners = []
     sides = []
@@ -64,7 +69,7 @@ def find_faces(image: Array, longest_side: int = 256) -> list[Window]:
             corners.append((x * scale, y * scale))
             sides.append(SIDE * scale)
         light = cv2.resize(light, None, fx=1 / SCALE_STEP, fy=1 / SCALE_STEP, interpolation=cv2.INTER_LINEAR)
-    return _grouped(np.array(corners), np.array(sides))
+    return np.array(corners), np.array(sides)
 
 
 def _grouped(corners: Array, sides: Array) -> list[Window]:

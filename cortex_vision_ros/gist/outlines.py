@@ -1,4 +1,4 @@
-"""Outlines proposed by bars and curves, and the border's evidence for each (Martins 2013, 2.3)."""
+"""Outlines proposed by bars and curves, and the border's evidence for each."""
 
 import numpy as np
 

@@ -1,12 +1,14 @@
 """Global gist: what kind of scene this is, and whether it has changed (after Oliva and Torralba, 2001)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from cortex_vision_ros.base.images import Array, colour, shrunk
+from cortex_vision_ros.gist.priming import ShapeOdds, kinds_among
+from cortex_vision_ros.gist.shapes import Shape
 
 UNKNOWN = "unknown"
 WIDTH = 64  # pixels at which a scene is described
@@ -19,6 +21,7 @@ SAME_SCENE = 0.8  # at which a taught scene and `unknown` are equally likely
 SOFTNESS = 0.04
 CHANGED_BELOW = 0.75
 
+OBJECT_ODDS = 3.0  # the factor on a scene's odds for each category seen that is expected there
 SETTLING = 1.0  # seconds over which the remembered scene follows the seen one
 
 
@@ -69,6 +72,29 @@ def _oriented_energy(light: Array) -> Array:
     down = cv2.Sobel(light, cv2.CV_32F, 0, 1)
     energy = np.abs(cv2.merge([along, (along + down) * 0.707, down, (down - along) * 0.707]))
     return cv2.resize(energy, GRID, interpolation=cv2.INTER_AREA) + 1
+
+
+class LocalEvidence:
+    """What shapes and named objects say of the scene (Martins 2013, 7.2)."""
+
+    def __init__(
+        self,
+        examples: Mapping[str, Sequence[Array]],
+        contexts: Mapping[str, Context],
+        find: Callable[[Array], list[Shape]],
+    ) -> None:
+        """`examples` are one or more taught scenes' pictures, whose shapes `find` gives."""
+        self._expected = {name: set(contexts.get(name, Context()).expected) for name in examples}
+        self._odds = ShapeOdds([[kinds_among(find(image)) for image in images] for images in examples.values()])
+
+    def weighed(self, scene: Scene, shapes: list[Shape], categories: Collection[str]) -> Scene:
+        """It chooses between the taught scenes. The chance that this is none of them stays global gist's."""
+        chances = dict(scene.ranking)
+        taught = np.array([chances[name] for name in self._expected])
+        odds = self._odds.primed(taught, kinds_among(shapes))
+        odds *= [OBJECT_ODDS ** len(expected.intersection(categories)) for expected in self._expected.values()]
+        chances.update(zip(self._expected, (odds * taught.sum() / odds.sum()).tolist(), strict=True))
+        return Scene(tuple(sorted(chances.items(), key=lambda item: -item[1])), scene.changed)
 
 
 class SceneMemory:

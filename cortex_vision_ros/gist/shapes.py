@@ -1,8 +1,7 @@
-"""Local gist: the geometric shapes in a picture (Martins 2013, chapter 2)."""
+"""Local gist: the geometric shapes in a picture."""
 
 import cmath
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import cv2
@@ -10,18 +9,23 @@ import numpy as np
 
 from cortex_vision_ros.base.compiled import single_threaded_libraries
 from cortex_vision_ros.base.images import Array, checked, shrunk
+from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.gist import contours, outlines
 from cortex_vision_ros.v1.colour import adaptive_filter, normalised
 from cortex_vision_ros.v1.conspicuity import conspicuity
 
 KINDS = ("square", "rectangle", "trapezium", "triangle", "circle", "ellipse")
+MODELS = ("fast", "thesis")
 LONGEST_SIDE = 640  # pixels
+THESIS_LONGEST_SIDE = 341  # for which its cells are sized
 BORDER = 12.0  # the least conspicuity of a border
 EVEN = 1.22  # the longest ratio of sides that is still a square or a circle
 PARALLEL = math.radians(9)
+TAPERING = 1.6 * PARALLEL
 SQUARE_CORNER = math.radians(12)  # the most by which one is off a right angle
 LEAST_EVIDENCE = 0.66  # the share of an outline that must be seen
 LEAST_SIGNIFICANCE = LEAST_EVIDENCE - 0.08
+LEAST_OBLIQUE_SIGNIFICANCE = 0.8  # any four lines make such a shape, so nearly all of it must be seen
 SMALL_SHAPE = 5.0  # pixels: the size at which an outline is all chance
 RIVAL_OVERLAP = 0.6
 
@@ -65,74 +69,121 @@ class Shape:
         return replace(self, center=moved(self.center), size=size, corners=tuple(map(moved, self.corners)))
 
 
+@dataclass(frozen=True, eq=False)
+class LocalGist:
+    shapes: list[Shape]
+    conspicuity: Array  # HxW float32
+    cells: Array | None = None  # HxW uint8, of the thesis's model: see `thesis.cells.Layers.kinds`
+
+
 @single_threaded_libraries()
-def find_shapes(image: Array) -> list[Shape]:
-    """Squares, rectangles, trapezia, triangles, circles and ellipses in a uint8 grey or BGR image, surest first."""
-    _, shapes = local_gist(checked(image), LONGEST_SIDE)
-    return shapes
+def find_shapes(image: Array, model: str = "fast") -> list[Shape]:
+    """Squares, rectangles, trapezia, triangles, circles and ellipses in a uint8 grey or BGR image, surest first.
+
+    `model` is "fast", or "thesis" for the cells and rules of Martins 2013, chapter 2.
+    """
+    check_name(model, list(MODELS), "model")
+    longest_side = THESIS_LONGEST_SIDE if model == "thesis" else LONGEST_SIDE
+    return local_gist(checked(image), longest_side, model).shapes
 
 
-def local_gist(image: Array, longest_side: int) -> tuple[Array, list[Shape]]:
-    """Float32 colour conspicuity at the working size, and shapes in the image's own pixels."""
+def local_gist(image: Array, longest_side: int, model: str = "fast") -> LocalGist:
+    """The maps are at the working size, and the shapes in the image's own pixels."""
     small = shrunk(image, longest_side)
-    planes = adaptive_filter(normalised(small))
+    found = _by_cells(small) if model == "thesis" else _by_contours(small)
+    scale = max(image.shape[:2]) / max(small.shape[:2])
+    return replace(found, shapes=[shape.scaled(scale) for shape in _without_rivals(found.shapes)])
+
+
+def _by_contours(image: Array) -> LocalGist:
+    planes = adaptive_filter(normalised(image))
     strength, axes = conspicuity(planes)
     normals = contours.orientation_layer(planes, strength, axes, BORDER)
     points, starts = contours.connectivity_layer(normals)
     pieces = contours.straight_pieces(points, starts)
     polygons = outlines.find_polygons(contours.find_bars(points, pieces), planes, normals)
     ellipses = outlines.find_ellipses(points, contours.curvature_layer(points, pieces), normals)
-    shapes = _without_rivals([*_polygon_shapes(polygons), *_round_shapes(ellipses)])
-    scale = max(image.shape[:2]) / max(small.shape[:2])
-    return strength, [shape.scaled(scale) for shape in shapes]
+    shapes = []
+    oblique = []
+    for score, count, *coordinates in _well_seen(polygons):
+        corners = [complex(coordinates[2 * index], coordinates[2 * index + 1]) for index in range(int(count))]
+        shape = _polygon(score, corners)
+        if not _is_oblique(corners):
+            shapes.append(shape)
+        elif _significance(shape) > LEAST_OBLIQUE_SIGNIFICANCE:
+            oblique.append(shape)
+    shapes += [_oval(score, complex(x, y), *extent) for score, x, y, *extent in _well_seen(ellipses)]
+    # A regular reading of an outline is the likelier one, even with a corner hidden.
+    regular = _without_rivals(shapes)
+    unexplained = [shape for shape in oblique if all(_overlap(shape, other) <= RIVAL_OVERLAP for other in regular)]
+    return LocalGist(regular + unexplained, strength)
+
+
+def _by_cells(image: Array) -> LocalGist:
+    from cortex_vision_ros.gist.thesis import cells, rules  # only those who use them pay for them
+
+    layers = cells.cell_layers(image)
+    shapes = [_polygon(*found) for found in rules.polygons(layers)]
+    shapes += [_oval(*found) for found in rules.ovals(layers)]
+    return LocalGist(shapes, layers.conspicuity, layers.kinds())
 
 
 def _well_seen(rows: Array) -> list[list[float]]:
     return rows[rows[:, outlines.EVIDENCE] > LEAST_EVIDENCE].tolist()
 
 
-def _round_shapes(ellipses: Array) -> Iterator[Shape]:
-    for score, x, y, long, short, angle in _well_seen(ellipses):
-        kind = "circle" if long < EVEN * short else "ellipse"
-        yield Shape(kind, (x, y), (2 * long, 2 * short), angle, score)
+def _oval(score: float, centre: complex, long: float, short: float, angle: float) -> Shape:
+    kind = "circle" if long < EVEN * short else "ellipse"
+    return Shape(kind, (centre.real, centre.imag), (2 * long, 2 * short), angle, score)
 
 
-def _polygon_shapes(polygons: Array) -> Iterator[Shape]:
+def _sides(corners: list[complex]) -> list[complex]:
     """Points and sides are complex numbers here, so that dividing turns them."""
-    for score, count, *coordinates in _well_seen(polygons):
-        corners = [complex(coordinates[2 * index], coordinates[2 * index + 1]) for index in range(int(count))]
-        sides = [corner - corners[index - 1] for index, corner in enumerate(corners)]
-        kind = "triangle" if count == 3 else _four_sided_kind(sides)
-        if kind is None:
-            continue
-        longest = max(sides, key=abs)
-        direction = longest / abs(longest)
-        along = [(corner / direction).real for corner in corners]
-        across = [(corner / direction).imag for corner in corners]
-        size = (max(along) - min(along), max(across) - min(across))
-        angle = (cmath.phase(direction) + math.pi / 2) % math.pi - math.pi / 2
-        points = tuple((corner.real, corner.imag) for corner in corners)
-        moments = cv2.moments(np.array(points, np.float32))
-        center = (moments["m10"] / moments["m00"], moments["m01"] / moments["m00"])
-        yield Shape(kind, center, size, angle, score, points)
+    return [corner - corners[index - 1] for index, corner in enumerate(corners)]
+
+
+def _polygon(score: float, corners: list[complex]) -> Shape:
+    sides = _sides(corners)
+    kind = "triangle" if len(corners) == 3 else _four_sided_kind(sides)
+    longest = max(sides, key=abs)
+    direction = longest / abs(longest)
+    along = [(corner / direction).real for corner in corners]
+    across = [(corner / direction).imag for corner in corners]
+    size = (max(along) - min(along), max(across) - min(across))
+    angle = (cmath.phase(direction) + math.pi / 2) % math.pi - math.pi / 2
+    points = tuple((corner.real, corner.imag) for corner in corners)
+    moments = cv2.moments(np.array(points, np.float32))
+    center = (moments["m10"] / moments["m00"], moments["m01"] / moments["m00"])
+    return Shape(kind, center, size, angle, score, points)
 
 
 def _angle_between(first: complex, second: complex) -> float:
     return abs(cmath.phase(first / second))
 
 
-def _four_sided_kind(sides: list[complex]) -> str | None:
+def _skews(sides: list[complex]) -> tuple[float, float, float]:
+    """Radians: how far the better and the worse pair of sides are from parallel, and the pairs from square."""
     top, right, bottom, left = sides
-    least_skew, most_skew = sorted([_angle_between(top, -bottom), _angle_between(right, -left)])
-    if least_skew > PARALLEL:
-        return None
-    if most_skew > 1.6 * PARALLEL:
+    least, most = sorted([_angle_between(top, -bottom), _angle_between(right, -left)])
+    return least, most, abs(_angle_between(top - bottom, right - left) - math.pi / 2)
+
+
+def _is_oblique(corners: list[complex]) -> bool:
+    """Whether it is a parallelogram or has no parallel sides, as a box's face has when seen from a corner."""
+    if len(corners) == 3:
+        return False
+    least, most, shear = _skews(_sides(corners))
+    return least > PARALLEL or (most <= TAPERING and shear > SQUARE_CORNER)
+
+
+def _four_sided_kind(sides: list[complex]) -> str:
+    """A parallelogram is a rectangle seen obliquely. Whatever tapers is a trapezium."""
+    _, most, shear = _skews(sides)
+    if most > TAPERING:
         return "trapezium"
-    across = top - bottom
-    down = right - left
-    if abs(_angle_between(across, down) - math.pi / 2) > SQUARE_CORNER:
-        return None
-    return "square" if 1 / EVEN < abs(across) / abs(down) < EVEN else "rectangle"
+    top, right, bottom, left = sides
+    is_even = 1 / EVEN < abs(top - bottom) / abs(right - left) < EVEN
+    return "square" if is_even and shear <= SQUARE_CORNER else "rectangle"
 
 
 def _significance(shape: Shape) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from cortex_vision_ros.base.images import Array, shrunk
 from cortex_vision_ros.base.settings import Settings, setting
 from cortex_vision_ros.base.stage import Pace, Stage
 from cortex_vision_ros.camera.retina import Frame
-from cortex_vision_ros.gist.scene import Context, Scene, SceneMemory
-from cortex_vision_ros.gist.shapes import Shape, local_gist
+from cortex_vision_ros.gist.scene import Context, LocalEvidence, Scene, SceneMemory
+from cortex_vision_ros.gist.shapes import MODELS, LocalGist, Shape, local_gist
 from cortex_vision_ros.motion.egomotion import Motion
 
 GLIMPSE_SIDE = 40
@@ -20,6 +21,8 @@ NOISE_VARIANCE = 20.0
 
 @dataclass(frozen=True)
 class GistSettings(Settings):
+    shape_model: str = setting("fast", "What finds shapes: contours, or the thesis's cells and rules.", choices=MODELS)
+    local_evidence: bool = setting(False, "Let shapes, and the objects last named, choose between the taught scenes.")
     working_size: int = setting(
         320, "The longest side at which shapes are sought. They must be 12 px wide there.", "px", (64, 1280)
     )
@@ -40,6 +43,7 @@ class Gist:
     context: Context
     last_change: tuple[int, int] | None  # the stamps between which the scene last changed
     conspicuity: Array = field(default_factory=lambda: np.zeros((1, 1), np.float32))  # at the working size
+    cells: Array | None = None  # the thesis's bar and corner cells, at that size
 
     def shapes_in(self, frame: Frame, motion: Motion | None) -> list[Shape] | None:
         """The shapes moved with the camera into a later frame. None if it cannot be told where they are."""
@@ -55,14 +59,21 @@ def context_of(gist: Gist | None) -> Context:
     return gist.context if gist else Context()
 
 
+class Named(Protocol):
+    @property
+    def category(self) -> str: ...
+
+
 @dataclass(frozen=True)
 class GistInputs:
     frame: Frame
+    categorised: Sequence[Named] | None = None  # of an earlier frame
 
 
 class GistStage(Stage[GistInputs, Gist]):
     def __init__(self) -> None:
         self._scenes = SceneMemory()
+        self._evidence: LocalEvidence | None = None
         self._pace = Pace()
         self._last: Gist | None = None
         self._glimpse = np.empty(0, np.float32)
@@ -74,6 +85,12 @@ class GistStage(Stage[GistInputs, Gist]):
         self._settings = settings
         self._scenes.know(examples)
         self._contexts = contexts
+        self._evidence = None
+        if settings.local_evidence and examples:
+            self._evidence = LocalEvidence(examples, contexts, lambda image: self._local_gist(image).shapes)
+
+    def _local_gist(self, image: Array) -> LocalGist:
+        return local_gist(image, self._settings.working_size, self._settings.shape_model)
 
     def step(self, inputs: GistInputs) -> Gist:
         frame = inputs.frame
@@ -84,11 +101,16 @@ class GistStage(Stage[GistInputs, Gist]):
             return self._last
         self._pace.done(frame.seconds)
         self._glimpse = glimpse
-        conspicuity, shapes = local_gist(frame.left, self._settings.working_size)
+        local = self._local_gist(frame.left)
         scene = self._scenes.update(frame.left, frame.seconds)
+        if self._evidence:
+            categories = {thing.category for thing in inputs.categorised or ()}
+            scene = self._evidence.weighed(scene, local.shapes, categories)
         context = self._contexts.get(scene.name, Context())
         change = self._last_change(frame.stamp, scene)
-        self._last = Gist(frame.stamp, frame.stamp, shapes, scene, context, change, conspicuity)
+        self._last = Gist(
+            frame.stamp, frame.stamp, local.shapes, scene, context, change, local.conspicuity, local.cells
+        )
         return self._last
 
     def _last_change(self, stamp: int, scene: Scene) -> tuple[int, int] | None:

@@ -1,4 +1,4 @@
-"""Colour normalisation and the adaptive filter (Martins 2013, 2.2.1.1 and 2.2.1.2)."""
+"""The defaults' quick colour balance and edge-keeping filter. The thesis's own are in `thesis/colour.py`."""
 
 import cv2
 import numpy as np

@@ -1,0 +1,1 @@
+"""The saliency model of Martins 2013, chapter 3."""
