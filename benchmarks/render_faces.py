@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 
 from cortex_vision_ros import StereoRig, estimate_disparity
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.recognition.thesis.face import aligned
+from cortex_vision_ros.recognition.thesis.eyes import aligned
 
 PEOPLE, MODES, SAMPLES = 50, 30, 7
 SKIN, EYEBALLS = 9409, (slice(23021, 24591), slice(21451, 23021))  # ranges of the model's vertices
@@ -79,7 +79,7 @@ def main(model: Path, out: Path) -> None:
             left, right, truth, eyes = photograph(neutral + np.tensordot(np.r_[identity, expression], modes, 1), quads)
             depths = {
                 "range": truth,
-                "stereo": RIG.focal * RIG.baseline / estimate_disparity(left, right, 64, "fine", min_disparity=32),
+                "stereo": RIG.focal * RIG.baseline / estimate_disparity(left, right, 64, "l", min_disparity=32),
             }
             for source, depth in depths.items():
                 view = aligned(left, depth, eyes + RANDOM.normal(0, 0.7, (2, 2)))

@@ -62,13 +62,18 @@ def _filters(circular: bool) -> list[Array]:
     return [gabor(x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)) for angle in angles]
 
 
+def filtered(light: Array, circular: bool = False) -> Array:
+    """The size of each filter's answer to HxW float32 grey levels: filters x H x W."""
+    return np.abs([cv2.filter2D(light, -1, field) for field in _filters(circular)])
+
+
 def s1(light: Array, circular: bool = False) -> Array:
     """Each filter's answer to HxW float32 grey levels, over the local contrast: filters x H x W."""
     side = 2 * RADIUS + 1
     mean = cv2.blur(light, (side, side))
     variance = np.maximum(cv2.blur(light * light, (side, side)) - mean * mean, 0)
     contrast = side * np.sqrt(variance + 200)
-    return np.abs([cv2.filter2D(light, -1, field) for field in _filters(circular)]) / contrast
+    return filtered(light, circular) / contrast
 
 
 def scaled_light(image: Array, short_side: int) -> Array:

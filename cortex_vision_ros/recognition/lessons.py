@@ -12,7 +12,7 @@ from cortex_vision_ros.attention.regions import Fixation
 from cortex_vision_ros.base.images import Array, colour, shrunk, size_of
 from cortex_vision_ros.gist.faces import find_faces
 from cortex_vision_ros.motion.egomotion import Motion
-from cortex_vision_ros.recognition.thesis.face import face_view
+from cortex_vision_ros.recognition.thesis.eyes import face_view
 from cortex_vision_ros.recognition.views import View, object_view
 from cortex_vision_ros.segregation.objects import PEOPLE, ProtoObject, Segregation
 

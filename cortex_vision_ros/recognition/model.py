@@ -9,6 +9,8 @@ from cortex_vision_ros.recognition.views import View
 
 Value = TypeVar("Value")
 
+FACE_CLASSIFIERS = ("tuned", "lda", "pca", "network")  # named here, so that a parameter can list them unloaded
+
 
 class Model(Protocol):
     def fit(self, views: list[View], classes: Array) -> None:

@@ -4,6 +4,7 @@ import unicodedata
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 
 import numpy as np
 
@@ -15,13 +16,17 @@ from cortex_vision_ros.recognition import deep
 from cortex_vision_ros.recognition.lexicon import Lexicon, load_lexicon, names_for
 from cortex_vision_ros.recognition.model import Model
 from cortex_vision_ros.recognition.networks import load_networks
-from cortex_vision_ros.recognition.sfhlib import Sfhlib
-from cortex_vision_ros.recognition.thesis.cortical import cortical
-from cortex_vision_ros.recognition.thesis.face import face
 from cortex_vision_ros.recognition.views import StoredView, View
 from cortex_vision_ros.segregation.objects import PEOPLE, UNKNOWN, Ranking
 
-MODELS: dict[str, Callable[..., Model]] = {"deep": deep.Deep, "cortical": cortical, "sfhlib": Sfhlib, "face": face}
+# Each model's module in this package, and what makes it. They are imported on first use.
+MODELS = {
+    "deep": ("deep", "Deep"),
+    "cortical": ("thesis.cortical", "cortical"),
+    "sfhlib": ("sfhlib", "Sfhlib"),
+    "face": ("thesis.face", "face"),
+    "thesis": ("thesis.cortical", "thesis_categoriser"),
+}
 THRESHOLD = 0.5
 MOST_VIEWS = 4000
 MOST_WORDS = 200
@@ -94,8 +99,10 @@ class Recogniser:
         **options: object,
     ) -> None:
         check_name(model, list(MODELS), "model")
+        module, maker = MODELS[model]
+        make: Callable[..., Model] = getattr(import_module(f"{__package__}.{module}"), maker)
         try:
-            self._model = MODELS[model](**options)
+            self._model = make(**options)
         except TypeError:
             raise InputError(
                 f"model {model!r} does not take {options}: see docs/recognition.md for its options"

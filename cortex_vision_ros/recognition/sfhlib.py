@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from scipy import special
-from scipy.spatial.distance import pdist, squareform
 
 from cortex_vision_ros.attention.graph_based import graph_based_saliency
 from cortex_vision_ros.base.compiled import in_parallel
@@ -18,6 +16,8 @@ from cortex_vision_ros.recognition.views import View, unit
 TEMPERATURE = 0.08
 LEEWAY = 1.6  # how much farther than its own views from each other a class reaches
 LEAST_SPREAD = 0.04
+SALIENT_AREAS = 3
+AREA_RADIUS = 0.15  # as a share of the image's short side
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,16 @@ class Design:
     sides: tuple[int, ...] = (4, 8, 12, 16)  # of the patches, in C1 cells
     patches: int = 6000
     circular: bool = False  # Gabor filters, or oriented ones
-    salient: bool = True  # places for the patches, or random ones
+    salient: bool = True  # places for the smaller half of the sides, or random ones for all
     keep: float | None = 1.0  # S3/C3: the share of each class's distinct patches that is kept; None skips them
     inhibition: float = 0.5  # between orientations
-    roam: float = 0.06  # the share of the image across which a patch is sought
+    roam: float = 1.0  # the share of the image across which a patch is sought; 1 is every place and scale
 
 
-BASELINE = Design(patches=10_000, salient=False, keep=None, inhibition=0, roam=1)
+BASELINE = Design(patches=10_000, salient=False, keep=None, inhibition=0)
 PAPER = replace(BASELINE, short_side=240, sides=(4, 8, 12, 16, 20, 24), circular=True, salient=True, keep=1.0)
-DESIGNS = {"best": Design(), "paper": PAPER, "baseline": BASELINE}
+FHLIB = Design(salient=False, keep=None, roam=0.06)  # Mutch and Lowe's, which seeks a patch near where it was learnt
+DESIGNS = {"best": Design(), "fhlib": FHLIB, "paper": PAPER, "baseline": BASELINE}
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +94,8 @@ class Sfhlib:
             self._machine.fit(self._examples @ self._examples.T, classes)
 
     def probabilities(self, view: View) -> Array:
+        from scipy import special
+
         answer = self._c2(view)
         losses = np.logaddexp(0, -self._margins(answer) / TEMPERATURE).sum(axis=1)
         choice = special.softmax(-losses)
@@ -130,8 +133,8 @@ class Sfhlib:
         patches = []  # each is orientations x cells
         for source, count in zip(*np.unique(sources, return_counts=True), strict=True):
             pyramid = self._c1(views[source])
-            for y, x in self._sample_places(views[source], count, random):
-                side = random.choice(self.design.sides)
+            sides = random.choice(self.design.sides, count)
+            for side, (y, x) in zip(sides, self._sample_places(views[source], sides, random), strict=True):
                 scale = random.choice(pyramid.scales_that_hold(side))
                 level = pyramid.level(scale)
                 orientations, rows, columns = level.shape
@@ -143,14 +146,32 @@ class Sfhlib:
         starts = np.cumsum([0] + [patch.shape[1] for patch in patches[:-1]])
         return _Featurebook(np.array(places), starts, cells.argmax(axis=0).astype(np.uint8), cells.max(axis=0)), sources
 
-    def _sample_places(self, view: View, count: int, random: np.random.Generator) -> Array:
-        """Rows of y and x, as shares of the image."""
-        if not self.design.salient:
-            return random.random((count, 2))
-        half_size = cv2.resize(self._light(view), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        chance = graph_based_saliency(hmax.s1(half_size)).astype(float) ** 2
-        chosen = random.choice(chance.size, count, p=chance.ravel() / chance.sum())
-        return (np.transpose(np.unravel_index(chosen, chance.shape)) + 0.5) / chance.shape
+    def _sample_places(self, view: View, sides: Array, random: np.random.Generator) -> Array:
+        """Rows of y and x, as shares of the image. Local patches come from salient areas, larger ones from anywhere."""
+        places = random.random((len(sides), 2))
+        if self.design.salient:
+            is_local = sides <= np.median(self.design.sides)
+            chance = salient_areas(self._light(view))
+            chosen = random.choice(chance.size, is_local.sum(), p=chance.ravel())
+            places[is_local] = (np.transpose(np.unravel_index(chosen, chance.shape)) + 0.5) / chance.shape
+        return places
+
+
+def salient_areas(light: Array) -> Array:
+    """Discs round the highest values of graph-based saliency on orientation alone, each weighted by its peak.
+
+    `light` is HxW float32 grey levels. The result is half as large, and sums to 1.
+    """
+    half_size = cv2.resize(light, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    unclaimed = graph_based_saliency(hmax.filtered(half_size)).astype(float)
+    rows, columns = np.indices(unclaimed.shape)
+    chance = np.zeros_like(unclaimed)
+    for _ in range(SALIENT_AREAS):
+        y, x = np.unravel_index(unclaimed.argmax(), unclaimed.shape)
+        disc = np.hypot(rows - y, columns - x) <= AREA_RADIUS * min(unclaimed.shape)
+        chance[disc & (chance == 0)] = unclaimed[y, x]
+        unclaimed[disc] = 0
+    return chance / chance.sum()
 
 
 def _first_cell(middle: float, size: int, side: int) -> int:
@@ -160,6 +181,8 @@ def _first_cell(middle: float, size: int, side: int) -> int:
 
 def _spread(answers: Array) -> float:
     """The typical distance of a view from its nearest fellow."""
+    from scipy.spatial.distance import pdist, squareform
+
     if len(answers) == 1:
         return 0.0
     distances = np.sort(squareform(pdist(answers)), axis=1) / np.sqrt(answers.shape[1])

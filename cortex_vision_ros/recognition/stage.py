@@ -25,8 +25,8 @@ from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
 from cortex_vision_ros.recognition.heads import face_on, loose_faces
 from cortex_vision_ros.recognition.jobs import Loaded, started
 from cortex_vision_ros.recognition.lexicon import Lexicon, Phrase, load_lexicon, names_for
+from cortex_vision_ros.recognition.model import FACE_CLASSIFIERS
 from cortex_vision_ros.recognition.recogniser import Recogniser, listed_words
-from cortex_vision_ros.recognition.thesis.face import CLASSIFIERS, face_view
 from cortex_vision_ros.recognition.views import object_view
 from cortex_vision_ros.segregation.objects import NOT_LOOKED_AT, PEOPLE, ProtoObject, Segregation
 from cortex_vision_ros.segregation.tracking import Tracker
@@ -40,14 +40,16 @@ SECOND_LOOKS_HZ = 3.0  # careful ones, of all the objects together, so that a re
 
 @dataclass(frozen=True)
 class CategorySettings(Settings):
-    recogniser: str = setting("deep", "What recognises taught objects.", choices=("deep", "cortical", "sfhlib"))
+    recogniser: str = setting(
+        "deep", "What recognises taught objects.", choices=("deep", "cortical", "sfhlib", "thesis")
+    )
     vocabulary: bool = setting(True, "Also name objects that were not taught, and people.")
     words: str = setting(
         "", "Your own categories, with commas between, in place of the built-in words. `person` and `hand` stay."
     )
     threshold: float = setting(0.5, "The probability below which an object is `unknown`, or no target.", within=(0, 1))
     looks: int = setting(1, "Objects looked at in each frame. A search may look at more.", within=(0, 100))
-    face_classifier: str = setting("tuned", "What recognises enrolled faces.", choices=tuple(CLASSIFIERS))
+    face_classifier: str = setting("tuned", "What recognises enrolled faces.", choices=FACE_CLASSIFIERS)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -303,6 +305,8 @@ def _taught_chances(
 ) -> dict[str, float]:
     is_loose_face = not proto_object.label
     if recognisers.people and (window := face_on(image, found, proto_object)):
+        from cortex_vision_ros.recognition.thesis.eyes import face_view  # only once someone is enrolled
+
         people = recognisers.people.taught_probabilities(face_view(image, depth, window))
         if is_loose_face or max(people.values()) >= recognisers.people.threshold:
             return people

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
-from scipy import linalg, special
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
@@ -19,7 +18,9 @@ MOST_COMPONENTS = 300
 LDA_SHRINKAGE = 0.1
 
 # The backpropagated network.
-EPOCHS = 150
+MOST_EPOCHS = 1000
+SETTLED = 0.02  # training ends when 50 epochs lower the error by less than this share of it
+MOST_INPUTS = 2000  # principal components; up to so many examples, nothing of them is lost
 REGULARISATION = 0.2  # the share of the error that is the mean squared weight
 
 # The tuned network.
@@ -31,12 +32,16 @@ TEMPERATURE = 0.08
 SOFTNESS = 0.03
 
 
+def _sigmoid(drive: Array | float) -> Array:
+    return np.asarray(np.exp(-np.logaddexp(0, -drive)))
+
+
 def _principal_components(inputs: Array, count: int) -> tuple[Array, Array, Array]:
     """The mean, the principal axes as columns, and the deviation along each."""
     mean = inputs.mean(axis=0)
     centred = inputs - mean
     # There are fewer examples than dimensions, so their Gram matrix is the smaller one.
-    variances, mixes = linalg.eigh((centred @ centred.T).astype(float))
+    variances, mixes = np.linalg.eigh((centred @ centred.T).astype(float))
     kept = np.flatnonzero(variances > 1e-6 * variances[-1])[::-1][:count]
     lengths = np.sqrt(variances[kept])
     axes = centred.T @ (mixes[:, kept] / lengths).astype(np.float32)
@@ -56,6 +61,8 @@ def pca(inputs: Array, classes: Array) -> Projection:
 
 def lda(inputs: Array, classes: Array) -> Projection:
     """Fisher's discriminants, one fewer than the classes, within the principal components."""
+    from scipy import linalg
+
     mean, axes, _ = _principal_components(inputs, MOST_COMPONENTS)
     reduced = ((inputs - mean) @ axes).astype(float)
     centres = _class_means(reduced, classes)
@@ -75,8 +82,8 @@ def network(hidden: int) -> Classifier:
         require_torch()
         import torch
 
-        # Gradients never leave the span of the examples, so the first layer lives in its principal part.
-        mean, axes, deviations = _principal_components(inputs, MOST_COMPONENTS)
+        # The examples span far fewer dimensions than they have, so the first layer reads that span's own axes.
+        mean, axes, deviations = _principal_components(inputs, MOST_INPUTS)
         axes = axes / deviations[0]
         class_count = int(classes.max()) + 1
         random = torch.Generator().manual_seed(0)
@@ -101,12 +108,17 @@ def network(hidden: int) -> Classifier:
         weight_count = hidden_weights.numel() + output_weights.numel()
         learnt = [hidden_weights, output_weights, hidden_bias, output_bias]
         optimiser = torch.optim.Rprop(learnt, lr=0.005, step_sizes=(1e-6, 0.05))
-        for _ in range(EPOCHS):
+        earlier_loss = np.inf
+        for epoch in range(MOST_EPOCHS):
             optimiser.zero_grad()
             # Summed over classes: with many, a mean is so small that silence would be the cheapest answer.
             error = ((forward(examples) - targets) ** 2).sum(dim=1).mean()
             size = ((hidden_weights**2).sum() + (output_weights**2).sum()) / weight_count
             loss = (1 - REGULARISATION) * error + REGULARISATION * size
+            if epoch % 50 == 0:
+                if loss.item() > (1 - SETTLED) * earlier_loss:
+                    break
+                earlier_loss = loss.item()
             loss.backward()
             optimiser.step()
         return lambda rows: forward(reduced(rows)).detach().numpy()
@@ -127,13 +139,13 @@ def tuned_network(hidden: int) -> Classifier:
 
         def first_layer(rows: Array) -> Array:
             cosines = unit(rows) @ tunings.T
-            return special.expit(SELECTIVITY * (cosines - 1) - 2).astype(float)
+            return _sigmoid(SELECTIVITY * (cosines - 1) - 2).astype(float)
 
         cells = first_layer(inputs)
         targets = np.eye(classes.max() + 1)[classes]
         gram = cells.T @ cells + RIDGE * first_layer(tunings) + 1e-7 * np.eye(len(tunings))
-        weights = linalg.solve(gram, cells.T @ targets)
-        return lambda rows: special.expit(4 * (first_layer(rows) @ weights) - 2)
+        weights = np.linalg.solve(gram, cells.T @ targets)
+        return lambda rows: _sigmoid(4 * (first_layer(rows) @ weights) - 2)
 
     return train
 
@@ -159,8 +171,11 @@ def check_cues(cues: Sequence[str], known: Collection[str]) -> None:
 class TemplateMatcher:
     """A `Model` in which a class's template is its mean output, and the best cosine wins (eq. 5.8).
 
-    That cosine is always high when few classes are taught, so a view's `vector` must also have a cosine of about
-    `alike` with a taught one. `copies` gives the variants of a view that are learnt, itself among them.
+    With a `least_cosine`, rejection is the thesis's (eq. 5.6): each class's score rises with its cosine alone, and
+    is a half at that one. But those cosines are high for anything when few classes are taught. So without it, a view's
+    `vector` must have a cosine of about `alike` with a taught one.
+
+    Every view first goes through `prepared`. `copies` gives the variants of that which are learnt, itself among them.
     """
 
     def __init__(
@@ -169,11 +184,17 @@ class TemplateMatcher:
         copies: Callable[[View], list[View]],
         classifier: Classifier,
         alike: float,
+        least_cosine: float | None = None,
+        prepared: Callable[[View], View] = lambda view: view,
     ) -> None:
+        if least_cosine is not None and not -1 <= least_cosine <= 1:
+            raise InputError(f"least_cosine is {least_cosine!r}: give a number from -1 to 1")
+        self._least_cosine = least_cosine
+        self._prepared = prepared
         self._vector = vector
         self._classifier = classifier
         self._alike = alike
-        self._vectors_of_copies = PerView(lambda view: np.array([vector(copy) for copy in copies(view)]))
+        self._vectors_of_copies = PerView(lambda view: np.array([vector(copy) for copy in copies(prepared(view))]))
 
     def fit(self, views: list[View], classes: Array) -> None:
         vectors = [self._vectors_of_copies(view) for view in views]
@@ -187,8 +208,12 @@ class TemplateMatcher:
         self._templates = unit(_class_means(self._project(inputs), self._classes))
 
     def probabilities(self, view: View) -> Array:
-        vector = self._vector(view)
+        vector = self._vector(self._prepared(view))
         output = unit(self._project(vector[None])[0])
-        choice = special.softmax((self._templates @ output).astype(float) / TEMPERATURE)
+        cosines = (self._templates @ output).astype(float)
+        if self._least_cosine is not None:
+            return _sigmoid((cosines - self._least_cosine) / SOFTNESS)
+        choice = np.exp(cosines / TEMPERATURE)
+        choice /= choice.sum()
         nearest = (self._inputs[self._classes == choice.argmax()] @ unit(vector)).max()
-        return choice * special.expit((float(nearest) - self._alike) / SOFTNESS)
+        return choice * _sigmoid((float(nearest) - self._alike) / SOFTNESS)

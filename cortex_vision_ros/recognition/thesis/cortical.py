@@ -6,13 +6,18 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.base.images import Array, grey
+from cortex_vision_ros.recognition.model import Model
 from cortex_vision_ros.recognition.thesis.classifiers import TemplateMatcher, check_cues, network, tuned_network
+from cortex_vision_ros.recognition.thesis.primed import Primed
 from cortex_vision_ros.recognition.views import View, disparity_cue, standardised
 from cortex_vision_ros.v1.conspicuity import conspicuity
 
 SIDE = 60  # pixels, of each map
 SECTORS = 359
 HIDDEN = 2000  # cells
+USUAL_CUES = ("shape", "disparity", "conspicuity", "luminance", "colour")
+THESIS_CUES = ("shape", "disparity", "edges", "luminance")  # `edges` is its conspicuity, 5.3.3
+LEAST_COSINE = 0.9  # eq. 5.6's threshold, which the thesis leaves open
 ALIKE = 0.6  # the cosine with a taught view at which the answer is as likely as `unknown`
 
 
@@ -48,17 +53,27 @@ def _conspicuity(view: View) -> Array:
     return standardised(cv2.GaussianBlur(np.sqrt(strength), (0, 0), 1))
 
 
+def _edges(view: View) -> Array:
+    from cortex_vision_ros.v1.thesis.colour import edge_conspicuity
+
+    strength = edge_conspicuity(view.alone(2 * SIDE))
+    return standardised(cv2.resize(strength, (SIDE, SIDE), interpolation=cv2.INTER_AREA))
+
+
 CUES: dict[str, Callable[[View], Array]] = {
     "shape": _shape,
     "disparity": lambda view: disparity_cue(view, SIDE),
     "conspicuity": _conspicuity,
+    "edges": _edges,
     "luminance": lambda view: standardised(grey(view.alone(SIDE, background=0))),
     "colour": lambda view: standardised(view.alone(SIDE, background=0)),
 }
 
 
-def cortical(cues: Sequence[str] = tuple(CUES), copies: bool = True, tuned: bool = True) -> TemplateMatcher:
-    """`copies` also learns mirror images. The thesis's own has no copies, is not `tuned`, and combines no colour."""
+def cortical(
+    cues: Sequence[str] = USUAL_CUES, copies: bool = True, tuned: bool = True, least_cosine: float | None = None
+) -> TemplateMatcher:
+    """`copies` also learns mirror images. `tuned` is kernel ridge regression in place of the thesis's network."""
     check_cues(cues, CUES)
 
     def vector(view: View) -> Array:
@@ -70,4 +85,12 @@ def cortical(cues: Sequence[str] = tuple(CUES), copies: bool = True, tuned: bool
         return [view, view.mirrored()] if copies else [view]
 
     classifier = tuned_network(HIDDEN) if tuned else network(HIDDEN)
-    return TemplateMatcher(vector, variants, classifier, ALIKE)
+    return TemplateMatcher(vector, variants, classifier, ALIKE, least_cosine)
+
+
+def thesis_categoriser(
+    cues: Sequence[str] = THESIS_CUES, least_cosine: float = LEAST_COSINE, primed: bool = True
+) -> Model:
+    """Section 5.4 as written: its cues, backpropagated network and rule for rejection. `primed` adds 7.2's shapes."""
+    categoriser = cortical(cues, copies=False, tuned=False, least_cosine=least_cosine)
+    return Primed(categoriser) if primed else categoriser

@@ -1,0 +1,31 @@
+"""Shapes prime categories (Martins 2013, 7.2)."""
+
+import numpy as np
+
+from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.gist.priming import ShapeOdds, kinds_among
+from cortex_vision_ros.gist.shapes import find_shapes
+from cortex_vision_ros.recognition.model import Model, PerView
+from cortex_vision_ros.recognition.views import View
+
+SIDE = 128  # pixels, at which an object's shapes are sought
+
+
+def _kinds(view: View) -> Array:
+    return kinds_among(find_shapes(view.alone(SIDE), model="thesis"))
+
+
+class Primed:
+    """A `Model` whose answers favour the classes that were taught with the shapes now seen."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._kinds = PerView(_kinds)
+
+    def fit(self, views: list[View], classes: Array) -> None:
+        self._model.fit(views, classes)
+        kinds = np.array([self._kinds(view) for view in views])
+        self._odds = ShapeOdds([list(kinds[classes == index]) for index in range(classes.max() + 1)])
+
+    def probabilities(self, view: View) -> Array:
+        return self._odds.primed(self._model.probabilities(view), _kinds(view))
