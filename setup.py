@@ -43,7 +43,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
-        *map(shared, ("launch", "config", "config/cameras")),
+        *map(shared, ("launch", "config", "config/cameras", "config/presets")),
     ],
     install_requires=[
         NUMPY, "scipy>=1.8", "opencv-python-headless>=4.5.4", "numba>=0.55,!=0.58.0", "torch>=2.0", "safetensors",

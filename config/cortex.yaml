@@ -46,6 +46,10 @@
 
 /**/gist:
   ros__parameters:
+    ## What finds shapes: contours, or the thesis's cells and rules. (fast, thesis)
+    # shape_model: "fast"
+    ## Let shapes, and the objects last named, choose between the taught scenes.
+    # local_evidence: false
     ## The longest side at which shapes are sought. They must be 12 px wide there. (64 to 1280 px)
     # working_size: 320
     ## The most frames a second, unless the view changes; 0 is no limit. Between them, shapes move with the camera. (0 to 1000 Hz)
@@ -141,10 +145,12 @@
     # max_rate: 15.0
     ## Publish this one channel on `saliency` instead of their sum. ('', colour, texture, grouping, graph, contrast, surround, corners, rarity, detail, distinct, busy, crowding, beside, top, skin, faces, centre, border, nearness, motion, shapes)
     # show: ""
+    ## The weighted channels, or the thesis's map, which takes no weight but `shapes`. (fitted, thesis)
+    # saliency_model: "fitted"
 
 /**/categorisation:
   ros__parameters:
-    ## What recognises taught objects. (deep, cortical, sfhlib)
+    ## What recognises taught objects. (deep, cortical, sfhlib, thesis)
     # recogniser: "deep"
     ## Also name objects that were not taught, and people.
     # vocabulary: true

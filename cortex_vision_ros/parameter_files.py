@@ -64,12 +64,19 @@ def presets() -> list[str]:
     return sorted(path.stem for path in (config_folder() / "cameras").glob("*.yaml"))
 
 
-def files_for(camera: str = "", file: str = "") -> list[Path]:
-    """A camera's preset, then the user's file."""
+def model_presets() -> list[str]:
+    return sorted(path.stem for path in (config_folder() / "presets").glob("*.yaml"))
+
+
+def files_for(camera: str = "", file: str = "", preset: str = "") -> list[Path]:
+    """A camera's preset, then a preset of models, then the user's file."""
     paths = []
     if camera:
         check_name(camera, presets(), "camera preset")
         paths.append(config_folder() / "cameras" / f"{camera}.yaml")
+    if preset:
+        check_name(preset, model_presets(), "preset")
+        paths.append(config_folder() / "presets" / f"{preset}.yaml")
     if file:
         paths.append(Path(file).expanduser())
     return paths

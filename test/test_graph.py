@@ -19,7 +19,8 @@ from cortex_vision_ros.messages.topics import TOPICS
 from cortex_vision_ros.parameter_files import NODES
 from cortex_vision_ros.simulation import head_pose
 
-ALWAYS = [topic for topic in TOPICS if topic not in ("scene_change", "excluded", "left/depth_rect", "markers")]
+SOMETIMES = ("scene_change", "excluded", "left/depth_rect", "markers", "thesis/")
+ALWAYS = [topic for topic in TOPICS if not topic.startswith(SOMETIMES)]
 
 
 @pytest.fixture(scope="module")

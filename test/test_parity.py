@@ -78,7 +78,8 @@ def replayed(ros, tmp_path_factory):
         for connection, stamp, data in reader.messages():
             if (topic := connection.topic.removeprefix("/cortex/")) in TOPICS:
                 messages[stamp][topic] = deserialize_message(bytes(data), ros_type(TOPICS[topic].kind))
-    assert read_results(folder / "out").keys() >= set(TOPICS) - {"left/depth_rect"}
+    always = {topic for topic in TOPICS if not topic.startswith(("left/depth_rect", "thesis/"))}
+    assert read_results(folder / "out").keys() >= always
     return messages
 
 

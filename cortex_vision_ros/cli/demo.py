@@ -24,7 +24,7 @@ from cortex_vision_ros.nodes.client import NO_ROS, client, has_ros
 from cortex_vision_ros.nodes.player import Player, played_camera
 from cortex_vision_ros.nodes.processes import processes
 from cortex_vision_ros.nodes.supervisor import in_background
-from cortex_vision_ros.parameter_files import Values
+from cortex_vision_ros.parameter_files import Values, files_for, model_presets, read_parameter_file
 from cortex_vision_ros.pipeline import Pipeline
 
 FOCAL = 994.978  # pixels
@@ -43,6 +43,15 @@ SETTLING = 4
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, default=Path("cortex_demo.png"), help="the picture to save")
+    parser.add_argument("--preset", default="", help=f"other models for every node: {', '.join(model_presets())}")
+
+
+def _values(preset: str) -> Values:
+    """The preset's parameters, and the room's."""
+    values = {
+        section.node: section.values for path in files_for(preset=preset) for section in read_parameter_file(path)
+    }
+    return {node: values.get(node, {}) | ROOM.get(node, {}) for node in values | ROOM}
 
 
 def photograph() -> tuple[Frame, Array]:
@@ -57,10 +66,10 @@ def photograph() -> tuple[Frame, Array]:
     return Frame(0, left[..., ::-1].copy(), right[..., ::-1].copy(), rig=rig, frame_id="left_optical_frame"), truth
 
 
-def _over_dds(frame: Frame) -> dict[str, bytes]:
+def _over_dds(frame: Frame, values: Values) -> dict[str, bytes]:
     heard: dict[str, bytes] = {}
     camera = f"{NAMESPACE}/camera"
-    values = ROOM | {"retina": played_camera(RetinaSettings(), camera)}
+    values = values | {"retina": values.get("retina", {}) | played_camera(RetinaSettings(), camera)}
     with client("demo", NAMESPACE) as ros, in_background(processes(values, NAMESPACE)):
         from cortex_vision_ros.nodes.subscriptions import subscribe_raw
 
@@ -86,9 +95,9 @@ def _is_named(objects: bytes) -> bool:
     return all(found.results[0].hypothesis.score > 0 for found in detections)
 
 
-def _in_this_process(frame: Frame) -> dict[str, bytes]:
+def _in_this_process(frame: Frame, values: Values) -> dict[str, bytes]:
     heard: dict[str, bytes] = {}
-    pipeline = Pipeline(None, parameters=ROOM)
+    pipeline = Pipeline(None, parameters=values)
     for number in range(10):
         percept = pipeline.drawn(pipeline.perceive(replace(frame, stamp=number * 10**8)))
         heard |= {topic: data for topic in SHOWN if (data := encode(topic, percept))}
@@ -116,15 +125,16 @@ def _tell(heard: dict[str, Message], truth: Array) -> None:
 
 
 def run(options: Namespace) -> None:
+    values = _values(options.preset)
     frame, truth = photograph()
     print("Loading the kernels; the first time, compiling them takes about a minute.", flush=True)
     compile_kernels()
     if has_ros():
         print("Starting the nodes over DDS.", flush=True)
-        serialised = _over_dds(frame)
+        serialised = _over_dds(frame, values)
     else:
         print(f"{NO_ROS}. Meanwhile, the same stages run in this process.", flush=True)
-        serialised = _in_this_process(frame)
+        serialised = _in_this_process(frame, values)
     heard = {topic: deserialise(TOPICS[topic].kind, data) for topic, data in serialised.items()}
     _tell(heard, truth)
     pictures = {

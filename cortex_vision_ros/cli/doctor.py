@@ -98,6 +98,8 @@ def _command(options: Namespace, given: RetinaSettings, found: RetinaSettings) -
         words += ["--right", found.right]
     if options.camera:
         words += ["--camera", options.camera]
+    if options.preset:
+        words += ["--preset", options.preset]
     if options.params:
         words += ["--params", options.params]
     for assignment in options.param:

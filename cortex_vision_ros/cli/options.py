@@ -20,6 +20,7 @@ from cortex_vision_ros.parameter_files import (
     camera_values,
     files_for,
     layer_of,
+    model_presets,
     presets,
     read_parameter_file,
 )
@@ -35,6 +36,7 @@ def add_gallery(parser: ArgumentParser) -> None:
 def add_parameters(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("camera and parameters")
     group.add_argument("--camera", default="", help=f"a preset: {', '.join(presets())}")
+    group.add_argument("--preset", default="", help=f"other models for every node: {', '.join(model_presets())}")
     group.add_argument("--left", default="", metavar="TOPIC", help="the left images, with camera_info beside them")
     group.add_argument("--right", default="", metavar="TOPIC", help="the right images")
     group.add_argument("--depth", default="", metavar="TOPIC", help="the camera's own depth, in place of --right")
@@ -81,7 +83,10 @@ def _layers_of(options: Namespace) -> list[Layer]:
     if options.gallery:
         singles.append({EVERY_NODE: {"gallery": options.gallery}})
     singles += map(_assignment, options.param)
-    return [*map(read_parameter_file, files_for(options.camera, options.params)), *map(layer_of, singles)]
+    return [
+        *map(read_parameter_file, files_for(options.camera, options.params, options.preset)),
+        *map(layer_of, singles),
+    ]
 
 
 def _assignment(text: str) -> Values:

@@ -18,7 +18,13 @@ from cortex_vision_ros.messages.rvl import decode_rvl
 from cortex_vision_ros.messages.types import Fields, Message
 from cortex_vision_ros.stereo.depth import Depth
 
-_ENCODINGS = {("uint8", 2): "mono8", ("uint8", 3): "bgr8", ("uint16", 2): "16UC1", ("float32", 2): "32FC1"}
+_ENCODINGS = {
+    ("uint8", 2): "mono8",
+    ("uint8", 3): "bgr8",
+    ("uint16", 2): "16UC1",
+    ("float32", 2): "32FC1",
+    ("float32", 3): "32FC3",
+}
 _UNNAMED = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC1": "mono16", "16UC3": "bgr16"}
 _SEMI_PLANAR = {"nv12": cv2.COLOR_YUV2BGR_NV12, "nv21": cv2.COLOR_YUV2BGR_NV21}
 _DEPTH_HEADER = struct.Struct("<iff")  # compressedDepth's: a format, and the two terms of its inverse depth
@@ -28,7 +34,7 @@ _READABLE = "publish mono, RGB, Bayer, YUV 4:2:2 or NV12 images"
 
 
 def image_fields(array: Array) -> Fields:
-    """Of HxW bool, uint8, uint16 or float32, or HxWx3 uint8 BGR."""
+    """Of HxW bool, uint8, uint16 or float32, or HxWx3 uint8 BGR or float32."""
     array = array.view(np.uint8) if array.dtype == bool else np.ascontiguousarray(array)
     height, width = array.shape[:2]
     return {

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import cv2
 import numpy as np
 
+from cortex_vision_ros.attention.saliency import THESIS
 from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.gist.stage import Gist
 from cortex_vision_ros.graph import WRITERS
@@ -92,6 +94,26 @@ def _conspicuity(percept: Percept) -> Fields | None:
     if gist is None:
         return None
     return image_fields(cv2.resize(np.minimum(gist.conspicuity / 255, 1), size_of(percept.frame.left)))
+
+
+def _cells(percept: Percept) -> Fields | None:
+    gist = _fresh_gist(percept)
+    if gist is None or gist.cells is None:
+        return None
+    return image_fields(cv2.resize(gist.cells, size_of(percept.frame.left), interpolation=cv2.INTER_NEAREST))
+
+
+def _depth_layer(name: str, percept: Percept) -> Fields | None:
+    if percept.measured is None or name not in percept.measured.layers:
+        return None
+    return image_fields(np.ascontiguousarray(percept.measured.layers[name]))
+
+
+def _saliency_layer(name: str, percept: Percept) -> Fields | None:
+    if percept.glance is None or THESIS not in percept.glance.channels:
+        return None
+    layer = percept.glance.channels[name]
+    return image_fields(cv2.resize(layer / max(float(layer.max()), 1e-9), size_of(percept.frame.left)))
 
 
 def _depth(percept: Percept) -> Fields | None:
@@ -208,6 +230,12 @@ TOPICS = {
     "free_space": Topic("free_space", "nav_msgs/msg/OccupancyGrid", planning.free_space_fields),
     "overlay": Topic("picture", IMAGE, lambda percept: _image(percept.picture), 3),
     "markers": Topic("picture", "visualization_msgs/msg/MarkerArray", _markers, from_inputs=True),
+    # The thesis's intermediate maps, which are silent under other models.
+    "thesis/cells": Topic("gist", IMAGE, _cells, 1),
+    "thesis/viewpoints": Topic("measured", IMAGE, partial(_depth_layer, "viewpoints"), 12),
+    "thesis/lines": Topic("measured", IMAGE, partial(_depth_layer, "lines"), 4),
+    "thesis/colour": Topic("glance", IMAGE, partial(_saliency_layer, "colour"), 4),
+    "thesis/texture": Topic("glance", IMAGE, partial(_saliency_layer, "texture"), 4),
 }
 LATCHED = {"label_info": "vision_msgs/msg/LabelInfo", "vision_info": "vision_msgs/msg/VisionInfo"}
 LATCHED_BY = WRITERS["categorised"].node

@@ -26,6 +26,7 @@ from cortex_vision_ros.parameter_files import (
     camera_values,
     config_folder,
     files_for,
+    model_presets,
     presets,
     read_parameter_file,
 )
@@ -50,6 +51,7 @@ def _arguments() -> list[Action]:
     python = str(Path(environment, "bin/python")) if environment else sys.executable
     described = {
         "camera": ("", f"A preset: {', '.join(presets())}."),
+        "preset": ("", f"Other models for every node: {', '.join(model_presets())}."),
         "left": ("", "The left image topic, with camera_info beside it."),
         "right": ("", "The right image topic."),
         "depth": ("", "The camera's own depth, in place of right."),
@@ -78,7 +80,7 @@ def _graph_on_bag(context: LaunchContext) -> list[Action]:
     given = context.launch_configurations
     namespace = _full_namespace(context)
     play = [given["python"], "-m", "cortex_vision_ros.cli", "play", str(Path(given["bag"]).absolute())]
-    play += [f"--{name}={given[name]}" for name in ("camera", "params", *CAMERA_ARGUMENTS) if given[name]]
+    play += [f"--{name}={given[name]}" for name in ("camera", "preset", "params", *CAMERA_ARGUMENTS) if given[name]]
     play += [f"--namespace={namespace}", f"--prefix={namespace.rstrip('/')}/player"]
     if _is_on(given["loop"]):
         play.append("--loop")
@@ -92,7 +94,7 @@ def _graph_on_bag(context: LaunchContext) -> list[Action]:
 def _graph(context: LaunchContext, retina: dict[str, object]) -> list[Action]:
     given = context.launch_configurations
     checked_namespace(given["namespace"])
-    files = [path.absolute() for path in files_for(given["camera"], given["params"])]
+    files = [path.absolute() for path in files_for(given["camera"], given["params"], given["preset"])]
     for path in files:
         read_parameter_file(path)  # a broken file is told once here, not by each node
     folder = run_folder.new_run_folder()
