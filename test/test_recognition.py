@@ -164,6 +164,7 @@ def test_faces_are_named_in_the_pipeline_only_once_someone_is_enrolled(tmp_path)
     gallery.teach("Eileen", lesson.views, "face")
     (person,) = Pipeline(rig, gallery=gallery).process(poster, depth=depth).objects
     assert person.category == "Eileen" and np.allclose(rig.pixel_of(person.center)[:2], (163, 116), atol=12)
+    assert [name for name, _ in person.ranking] == ["Eileen", "person"]
 
 
 @pytest.mark.parametrize(

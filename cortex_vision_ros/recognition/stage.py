@@ -262,11 +262,18 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         belief = self._beliefs[thing.track_id]
         is_settled = self._is_settled(thing, belief)
         ranking = belief.ranking(expected, self._settings.threshold, self._has_words, is_settled)
+        name, score = ranking[0]
+        if self._is_enrolled(name):  # so that whatever keeps off people keeps off them too
+            ranking = ((name, score), ("person", score))
         named = replace(thing, ranking=ranking, awaits_name=self._has_words and not is_settled)
         chance = self._chance_that_sought(named, belief, self._query) if self._query else None
         if self._query is None or chance is None:
             return named
         return replace(named, answer=(self._query.name, chance if chance >= self._settings.threshold else 0.0))
+
+    def _is_enrolled(self, name: str) -> bool:
+        recognisers = self._recognisers.value
+        return bool(recognisers and recognisers.people and name in recognisers.people.taught_names)
 
     def _is_settled(self, thing: ProtoObject, belief: Belief) -> bool:
         recognisers = self._recognisers.value
