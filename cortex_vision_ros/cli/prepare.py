@@ -1,6 +1,5 @@
 """Do once what the first run would otherwise wait for, and find out now if the installation is broken."""
 
-import os
 import warnings
 from argparse import ArgumentParser, Namespace
 
@@ -16,6 +15,8 @@ from cortex_vision_ros.pipeline import Pipeline
 from cortex_vision_ros.recognition.careful import load_eye
 from cortex_vision_ros.recognition.lexicon import load_lexicon
 from cortex_vision_ros.recognition.networks import WeightsMissingError, load_networks, require_torch
+from cortex_vision_ros.recognition.recogniser import Recogniser
+from cortex_vision_ros.world.thing import CONFIRMED_AFTER
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,21 +27,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 def compile_kernels() -> None:
     """By using them, on a small scene that has something for each."""
     rig = StereoRig.pinhole(560, 400, 450, 0.06)
-    box = simulation.Solid("box", (0.6, 0, 0.05), (0.1, 0.1, 0.1), (40, 40, 200))
+    box = simulation.Solid("box", (0.6, 0, 0.05), (0.06, 0.06, 0.1), (40, 40, 200))
     left, right, _, _ = simulation.photograph([simulation.TABLE, simulation.WALL, box], rig, simulation.head_pose())
     left[0] = 0  # a black border, as rectifying leaves
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        pipeline = Pipeline(rig)
-    for body in (None, Body(capsules=((np.ones(3), np.ones(3), 0.1),))):
+    pipeline = Pipeline(rig, Recogniser("cortical"))  # which needs no networks
+    for body in [None] * CONFIRMED_AFTER + [Body(capsules=((np.ones(3), np.ones(3), 0.1),))]:
         percept = pipeline.process(left, right, body=body)
-    for topic in ("points2", "object_points"):
+    for thing in percept.objects:
+        pipeline.grasps(thing.track_id)
+    for topic in ("points2", "object_points", "depth/confidence"):
         encode(topic, percept)
 
 
 def run(options: Namespace) -> None:
-    if options.no_download:
-        os.environ["HF_HUB_OFFLINE"] = "1"  # or the pipeline would fetch them
     if has_ros():
         require_ros()
     if not options.no_download:
