@@ -36,10 +36,10 @@ def save_examples(path: Path, frames: list[tuple[Array, Array, Array]]) -> None:
 
 
 def render(options: argparse.Namespace) -> None:
-    """Two shards are for the judges, who must see how the network errs on scenes that it has not learnt."""
+    """Three shards are for the judges, who must see how the network errs on scenes that it has not learnt."""
     turns = [examples.USUAL] * 4 + [examples.PLAIN_STEREO, examples.SHELVES]
     mixes = {f"rendered-{number:03}": turns[number % len(turns)] for number in range(options.shards)}
-    mixes |= {"unlearnt-0": examples.USUAL, "unlearnt-1": examples.USUAL}
+    mixes |= {"unlearnt-0": examples.USUAL, "unlearnt-1": examples.USUAL, "unlearnt-2": examples.PLAIN_STEREO}
     for name, mix in mixes.items():
         path = options.work / f"{name}.npy"
         if not path.exists():

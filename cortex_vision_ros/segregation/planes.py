@@ -74,6 +74,8 @@ def find_planes(view: View, largest_object: float, up: Array | None, held: Plane
             free &= ~(np.abs(offsets) < 2)
             ranked.append((LOYALTY * plane.share if recalled else plane.share, plane))
         elif not recalled:
+            if np.count_nonzero(on) < LEAST_SHARE * on.size:  # and the rest are smaller still
+                break
             free &= ~on
     return [plane for _, plane in sorted(ranked, key=lambda entry: -entry[0])]
 

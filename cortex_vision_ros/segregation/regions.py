@@ -20,7 +20,7 @@ from cortex_vision_ros.segregation.pieces import find_pieces, largest_first
 
 MOST_OBJECTS = 100
 FEWEST_SITES = 10
-LEAST_ODDS = 0.2  # as a logarithm: two things taken for one lose both, and a crumb that is left over loses none
+LEAST_ODDS = 0.4  # as a logarithm: two things taken for one lose both, and a crumb that is left over loses none
 HABIT = 1.5  # log odds for leaving two pieces together, or apart, as they were in the last frame
 
 
