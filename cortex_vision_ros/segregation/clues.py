@@ -135,6 +135,8 @@ def may_be_one(tallies: Tallies, a: int, b: int) -> bool:
     sums = tallies.sums
     if tallies.contacts[a, b] > 0:
         return True
+    if continues_behind(tallies, a, b):
+        return True
     votes_apart = _apart(sums, a, b, VOTE_X, VOTE_Y)
     if votes_apart > 1.5 * np.sqrt(sums[a, SITES] + sums[b, SITES]):
         return False
@@ -174,6 +176,19 @@ def pair_clues(tallies: Tallies, a: int, b: int) -> Array:
             np.sqrt(_gap(tallies, a, b, SLOPE_X) + _gap(tallies, a, b, SLOPE_Y)),
             _common_occluder(tallies, a, b),
         )
+    )
+
+
+@kernel
+def continues_behind(tallies: Tallies, a: int, b: int) -> bool:
+    """Whether two pieces that do not touch pass behind one occluder, and are alike in colour, depth and slant."""
+    return (
+        tallies.contacts[a, b] == 0
+        and _gap(tallies, a, b, LUMA) < 0.6
+        and _gap(tallies, a, b, RED_GREEN) + _gap(tallies, a, b, YELLOW_BLUE) < 0.35
+        and _gap(tallies, a, b, SCALE) < 0.06
+        and _gap(tallies, a, b, LEVEL) < 0.2
+        and _common_occluder(tallies, a, b) > 0.12
     )
 
 

@@ -10,6 +10,7 @@ from cortex_vision_ros.segregation.clues import (
     SITES,
     Tallies,
     absorb,
+    continues_behind,
     may_be_one,
     pair_clues,
     region_clues,
@@ -21,6 +22,7 @@ from cortex_vision_ros.segregation.pieces import find_pieces, largest_first
 MOST_OBJECTS = 100
 FEWEST_SITES = 10
 LEAST_ODDS = 0.4  # as a logarithm: two things taken for one lose both, and a crumb that is left over loses none
+CONTINUATION = 3.0  # log odds more for like pieces on either side of an occluder, whose votes say little
 HABIT = 1.5  # log odds for leaving two pieces together, or apart, as they were in the last frame
 
 
@@ -69,7 +71,8 @@ def _odds_of_one(tallies: Tallies, judge: Judge, a: int, b: int) -> float:
     sites_a = tallies.sums[a, SITES]
     sites_b = tallies.sums[b, SITES]
     apart = (sites_a - history[a, 0]) * (sites_b - history[b, 0]) - together
-    return log_odds(judge, pair_clues(tallies, a, b)) + HABIT * (together - apart) / (sites_a * sites_b)
+    odds = log_odds(judge, pair_clues(tallies, a, b)) + HABIT * (together - apart) / (sites_a * sites_b)
+    return odds + CONTINUATION if continues_behind(tallies, a, b) else odds
 
 
 @kernel

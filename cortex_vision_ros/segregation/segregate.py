@@ -177,6 +177,7 @@ def _assembled(
     cells: Array, confidence: Array, view: View, rig: StereoRig, settings: SegregationSettings
 ) -> tuple[Array, Array]:
     """The cells and confidences once each chain of regions within `join_within` of each other has one label."""
+    cells = np.where(view.depth > settings.farthest, np.uint8(0), cells)  # the room, seen between a machine's parts
     surfaces = _surfaces(cells, len(confidence), view, rig, settings)
     owners = np.arange(len(confidence) + 1, dtype=np.uint8)
     for first, second in itertools.combinations(surfaces, 2):
