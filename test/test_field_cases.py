@@ -38,7 +38,7 @@ def robot(shared_graph):
     shared_graph.unplug()
     shared_graph.qos = 5
     # A change of settings makes the retina forget the last camera.
-    assert shared_graph.set("retina", **RESET | {"resized": not RESET["resized"]}).successful
+    assert shared_graph.set("retina", **RESET | {"rectified": True}).successful
     assert shared_graph.set("retina", **RESET).successful
     shared_graph.heard.clear()
     shared_graph.said.clear()
