@@ -48,8 +48,17 @@ def changes(world: Detection3DArray, known: set[str]) -> list[CollisionObject]:
     return added + [CollisionObject(header=world.header, id=name, operation=CollisionObject.REMOVE) for name in gone]
 
 
-def as_moveit_grasp(offered: Detection3D) -> Grasp:
-    """For a pick of the collision object cortex_ID."""
+def obstacle_name(track: str, world: Detection3DArray) -> str:
+    """A thing that was lost and found again keeps its id in `world`, and lists its present track as a hypothesis."""
+    for found in world.detections:
+        if any(result.hypothesis.class_id == f"track:{track}" for result in found.results):
+            return f"cortex_{found.id}"
+    return f"cortex_{track}"
+
+
+def as_moveit_grasp(offered: Detection3D, world: Detection3DArray) -> Grasp:
+    """For a pick of the collision object that its `id` names."""
+    name = obstacle_name(offered.id, world)
     pose = deepcopy(offered.bbox.center)
     turn = pose.orientation
     x, y, z = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).as_matrix()[:, 2]
@@ -57,14 +66,14 @@ def as_moveit_grasp(offered: Detection3D) -> Grasp:
     pose.position.y -= LINK_TO_FINGERTIPS * y
     pose.position.z -= LINK_TO_FINGERTIPS * z
     return Grasp(
-        id=f"cortex_{offered.id}",
+        id=name,
         grasp_pose=PoseStamped(header=offered.header, pose=pose),
         grasp_quality=offered.results[0].hypothesis.score,
         pre_grasp_posture=_posture(offered.bbox.size.x),
         grasp_posture=_posture(0.0),
         pre_grasp_approach=_translation(offered.header, Vector3(x=x, y=y, z=z), APPROACH),
         post_grasp_retreat=_translation(offered.header, Vector3(z=1.0), LIFT),
-        allowed_touch_objects=[f"cortex_{offered.id}"],
+        allowed_touch_objects=[name],
     )
 
 
@@ -83,14 +92,16 @@ def main() -> None:
     scene = node.create_publisher(CollisionObject, "/collision_object", 100)
     best_grasp = node.create_publisher(Grasp, "best_grasp", 1)
     known: set[str] = set()
+    last_world = Detection3DArray()
 
     def on_world(world: Detection3DArray) -> None:
+        last_world.detections = world.detections
         for change in changes(world, known):
             scene.publish(change)
 
     def on_grasps(grasps: Detection3DArray) -> None:
         if grasps.detections:
-            best_grasp.publish(as_moveit_grasp(grasps.detections[0]))
+            best_grasp.publish(as_moveit_grasp(grasps.detections[0], last_world))
 
     node.create_subscription(Detection3DArray, "/cortex/world", on_world, 1)
     node.create_subscription(Detection3DArray, "/cortex/grasps", on_grasps, 1)

@@ -83,7 +83,7 @@ class Outside:
         raise AssertionError(self._complaint())
 
     def _complaint(self):
-        heard = [topic for topic, messages in self.heard.items() if messages]
+        heard = {topic: len(messages) for topic, messages in self.heard.items() if messages}
         return f"gave up; heard {heard}, and the nodes say {dict(self.said)}"
 
     def fresh(self, exposure, *topics, **options):

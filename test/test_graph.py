@@ -127,12 +127,21 @@ def test_a_bad_parameter_is_refused_with_the_reason(robot, node, values, said):
 
 
 def test_a_planner_gets_the_world_grasps_and_free_space(heard, robot):
-    robot.show(table_exposure, lambda: robot.heard["grasps"][-1].detections, period=0.1)
-    world = robot.heard["world"][-1]
+
+    def world_of_the_last_grasps():
+        grasps = robot.heard["grasps"][-1]
+        return robot.at("world", stamp_of(grasps)) if grasps.detections else None
+
+    robot.show(table_exposure, world_of_the_last_grasps, period=0.1)
+    world = world_of_the_last_grasps()
     for thing in THINGS:
         assert np.linalg.norm(vector(detection_of(thing, world).bbox.center.position) - in_camera(thing.center)) < 0.015
     best = robot.heard["grasps"][-1].detections[0]
-    (held,) = [found for found in world.detections if found.id == best.id]
+    (held,) = [
+        found
+        for found in world.detections
+        if found.id == best.id or f"track:{best.id}" in [result.hypothesis.class_id for result in found.results]
+    ]
     assert np.linalg.norm(vector(best.bbox.center.position) - vector(held.bbox.center.position)) < 0.06
     assert min(held.bbox.size.x, held.bbox.size.y) - 0.01 < best.bbox.size.x <= 0.085
     grid = robot.heard["free_space"][-1]

@@ -71,6 +71,11 @@ def test_the_examples_pick_the_ball_and_turn_towards_the_focus(ros):
         robot.fresh(table_exposure, "objects", period=0.1)
         beside_the_camera(robot, *example("point_head", "focus"), until=lambda _: len(turns) > 10)
         assert turns[-1].velocity[0] == pytest.approx(-2 * 0.175, abs=0.03)  # the ball is 10 degrees to the right
+        robot.show(  # the example passes over what has not been looked at
+            table_exposure,
+            lambda: all(found.results[0].hypothesis.score for found in robot.heard["objects"][-1].detections),
+            period=0.1,
+        )
         said = beside_the_camera(
             robot,
             *example("nearest_object", "objects"),

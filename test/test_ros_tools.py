@@ -105,7 +105,10 @@ def test_the_moveit_example_keeps_the_planning_scene_and_converts_grasps(ros):
     removed = [c.id for c in example["changes"](message("world", later), known) if c.operation == kind.REMOVE]
     assert removed == [added[0].id]
     grasps = [grasp for thing in seen.world for grasp in pipeline.grasps(thing.track_id)]
-    converted = example["as_moveit_grasp"](message("grasps", replace(seen, grasps=grasps)).detections[0])
+    offered = message("grasps", replace(seen, grasps=grasps)).detections[0]
+    found_again = replace(seen.known, objects=[replace(thing, track_id=thing.track_id + 100) for thing in seen.world])
+    converted = example["as_moveit_grasp"](offered, message("world", replace(seen, known=found_again)))
+    assert converted.allowed_touch_objects == [f"cortex_{grasps[0].track_id + 100}"]
     assert serialize_message(converted)
     assert np.allclose(vector(converted.grasp_pose.pose.position), (grasps[0].pose @ (0, 0, -0.1, 1))[:3])
     assert np.allclose(vector(converted.pre_grasp_approach.direction.vector), grasps[0].pose[:3, 2])

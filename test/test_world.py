@@ -55,6 +55,8 @@ def test_a_thing_keeps_its_id_after_its_track_has_ended():
     percept = watch(pipeline)
     after = at(percept, BALL.center)
     assert len(percept.world) == 3 and after.track_id == before.track_id != after.current_track_id
+    (told,) = [found for found in published(percept).detections if found.id == str(before.track_id)]
+    assert told.results[-1].hypothesis.class_id == f"track:{after.current_track_id}"
 
 
 def test_a_hidden_thing_stays():

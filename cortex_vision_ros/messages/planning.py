@@ -40,7 +40,11 @@ def free_space_fields(percept: Percept) -> Fields | None:
 
 
 def _remembered(thing: WorldObject, world: World) -> Fields:
-    ranking = (*thing.ranking, (MOVING, 1.0)) if thing.speed else thing.ranking
+    ranking = thing.ranking
+    if thing.current_track_id != thing.track_id:
+        ranking += ((f"track:{thing.current_track_id}", 1.0),)
+    if thing.speed:
+        ranking += ((MOVING, 1.0),)
     box = ProtoObject(0, thing.center, thing.size, thing.axes, 1.0, (0, 0, 0, 0), thing.uncertainty)
     fields = detection_3d(box, ranking, eye=world.pose[:3, 3])
     return fields | {"id": str(thing.track_id), "header": header(thing.last_seen_stamp, world.frame_id)}

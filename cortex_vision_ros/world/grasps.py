@@ -32,13 +32,14 @@ class Grasp:
     pose: Array  # 4x4 in the world. The origin is between the fingertips, z is the approach, and they close along x
     opening: float  # metres, on the way in
     score: float  # 0 to 1. It ranks grasps, and is no probability
-    gripper: WorldSettings
+    finger_length: float
+    finger_width: float
 
     def outline(self) -> Array:
         """Nx3 in the world: a closed line round the open hand's inner faces, with a stalk for the wrist."""
         half = self.opening / 2
-        side = self.gripper.finger_width / 2
-        back = -self.gripper.finger_length
+        side = self.finger_width / 2
+        back = -self.finger_length
         near = [(-half, side, 0), (-half, side, back), (half, side, back), (half, side, 0)]
         far = [(x, -y, z) for x, y, z in reversed(near)]
         wrist = [(0, side, back), (0, 0, 1.6 * back), (0, -side, back)]
@@ -73,7 +74,8 @@ def plan_grasps(around: Surroundings, target: ProtoObject, gripper: WorldSetting
             break
         place = places[index]
         pose = around.sight.pose @ box_pose @ _pose(place)
-        grasp = Grasp(target.track_id, pose, float(place["opening"]), float(scores[index]), gripper)
+        opening = float(place["opening"])
+        grasp = Grasp(target.track_id, pose, opening, float(scores[index]), gripper.finger_length, gripper.finger_width)
         if all(_differ(grasp, other) for other in grasps) and is_clear(place):
             grasps.append(grasp)
     return grasps
