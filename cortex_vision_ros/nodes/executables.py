@@ -17,6 +17,7 @@ from cortex_vision_ros.nodes.transport import profile_for
 from cortex_vision_ros.parameter_files import NODES
 
 BAD_SETTINGS = 2
+SWITCH_INTERVAL = 0.0003  # seconds that a thread back from a kernel may wait for the interpreter; the default is 0.005
 LAST_CHANCE = 1.0  # seconds for a clean stop; a kernel that is being compiled cannot be interrupted
 
 
@@ -50,6 +51,7 @@ def _serve(process: str, arguments: Arguments, stopping: threading.Event) -> int
     from cortex_vision_ros.nodes.stage_node import StageNode
 
     resources.keep_freed_memory()
+    sys.setswitchinterval(SWITCH_INTERVAL)
     with profile_for(process, run_folder.count_start(process)):
         rclpy.init(args=[process, *arguments.for_ros], signal_handler_options=SignalHandlerOptions.NO)
         if process == COMPOSED:

@@ -1,6 +1,6 @@
 """A node's outputs, which cost nothing while nobody subscribes."""
 
-from rclpy.node import Node
+from rclpy.node import Node, PublisherEventCallbacks  # type: ignore[attr-defined]
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.qos_overriding_options import QoSOverridingOptions, QoSPolicyKind
 
@@ -15,6 +15,8 @@ from cortex_vision_ros.percept import Percept
 DEPTH = 5
 # Not the history: a publisher that keeps all its messages is blocked by a stalled subscriber.
 OVERRIDABLE = QoSOverridingOptions([QoSPolicyKind.RELIABILITY, QoSPolicyKind.DURABILITY, QoSPolicyKind.DEPTH])
+# Each event slows every turn of the executor, and a subscriber whose QoS does not fit is told so itself.
+NO_EVENTS = PublisherEventCallbacks(use_default_callbacks=False)
 
 
 def _read_elsewhere(role: str) -> set[tuple[str, bool]]:
@@ -28,13 +30,15 @@ class Outbox:
         self._node = node
         self._exchange = exchange
         self._publishers = {
-            name: node.create_publisher(ros_type(topic.kind), name, DEPTH, qos_overriding_options=OVERRIDABLE)
+            name: node.create_publisher(
+                ros_type(topic.kind), name, DEPTH, qos_overriding_options=OVERRIDABLE, event_callbacks=NO_EVENTS
+            )
             for name, topic in TOPICS.items()
             if topic.node == role
         }
         self._details = {
             (product, passive): node.create_publisher(
-                ros_type(details.KIND), details.details_topic(product, passive), DEPTH
+                ros_type(details.KIND), details.details_topic(product, passive), DEPTH, event_callbacks=NO_EVENTS
             )
             for product, passive in _read_elsewhere(role)
         }

@@ -2,7 +2,9 @@
 
 import ctypes
 import os
+import time
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from cortex_vision_ros.parameter_files import ONE_THREAD
@@ -19,6 +21,7 @@ NICENESS = {
     "attention": 8,
     "viewer": 10,
 }
+RELEASE_PERIOD = 5.0  # seconds; the next frames must fault the pages back in
 M_TRIM_THRESHOLD = -1  # glibc's names
 M_MMAP_THRESHOLD = -3
 
@@ -38,7 +41,12 @@ def keep_freed_memory() -> None:
 
 
 def release_freed_memory() -> None:
-    """Now and then, so that a passing backlog of frames is not paid for ever after."""
+    """So that a passing backlog of frames is not paid for ever after. Call it often: it seldom acts."""
+    _release_once(int(time.monotonic() / RELEASE_PERIOD))
+
+
+@lru_cache(maxsize=1)
+def _release_once(_period: int) -> None:
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
 

@@ -26,7 +26,7 @@ from cortex_vision_ros.parameters import Parameters
 from cortex_vision_ros.percept import Percept
 
 TICK = 0.25  # seconds between looks at who subscribes
-LINGER = 2.0  # so that a subscriber that comes straight back finds the tracks intact
+LINGER = 0.5  # seconds for which a node goes on after its last subscriber; each adds to that of the node before it
 WARM_FRAMES = 3  # at full priority, or a restarted node would load its code in what a busy graph leaves over
 
 

@@ -26,6 +26,8 @@ from cortex_vision_ros.segregation.surfaces import Surface, surface_of
 from cortex_vision_ros.segregation.view import View, view_of
 
 TYPICAL_NOISE = 0.003  # metres for each square metre of depth, where no plane shows it
+ROBOT_FRINGE = 0.02  # of the image's width
+SLIVER_SHARE = 0.8  # of a region that lies within that fringe
 IMAGE_UP = np.array([0.0, -1.0, 0.0])
 
 
@@ -119,7 +121,7 @@ def find_candidates(
         cells, confidence, prior = _labelled_cells(view, rig, planes, settings, prior, from_last)
         prior = replace(prior, support=support or held)
     if excluded is not None:
-        cells[view.cells(excluded) > 0] = 0
+        cells = _without_the_robot(cells, view.cells(excluded) > 0)
     if settings.join_within > 0:
         cells, confidence = _assembled(cells, confidence, view, rig, settings)
 
@@ -131,6 +133,15 @@ def find_candidates(
         labels[excluded > 0] = 0
     plane = None if support is None else Support(support.center, upright_axes(np.ascontiguousarray(support.normal)))
     return Segregation(labels, objects, plane), prior
+
+
+def _without_the_robot(cells: Array, is_robot: Array) -> Array:
+    """Nor the slivers along its outline, where stereo gives its depth to what lies behind."""
+    cells = np.where(is_robot, np.uint8(0), cells)
+    side = 2 * round(ROBOT_FRINGE * cells.shape[1]) + 1
+    is_beside = cv2.dilate(is_robot.astype(np.uint8), np.ones((side, side), np.uint8)) > 0
+    is_sliver = np.bincount(cells[is_beside], minlength=256) > SLIVER_SHARE * np.bincount(cells.ravel(), minlength=256)
+    return np.where(is_sliver[cells], np.uint8(0), cells)
 
 
 def _salient_cells(view: View, settings: SegregationSettings) -> Array:
