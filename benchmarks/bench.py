@@ -1,5 +1,6 @@
 """The running graph with a camera and a listener around it, for the live benchmarks."""
 
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -15,18 +16,16 @@ from cortex_vision_ros.messages.topics import TOPICS
 from cortex_vision_ros.messages.types import peek_stamp
 from cortex_vision_ros.nodes.client import Client, client
 from cortex_vision_ros.nodes.player import Player, played_camera
-from cortex_vision_ros.nodes.processes import processes
 from cortex_vision_ros.nodes.subscriptions import subscribe_raw
-from cortex_vision_ros.nodes.supervisor import Supervisor, in_background
 
 NAMESPACE = "/bench"
 RATE = 30
 
 
 class Bench:
-    def __init__(self, ros: Client, supervisor: Supervisor, size: tuple[int, int], things: int) -> None:
+    def __init__(self, ros: Client, graph: psutil.Process, size: tuple[int, int], things: int) -> None:
         self.ros = ros
-        self.supervisor = supervisor
+        self.graph = graph
         self.scene = scene(size, things)
         self.pairs = [(swaying(self.scene.left, frame), swaying(self.scene.right, frame)) for frame in range(SWAY)]
         self.arrivals: dict[str, list[tuple[float, int]]] = defaultdict(list)  # when, and the stamp
@@ -69,7 +68,11 @@ class Bench:
 
     @property
     def processes(self) -> list[psutil.Process]:
-        return [psutil.Process(child.pid) for child in self.supervisor.running.values()]
+        return [self.graph, *self.graph.children()]
+
+    def kill(self, node: str) -> None:
+        (victim,) = [child for child in self.graph.children() if child.cmdline()[0].startswith(f"{node}_node")]
+        victim.kill()
 
     @property
     def megabytes(self) -> float:
@@ -78,6 +81,14 @@ class Bench:
 
 @contextmanager
 def bench(size: tuple[int, int], things: int, composed: bool = False) -> Iterator[Bench]:
-    values = {"retina": played_camera(RetinaSettings(), f"{NAMESPACE}/camera")}
-    with client("bench", NAMESPACE) as ros, in_background(processes(values, NAMESPACE, composed)) as supervisor:
-        yield Bench(ros, supervisor, size, things)
+    """Round `cortex-vision run`."""
+    command = [sys.executable, "-m", "cortex_vision_ros.cli", "run", "--namespace", NAMESPACE]
+    for name, value in played_camera(RetinaSettings(), f"{NAMESPACE}/camera").items():
+        command += ["-p", f"retina.{name}={value}"]
+    if composed:
+        command.append("--composed")
+    with client("bench", NAMESPACE) as ros, psutil.Popen(command) as graph:
+        try:
+            yield Bench(ros, graph, size, things)
+        finally:
+            graph.terminate()

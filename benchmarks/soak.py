@@ -97,7 +97,7 @@ def faults(robot: Bench) -> dict[str, Callable[[], object]]:
         "time jumps back": jump_back,
         "bad frames": lambda: robot.stream(2, spoil=lambda frame: replace(frame, right=frame.right[:100])),
         "one eye freezes": freeze_one_eye,
-        **{f"{node} is killed": lambda node=node: robot.supervisor.running[node].kill() for node in NODES},
+        **{f"{node} is killed": lambda node=node: robot.kill(node) for node in NODES},
     }
 
 
