@@ -15,6 +15,7 @@ from cortex_vision_ros.world.geometry import Box
 SPACING = 0.0025  # metres between points, about
 MOST_POINTS = 5000
 STRAY = 0.008  # metres outside its box
+TOO_DEEP = 0.004  # metres: a box is made to enclose, so its back lies a little behind the true one
 SEEN_EMPTY = 0.008  # metres before the measured surface
 
 
@@ -23,7 +24,8 @@ def completed_shape(around: Surroundings, target: ProtoObject) -> tuple[Array, A
     box = Box(target.center, target.size, target.axes)
     seen = box.local(_seen_points(around, target))
     seen = seen[(np.abs(seen) <= target.size / 2 + STRAY).all(axis=1)]
-    turned = seen * (-1, -1, 1)
+    away = target.center @ target.axes * (1, 1, 0)
+    turned = seen * (-1, -1, 1) - TOO_DEEP * away / max(np.linalg.norm(away), 1e-9)
     x, y, own_depth = around.sight.rig.pixel_of(target.center + turned @ target.axes.T).T
     height, width = around.depth.shape
     rows = np.clip(np.rint(y), 0, height - 1).astype(int)
