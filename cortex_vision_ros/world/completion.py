@@ -15,7 +15,7 @@ from cortex_vision_ros.world.geometry import Box
 SPACING = 0.0025  # metres between points, about
 MOST_POINTS = 5000
 STRAY = 0.008  # metres outside its box
-TOO_DEEP = 0.004  # metres: a box is made to enclose, so its back lies a little behind the true one
+TOO_DEEP = 0.003  # metres: a box is made to enclose, so its back lies a little behind the true one
 SEEN_EMPTY = 0.008  # metres before the measured surface
 
 
