@@ -170,6 +170,7 @@ def test_run_plays_a_bag_beside_another_graph_and_leaves_no_orphan(heard, robot,
     bag = write_bag(tmp_path / "bag", table_entries())
     player = subprocess.Popen([*COMMAND, "play", bag, "--loop", "--prefix", f"{other.namespace}/camera"])
     words = ["--namespace", other.namespace, "--left", other.camera["left"], "--right", other.camera["right"]]
+    words += ["-p", f"fixed_frame={'a_long_name_' * 30}"] if how == signal.SIGKILL else []  # too long for a file's
     graph = subprocess.Popen([*COMMAND, "run", *words, *options], stderr=subprocess.PIPE, text=True)
     try:
         other.wait(lambda: len(other.heard["objects"]) > 5 and len(other.said) == len(NODES))

@@ -61,7 +61,7 @@ def _load_shared_code() -> None:
 
 def _become(process: Process, environment: Mapping[str, str]) -> None:
     os.environ.update(environment)
-    setproctitle(f"{process.name}_node {' '.join(process.arguments)}")
+    setproctitle(f"{process.name}_node")  # without the arguments, since ROS names the log file after it
     resources.budget(process.name)
     numba.config.reload_config()  # type: ignore[no-untyped-call]
     executables.main(process.name, process.arguments)
