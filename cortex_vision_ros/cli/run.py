@@ -1,13 +1,18 @@
+import os
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
+from functools import partial
 
 from cortex_vision_ros.cli.options import add_parameters, configuration_of, live_namespace, stop_on_signal
 from cortex_vision_ros.configuration import Configuration
 from cortex_vision_ros.messages.camera_input import CameraInput
 from cortex_vision_ros.nodes.client import require_ros
 from cortex_vision_ros.nodes.forking import Forked
-from cortex_vision_ros.nodes.processes import processes
+from cortex_vision_ros.nodes.processes import Process, processes
+from cortex_vision_ros.nodes.resources import COMPOSED
 from cortex_vision_ros.nodes.supervisor import Supervisor
-from cortex_vision_ros.parameter_files import NODES
+from cortex_vision_ros.parameter_files import NODES, ONE_THREAD
+from cortex_vision_ros.recognition.careful import load_eye_ahead
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,12 +25,22 @@ def run(options: Namespace) -> int:
     _check(configuration)
     values = {node: own | configuration.qos.get(node, {}) for node, own in configuration.values.items()}
     namespace = live_namespace(options)
-    supervisor = Supervisor(processes(values, namespace, options.composed), Forked)
+    naming = configuration.parameters(strict=()).categorisation
+    start = partial(_start, has_words=naming.vocabulary or bool(naming.words.strip()))
+    supervisor = Supervisor(processes(values, namespace, options.composed), start)
     require_ros()
     stop_on_signal(supervisor.stopping)
     print(f"Starting the graph in {namespace}. Ctrl-C stops it.", flush=True)
     supervisor.run()
     return supervisor.status
+
+
+def _start(process: Process, environment: Mapping[str, str], has_words: bool) -> Forked:
+    """Loaded beside the frames, the naming network would slow them for half a minute, and again at each restart."""
+    if has_words and process.name in ("categorisation", COMPOSED):
+        os.environ.update(ONE_THREAD)
+        load_eye_ahead()
+    return Forked(process, environment)
 
 
 def _check(configuration: Configuration) -> None:

@@ -1,6 +1,7 @@
 """The careful look: a network that puts pictures and phrases in one space, where like things lie close."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
 
 import numpy as np
@@ -10,7 +11,7 @@ from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.recognition import cache as disk
 from cortex_vision_ros.recognition.networks import require_torch
 from cortex_vision_ros.recognition.views import View
-from cortex_vision_ros.recognition.weights import SIGLIP, SIGLIP_TOKENS, WeightsMissingError, weights_file
+from cortex_vision_ros.recognition.weights import SIGLIP, SIGLIP_TOKENS, WeightsMissingError, is_here, weights_file
 
 TOKENS = 64  # the network was trained on texts padded to this length
 
@@ -50,6 +51,13 @@ class CarefulEye:
 def load_eye() -> CarefulEye:
     """Once a process. Raises a WeightsMissingError if it cannot run here, and tries again when next called."""
     return CarefulEye()
+
+
+def load_eye_ahead() -> None:
+    """If that needs no download. A failure is left for `load_eye` to report."""
+    with suppress(WeightsMissingError):
+        if is_here(SIGLIP) and is_here(SIGLIP_TOKENS):
+            load_eye()
 
 
 @lru_cache(maxsize=256)

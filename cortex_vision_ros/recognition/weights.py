@@ -88,6 +88,11 @@ def weights_file(weights: Weights) -> str:
     return path
 
 
+def is_here(weights: Weights) -> bool:
+    """Whether `weights_file` would need no download."""
+    return any(map(weights.are_in, _cached_copies(weights)))
+
+
 def _cached_copies(weights: Weights) -> list[str]:
     """A cache that was filled from `main` may hold the same file under another commit."""
     from huggingface_hub import try_to_load_from_cache
