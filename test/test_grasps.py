@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from cortex_vision_ros import Pipeline, Recogniser, StereoRig
+from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
 from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
 from cortex_vision_ros.world.clearance import Surroundings
@@ -132,6 +133,18 @@ def test_none_is_offered_until_the_thing_has_been_looked_at(looks):
     assert bool(pipeline.grasps(percept.world[0].track_id)) == bool(looks)
     published = pipeline.perceive(replace(percept.frame, stamp=10**9), percept.body, ["grasps"]).grasps
     assert published if looks else published is None
+
+
+def test_every_thing_has_its_turn_under_a_turning_head_with_no_fixed_frame():
+    crate = Solid("box", (0.75, 0.2, 0.07), (0.14, 0.14, 0.14), (200, 90, 30))  # the largest, and too wide
+    other = replace(BRICK, center=(0.6, -0.15, 0.03), colour=(40, 190, 40))
+    pipeline = Pipeline(RIG, Recogniser("cortical"))
+    grasped = set()
+    for frame in range(12):
+        left, _, depth, _ = photograph([TABLE, WALL, crate, BRICK, other], RIG, head_pose(0.5, 0.6, 0.012 * frame))
+        percept = pipeline.perceive(Frame(frame * 10**8, left, None, depth, RIG), also=["grasps"])
+        grasped |= {grasp.track_id for grasp in percept.grasps or []}
+    assert len(percept.world) == 3 and len(grasped) == 2
 
 
 def test_the_example_picks_and_places_from_stereo():

@@ -41,6 +41,7 @@ class GraspStage(Stage[GraspInputs, list[Grasp] | None]):
 
     def __init__(self) -> None:
         self._plans: dict[int, _Plan] = {}
+        self._turns: list[int] = []  # the tracks in view, the one that was planned for last at the end
 
     def configure(self, settings: WorldSettings) -> None:
         self._settings = settings
@@ -56,12 +57,19 @@ class GraspStage(Stage[GraspInputs, list[Grasp] | None]):
         self._plans = {
             seen.track_id: plan
             for seen, thing in targets
-            if (plan := self._plans.get(seen.track_id)) and plan.seconds <= now and not _has_shifted(plan.thing, thing)
+            if (plan := self._plans.get(seen.track_id)) and plan.seconds <= now and _holds(plan, thing)
         }
-        due = [(seen, thing) for seen, thing in targets if now - self._planned_at(seen) >= PLANNED_FOR]
-        if due:
-            seen, thing = min(due, key=lambda pair: self._planned_at(pair[0]))
-            self._plans[seen.track_id] = _Plan(now, thing, plan_grasps(around, seen, self._settings))
+        due = {seen.track_id: (seen, thing) for seen, thing in targets if now - self._planned_at(seen) >= PLANNED_FOR}
+        tracks = [seen.track_id for seen, _ in targets]
+        self._turns = [track for track in tracks if track not in self._turns] + [
+            track for track in self._turns if track in tracks
+        ]
+        track = next((track for track in self._turns if track in due), None)
+        if track is not None:
+            seen, thing = due[track]
+            self._plans[track] = _Plan(now, thing, plan_grasps(around, seen, self._settings))
+            self._turns.remove(track)
+            self._turns.append(track)
         grasps = [grasp for seen, _ in targets for grasp in self._still_clear(around, seen)]
         is_undecided = len(self._plans) < len(targets) or _any_awaits_name(around, inputs.known)
         if not grasps and (is_undecided or not inputs.known.is_known):
@@ -115,6 +123,11 @@ def _may_be_a_person(thing: WorldObject) -> bool:
     if thing.is_a_face or thing.awaits_name:
         return True
     return any(name.casefold() in PEOPLE and score > MAYBE_A_PERSON for name, score in thing.ranking)
+
+
+def _holds(plan: _Plan, thing: WorldObject) -> bool:
+    """With no fixed frame, all shifts whenever the camera moves. That there was no grasp stays true a while."""
+    return not plan.grasps or not _has_shifted(plan.thing, thing)
 
 
 def _has_shifted(then: WorldObject, now: WorldObject) -> bool:
