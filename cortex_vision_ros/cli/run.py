@@ -9,7 +9,7 @@ from cortex_vision_ros.messages.camera_input import CameraInput
 from cortex_vision_ros.nodes.client import require_ros
 from cortex_vision_ros.nodes.forking import Forked
 from cortex_vision_ros.nodes.processes import Process, processes
-from cortex_vision_ros.nodes.resources import COMPOSED
+from cortex_vision_ros.nodes.resources import COMPOSED, release_freed_memory
 from cortex_vision_ros.nodes.supervisor import Supervisor
 from cortex_vision_ros.parameter_files import NODES, ONE_THREAD
 from cortex_vision_ros.recognition.careful import load_eye_ahead
@@ -40,6 +40,7 @@ def _start(process: Process, environment: Mapping[str, str], has_words: bool) ->
     if has_words and process.name in ("categorisation", COMPOSED):
         os.environ.update(ONE_THREAD)
         load_eye_ahead()
+        release_freed_memory()
     return Forked(process, environment)
 
 
