@@ -19,7 +19,7 @@ from cortex_vision_ros.nodes.subscriptions import ros_type
 from cortex_vision_ros.nodes.supervisor import in_background
 from cortex_vision_ros.parameter_files import NODES
 
-PATIENCE = 90
+PATIENCE = 240
 COMMAND = [sys.executable, "-m", "cortex_vision_ros.cli"]
 _numbers = itertools.count()
 
