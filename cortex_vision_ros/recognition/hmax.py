@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.base import simd
-from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.images import Array, grey, size_of
 
 # The Gabor filters, in pixels.
@@ -21,7 +21,7 @@ ORIENTATIONS = 12
 SCALES = 8
 SCALE_STEP = 2**0.25
 POOL = 5  # C1 cells are this many pixels apart, and twice this wide
-LANES = 8
+LANES = 64  # several registers, whose sums do not wait for each other
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,34 +148,41 @@ def c2(
     as shares of the image. From its entry of `starts` on, `orientations` and `values` hold the strongest orientation
     of each of its cells, and that one's value. A `roam` of 1 searches every place and scale.
     """
-    answers = np.zeros(len(places), np.float32)
-    for patch in range(len(places)):
-        learnt_scale, learnt_side, middle_y, middle_x = places[patch]
-        side = int(learnt_side)
-        first_scale = 0 if roam >= 1 else max(int(learnt_scale) - 1, 0)
-        end_scale = len(layout) if roam >= 1 else min(int(learnt_scale) + 2, len(layout))
-        least = np.float32(np.inf)
-        for scale in range(first_scale, end_scale):
-            start, rows, columns = layout[scale]
-            if min(rows, columns) < side:
+    least = np.full(len(places), np.inf, np.float32)
+    for scale in range(len(layout)):  # outermost, so that one map stays in the cache
+        start, rows, columns = layout[scale]
+        column_of = (np.arange(rows * columns + LANES) % columns).astype(np.float32)
+        for patch in range(len(places)):
+            learnt_scale, learnt_side, middle_y, middle_x = places[patch]
+            side = int(learnt_side)
+            if min(rows, columns) < side or (roam < 1 and abs(scale - learnt_scale) > 1):
                 continue
             top, bottom = _span(middle_y, roam, rows, side)
             left, right = _span(middle_x, roam, columns, side)
-            for y in range(top, bottom + 1):
-                for x in range(left, right + 1, LANES):  # a lane for each of the next places along the row
-                    distances = simd.full(0, np.float32, LANES)
-                    cell = np.uint64(starts[patch])  # unsigned, so that indexing checks for no negative
-                    for row in range(side):
-                        row_start = start + (y + row) * columns + x
-                        for at in range(row_start, row_start + side):
-                            seen = simd.load(cells, at + orientations[cell] * rows * columns, LANES)
-                            difference = seen - values[cell]
-                            distances = distances + difference * difference
-                            cell += np.uint64(1)
-                    for lane in range(min(LANES, right + 1 - x)):
-                        least = min(least, simd.lane(distances, np.int32(lane)))
-        answers[patch] = np.exp(-least / (2 * (side / 4) ** 2))
-    return answers
+            last = bottom * columns + right
+            # A lane for each of the next places in reading order. Those beside the search start infinitely far.
+            for place in range(top * columns + left, last + 1, LANES):
+                column = simd.load(column_of, place, LANES)
+                distances = simd.where(column < left, np.inf, simd.full(0, np.float32, LANES))
+                distances = simd.where(column > right, np.inf, distances)
+                cell = np.uint64(starts[patch])  # unsigned, so that indexing checks for no negative
+                for row in range(side):
+                    row_start = start + place + row * columns
+                    for at in range(row_start, row_start + side):
+                        seen = simd.load(cells, at + orientations[cell] * rows * columns, LANES)
+                        difference = seen - values[cell]
+                        distances = distances + difference * difference
+                        cell += np.uint64(1)
+                if _any_under(distances, least[patch]):
+                    for lane in range(min(LANES, last + 1 - place)):
+                        least[patch] = min(least[patch], simd.lane(distances, np.int32(lane)))
+    sides = places[:, 1]
+    return np.exp(-least / (2 * (sides / 4) ** 2)).astype(np.float32)
+
+
+@inlined
+def _any_under(values: simd.Lanes, limit: float) -> bool:
+    return bool(simd.least(simd.where(values < limit, 0, simd.full(1, np.uint8, LANES))) == 0)
 
 
 @kernel

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
 from cortex_vision_ros.attention.graph_based import graph_based_saliency
@@ -22,8 +21,8 @@ AREA_RADIUS = 0.15  # as a share of the image's short side
 
 @dataclass(frozen=True)
 class Design:
-    short_side: int = 140  # of the image, in pixels
-    sides: tuple[int, ...] = (4, 8, 12, 16)  # of the patches, in C1 cells
+    short_side: int = 200  # of the image, in pixels
+    sides: tuple[int, ...] = (4, 8, 12, 16, 20, 24)  # of the patches, in C1 cells
     patches: int = 6000
     circular: bool = False  # Gabor filters, or oriented ones
     salient: bool = True  # places for the smaller half of the sides, or random ones for all
@@ -32,9 +31,10 @@ class Design:
     roam: float = 1.0  # the share of the image across which a patch is sought; 1 is every place and scale
 
 
-BASELINE = Design(patches=10_000, salient=False, keep=None, inhibition=0)
-PAPER = replace(BASELINE, short_side=240, sides=(4, 8, 12, 16, 20, 24), circular=True, salient=True, keep=1.0)
-FHLIB = Design(salient=False, keep=None, roam=0.06)  # Mutch and Lowe's, which seeks a patch near where it was learnt
+# Mutch and Lowe's, which seeks a patch near where it was learnt.
+FHLIB = Design(short_side=140, sides=(4, 8, 12, 16), salient=False, keep=None, roam=0.06)
+BASELINE = replace(FHLIB, patches=10_000, inhibition=0, roam=1.0)
+PAPER = Design(short_side=240, patches=10_000, circular=True, inhibition=0)
 DESIGNS = {"best": Design(), "fhlib": FHLIB, "paper": PAPER, "baseline": BASELINE}
 
 
@@ -160,11 +160,10 @@ class Sfhlib:
 def salient_areas(light: Array) -> Array:
     """Discs round the highest values of graph-based saliency on orientation alone, each weighted by its peak.
 
-    `light` is HxW float32 grey levels. The result is half as large, and sums to 1.
+    `light` is HxW float32 grey levels. The result is as large, and sums to 1.
     """
-    half_size = cv2.resize(light, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    unclaimed = graph_based_saliency(hmax.filtered(half_size)).astype(float)
-    rows, columns = np.indices(unclaimed.shape)
+    unclaimed = graph_based_saliency(hmax.filtered(light)).astype(float)
+    rows, columns = np.indices(unclaimed.shape, sparse=True)
     chance = np.zeros_like(unclaimed)
     for _ in range(SALIENT_AREAS):
         y, x = np.unravel_index(unclaimed.argmax(), unclaimed.shape)
