@@ -80,6 +80,8 @@
     # join_within: 0.0
     ## How long a hidden object keeps its id; ten times as long out of view. (0 to 600 s)
     # memory: 2.0
+    ## How long objects are moved with the camera, not sought afresh, while nothing else changes; 0 is never. (0 to 0.2 s)
+    # carry_for: 0.1
     ## A TF frame with z up, such as odom. With none, the camera's motion comes from the images.
     # fixed_frame: ""
     ## Ranges of x, y and z in the fixed frame, outside which nothing is an object: '0.2..0.9, -0.4..0.4, 0..0.5'.
@@ -142,7 +144,7 @@
     ## How far along its ray the focus is put where there is no depth. (0.1 to 1000 m)
     # ray_distance: 2.0
     ## The most times a second that the image's channels are worked out; 0 is no limit. Between them, they move with the camera. (0 to 1000 Hz)
-    # max_rate: 15.0
+    # max_rate: 10.0
     ## Publish this one channel on `saliency` instead of their sum. ('', colour, texture, grouping, graph, contrast, surround, corners, rarity, detail, distinct, busy, crowding, beside, top, skin, faces, centre, border, nearness, motion, shapes)
     # show: ""
     ## The weighted channels, or the thesis's map, which takes no weight but `shapes`. (fitted, thesis)

@@ -154,7 +154,7 @@ def test_every_topic_agrees(ros, replayed, composed):
 
 def test_the_recording_tries_what_it_is_meant_to(replayed):
     turning = list(replayed.values())[:CUT]
-    assert ["shapes" in heard for heard in turning] == [True, False, False] * 3
+    assert [number for number, heard in enumerate(turning) if "shapes" in heard] == [0, 3, 5, 8]
     assert all(len(heard["objects"].detections) == 2 for heard in turning)  # neither the arm nor the can in the hand
     assert all(heard["target"].detections for heard in turning)
     assert all(found.results[0].hypothesis.score for found in turning[-1]["objects"].detections)

@@ -116,7 +116,7 @@ def test_the_salient_object_is_the_near_one_with_its_inside_filled():
 
 def test_salient_patches_come_from_a_thing_that_is_off_centre():
     chance = salient_areas(figure("box", 165, 35, (140, 200))[..., 2].astype(np.float32))
-    assert chance[:40, 60:].sum() > 0.9
+    assert chance[:80, 120:].sum() > 0.9
 
 
 def test_sfhlib_finds_a_thing_wherever_it_is():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array, median, size_of
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
@@ -56,15 +57,19 @@ def on_objects(found: Segregation, drive: Array, motion: Array) -> list[Fixation
 def _heart(mask: Array) -> tuple[float, float]:
     """The centroid, or the nearest place to it that is well inside: a banana's centroid is not on the banana."""
     step = max(1, min(mask.shape) // 16)
-    rimmed = np.pad(mask[::step, ::step], 1)
-    inside = cv2.distanceTransform(rimmed.view(np.uint8), cv2.DIST_L1, 3)[1:-1, 1:-1]
-    if not inside.any():  # so thin that the steps missed it
-        step = 1
-        inside = mask
-    y, x = np.nonzero(inside)
-    deep_y, deep_x = np.nonzero(inside > 0.5 * inside.max())
+    rimmed = cv2.copyMakeBorder(mask[::step, ::step].astype(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    if not rimmed.any():  # so thin that the steps missed it
+        return _deep_centroid(mask.astype(np.float32))
+    x, y = _deep_centroid(cv2.distanceTransform(rimmed, cv2.DIST_L1, 3))
+    return step * (x - 1), step * (y - 1)
+
+
+@kernel
+def _deep_centroid(depth_inside: Array) -> tuple[float, float]:
+    y, x = np.nonzero(depth_inside)
+    deep_y, deep_x = np.nonzero(depth_inside > 0.5 * depth_inside.max())
     nearest = np.argmin((deep_x - x.mean()) ** 2 + (deep_y - y.mean()) ** 2)
-    return float(step * deep_x[nearest]), float(step * deep_y[nearest])
+    return float(deep_x[nearest]), float(deep_y[nearest])
 
 
 def on_peaks(drive: Array, motion: Array, taken: Array, scale: float) -> list[Fixation]:

@@ -36,7 +36,7 @@ class AttentionSettings(Weights):
         2.0, "How far along its ray the focus is put where there is no depth.", "m", (0.1, 1000)
     )
     max_rate: float = setting(
-        15.0,
+        10.0,
         "The most times a second that the image's channels are worked out; 0 is no limit. "
         "Between them, they move with the camera.",
         "Hz",

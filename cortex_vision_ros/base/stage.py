@@ -1,10 +1,13 @@
 """What every stage is. `graph.py` lists them, and says what each reads and writes."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 Inputs = TypeVar("Inputs")
 Output = TypeVar("Output")
+
+EARLY = 0.1  # of a period, so that stamp jitter skips no frame
 
 
 @dataclass(frozen=True)
@@ -40,13 +43,14 @@ class Pace:
         self._last_s: float | None = None
 
     def is_due(self, now_s: float, max_rate_hz: float) -> bool:
-        """A rate of 0 is no limit."""
+        """A rate of 0 is no limit. Stages of one rate fall due on the same frames, and leave the others light."""
         if self._last_s is None or max_rate_hz == 0:
             return True
-        elapsed_s = now_s - self._last_s
-        if elapsed_s < 0:  # the bag looped
+        periods = now_s * max_rate_hz
+        last_periods = self._last_s * max_rate_hz
+        if math.floor(periods + EARLY) != math.floor(last_periods + EARLY):  # also when the bag has looped
             return True
-        return elapsed_s >= 0.9 / max_rate_hz  # a little early, so that stamp jitter skips no frame
+        return not 0 <= periods - last_periods < 1 - EARLY
 
     def done(self, now_s: float) -> None:
         self._last_s = now_s

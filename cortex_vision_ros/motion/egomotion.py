@@ -32,13 +32,14 @@ class Movement:
             return NOWHERE
         return float(u / w), float(v / w)
 
-    def carry_map(self, plane: Array) -> Array:
-        """A map of the earlier image, at any size, moved onto this one."""
+    def carry_map(self, plane: Array, interpolation: int = cv2.INTER_LINEAR, beyond: float | None = None) -> Array:
+        """A map of the earlier image, at any size, moved onto this one. What is new is `beyond`, or its rim."""
         if self.homography is None:
             return plane
         zoom = plane.shape[1] / self.after.shape[1] / self.scale
         move = self.homography * np.outer([zoom, zoom, 1], [1 / zoom, 1 / zoom, 1])
-        return cv2.warpPerspective(plane, move, size_of(plane), borderMode=cv2.BORDER_REPLICATE)
+        border = cv2.BORDER_REPLICATE if beyond is None else cv2.BORDER_CONSTANT
+        return cv2.warpPerspective(plane, move, size_of(plane), None, interpolation, border, beyond or 0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -163,11 +163,12 @@ def salient_areas(light: Array) -> Array:
     `light` is HxW float32 grey levels. The result is as large, and sums to 1.
     """
     unclaimed = graph_based_saliency(hmax.filtered(light)).astype(float)
-    rows, columns = np.indices(unclaimed.shape, sparse=True)
+    height, width = unclaimed.shape
+    rows, columns = np.ogrid[:height, :width]
     chance = np.zeros_like(unclaimed)
     for _ in range(SALIENT_AREAS):
         y, x = np.unravel_index(unclaimed.argmax(), unclaimed.shape)
-        disc = np.hypot(rows - y, columns - x) <= AREA_RADIUS * min(unclaimed.shape)
+        disc = np.hypot(rows - y, columns - x) <= AREA_RADIUS * min(height, width)
         chance[disc & (chance == 0)] = unclaimed[y, x]
         unclaimed[disc] = 0
     return chance / chance.sum()

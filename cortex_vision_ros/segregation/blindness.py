@@ -39,7 +39,7 @@ def why_blind(image: Array, depth: Array, rig: StereoRig, nearest: float, exclud
     `image` is rectified, `depth` is HxW float32 metres with NaN, `nearest` is the workspace's near limit in metres,
     and `excluded` is HxW, non-zero on the robot.
     """
-    cells = _cells(depth)
+    cells = sampled_cells(depth)
     robot = _robot_cells(excluded, cells)
     if robot.mean() > ROBOT_HIDES:
         return _hidden_by(robot)
@@ -53,7 +53,7 @@ def why_blind(image: Array, depth: Array, rig: StereoRig, nearest: float, exclud
 
 def why_unconvincing(depth: Array, excluded: Array | None, labels: Array) -> str:
     """Whether enough was seen to say that the objects in the HxW `labels` are all that there are."""
-    cells = _cells(depth)
+    cells = sampled_cells(depth)
     robot = _robot_cells(excluded, cells)
     seen = _seen(cells, robot)
     if seen.mean() >= ENOUGH_TO_CALL_EMPTY:
@@ -62,7 +62,7 @@ def why_unconvincing(depth: Array, excluded: Array | None, labels: Array) -> str
         return _too_little(cells, robot)
     if seen.mean() >= SCARCE:
         return ""
-    cells_by_object = np.bincount(_cells(labels)[seen], minlength=2)[1:]
+    cells_by_object = np.bincount(sampled_cells(labels)[seen], minlength=2)[1:]
     if cells_by_object.max() < ON_LONE_THING * seen.sum():
         return _too_little(cells, robot)
     return ""
@@ -71,17 +71,17 @@ def why_unconvincing(depth: Array, excluded: Array | None, labels: Array) -> str
 def why_too_near(measured: Depth, rig: StereoRig, body: Body, nearest: float) -> str:
     """Whether something other than the robot is nearer than `nearest` metres, or than depth can measure."""
     limit = max(nearest, measured.nearest)
-    cells = _with_unmeasured(_cells(measured.metres), measured)
+    cells = _with_unmeasured(sampled_cells(measured.metres), measured)
     if np.mean(cells < limit) < SIZEABLE:
         return ""
     if body.mask is not None:
         check_same_size(measured.metres, body.mask, "the robot's mask")
-        body = replace(body, mask=_cells(body.mask))
+        body = replace(body, mask=sampled_cells(body.mask))
     robot = body.excluded(cells, rig.at_size(size_of(cells), "scaled"))
     return _intruder(cells, np.zeros(cells.shape, bool) if robot is None else robot, rig, limit)
 
 
-def _cells(plane: Array) -> Array:
+def sampled_cells(plane: Array) -> Array:
     """A sample from the middle of each cell, as a new array."""
     step = math.ceil(max(plane.shape[:2]) / CELLS)
     first_y, first_x = (min(step // 2, side - 1) for side in plane.shape[:2])
@@ -89,7 +89,7 @@ def _cells(plane: Array) -> Array:
 
 
 def _robot_cells(excluded: Array | None, cells: Array) -> Array:
-    return np.zeros(cells.shape, bool) if excluded is None else _cells(excluded) > 0
+    return np.zeros(cells.shape, bool) if excluded is None else sampled_cells(excluded) > 0
 
 
 def _without_specks(mask: Array) -> Array:
@@ -110,7 +110,7 @@ def _may_be_a_lone_thing(image: Array, seen: Array) -> bool:
     touches_the_edge = seen.sum() > seen[1:-1, 1:-1].sum()
     if seen.mean() < NEXT_TO_NOTHING or touches_the_edge:
         return False
-    light = grey(_cells(image))
+    light = grey(sampled_cells(image))
     is_void = np.median(light[~seen]) == 0  # a simulator's empty sky: a real cover is never quite black
     detail = np.abs(cv2.Laplacian(light, cv2.CV_32F))
     return bool(is_void or np.median(detail[~seen]) > OPEN_LENS_DETAIL)

@@ -60,6 +60,7 @@ class Segregation:
     support: Support | None = None
     blind: str = ""  # why an empty list does not mean an empty table
     excluded: Array | None = None  # the robot's own pixels
+    sought_at: int | None = None  # nanoseconds, of the frame that it was found in and may have been carried on from
 
     @classmethod
     def withheld(cls, shape: tuple[int, ...], cause: str) -> "Segregation":

@@ -7,13 +7,14 @@ import numpy as np
 
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.settings import setting
-from cortex_vision_ros.base.stage import Stage, Status
+from cortex_vision_ros.base.stage import Pace, Stage, Status
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.gist.stage import Gist, context_of
 from cortex_vision_ros.motion.body import Body, parse_volumes
-from cortex_vision_ros.motion.egomotion import Motion
-from cortex_vision_ros.segregation.blindness import why_too_near
+from cortex_vision_ros.motion.egomotion import Motion, Movement
+from cortex_vision_ros.segregation.blindness import why_blind, why_too_near, why_unconvincing
+from cortex_vision_ros.segregation.carrying import Look
 from cortex_vision_ros.segregation.objects import Segregation
 from cortex_vision_ros.segregation.prior import Prior
 from cortex_vision_ros.segregation.segregate import SegregationSettings, find_candidates, settled
@@ -27,6 +28,12 @@ CONFIRMING = "a doubtful thing is being confirmed"
 @dataclass(frozen=True)
 class SegregatorSettings(SegregationSettings):
     memory: float = setting(2.0, "How long a hidden object keeps its id; ten times as long out of view.", "s", (0, 600))
+    carry_for: float = setting(
+        0.1,
+        "How long objects are moved with the camera, not sought afresh, while nothing else changes; 0 is never.",
+        "s",
+        (0, 0.2),
+    )
     fixed_frame: str = setting(
         "", "A TF frame with z up, such as odom. With none, the camera's motion comes from the images."
     )
@@ -57,13 +64,16 @@ class SegregationInputs:
 class SegregationStage(Stage[SegregationInputs, Segregation | None]):
     def __init__(self, ids: Iterator[int]) -> None:
         self._tracker = Tracker(ids)
-        self._last_motion: Motion | None = None
+        self._pace = Pace()
+        self._last_motion: Motion | None = None  # of the last frame that was looked at afresh
+        self._look: Look | None = None  # of that frame, if its objects may be carried on
         self._prior: Prior | None = None
         self._status = Status()
 
     def configure(self, settings: SegregatorSettings) -> None:
         self._settings = settings
         self._workspace = parse_workspace(settings.workspace)
+        self._look = None
 
     def step(self, inputs: SegregationInputs) -> Segregation | None:
         """None for a frame with no depth."""
@@ -71,27 +81,33 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
         if inputs.measured is None or rig is None:
             self._status = Status(warning=f"no objects, for want of depth: {inputs.frame.fault}")
             return None
-        now = inputs.frame.seconds
-        memory = self._settings.memory
-        to_last = inputs.motion.since(self._last_motion).to_last
-        self._last_motion = inputs.motion
-        from_last = None if to_last is None else np.linalg.inv(to_last)
-        if not self._tracker.follows(now, memory):
-            self._prior = None
-
         depth = inputs.measured.metres
-        if cause := self._why_not_look(inputs.body, inputs.measured, rig):
-            candidates = Segregation.withheld(depth.shape, cause)
+        movement = inputs.motion.since(self._last_motion)
+        cause = self._why_not_look(inputs.body, inputs.measured, rig)
+        excluded = None if cause else inputs.body.excluded(depth, rig)
+        settings = self._settings_in(inputs.gist)
+        if not cause and (carried := self._carried(inputs.frame, depth, rig, movement, excluded, settings)):
+            self._status = Status(warning=inputs.body.warning)
+            return carried
+
+        now = inputs.frame.seconds
+        self._pace.done(now)
+        self._last_motion = inputs.motion
+        from_last = None if movement.to_last is None else np.linalg.inv(movement.to_last)
+        if cause or not self._tracker.follows(now, settings.memory):
             self._prior = None
+        if cause:
+            candidates = Segregation.withheld(depth.shape, cause)
         else:
-            candidates = self._candidates(inputs, depth, rig, from_last)
-        objects = self._tracker.update(candidates.objects, now, from_last, rig, memory)
-        found = settled(candidates, objects, depth, candidates.excluded)
+            candidates = self._candidates(inputs, depth, rig, settings, excluded, from_last)
+        objects = self._tracker.update(candidates.objects, now, from_last, rig, settings.memory)
+        found = replace(settled(candidates, objects, depth, excluded), excluded=excluded, sought_at=inputs.frame.stamp)
         self._status = Status(found.blind, inputs.body.warning)
         if not found.objects and not found.blind and self._tracker.confirming:
             found = replace(found, blind=CONFIRMING)
             self._status = Status(warning=inputs.body.warning, note=CONFIRMING)
-        return replace(found, excluded=candidates.excluded)
+        self._look = Look.at(found, depth) if self._tracker.is_steady and not found.blind else None
+        return found
 
     def status(self) -> Status:
         return self._status
@@ -103,18 +119,52 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
             return "`workspace` cannot be placed without the camera's pose: set `fixed_frame`, and publish its TF"
         return why_too_near(measured, rig, body, self._settings.nearest)
 
+    def _settings_in(self, gist: Gist | None) -> SegregatorSettings:
+        """A known scene may have a reach of its own."""
+        reach = context_of(gist).reach
+        return replace(self._settings, farthest=reach) if reach > self._settings.nearest else self._settings
+
+    def _carried(
+        self,
+        frame: Frame,
+        depth: Array,
+        rig: StereoRig,
+        movement: Movement,
+        excluded: Array | None,
+        settings: SegregatorSettings,
+    ) -> Segregation | None:
+        """The last objects, moved with the camera, where a fresh look is not due and nothing calls for one."""
+        look = self._look
+        if look is None or settings.carry_for == 0 or self._pace.is_due(frame.seconds, 1 / settings.carry_for):
+            return None
+        if look.found.labels.shape != depth.shape or not _is_same_mask(look.found.excluded, excluded):
+            return None
+        found = look.carried(movement, depth, settings.farthest)
+        if found is None or why_blind(frame.left, depth, rig, settings.nearest, excluded):
+            return None
+        if excluded is not None:
+            found.labels[excluded > 0] = 0
+        return None if why_unconvincing(depth, excluded, found.labels) else found
+
     def _candidates(
-        self, inputs: SegregationInputs, depth: Array, rig: StereoRig, from_last: Array | None
+        self,
+        inputs: SegregationInputs,
+        depth: Array,
+        rig: StereoRig,
+        settings: SegregatorSettings,
+        excluded: Array | None,
+        from_last: Array | None,
     ) -> Segregation:
         body = inputs.body
-        settings = self._settings
-        reach = context_of(inputs.gist).reach
-        if reach > settings.nearest:  # a known scene's own
-            settings = replace(settings, farthest=reach)
-        excluded = body.excluded(depth, rig)
         found, self._prior = find_candidates(
             inputs.frame.left, depth, rig, settings, body.up, excluded, self._prior, from_last
         )
         if self._workspace is not None and body.pose is not None:
-            found = found.with_only(within(found.objects, self._workspace, body.pose))
-        return replace(found, excluded=excluded)
+            return found.with_only(within(found.objects, self._workspace, body.pose))
+        return found
+
+
+def _is_same_mask(first: Array | None, second: Array | None) -> bool:
+    if first is None or second is None:
+        return first is second
+    return np.array_equal(first, second)

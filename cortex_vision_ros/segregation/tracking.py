@@ -26,6 +26,7 @@ PLAIN = 0.85  # the confidence at which a candidate is reported at once
 DISMISSED = 0.12  # the belief under which an object is reported no longer
 FRAMES_TO_CONFIRM = 4
 BELIEF_FRAMES = 6  # over which confidence is averaged
+FRAMES_TO_SETTLE = 3  # as many as the world asks for, so that it confirms nothing from copies of one sighting
 
 
 @dataclass(eq=False)
@@ -63,11 +64,18 @@ class Tracker:
         self._tracks: list[_Track] = []
         self._ids = ids
         self._time = -np.inf
+        self._reported_ids: set[int] = set()
+        self._frames_alike = 0
 
     @property
     def confirming(self) -> bool:
         """Whether the last frame had a likely thing that is not reported yet."""
         return any(track.seen == self._time and not track.reported and track.belief >= LIKELY for track in self._tracks)
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether the last few frames had the same objects, and no other is being confirmed."""
+        return self._frames_alike >= FRAMES_TO_SETTLE and not self.confirming
 
     def follows(self, now: float, memory: float) -> bool:
         """Whether a frame at this time goes on from the last. Unwatched, anything may have taken a thing's place."""
@@ -82,6 +90,7 @@ class Tracker:
         """
         if not self.follows(now, memory):
             self._tracks = []
+            self._frames_alike = 0
         elapsed = now - self._time
         self._time = now
         if step is not None:
@@ -103,6 +112,9 @@ class Tracker:
                     track.track_id = next(self._ids)
                 reported.append(replace(found, track_id=track.track_id))
         self._forget(now, elapsed, rig, memory)
+        ids = {found.track_id for found in reported}
+        self._frames_alike = self._frames_alike + 1 if ids == self._reported_ids else 1
+        self._reported_ids = ids
         return reported
 
     def _move(self, turn: Array, shift: Array) -> None:

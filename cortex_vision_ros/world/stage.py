@@ -56,6 +56,7 @@ class WorldStage(Stage[WorldInputs, World]):
         self._fixed_frame: str | None = None  # which is that frame, once the robot has given a pose
         self._last_motion: Motion | None = None
         self._has_looked = False
+        self._sought_at: int | None = None  # of the last objects
 
     def step(self, inputs: WorldInputs) -> World:
         frame = inputs.frame
@@ -96,12 +97,16 @@ class WorldStage(Stage[WorldInputs, World]):
 
     def _update(self, sight: Sight, objects: list[ProtoObject], stamp: int, elapsed: float) -> None:
         unseen = {thing.last.track_id: thing for thing in self._things}
+        are_carried = sight.found.sought_at is not None and sight.found.sought_at == self._sought_at
+        self._sought_at = sight.found.sought_at
         new = []
         for seen in objects:
-            if seen.track_id in unseen:
-                unseen.pop(seen.track_id).see(seen, sight, stamp)
-            else:
+            if seen.track_id not in unseen:
                 new.append(seen)
+            elif are_carried and seen.label:  # the same box again would count as a second measurement
+                unseen.pop(seen.track_id).notice(seen, stamp)
+            else:
+                unseen.pop(seen.track_id).see(seen, sight, stamp)
         for seen in new:
             known = next((thing for thing in unseen.values() if _is_the_same(thing, seen, sight)), None)
             if known:

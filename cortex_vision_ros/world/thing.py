@@ -88,7 +88,8 @@ class Thing:
         """Of its last sighting, in nanoseconds."""
         return self._stamp
 
-    def see(self, seen: ProtoObject, sight: Sight, stamp: int) -> None:
+    def notice(self, seen: ProtoObject, stamp: int) -> None:
+        """It is still there, though it was not measured again."""
         self.sightings += 1
         self._staleness = max(self._staleness * FRESHENING, _staleness(stamp - self._stamp))
         self.last = seen
@@ -97,6 +98,9 @@ class Thing:
         self._unfound_seconds = 0.0
         if seen.ranking != NOT_LOOKED_AT:  # a new track of a known thing has not been looked at yet
             self._ranking = seen.ranking
+
+    def see(self, seen: ProtoObject, sight: Sight, stamp: int) -> None:
+        self.notice(seen, stamp)
         box = named_like(Box(seen.center, seen.size, seen.axes).moved(sight.pose), self.box)
         points = sight.surface_of(seen)
         is_cut = sight.is_cut(seen)

@@ -1,0 +1,89 @@
+"""While only the camera moves, the objects are moved with it instead of being sought afresh in every frame."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros.base.images import Array, size_of
+from cortex_vision_ros.motion.change import AROUND, change_after_turning
+from cortex_vision_ros.motion.egomotion import Movement
+from cortex_vision_ros.segregation.blindness import sampled_cells
+from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
+from cortex_vision_ros.segregation.outlines import windows
+
+LONGEST_SHIFT = 0.03  # of the image's width: no whole object comes into view in so narrow a strip
+SAME_LIGHT = 5.0  # grey levels of unexplained change in a patch: fine texture leaves less, a slide of 5 mm more
+DEPTH_PATCH = np.ones((4, 4), np.uint8)  # cells: on a plain table, smaller patches change in every frame
+SAME_DEPTH = 0.012  # metres, and so many more for each square metre of depth
+SAME_DEPTH_GROWTH = 0.015
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """One frame that was segregated."""
+
+    found: Segregation
+    depth_cells: Array  # float32 metres on a coarse grid, NaN where unknown
+
+    @classmethod
+    def at(cls, found: Segregation, depth: Array) -> "Look":
+        return cls(found, sampled_cells(depth))
+
+    def carried(self, movement: Movement, depth: Array, farthest: float) -> Segregation | None:
+        """Its objects in a later frame, whose HxW metres are given. None unless that shows the same scene.
+
+        `movement` is from the one frame to the other, and `farthest` the workspace's far limit in metres.
+        """
+        if movement.to_last is None or not _is_slight(movement, size_of(depth)):
+            return None
+        if cv2.blur(change_after_turning(movement), (3, 3)).max() > SAME_LIGHT:
+            return None
+        changed = self._depth_change(movement, sampled_cells(depth), farthest)
+        if cv2.erode(changed.view(np.uint8), DEPTH_PATCH, borderValue=0).any():
+            return None
+
+        labels = movement.carry_map(self.found.labels, cv2.INTER_NEAREST)
+        places = windows(labels, len(self.found.objects))
+        if not all(width for _, _, width, _ in places):  # one has left the view
+            return None
+        from_last = np.linalg.inv(movement.to_last)
+        objects = [
+            replace(_moved(thing, from_last), window=place)
+            for thing, place in zip(self.found.objects, places, strict=True)
+        ]
+        return replace(
+            self.found, labels=labels, objects=objects, support=_moved_support(self.found.support, from_last)
+        )
+
+    def _depth_change(self, movement: Movement, cells: Array, farthest: float) -> Array:
+        """The cells whose depth is outside the range that they and their neighbours had."""
+        before = movement.carry_map(self.depth_cells, cv2.INTER_NEAREST)
+        is_unknown = np.isnan(before)
+        least = cv2.erode(np.where(is_unknown, np.float32("inf"), before), AROUND)
+        most = cv2.dilate(np.where(is_unknown, np.float32("-inf"), before), AROUND)
+        tolerance = SAME_DEPTH + SAME_DEPTH_GROWTH * cells**2
+        is_outside = (cells < least - tolerance) | (cells > most + tolerance)
+        return is_outside & np.isfinite(least) & (np.minimum(cells, least) < farthest)
+
+
+def _is_slight(movement: Movement, size: tuple[int, int]) -> bool:
+    if movement.homography is None:
+        return False
+    width, height = size
+    corners = np.array([[0, 0], [width, 0], [0, height], [width, height]])
+    carried = np.array([movement.carry(x, y) for x, y in corners])
+    return bool(np.abs(carried - corners).max() < LONGEST_SHIFT * width)
+
+
+def _moved(thing: ProtoObject, step: Array) -> ProtoObject:
+    turn = step[:3, :3]
+    shift = step[:3, 3]
+    points = thing.points @ turn.T.astype(np.float32) + shift.astype(np.float32)
+    return replace(thing, center=turn @ thing.center + shift, axes=turn @ thing.axes, points=points)
+
+
+def _moved_support(support: Support | None, step: Array) -> Support | None:
+    if support is None:
+        return None
+    return Support(step[:3, :3] @ support.center + step[:3, 3], step[:3, :3] @ support.axes)

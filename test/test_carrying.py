@@ -1,0 +1,93 @@
+"""Objects that are moved with the camera between fresh looks."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scenes import BALL, BOX, CAN, RIG, THINGS, nearest, overlap, table
+
+from cortex_vision_ros import Pipeline, Recogniser
+from cortex_vision_ros.base.stage import Pace
+from cortex_vision_ros.motion.body import Body
+from cortex_vision_ros.simulation import head_pose
+
+SETTLED = 4  # frames at 30 Hz, after which the next two may be carried
+
+
+def settled(things=THINGS, **settings):
+    pipeline = Pipeline(RIG, Recogniser("cortical"), parameters={"segregation": settings})
+    left, _, depth, _ = table(things)
+    for _ in range(SETTLED):
+        pipeline.process(left, depth=depth)
+    return pipeline
+
+
+def is_carried(percept):
+    return percept.found.sought_at != percept.frame.stamp
+
+
+@pytest.mark.parametrize("knows_its_pose", [False, True])
+def test_under_a_turning_head_carried_objects_are_where_fresh_ones_are(knows_its_pose):
+    usual = Pipeline(RIG, Recogniser("cortical"))
+    always_fresh = Pipeline(RIG, Recogniser("cortical"), parameters={"carry_for": 0})
+    carried = []
+    for frame in range(9):
+        pan = 0.008 * frame
+        left, _, depth, truth = table(pan=pan)
+        pose = head_pose(pan=pan) if knows_its_pose else None
+        ours, fresh = (pipeline.process(left, depth=depth, pose=pose) for pipeline in (usual, always_fresh))
+        assert not is_carried(fresh)
+        carried.append(is_carried(ours))
+        for label, thing in enumerate(THINGS, 1):
+            seen = nearest(ours.objects, thing, pan)
+            assert np.linalg.norm(seen.center - nearest(fresh.objects, thing, pan).center) < 0.006
+            assert overlap(ours.labels == seen.label, truth == label) > 0.85
+            assert (ours.labels[seen.region] == seen.label).sum() == (ours.labels == seen.label).sum()
+    assert carried == [False] * 4 + [True, True, False, True, True]
+
+
+@pytest.mark.parametrize(
+    "before, after",
+    [
+        ((), (BALL,)),
+        (THINGS, (BOX, CAN)),
+        (THINGS, (BOX, CAN, replace(BALL, center=(0.55, -0.11, 0.04)))),
+    ],
+    ids=["comes", "goes", "moves a centimetre"],
+)
+def test_a_change_is_seen_in_the_frame_that_shows_it(before, after):
+    left, _, depth, _ = table(after)
+    percept = settled(before).process(left, depth=depth)
+    assert not is_carried(percept)
+    assert len(percept.objects) == len(after)
+
+
+def test_so_is_a_change_that_only_depth_shows():
+    left, _, _, _ = table(())
+    _, _, depth, _ = table((BOX,))
+    assert not is_carried(settled(()).process(left, depth=depth))
+
+
+def test_a_frame_that_has_lost_its_depth_is_blind():
+    left, _, depth, _ = table()
+    percept = settled().process(left, depth=np.full_like(depth, np.nan))
+    assert percept.blind
+    assert not percept.objects
+
+
+def test_what_the_robot_comes_to_cover_is_left_out_at_once():
+    left, _, depth, truth = table()
+    percept = settled().process(left, depth=depth, body=Body(mask=(truth == 1).astype(np.uint8)))
+    assert len(percept.objects) == len(THINGS) - 1
+
+
+def test_stages_of_one_rate_fall_due_together_whenever_they_began():
+    due = []
+    for first in (0, 1, 2):
+        pace = Pace()
+        due.append([])
+        for frame in range(first, 13):
+            if pace.is_due(frame / 30, 10):
+                pace.done(frame / 30)
+                due[-1].append(frame)
+    assert due == [[first, 3, 6, 9, 12] for first in (0, 1, 2)]
