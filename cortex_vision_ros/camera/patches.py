@@ -128,12 +128,14 @@ def _correlations(patch: Array, area: Array) -> Array:
             simd.store(column_sums, x, total)
             simd.store(column_squares, x, squares)
         for x in range(0, columns, LANES):
-            product = total = squares = zero
+            product = other_product = total = squares = zero  # two sums, which do not wait for each other
             for v in range(PATCH):
                 total += simd.load(column_sums, x + v, LANES)
                 squares += simd.load(column_squares, x + v, LANES)
-                for u in range(PATCH):
+                for u in range(0, PATCH, 2):
                     product += simd.load(light, (y + v) * pitch + x + u, LANES) * pattern[v, u]
+                    other_product += simd.load(light, (y + v) * pitch + x + u + 1, LANES) * pattern[v, u + 1]
+            product += other_product
             # The 4 keeps flat light from matching anything.
             simd.store(scores, y * pitch + x, product / simd.square_root(squares - total * total / PATCH**2 + 4))
     return scores[:, :columns].copy()

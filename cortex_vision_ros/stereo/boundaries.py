@@ -108,8 +108,7 @@ def _slopes(votes: Array, window: int) -> tuple[Array, Array]:
     sums = cv2.blur(_sum_gentle_steps(votes), (window, window // 2 | 1))
     slopes = guttered(rows, pitch - GUTTER, 0, planes=2)
     for axis, plane in enumerate(slopes):
-        mean = sums[..., axis] * (2**SLOPE_BITS / 4) / (sums[..., STEP_COUNTS + axis] + 0.1)
-        cv2.resize(np.rint(mean).astype(np.int16), (pitch, rows), plane, interpolation=cv2.INTER_NEAREST)
+        _spread_means(sums, axis, plane)
     return slopes[0], slopes[1]
 
 
@@ -118,16 +117,39 @@ def _sum_gentle_steps(votes: Array) -> Array:
     """For each block: the sums of the steps over four cells in x and in y that are no depth edge, and their counts."""
     rows, pitch = votes.shape
     sums = np.zeros((rows // SLOPE_BLOCK + 1, pitch // SLOPE_BLOCK, 4), np.float32)
-    for y in range(2, rows - 2, 2):
-        for x in range(2, pitch - GUTTER, 2):
-            block = sums[y // SLOPE_BLOCK, x // SLOPE_BLOCK]
-            along_x = (votes[y, x - 2], votes[y, x + 2], 2)
-            along_y = (votes[y - 2, x], votes[y + 2, x], 4)  # a table is steep this way
-            for axis, (before, after, steepest) in enumerate((along_x, along_y)):
-                gentle = (min(before, after) >= 0) & (abs(after - before) < steepest * SUBPIXELS)
-                block[axis] += np.float32(after - before if gentle else 0)
-                block[STEP_COUNTS + axis] += np.float32(gentle)
+    by_column = np.empty((4, pitch), np.int16)
+    zero = simd.full(0, np.int16, LANES)
+    for block in range(len(sums)):
+        by_column[:] = 0
+        for y in range(max(block * SLOPE_BLOCK, 2), min((block + 1) * SLOPE_BLOCK, rows - 2), 2):
+            for x in range(0, pitch - GUTTER, LANES):
+                for axis, (reach, steepest) in enumerate(((2, 2), (2 * pitch, 4))):  # a table is steep along y
+                    before = simd.load(votes, y * pitch + x - reach, LANES)
+                    after = simd.load(votes, y * pitch + x + reach, LANES)
+                    gentle = (simd.minimum(before, after) >= 0) & (simd.distance(after, before) < steepest * SUBPIXELS)
+                    at = axis * pitch + x
+                    simd.store(by_column, at, simd.load(by_column, at, LANES) + simd.where(gentle, after - before, 0))
+                    at += STEP_COUNTS * pitch
+                    simd.store(by_column, at, simd.load(by_column, at, LANES) + simd.where(gentle, 1, zero))
+        for x in range(sums.shape[1]):
+            for part in range(4):
+                sums[block, x, part] = by_column[part, SLOPE_BLOCK * x] + by_column[part, SLOPE_BLOCK * x + 2]
     return sums
+
+
+@kernel
+def _spread_means(sums: Array, axis: int, slopes: Array) -> None:
+    """Give every cell its block's mean step."""
+    rows, pitch = slopes.shape
+    for block in range(-(-rows // SLOPE_BLOCK)):
+        first = block * SLOPE_BLOCK * pitch
+        for x in range(sums.shape[1]):
+            mean = sums[block, x, axis] / (sums[block, x, STEP_COUNTS + axis] + np.float32(0.1))
+            slope = np.rint(mean * np.float32(2**SLOPE_BITS / 4))
+            simd.store(slopes, first + x * SLOPE_BLOCK, simd.full(slope, np.int16, SLOPE_BLOCK))
+        for row in range(1, min(SLOPE_BLOCK, rows - block * SLOPE_BLOCK)):
+            for x in range(0, pitch, LANES):
+                simd.store(slopes, first + row * pitch + x, simd.load(slopes, first + x, LANES))
 
 
 @inlined

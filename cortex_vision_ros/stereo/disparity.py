@@ -1,11 +1,12 @@
 """The one way in to every disparity model."""
 
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 
-from cortex_vision_ros.base.compiled import single_threaded_libraries
+from cortex_vision_ros.base.compiled import side_by_side, single_threaded_libraries
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.base.images import Array, checked_pair, colour, grey
+from cortex_vision_ros.base.images import Array, checked_pair, grey
 from cortex_vision_ros.camera.alignment import measure_row_offset
 from cortex_vision_ros.stereo import spiking
 from cortex_vision_ros.stereo.filling import fill
@@ -64,20 +65,23 @@ def match_pair(
     Also gives the intermediate maps of the thesis's models, by name.
     """
     _check_model(model, pair.left_grey.size * count)
-    right = pair.right_grey if model in SPIKING else pair.right
-    if align_rows:
-        offset = measure_row_offset(pair.left_grey, pair.right_grey, lowest, count)
-        if offset is not None and offset.worth_correcting:
-            right = offset.corrected(right)
+
+    def aligned(right: Array) -> Array:
+        offset = measure_row_offset(pair.left_grey, pair.right_grey, lowest, count) if align_rows else None
+        return offset.corrected(right) if offset is not None and offset.worth_correcting else right
+
     if model in SPIKING:
-        disparity = spiking.estimate(colour(pair.left), pair.left_grey, right, lowest, count, SPIKING[model])
+        left, right = side_by_side(
+            partial(spiking.LeftEye.of, pair.left, pair.left_grey, SPIKING[model]), partial(aligned, pair.right_grey)
+        )
+        disparity = spiking.estimate(left, right, lowest, count)
         if dense:
             disparity = fill(disparity, pair.left, lowest, count)
         return disparity, {}
 
     from cortex_vision_ros.stereo.thesis import models  # only those who use them pay for them
 
-    return models.estimate(pair.left, right, lowest, count, model, dense)
+    return models.estimate(pair.left, aligned(pair.right), lowest, count, model, dense)
 
 
 def most_disparities(model: str, pixels: int) -> int:

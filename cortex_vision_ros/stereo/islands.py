@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base import simd
 from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.stereo.volume import SUBPIXELS, UNKNOWN
+from cortex_vision_ros.stereo.volume import LANES, SUBPIXELS, UNKNOWN
 
 LARGEST_STEP = 2 * SUBPIXELS
 GOOD_MATCH = 8  # differing bits; winners in pure noise average a little more
@@ -36,8 +37,10 @@ def _excess_by_block(disparity: Array, mismatch: Array) -> Array:
             over = np.int16(distances[x]) - DOUBTFUL
             total[x] += over if row[x] >= 0 else 0
     for y in range(len(sums)):
-        for x in range(pitch):
-            excess[y, x // BLOCK] += sums[y, x]
+        row = sums[y]
+        blocks = excess[y]
+        for x in range(len(blocks)):
+            blocks[x] = row[BLOCK * x] + row[BLOCK * x + 1] + row[BLOCK * x + 2] + row[BLOCK * x + 3]
     return excess
 
 
@@ -76,16 +79,21 @@ def _drop_islands(disparity: Array, mismatch: Array, least: int) -> None:
     sums = np.empty(len(cells) + 1, np.int32)
     count = np.uint64(0)
     total = 0
-    before = UNKNOWN
+    opens_a_run = np.ones(len(cells), np.uint8)
+    evidence = np.empty(len(cells), np.uint8)
+    for at in range(0, len(cells), LANES):
+        simd.store(evidence, at, simd.subtract_saturated(GOOD_MATCH, simd.load(distances, at, LANES)))
+        value = simd.load(cells, at, LANES)
+        before = simd.load(cells, at - 1, LANES)
+        is_joined = (simd.minimum(value, before) >= 0) & (simd.distance(value, before) <= LARGEST_STEP)
+        simd.store(opens_a_run, at, simd.where(is_joined | (value == before), 0, simd.full(1, np.uint8, LANES)))
+    opens_a_run[0] = 1
     for at in range(len(cells)):
-        value = int(cells[at])
+        # Written at every cell and kept only where a run starts, since a branch here would often be mispredicted.
         starts[count] = at
         sums[count] = total
-        # Written at every cell and kept only where a run starts, since a branch here would often be mispredicted.
-        continues = (_joined(value, before) | (value == before)) & (at > 0)
-        count += np.uint64(not continues)
-        total = total + max(GOOD_MATCH - int(distances[at]), 0)
-        before = value
+        count += opens_a_run[at]
+        total += evidence[at]
     runs = np.int64(count)
     starts[runs] = len(cells)
     sums[runs] = total

@@ -8,7 +8,6 @@ import numpy as np
 
 from cortex_vision_ros.base.images import Array, shrunk, size_of
 from cortex_vision_ros.stereo import spiking, volume
-from cortex_vision_ros.stereo.boundaries import colour_planes
 from cortex_vision_ros.stereo.islands import drop_unsupported
 
 LONGEST_SIDE = 160  # pixels
@@ -77,21 +76,20 @@ def find_near_cells(left: Array, right: Array, lowest: int, usual: int) -> NearC
     if far_count >= whole_count:
         return None
 
-    light = spiking.cell_colours(small_left, TUNING.stride)
-    planes = colour_planes(cv2.cvtColor(light, cv2.COLOR_GRAY2BGR))
-    winners, mismatch = spiking.search(small_left, small_right, planes, small_lowest, whole_count, TUNING)
+    eye = spiking.LeftEye.of(small_left, small_left, TUNING)
+    winners, mismatch = spiking.search(eye, small_right, small_lowest, whole_count)
     drop_unsupported(winners, mismatch, TUNING.evidence)
     near = winners > far_count * volume.SUBPIXELS
     if not near.any():
         return None
 
-    far_winners, far_mismatch = spiking.search(small_left, small_right, planes, small_lowest, far_count, TUNING)
+    far_winners, far_mismatch = spiking.search(eye, small_right, small_lowest, far_count)
     rivals = (far_mismatch, _at_the_right_eye(far_winners, far_mismatch, winners))
     near = _regions_that_beat(rivals, _split_at_steps(near, winners), mismatch)
     if not near.any():
         return None
     shifts = np.where(near, (winners / volume.SUBPIXELS + small_lowest) * scale, np.nan)
-    return NearCells(shifts[:, : light.shape[1]].astype(np.float32), scale)
+    return NearCells(shifts[:, : eye.colours.shape[1]].astype(np.float32), scale)
 
 
 def _at_the_right_eye(far_winners: Array, far_mismatch: Array, winners: Array) -> Array:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.base.compiled import in_parallel, kernel, strips
-from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.base.images import Array, colour
 from cortex_vision_ros.stereo import spikes, volume
 from cortex_vision_ros.stereo.boundaries import Ballot, colour_planes, guttered, to_pixels, vote
 from cortex_vision_ros.stereo.islands import drop_unsupported
@@ -62,18 +62,37 @@ FINE = Tuning(
 _kept = threading.local()
 
 
-def estimate(image: Array, left: Array, right: Array, lowest: int, count: int, tuning: Tuning) -> Array:
+@dataclass(frozen=True, eq=False)
+class LeftEye:
+    """All that is taken from the left image alone, so that it can be made while the right one is aligned."""
+
+    image: Array  # HxWx3 uint8 BGR
+    colours: Array  # the same by cell
+    voters: tuple[Array, ...]  # and as planes: see `boundaries`
+    codes: Array  # planes x rows x columns of uint8, with spare rows and columns
+    tuning: Tuning
+
+    @classmethod
+    def of(cls, image: Array, grey: Array, tuning: Tuning) -> "LeftEye":
+        """From the uint8 image, BGR or grey, and its HxW grey."""
+        image = colour(image)
+        colours = _cell_colours(image, tuning.stride)
+        codes = _codes(grey, 0, len(colours) * tuning.stride + 1, tuning)
+        return cls(image, colours, colour_planes(colours), codes, tuning)
+
+
+def estimate(left: LeftEye, right: Array, lowest: int, count: int) -> Array:
     """Disparity as HxW float32 pixels, NaN where unsure, from a search of `count` values from `lowest` up.
 
-    `left` and `right` are HxW uint8, and `image` is the left eye as HxWx3 BGR.
+    `right` is HxW uint8.
     """
-    colours = cell_colours(image, tuning.stride)
-    voters = colour_planes(colours)
-    disparity, mismatch = search(left, right, voters, lowest, count, tuning)
+    tuning = left.tuning
+    image = left.image
+    disparity, mismatch = search(left, right, lowest, count)
     drop_unsupported(disparity, mismatch, tuning.evidence)
     for ballot in tuning.ballots[:-1]:
-        disparity = vote(disparity, voters, colours, ballot, count)
-    disparity = vote(disparity, voters, image, tuning.ballots[-1], count, tuning.stride)
+        disparity = vote(disparity, left.voters, left.colours, ballot, count)
+    disparity = vote(disparity, left.voters, image, tuning.ballots[-1], count, tuning.stride)
     pixels = to_pixels(disparity, image.shape[1], lowest)
     _forget_out_of_view(pixels, lowest, lowest + count)
     return pixels
@@ -90,7 +109,7 @@ def _forget_out_of_view(disparity: Array, lowest: int, highest: int) -> None:
             row[x] = np.nan if x - row[x] > width else row[x]
 
 
-def cell_colours(image: Array, stride: int) -> Array:
+def _cell_colours(image: Array, stride: int) -> Array:
     """The mean colour of each cell of `stride` pixels square."""
     if stride == 1:
         return image
@@ -101,18 +120,16 @@ def cell_colours(image: Array, stride: int) -> Array:
     return cv2.resize(image, None, fx=1 / stride, fy=1 / stride, interpolation=cv2.INTER_AREA)
 
 
-def search(
-    left: Array, right: Array, colours: tuple[Array, ...], lowest: int, count: int, tuning: Tuning
-) -> tuple[Array, Array]:
+def search(left: LeftEye, right: Array, lowest: int, count: int) -> tuple[Array, Array]:
     """Each cell's disparity above `lowest` (int16) and its Hamming distance (uint8), as maps: see `boundaries`.
 
-    The eyes are HxW uint8, and `colours` the cells' colour planes. Strips depend on the height alone, so the
-    answer does not depend on the number of threads.
+    `right` is HxW uint8. Strips depend on the height alone, so the answer does not depend on the number of threads.
     """
+    tuning = left.tuning
     fields = np.array(tuning.fields)
     stride = tuning.stride
-    width = left.shape[1]
-    rows = len(colours[0])
+    width = right.shape[1]
+    rows = len(left.colours)
     columns = math.ceil(width / stride)
     disparity = guttered(rows, columns, volume.UNKNOWN)[0]
     mismatch = np.zeros(disparity.shape, np.uint8)
@@ -122,11 +139,11 @@ def search(
         first = max(top - WARM_UP_ROWS, 0)
         last = min(bottom + WARM_UP_ROWS, rows)
         pixel_rows = (last - first) * stride + 1
-        left_codes = _codes(left, first * stride, pixel_rows, tuning)
+        left_codes = np.ascontiguousarray(left.codes[:, first * stride :][:, :pixel_rows])
         right_codes = _codes(right, first * stride, pixel_rows, tuning)
         cost, total = _volumes(last - first, columns, count)
         volume.match(left_codes, right_codes, fields, stride, width, lowest, count, cost)
-        jump_x, jump_y = volume.jump_prices(colours, first, last, columns, tuning.jump, tuning.least_jump, tuning.edge)
+        jump_x, jump_y = volume.jump_prices(left.voters, first, last, columns, tuning.jump, tuning.least_jump, tuning.edge)
         volume.support(cost, jump_x, jump_y, tuning.slant, top - first, bottom - first, total)
         winners = disparity[top:bottom]
         volume.choose(total, top - first, stride, winners)
