@@ -2,7 +2,6 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from cortex_vision_ros.attention.regions import Fixation
@@ -18,13 +17,19 @@ ORIGIN = np.zeros(3)
 ACROSS_SHARE = 0.5  # a centre is surer across the line of sight than along it
 
 
-def quaternion_of(axes: Array) -> Array:
-    """x, y, z, w of a 3x3 rotation. SciPy's checks of the matrix take longer than the rest of a detection."""
-    turn = cv2.Rodrigues(np.asarray(axes, float))[0].ravel()
-    half = math.hypot(*turn) / 2
-    if half == 0:
-        return np.array([0.0, 0.0, 0.0, 1.0])
-    return np.append(turn * math.sin(half) / (2 * half), math.cos(half))
+def quaternion_of(axes: Array) -> tuple[float, ...]:
+    """x, y, z, w of a 3x3 rotation, with w not negative. A library's call takes longer than the rest of a detection."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.asarray(axes, float).tolist()
+    # Each row is the quaternion times four times one of its parts. That of the largest part is the most exact.
+    rows = (
+        (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
+        (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
+        (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
+        (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
+    )
+    row = rows[max(range(4), key=lambda part: rows[part][part])]
+    length = math.copysign(math.hypot(*row), row[3])
+    return tuple(value / length for value in row)
 
 
 def pose_fields(center: Array, axes: Array) -> Fields:
