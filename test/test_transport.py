@@ -166,6 +166,12 @@ def test_each_restart_gets_a_port_that_no_neighbour_has_just_left(machine):
     assert max(offsets) + 2 * 32 < 250
 
 
+def test_a_killed_node_is_soon_forgotten_and_a_live_one_is_not(machine):
+    discovery = profile("world").find(".//builtin/discovery_config")
+    lease, renewal = (int(discovery.findtext(f"{name}/sec")) for name in ("leaseDuration", "leaseAnnouncement"))
+    assert 3 * renewal <= lease < 5
+
+
 @pytest.mark.parametrize("nodes", [NODES, ["composed"]])
 def test_the_graph_fits_dockers_shared_memory(machine, nodes):
     assert sum(map(segment, nodes)) >= 64 * MIB

@@ -9,6 +9,8 @@ LOCAL_PARTICIPANTS = 32  # how many ROS itself looks for, when it is confined to
 SPARE_PORT_OFFSETS = range(75, 181, 2)  # within the domain's 250 ports, and past those of the first 32 participants
 # A participant's number is added to the offset. A long stride keeps a node off the ports that its neighbours left.
 PORT_STRIDE = 11
+LEASE = 3  # seconds of silence after which peers take a process for dead; the default is 20
+LEASE_RENEWAL = 1
 
 
 class Profile:
@@ -37,6 +39,12 @@ class Profile:
             transport = self._add_loopback_transport()
             _child(locator, "address").text = LOOPBACK
         _child(transport, "receiveBufferSize").text = str(buffer_bytes)
+
+    def shorten_lease(self) -> None:
+        """Until a killed node's lease ends, its peers go on writing to it, and stall for seconds at a time."""
+        discovery = _child(self._rtps, "builtin", "discovery_config")
+        _child(discovery, "leaseDuration", "sec").text = str(LEASE)
+        _child(discovery, "leaseAnnouncement", "sec").text = str(LEASE_RENEWAL)
 
     def move_port(self, restarts: int) -> None:
         """A killed node leaves its shared-memory port behind, and peers may go on writing to that dead one."""

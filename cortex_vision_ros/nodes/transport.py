@@ -96,6 +96,7 @@ def _exported_profiles() -> set[str]:
 def _fitted(shipped: Path, node: str, restarts: int) -> Profile:
     profile = Profile(shipped)
     profile.set_segment(_segment_bytes(node))
+    profile.shorten_lease()
     if node in ("retina", COMPOSED) and _should_hear_by_udp():
         profile.hear_by_udp(SOCKET_BYTES)
     if restarts:

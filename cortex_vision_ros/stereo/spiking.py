@@ -143,7 +143,9 @@ def search(left: LeftEye, right: Array, lowest: int, count: int) -> tuple[Array,
         right_codes = _codes(right, first * stride, pixel_rows, tuning)
         cost, total = _volumes(last - first, columns, count)
         volume.match(left_codes, right_codes, fields, stride, width, lowest, count, cost)
-        jump_x, jump_y = volume.jump_prices(left.voters, first, last, columns, tuning.jump, tuning.least_jump, tuning.edge)
+        jump_x, jump_y = volume.jump_prices(
+            left.voters, first, last, columns, tuning.jump, tuning.least_jump, tuning.edge
+        )
         volume.support(cost, jump_x, jump_y, tuning.slant, top - first, bottom - first, total)
         winners = disparity[top:bottom]
         volume.choose(total, top - first, stride, winners)
