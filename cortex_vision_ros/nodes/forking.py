@@ -52,6 +52,7 @@ class Forked:
 @cache
 def _load_shared_code() -> None:
     import_module("cortex_vision_ros.nodes.stage_node")
+    import_module("scipy.optimize")  # which tracking would load at its second frame
     cpu_target.target_context.refresh()  # which each node's first kernel would do
     # They are loaded already, so it is too late for the variables that `resources.budget` sets.
     threadpool_limits(1)

@@ -13,6 +13,7 @@ from cortex_vision_ros.segregation.planes import thinned
 from cortex_vision_ros.segregation.view import View
 
 FEWEST_POINTS = 12
+BLEND = np.ones((5, 5), np.uint8)  # cells, across which stereo blends a thing's depth into that of the one behind
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,10 @@ def surface_of(cells: Array, label: int, window: Window, view: View, rig: Stereo
         return None
     near, far = _depth_range(depth[trusted])
     trusted &= (depth >= near) & (depth <= far)
+    is_occluder = (cells[area] > 0) & (mask == 0) & (depth < near)
+    unblended = trusted & (cv2.dilate(is_occluder.view(np.uint8), BLEND) == 0)
+    if np.count_nonzero(unblended) >= FEWEST_POINTS:
+        trusted = unblended
     points = view.points[area][trusted]
     columns, rows, depths = _rim(mask.view(bool) & ~inner, trusted, np.ascontiguousarray(depth))
     middle = (view.step - 1) / 2
