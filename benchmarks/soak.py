@@ -52,6 +52,7 @@ class Referee:
         self.checked[topic] += 1
         if fault:
             self.wrong[fault] += 1
+            print(f"{topic}, frame {self._robot.frame_numbers[stamp_of(message)]}: {fault}", flush=True)
 
     def _depth_fault(self, message: Message, shift: int) -> str:
         depth = array_of(message)
