@@ -73,7 +73,13 @@ def test_our_vision_msgs_have_the_real_type_hashes(name, digest):
 
 def test_cv_bridge_reads_every_image(ros, percept):
     bridge = pytest.importorskip("cv_bridge").CvBridge()
-    read = {topic: bridge.imgmsg_to_cv2(message(topic, percept)) for topic in TOPICS if TOPICS[topic].kind == IMAGE}
+    models = {"shape_model": "thesis", "saliency_model": "thesis", "disparity.model": "lcve"}
+    of_the_thesis = Pipeline(RIG, parameters=models).process(*table()[:2])
+    read = {
+        topic: bridge.imgmsg_to_cv2(message(topic, of_the_thesis if topic.startswith("thesis/") else percept))
+        for topic in TOPICS
+        if TOPICS[topic].kind == IMAGE
+    }
     assert {image.shape[:2] for image in read.values()} == {(240, 320)}
     for topic, expected in {
         "depth/image": percept.depth,
