@@ -110,10 +110,13 @@ def test_islands_are_connected_surfaces_with_too_little_evidence(seed, rows, col
     disparity = boundaries.guttered(rows, columns, volume.UNKNOWN)[0]
     disparity[:, :columns] = random.choice([-1, 100, 900], (rows, columns), p=[0.1, 0.6, 0.3])
     mismatch, expected = random.integers(0, 11, disparity.shape, np.uint8), disparity.copy()
+    evidence = np.zeros(disparity.shape)
     for value in (100, 900):
         pieces, _ = ndimage.label(disparity == value)
-        evidence = np.bincount(pieces.ravel(), np.maximum(islands.GOOD_MATCH - mismatch.astype(int), 0).ravel())
-        expected[(pieces > 0) & (evidence[pieces] < 30)] = volume.UNKNOWN
+        sums = np.bincount(pieces.ravel(), np.maximum(islands.GOOD_MATCH - mismatch.astype(int), 0).ravel())
+        evidence[pieces > 0] = sums[pieces[pieces > 0]]
+    well_matched = (evidence >= 30).sum(axis=1) > islands.WELL_MATCHED * (disparity.shape[1] - boundaries.GUTTER)
+    expected[evidence < np.where(well_matched, 30 * islands.LENIENCE, 30)[:, None]] = volume.UNKNOWN
     islands.drop_unsupported(disparity, mismatch, 30)
     assert np.array_equal(disparity, expected)
 

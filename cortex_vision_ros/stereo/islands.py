@@ -6,11 +6,14 @@ import numpy as np
 from cortex_vision_ros.base import simd
 from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.stereo.boundaries import GUTTER
 from cortex_vision_ros.stereo.volume import LANES, SUBPIXELS, UNKNOWN
 
 LARGEST_STEP = 2 * SUBPIXELS
 GOOD_MATCH = 8  # differing bits; winners in pure noise average a little more
 DOUBTFUL = 11  # a neighbourhood that averages more is dropped
+WELL_MATCHED = 0.4  # of a row
+LENIENCE = 0.25  # the share of the evidence that is enough in such a row
 BLOCK = 4
 BLOCKS_POOLED = (3, 3)
 
@@ -119,6 +122,19 @@ def _drop_islands(disparity: Array, mismatch: Array, least: int) -> None:
                         gains[theirs] = gains[theirs] + gains[ours]
                     break
             other += 1
-    for run in range(runs):
-        if cells[starts[run]] >= 0 and gains[_root(parents, run)] < least:
+    _drop_runs(disparity, starts[: runs + 1], np.array([gains[_root(parents, run)] for run in range(runs)]), least)
+
+
+@inlined
+def _drop_runs(disparity: Array, starts: Array, gains: Array, least: int) -> None:
+    """In a row that mostly matches well the eyes plainly see one scene, and a small surface is likely a gap in it."""
+    cells = disparity.ravel()
+    pitch = disparity.shape[1]
+    supported = np.zeros(len(disparity), np.int64)
+    for run, gain in enumerate(gains):
+        if cells[starts[run]] >= 0 and gain >= least:
+            supported[starts[run] // pitch] += starts[run + 1] - starts[run]
+    for run, gain in enumerate(gains):
+        is_in_a_scene = supported[starts[run] // pitch] > WELL_MATCHED * (pitch - GUTTER)
+        if cells[starts[run]] >= 0 and gain < (least * LENIENCE if is_in_a_scene else least):
             cells[starts[run] : starts[run + 1]] = UNKNOWN
