@@ -4,6 +4,7 @@ import numpy as np
 
 from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.base.union_find import root_of
 from cortex_vision_ros.segregation.network import BORDER_BELOW, BORDER_RIGHT, FIGURE
 
 LEAST_FIGURE = 0.5
@@ -30,14 +31,6 @@ def largest_first(labels: Array, most: int, fewest_sites: int) -> Array:
 
 
 @kernel
-def _root(parents: Array, site: int) -> int:
-    while parents[site] != site:
-        parents[site] = parents[parents[site]]
-        site = parents[site]
-    return site
-
-
-@kernel
 def _unite(parents: Array, sizes: Array, first: int, second: int) -> None:
     """Both are roots."""
     if first != second:
@@ -61,18 +54,18 @@ def _pieces(evidence: Array) -> Array:
                     continue
                 border = evidence[row, column, channel]
                 if border < FAINTEST_BORDER:
-                    _unite(parents, sizes, _root(parents, row * columns + column), _root(parents, v * columns + u))
+                    _unite(parents, sizes, root_of(parents, row * columns + column), root_of(parents, v * columns + u))
                 else:
                     doubtful.append((border, row * columns + column, v * columns + u))
     for index in np.argsort(np.array([link[0] for link in doubtful]), kind="mergesort"):
         _, here, there = doubtful[index]
-        first = _root(parents, here)
-        second = _root(parents, there)
+        first = root_of(parents, here)
+        second = root_of(parents, there)
         if min(sizes[first], sizes[second]) < CRUMB:
             _unite(parents, sizes, first, second)
     pieces = np.zeros((rows, columns), np.int64)
     for row in range(rows):
         for column in range(columns):
             if evidence[row, column, FIGURE] >= LEAST_FIGURE:
-                pieces[row, column] = 1 + _root(parents, row * columns + column)
+                pieces[row, column] = 1 + root_of(parents, row * columns + column)
     return pieces

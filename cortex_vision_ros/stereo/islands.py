@@ -6,6 +6,7 @@ import numpy as np
 from cortex_vision_ros.base import simd
 from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.base.union_find import root_of
 from cortex_vision_ros.stereo.boundaries import GUTTER
 from cortex_vision_ros.stereo.volume import LANES, SUBPIXELS, UNKNOWN
 
@@ -53,14 +54,6 @@ def _drop_blocks(disparity: Array, excess: Array) -> None:
         for x in range(excess.shape[1]):
             if excess[y, x] > 0:
                 disparity[y * BLOCK : (y + 1) * BLOCK, x * BLOCK : (x + 1) * BLOCK] = UNKNOWN
-
-
-@inlined
-def _root(parents: Array, run: int) -> int:
-    while parents[run] != run:
-        parents[run] = parents[parents[run]]
-        run = parents[run]
-    return run
 
 
 @inlined
@@ -115,14 +108,14 @@ def _drop_islands(disparity: Array, mismatch: Array, least: int) -> None:
         while starts[other] < stop - pitch:
             for at in range(max(start, starts[other] + pitch), min(stop, starts[other + 1] + pitch)):
                 if _joined(cells[at], cells[at - pitch]):
-                    ours = _root(parents, run)
-                    theirs = _root(parents, other)
+                    ours = root_of(parents, run)
+                    theirs = root_of(parents, other)
                     if ours != theirs:
                         parents[ours] = theirs
                         gains[theirs] = gains[theirs] + gains[ours]
                     break
             other += 1
-    _drop_runs(disparity, starts[: runs + 1], np.array([gains[_root(parents, run)] for run in range(runs)]), least)
+    _drop_runs(disparity, starts[: runs + 1], np.array([gains[root_of(parents, run)] for run in range(runs)]), least)
 
 
 @inlined
