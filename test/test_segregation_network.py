@@ -7,11 +7,13 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scenes import RIG, table
 from torch.nn import functional
 
 from cortex_vision_ros.segregation import network, wiring
-from cortex_vision_ros.segregation.features import FEATURES
+from cortex_vision_ros.segregation.features import FEATURES, features_of
 from cortex_vision_ros.segregation.judges import JUDGES_FILE, load_judge
+from cortex_vision_ros.segregation.view import view_of
 
 
 def answer_by_torch(features):
@@ -40,10 +42,22 @@ def test_the_kernels_agree_with_torch_at_any_size(rows, columns):
     features = np.random.default_rng(0).normal(0, 0.5, (rows, columns, len(FEATURES))).astype(np.float32)
     answer = answer_by_torch(features)
     expected = functional.pixel_shuffle(answer[:, : wiring.TO_MIDDLE.start], 2).sigmoid()[0, :, :rows, :columns]
-    evidence = network.load_network().evidence(features)
+    evidence = network.load_network().answer(features)
     assert np.allclose(evidence[..., : network.TO_MIDDLE_X], expected.permute(1, 2, 0), atol=1e-3)
     to_middle = answer[0, wiring.TO_MIDDLE].permute(1, 2, 0).numpy() * wiring.SITES_PER_UNIT
     assert np.allclose(evidence[::2, ::2, network.TO_MIDDLE_X :], to_middle + 0.5, atol=1e-2)
+
+
+def test_the_mirror_images_answer_is_turned_back_onto_the_views():
+    left, _, depth, _ = table()
+    features = features_of(view_of(left, depth, RIG), None)
+    plain = network.load_network().answer(features)
+    both = network.load_network().evidence(features)
+    assert not np.array_equal(plain, both)
+    on_things = plain[..., network.FIGURE] > 0.5
+    for channel in range(plain.shape[2]):
+        where = on_things if channel >= network.TO_MIDDLE_X else on_things & (plain[..., channel] > 0.5)
+        assert np.abs(both - plain)[where, channel].mean() < 0.15 * np.abs(plain[where, channel]).mean()
 
 
 def test_weights_say_what_they_were_fitted_on_and_are_refused_for_other_features(tmp_path):

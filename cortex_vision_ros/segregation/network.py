@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.base import simd
-from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.compiled import kernel, side_by_side
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.segregation import wiring
-from cortex_vision_ros.segregation.features import FEATURES
+from cortex_vision_ros.segregation.features import FEATURES, SLOPE_X
 
 WEIGHTS_FILE = Path(__file__).with_name("network.npz")
 WEIGHTS_VERSION = 1  # goes up whenever a feature's or an output's meaning changes
@@ -31,8 +31,14 @@ class Network:
         """Rows x columns x 5 float32, from rows x columns x FEATURES.
 
         For each site: whether it is on a loose thing, whether a thing ends between it and the next site to the right
-        and below, and how far it is from its thing's middle.
+        and below, and how far it is from its thing's middle. It is the mean of the answers to the view and to its
+        mirror image, since the network errs differently on each.
         """
+        plain, mirrored = side_by_side(lambda: self.answer(features), lambda: self.answer(_mirrored(features)))
+        return cv2.addWeighted(plain, 0.5, _turned_back(mirrored), 0.5, 0)
+
+    def answer(self, features: Array) -> Array:
+        """The evidence of one pass through the network."""
         answer = wiring.forward(features, self._convolve, _add)
         rows, columns, _ = features.shape
         logits = np.ascontiguousarray(answer[..., : wiring.TO_MIDDLE.start])
@@ -43,6 +49,20 @@ class Network:
         layer = wiring.LAYERS[name]
         floor = np.float32(0 if layer.rectified else -np.inf)
         return _convolve(maps, self.weights[name], self.biases[name], layer.stride, floor)
+
+
+def _mirrored(features: Array) -> Array:
+    mirrored = cv2.flip(features, 1)
+    mirrored[..., SLOPE_X] *= -1
+    return mirrored
+
+
+def _turned_back(evidence: Array) -> Array:
+    """In the mirror, the border to a site's right is its neighbour's."""
+    evidence = cv2.flip(evidence, 1)
+    evidence[:, :-1, BORDER_RIGHT] = evidence[:, 1:, BORDER_RIGHT]
+    evidence[..., TO_MIDDLE_X] *= -1
+    return evidence
 
 
 @cache
