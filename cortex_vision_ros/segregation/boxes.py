@@ -14,7 +14,8 @@ STANDING_GAP = 0.05  # metres: an object's underside is hidden up to about this 
 STRAYS = 0.004  # the share of points at each end that are left out
 SUMMIT = 0.12  # of its height
 FOOT = 0.1  # of its height
-NEARLY_ROUND = 0.85  # of its width: what is this deep is taken to be as deep as it is wide
+NEARLY_ROUND = 0.92  # of its width: what is this deep is taken to be as deep as it is wide
+OBLONG = 0.76  # and from this down it is left as it is; a step between would make boxes jump
 MARGIN_CELLS = 0.75  # past the middles of the outermost cells
 PARALLEL = np.cos(np.radians(10))  # to the main support
 TURNS = 18
@@ -83,8 +84,8 @@ def _with_hidden_side(points: Array) -> Array:
     summit = along[height >= height.max() - SUMMIT * (height.max() - height.min())]
     width = across.max() - across.min()
     deep = min(summit.min() + summit.max() - 2 * along.min(), width)
-    if deep > NEARLY_ROUND * width:  # stereo flattens what is round
-        deep = width
+    roundness = (deep / max(width, THINNEST) - OBLONG) / (NEARLY_ROUND - OBLONG)
+    deep += (width - deep) * min(max(roundness, 0), 1)  # stereo flattens what is round
     mirror = along.min() + deep / 2
     hidden = np.flatnonzero(2 * mirror - along > along.max())
     mirrored = points[hidden]

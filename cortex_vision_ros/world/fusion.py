@@ -38,11 +38,12 @@ class Side:
         return bool(direction @ self.direction > SAME_SIDE)
 
     def add(self, box: Box, points: Array) -> None:
-        """The box is the views' median, so that one bad mask does not move it."""
+        """The box is the mean of the middle half of the views', so that one bad mask does not move it."""
         self._boxes.append(named_like(box, self.box))
         self.points = points
         rows = np.sort([[*each.center, *each.size, *each.axes[:, 0]] for each in self._boxes], axis=0)
-        center, size, x_axis = np.split((rows[len(rows) // 2] + rows[(len(rows) - 1) // 2]) / 2, 3)
+        outer = (len(rows) + 1) // 4
+        center, size, x_axis = np.split(rows[outer : len(rows) - outer].mean(axis=0), 3)
         x, y, _ = x_axis @ box.axes
         self.box = Box(center, size, box.axes @ turn_about_z(np.arctan2(y, x)))
 
