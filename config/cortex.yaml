@@ -80,8 +80,8 @@
     # join_within: 0.0
     ## How long a hidden object keeps its id; ten times as long out of view. (0 to 600 s)
     # memory: 2.0
-    ## How long objects are moved with the camera, not sought afresh, while nothing else changes; 0 is never. (0 to 0.2 s)
-    # carry_for: 0.1
+    ## How long objects are moved with the camera, not sought afresh, while nothing else changes; 0 is never. (0 to 0.3 s)
+    # carry_for: 0.2
     ## A TF frame with z up, such as odom. With none, the camera's motion comes from the images.
     # fixed_frame: ""
     ## Ranges of x, y and z in the fixed frame, outside which nothing is an object: '0.2..0.9, -0.4..0.4, 0..0.5'.

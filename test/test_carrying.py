@@ -43,7 +43,7 @@ def test_under_a_turning_head_carried_objects_are_where_fresh_ones_are(knows_its
             assert np.linalg.norm(seen.center - nearest(fresh.objects, thing, pan).center) < 0.006
             assert overlap(ours.labels == seen.label, truth == label) > 0.85
             assert (ours.labels[seen.region] == seen.label).sum() == (ours.labels == seen.label).sum()
-    assert carried == [False] * 4 + [True, True, False, True, True]
+    assert carried == [False] * 3 + [True, True, True, False, True, True]
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,12 @@ def test_a_change_is_seen_in_the_frame_that_shows_it(before, after):
     assert len(percept.objects) == len(after)
 
 
-def test_so_is_a_change_that_only_depth_shows():
+def test_the_same_scene_again_is_carried():
+    left, _, depth, _ = table()
+    assert is_carried(settled().process(left, depth=depth))
+
+
+def test_a_change_that_only_depth_shows_is_seen_too():
     left, _, _, _ = table(())
     _, _, depth, _ = table((BOX,))
     assert not is_carried(settled(()).process(left, depth=depth))

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import cv2
 import numba
+from numba.core.codegen import get_host_cpu_features
 from threadpoolctl import ThreadpoolController
 
 from cortex_vision_ros.base.kernel_cache import KernelCache
@@ -31,6 +32,12 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A part of a kernel, compiled into each of its callers."""
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+def has_avx512() -> bool:
+    """Whether the kernels are compiled for it."""
+    features = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
+    return "+avx512f" in (get_host_cpu_features() if features is None else features)
 
 
 def thread_count() -> int:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.base import simd
-from cortex_vision_ros.base.compiled import kernel, side_by_side
+from cortex_vision_ros.base.compiled import has_avx512, inlined, kernel, side_by_side
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.segregation import wiring
 from cortex_vision_ros.segregation.features import FEATURES, SLOPE_X
@@ -16,7 +16,7 @@ from cortex_vision_ros.segregation.features import FEATURES, SLOPE_X
 WEIGHTS_FILE = Path(__file__).with_name("network.npz")
 WEIGHTS_VERSION = 1  # goes up whenever a feature's or an output's meaning changes
 LANES = 16  # output channels that are worked out together
-SITES_AT_ONCE = 5  # with LANES, as many sums as AVX2 has registers for
+SITES_AT_ONCE = 10 if has_avx512() else 5  # with LANES, as many sums as there are registers for
 
 # The channels of the evidence. The first three are probabilities, and the last two are in sites.
 FIGURE, BORDER_RIGHT, BORDER_BELOW, TO_MIDDLE_X, TO_MIDDLE_Y = range(5)
@@ -89,6 +89,20 @@ def _padded(maps: Array, margin: int, height: int, width: int) -> Array:
     return padded
 
 
+@inlined
+def _add_to_five(
+    sums: tuple[simd.Lanes, ...], weight: simd.Lanes, source: Array, at: np.uint64, apart: np.uint64
+) -> tuple[simd.Lanes, ...]:
+    """One weight's products with five sites, `apart` in the source."""
+    return (
+        sums[0] + weight * source[at],
+        sums[1] + weight * source[at + apart],
+        sums[2] + weight * source[at + np.uint64(2) * apart],
+        sums[3] + weight * source[at + np.uint64(3) * apart],
+        sums[4] + weight * source[at + np.uint64(4) * apart],
+    )
+
+
 @kernel
 def _convolve(maps: Array, weights: Array, biases: Array, stride: int, floor: np.float32) -> Array:
     """Rows x columns x channels in and out. Results under `floor` are raised to it."""
@@ -101,22 +115,21 @@ def _convolve(maps: Array, weights: Array, biases: Array, stride: int, floor: np
     for row in range(rows):
         for group in range(groups):
             for column in range(0, columns, SITES_AT_ONCE):
-                first = second = third = fourth = fifth = simd.load(biases, group * LANES, LANES)
+                bias = simd.load(biases, group * LANES, LANES)
+                sums = more_sums = (bias, bias, bias, bias, bias)
                 for line in range(side):
                     source = padded[row * stride + line]
                     start = np.uint64(column) * apart
                     for tap in range(taps):
                         weight = simd.load(weights, ((group * side + line) * taps + tap) * LANES, LANES)
                         at = start + np.uint64(tap)
-                        first += weight * source[at]
-                        second += weight * source[at + apart]
-                        third += weight * source[at + np.uint64(2) * apart]
-                        fourth += weight * source[at + np.uint64(3) * apart]
-                        fifth += weight * source[at + np.uint64(4) * apart]
-                for site, sums in enumerate((first, second, third, fourth, fifth)):
-                    if column + site < columns:
+                        sums = _add_to_five(sums, weight, source, at, apart)
+                        if SITES_AT_ONCE > 5:
+                            more_sums = _add_to_five(more_sums, weight, source, at + np.uint64(5) * apart, apart)
+                for site, total in enumerate(sums + more_sums):
+                    if site < SITES_AT_ONCE and column + site < columns:
                         place = ((row * columns + column + site) * groups + group) * LANES
-                        simd.store(result, place, simd.where(sums > floor, sums, floor))
+                        simd.store(result, place, simd.where(total > floor, total, floor))
     return result
 
 

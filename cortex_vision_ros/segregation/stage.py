@@ -29,10 +29,10 @@ CONFIRMING = "a doubtful thing is being confirmed"
 class SegregatorSettings(SegregationSettings):
     memory: float = setting(2.0, "How long a hidden object keeps its id; ten times as long out of view.", "s", (0, 600))
     carry_for: float = setting(
-        0.1,
+        0.2,
         "How long objects are moved with the camera, not sought afresh, while nothing else changes; 0 is never.",
         "s",
-        (0, 0.2),
+        (0, 0.3),
     )
     fixed_frame: str = setting(
         "", "A TF frame with z up, such as odom. With none, the camera's motion comes from the images."
