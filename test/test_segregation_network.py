@@ -42,7 +42,7 @@ def test_the_kernels_agree_with_torch_at_any_size(rows, columns):
     features = np.random.default_rng(0).normal(0, 0.5, (rows, columns, len(FEATURES))).astype(np.float32)
     answer = answer_by_torch(features)
     expected = functional.pixel_shuffle(answer[:, : wiring.TO_MIDDLE.start], 2).sigmoid()[0, :, :rows, :columns]
-    evidence = network.load_network().answer(features)
+    evidence = network.load_network().evidence(features)
     assert np.allclose(evidence[..., : network.TO_MIDDLE_X], expected.permute(1, 2, 0), atol=1e-3)
     to_middle = answer[0, wiring.TO_MIDDLE].permute(1, 2, 0).numpy() * wiring.SITES_PER_UNIT
     assert np.allclose(evidence[::2, ::2, network.TO_MIDDLE_X :], to_middle + 0.5, atol=1e-2)
@@ -51,8 +51,8 @@ def test_the_kernels_agree_with_torch_at_any_size(rows, columns):
 def test_the_mirror_images_answer_is_turned_back_onto_the_views():
     left, _, depth, _ = table()
     features = features_of(view_of(left, depth, RIG), None)
-    plain = network.load_network().answer(features)
-    both = network.load_network().evidence(features)
+    plain = network.load_network().evidence(features)
+    both = network.load_network().evidence_with_mirror(features)
     assert not np.array_equal(plain, both)
     on_things = plain[..., network.FIGURE] > 0.5
     for channel in range(plain.shape[2]):

@@ -13,7 +13,7 @@ from cortex_vision_ros.recognition.model import PerView
 from cortex_vision_ros.recognition.views import View, unit
 
 TEMPERATURE = 0.08
-LEEWAY = 1.6  # how much farther than its own views from each other a class reaches
+LEEWAY = 1.2  # how much farther than its own views from each other a class reaches
 LEAST_SPREAD = 0.04
 SALIENT_AREAS = 3
 AREA_RADIUS = 0.15  # as a share of the image's short side

@@ -31,19 +31,18 @@ class Network:
         """Rows x columns x 5 float32, from rows x columns x FEATURES.
 
         For each site: whether it is on a loose thing, whether a thing ends between it and the next site to the right
-        and below, and how far it is from its thing's middle. It is the mean of the answers to the view and to its
-        mirror image, since the network errs differently on each.
+        and below, and how far it is from its thing's middle.
         """
-        plain, mirrored = side_by_side(lambda: self.answer(features), lambda: self.answer(_mirrored(features)))
-        return cv2.addWeighted(plain, 0.5, _turned_back(mirrored), 0.5, 0)
-
-    def answer(self, features: Array) -> Array:
-        """The evidence of one pass through the network."""
         answer = wiring.forward(features, self._convolve, _add)
         rows, columns, _ = features.shape
         logits = np.ascontiguousarray(answer[..., : wiring.TO_MIDDLE.start])
         chances = 1 / (1 + cv2.exp(-logits.clip(-20, 20)))
         return _by_site(chances, answer[..., wiring.TO_MIDDLE] * np.float32(wiring.SITES_PER_UNIT), rows, columns)
+
+    def evidence_with_mirror(self, features: Array) -> Array:
+        """The mean of that and the same from the mirror image, on which the network errs differently."""
+        plain, mirrored = side_by_side(lambda: self.evidence(features), lambda: self.evidence(_mirrored(features)))
+        return cv2.addWeighted(plain, 0.5, _turned_back(mirrored), 0.5, 0)
 
     def _convolve(self, name: str, maps: Array) -> Array:
         layer = wiring.LAYERS[name]

@@ -93,10 +93,12 @@ def find_candidates(
     excluded: Array | None,
     prior: Prior | None = None,
     from_last: Array | None = None,
+    with_mirror: bool = False,
 ) -> tuple[Segregation, Prior | None]:
     """As `segregate`, for checked arrays, but with the doubtful things too, and the prior for the next frame.
 
     The last frame's `prior` is used where `from_last`, the 4x4 from that camera frame to this one, is known.
+    `with_mirror` runs the network twice, which a stream can afford since it carries most frames.
     """
     rig = rig.at_size(size_of(image))
     up = checked_up(up)
@@ -118,7 +120,7 @@ def find_candidates(
         confidence = np.ones(1)
         prior = None
     else:
-        cells, confidence, prior = _labelled_cells(view, rig, planes, settings, prior, from_last)
+        cells, confidence, prior = _labelled_cells(view, rig, planes, settings, prior, from_last, with_mirror)
         prior = replace(prior, support=support or held)
     if excluded is not None:
         cells = _without_the_robot(cells, view.cells(excluded) > 0)
@@ -157,12 +159,14 @@ def _labelled_cells(
     settings: SegregationSettings,
     prior: Prior | None,
     from_last: Array | None,
+    with_mirror: bool,
 ) -> tuple[Array, Array, Prior]:
     """Cells labelled from 1 as uint8, largest region first; each region's confidence; and the next frame's prior."""
     # The network knows things of a table's size, so a world of larger ones is shrunk for it.
     shrink = min(1, SegregationSettings.largest / settings.largest)
     features = features_of(view, planes[0] if planes else None, shrink)
-    evidence = load_network().evidence(features)
+    network = load_network()
+    evidence = network.evidence_with_mirror(features) if with_mirror else network.evidence(features)
     bgr = cv2.resize(view.bgr, size_of(evidence), interpolation=cv2.INTER_AREA)
     earlier = np.zeros(evidence.shape[:2], np.uint8)
     if prior is not None and from_last is not None and prior.evidence.shape == evidence.shape:

@@ -157,7 +157,7 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
     ) -> Segregation:
         body = inputs.body
         found, self._prior = find_candidates(
-            inputs.frame.left, depth, rig, settings, body.up, excluded, self._prior, from_last
+            inputs.frame.left, depth, rig, settings, body.up, excluded, self._prior, from_last, with_mirror=True
         )
         if self._workspace is not None and body.pose is not None:
             return found.with_only(within(found.objects, self._workspace, body.pose))
