@@ -1,4 +1,4 @@
-"""Whether both eyes are alive and open, from a sparse sample of each raw image."""
+"""Whether both eyes are open, from a sparse sample of each raw image."""
 
 import math
 from dataclasses import dataclass
@@ -11,13 +11,6 @@ from cortex_vision_ros.base.images import Array, grey
 # Samples along the longer side, at most.
 GLIMPSE_SAMPLES = 80  # taken of every frame
 DETAIL_SAMPLES = 160
-SIDES = ("left", "right")
-
-# While one eye repeats itself exactly, the other may change in this share of its view,
-STRAY_CHANGE = 0.003
-# and in a band on its outer side, which it alone may see. These are shares of the width.
-OWN_BAND = 1 / 6
-ENTERING_BAND = 1 / 3  # for something that reaches in from the edge, and may be near
 
 # Detail is the mean step in grey levels between neighbouring samples of a tile.
 TILES = (8, 6)
@@ -49,30 +42,6 @@ class Glimpse:
         return crossed < 0.9 * (lesser + greater)
 
 
-class FreezeWatch:
-    """Follows one rig's pairs, which must all be of one size."""
-
-    def __init__(self) -> None:
-        self._at_last_change: dict[int, Glimpse] = {}  # by eye
-
-    def fault(self, glimpse: Glimpse) -> str:
-        """Which eye is frozen, or "". A simulator may repeat both images, so the other must have moved on."""
-        fault = ""
-        for eye, other in ((0, 1), (1, 0)):
-            then = self._at_last_change.get(eye)
-            if then is None or not np.array_equal(glimpse.eyes[eye], then.eyes[eye]):
-                self._at_last_change[eye] = glimpse
-                continue
-            changed = glimpse.eyes[other] != then.eyes[other]
-            from_outer_edge = changed if SIDES[other] == "left" else changed[:, ::-1]
-            if _both_should_see(from_outer_edge):
-                fault = (
-                    f"the {SIDES[eye]} image is frozen while the {SIDES[other]} one goes on: "
-                    "check that camera's cable and driver"
-                )
-        return fault
-
-
 def _sampled(image: Array, samples: int) -> Array:
     step = math.ceil(max(image.shape[:2]) / samples)
     size = (math.ceil(image.shape[1] / step), math.ceil(image.shape[0] / step))
@@ -81,13 +50,6 @@ def _sampled(image: Array, samples: int) -> Array:
 
 def _difference(one: Array, other: Array) -> float:
     return float(cv2.norm(one, other, cv2.NORM_L1)) / one.size
-
-
-def _both_should_see(changed: Array) -> bool:
-    """Whether one eye's changes, with its outer edge as column 0, lie where the other eye looks too."""
-    band = ENTERING_BAND if changed[:, 0].any() else OWN_BAND
-    shared = changed[:, round(band * changed.shape[1]) :]
-    return bool(np.count_nonzero(shared) > STRAY_CHANGE * changed.size)
 
 
 def why_not_two_views(left: Array, right: Array) -> str:

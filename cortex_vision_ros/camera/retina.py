@@ -8,7 +8,8 @@ import numpy as np
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array, check_same_size, owned, size_of
 from cortex_vision_ros.camera.correspondence import QUICK, find_matches
-from cortex_vision_ros.camera.eyes import FreezeWatch, Glimpse, why_not_two_views
+from cortex_vision_ros.camera.eyes import Glimpse, why_not_two_views
+from cortex_vision_ros.camera.freezing import FreezeWatch
 from cortex_vision_ros.camera.model import Size
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.camera.row_check import FEWEST_MATCHES, ImagePair, Verdict, judge
@@ -66,7 +67,8 @@ class Retina:
         rig = self._rig
         frame = replace(raw, left=rig.left.rectify(raw.left), rig=rig.rectified)
         if raw.depth is not None:
-            return replace(frame, depth=rig.left.rectify(raw.depth, cv2.INTER_NEAREST, np.nan))
+            fault = raw.fault or self._own_depth.fault(raw.left, raw.depth)
+            return replace(frame, depth=rig.left.rectify(raw.depth, cv2.INTER_NEAREST, np.nan), fault=fault)
         if raw.right is None or raw.fault:
             return frame
         right = rig.right.rectify(raw.right)
@@ -84,6 +86,7 @@ class Retina:
         self._rig = rig.rectified if self.settings.takes_rectified else rig
         self._scaled_rig = self._rig.rectified.at_size(self._scaled_size(size), "scaled")
         self._pairs = _PairChecks(self._rig)
+        self._own_depth = FreezeWatch("colour", "depth")
         self._given = (given, size)
 
     def _scaled_size(self, size: Size) -> Size:
@@ -109,7 +112,7 @@ class _PairChecks:
 
     def __init__(self, rig: StereoRig) -> None:
         self._rig = rig
-        self._freeze = FreezeWatch()
+        self._freeze = FreezeWatch("left", "right")
         self._one_view = ""  # why the last pair was not two views
         self._skew = SkewWatch()
         self._rows: Verdict | None = None
@@ -119,7 +122,7 @@ class _PairChecks:
 
     def verdict(self, raw: ImagePair, rectified: ImagePair, stamp_ns: int, skew_ns: int) -> Verdict:
         glimpse = Glimpse.of(*raw)
-        frozen = self._freeze.fault(glimpse)
+        frozen = self._freeze.fault(*raw)
         slip = self._skew.fault(rectified[0], stamp_ns, skew_ns)
         due = self._are_due(glimpse, stamp_ns)
         self._last = glimpse

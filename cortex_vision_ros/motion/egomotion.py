@@ -53,6 +53,7 @@ class Motion:
     rigid_steps: Array = field(default_factory=lambda: np.empty((0, 4, 4)))  # each from a camera frame to the last
     pose: Array | None = None  # 4x4 of this camera frame in the fixed frame, where the robot gives it
     fixed_frame: str = ""
+    fault: str = ""  # why the pose and the images cannot both be right
 
     @classmethod
     def starting_at(cls, stamp: int, image: Array) -> "Motion":

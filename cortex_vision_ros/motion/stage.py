@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.base.images import Array, nearest_surface
 from cortex_vision_ros.base.stage import Stage
+from cortex_vision_ros.camera.freezing import PoseWitness
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.motion.egomotion import Motion
@@ -23,6 +24,7 @@ class MotionInputs:
 class MotionStage(Stage[MotionInputs, Motion]):
     def __init__(self) -> None:
         self._path: Motion | None = None
+        self._freeze = PoseWitness()
 
     def step(self, inputs: MotionInputs) -> Motion:
         here = Motion.starting_at(inputs.frame.stamp, inputs.frame.left)
@@ -33,8 +35,15 @@ class MotionStage(Stage[MotionInputs, Motion]):
             flow = flow_between(path.thumbnail, here.thumbnail, here.scale)
             homography = flow.homography if flow else None
             self._path = path.followed_by(here, homography, _rigid_step(path, flow, inputs))
-        self._path = replace(self._path, pose=inputs.body.pose, fixed_frame=inputs.body.fixed_frame)
+        body = inputs.body
+        self._path = replace(self._path, pose=body.pose, fixed_frame=body.fixed_frame, fault=self._why_frozen(inputs))
         return self._path
+
+    def _why_frozen(self, inputs: MotionInputs) -> str:
+        if inputs.body.pose is None or inputs.measured is None or inputs.frame.rig is None:
+            return ""
+        distance = nearest_surface(inputs.measured.metres)
+        return self._freeze.fault(inputs.frame.left, inputs.body.pose, inputs.frame.rig.focal, distance)
 
 
 def _rigid_step(path: Motion, flow: Flow | None, inputs: MotionInputs) -> Array | None:

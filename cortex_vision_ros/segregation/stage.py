@@ -83,7 +83,7 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
             return None
         depth = inputs.measured.metres
         movement = inputs.motion.since(self._last_motion)
-        cause = self._why_not_look(inputs.body, inputs.measured, rig)
+        cause = inputs.motion.fault or self._why_not_look(inputs.body, inputs.measured, rig)
         excluded = None if cause else inputs.body.excluded(depth, rig)
         settings = self._settings_in(inputs.gist)
         if not cause and (carried := self._carried(inputs.frame, depth, rig, movement, excluded, settings)):
