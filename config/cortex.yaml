@@ -19,7 +19,7 @@
     # depth_unit: 0.0
     ## `depth` covers `left` pixel for pixel, whatever its frame and camera_info say.
     # aligned: false
-    ## Set by a preset: allows for the driver's habits, and for its other versions' topics. ('', oak, realsense, realsense_infra, zed)
+    ## Set by a preset: allows for the driver's habits, and for its other versions' topics. ('', gazebo, oak, realsense, realsense_infra, zed)
     # driver: ""
     ## `left` carries both eyes in one image.
     # side_by_side: false

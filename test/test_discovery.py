@@ -93,7 +93,7 @@ def preset(name):
     ("name", "namespace", "wanted", "others", "rectified"),
     [
         ("oak", "/oak/", "rgb/image_raw stereo/image_raw", "", False),
-        ("oak", "/oak/", "left/image_raw right/image_raw", "rgb/image_raw stereo/image_raw", True),
+        ("oak", "/oak/", "left/image_raw right/image_raw", "rgb/image_raw stereo/image_raw", False),
         ("oak", "/oak/", "left/image_rect right/image_rect", "left/image_raw right/image_raw", True),
         ("zed", *DRIVERS["ZED 4"], True),
         ("zed", *DRIVERS["ZED 5.1"], True),

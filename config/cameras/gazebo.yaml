@@ -5,4 +5,4 @@
     use_sim_time: true
 /**/retina:
   ros__parameters:
-    rectified: true
+    driver: gazebo

@@ -6,4 +6,3 @@
     driver: realsense_infra
     left: /camera/camera/infra1/image_rect_raw
     right: /camera/camera/infra2/image_rect_raw
-    rectified: true

@@ -5,4 +5,3 @@
     driver: zed
     left: /zed/zed_node/left/color/rect/image
     right: /zed/zed_node/right/color/rect/image
-    rectified: true

@@ -132,7 +132,9 @@ class StereoRig:
     @cached_property
     def rectified(self) -> "StereoRig":
         """The rig whose images are this one's after rectification."""
-        return self if self.left.rectified else StereoRig(self.left.as_rectified(), self.right.as_rectified())
+        if self.left.rectified and self.right.rectified:
+            return self
+        return StereoRig(self.left.as_rectified(), self.right.as_rectified())
 
     def point_at(self, x: Array | float, y: Array | float, depth: Array | float) -> Array:
         """The ...x3 points of rectified pixels at a depth. The arguments have one shape, or `depth` is a number."""

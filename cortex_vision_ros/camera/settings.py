@@ -19,7 +19,7 @@ class RetinaSettings(Settings):
     driver: str = setting(
         "",
         "Set by a preset: allows for the driver's habits, and for its other versions' topics.",
-        choices=("", "oak", "realsense", "realsense_infra", "zed"),
+        choices=("", "gazebo", "oak", "realsense", "realsense_infra", "zed"),
     )
     side_by_side: bool = setting(False, "`left` carries both eyes in one image.")
     calibration: str = setting(

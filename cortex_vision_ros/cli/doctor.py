@@ -46,7 +46,7 @@ def run(options: Namespace) -> int:
         print(f"Mend: {fault}")
     if found.faults:
         return 1
-    print(f"Run: {_command(options, parameters.retina, examination.camera.settings)}")
+    print(f"Run: {_command(options, examination.camera.settings)}")
     return 0
 
 
@@ -88,7 +88,7 @@ def _recorded(path: Path, settings: RetinaSettings) -> tuple[Examination, list[F
         return examination, [("damage", bag.damage)] if bag.damage else []
 
 
-def _command(options: Namespace, given: RetinaSettings, found: RetinaSettings) -> str:
+def _command(options: Namespace, found: RetinaSettings) -> str:
     words = ["cortex-vision"]
     words += ["replay", str(options.bag), "--out", "replay"] if options.bag else ["run"]
     words += ["--left", found.left]
@@ -104,8 +104,6 @@ def _command(options: Namespace, given: RetinaSettings, found: RetinaSettings) -
         words += ["--params", options.params]
     for assignment in options.param:
         words += ["-p", assignment]
-    if found.rectified != given.rectified:
-        words += ["-p", f"retina.rectified={str(found.rectified).lower()}"]
     if options.calibration:
         words += ["--calibration", *options.calibration]
     return shlex.join(words)

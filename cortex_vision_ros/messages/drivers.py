@@ -10,19 +10,18 @@ class Layout:
     left: str
     right: str = ""
     depth: str = ""
-    rectified: bool | None = None  # None leaves the parameter as it is
 
     def topics(self) -> dict[str, str]:
         """By the retina's names for them."""
         roles = {"left": self.left, "right": self.right, "depth": self.depth}
         return {role: name for role, name in roles.items() if name}
 
-    def parameters(self) -> dict[str, str | bool]:
-        values: dict[str, str | bool] = {"depth": "", **self.topics()}
-        if self.rectified is not None:
-            values["rectified"] = self.rectified
-        return values
+    def parameters(self) -> dict[str, str]:
+        return {"depth": "", **self.topics()}
 
+
+# These publish raw and rectified images under one name. Only the raw ones have distortion in their camera_info.
+RECTIFIED_IF_UNDISTORTED = ("gazebo", "oak")
 
 ZED = "/zed/zed_node"
 
@@ -30,8 +29,8 @@ ZED = "/zed/zed_node"
 LAYOUTS = {
     "oak": (
         Layout("/oak/left/image_rect", right="/oak/right/image_rect"),
-        Layout("/oak/left/image_raw", right="/oak/right/image_raw"),  # rectified all the same
-        Layout("/oak/rgb/image_raw", depth="/oak/stereo/image_raw", rectified=False),  # the driver's defaults
+        Layout("/oak/left/image_raw", right="/oak/right/image_raw"),  # v2's, raw or rectified
+        Layout("/oak/rgb/image_raw", depth="/oak/stereo/image_raw"),  # the driver's defaults
     ),
     "realsense": (
         Layout("/camera/camera/color/image_raw", depth="/camera/camera/aligned_depth_to_color/image_raw"),

@@ -13,6 +13,7 @@ from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.camera.streams import Alternation
 from cortex_vision_ros.messages.camera_info import TX, InfoValues, values_of
 from cortex_vision_ros.messages.discovery import info_topics
+from cortex_vision_ros.messages.drivers import RECTIFIED_IF_UNDISTORTED
 from cortex_vision_ros.messages.types import Message
 
 
@@ -81,7 +82,7 @@ class HeardCalibration:
         try:
             for values in eyes:
                 check_lens(values.sensor(), self._settings.off_centre)
-            rig = StereoRig.of_cameras([values.published() for values in eyes], self._settings)
+            rig = StereoRig.of_cameras([self._camera(values) for values in eyes], self._settings)
             return Optics(rig, depth_camera=self._depth_camera(depth))
         except InputError as error:
             return Optics(fault=str(error))
@@ -89,5 +90,10 @@ class HeardCalibration:
     def _depth_camera(self, values: InfoValues | None) -> Camera | None:
         if values is None or self._settings.aligned or not (any(values.k) or any(values.p)):
             return None
+        return self._camera(values)
+
+    def _camera(self, values: InfoValues) -> Camera:
+        """That of the images as they come, raw or rectified."""
         camera = values.published()
-        return camera.as_rectified() if self._settings.takes_rectified else camera
+        driver_says_rectified = self._settings.driver in RECTIFIED_IF_UNDISTORTED and not camera.is_distorted
+        return camera.as_rectified() if self._settings.takes_rectified or driver_says_rectified else camera

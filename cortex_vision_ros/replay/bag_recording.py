@@ -47,6 +47,9 @@ class BagRecording:
         self.count = bag.counts[self.settings.left]
         self._corrupt = 0
         self._input = self._new_input()
+        rig = self._input.rig
+        if rig and rig.left.rectified and rig.right.rectified:  # whoever hears it played has no driver to tell by
+            self.settings = self.settings.changed({"rectified": True})
 
     def moments(self, robot: SegregatorSettings) -> Iterator[Moment]:
         self._input = self._new_input()
