@@ -23,6 +23,8 @@
     # driver: ""
     ## `left` carries both eyes in one image.
     # side_by_side: false
+    ## The images given as left are the right eye's. The calibration may have the eyes either way round.
+    # swapped: false
     ## A calibration file, two joined by a comma, or their folder. It overrides camera_info.
     # calibration: ""
     ## The images are rectified already. A topic with `rect` in its name is taken to be.

@@ -31,7 +31,7 @@ UNEVEN_WORTH_CORRECTING = 0.5  # rows, in the worst tenth of the matches
 NOTABLE_DRIFT = 0.75  # rows
 
 SWAPPED = (
-    "the images are swapped, or turned upside down: exchange the parameters `left` and `right`, "
+    "the images are swapped, or turned upside down: exchange left and right with the parameter `swapped`, "
     "or stop the driver from turning them"
 )
 RECTIFIED_TWICE = (

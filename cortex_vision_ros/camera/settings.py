@@ -22,6 +22,9 @@ class RetinaSettings(Settings):
         choices=("", "gazebo", "oak", "realsense", "realsense_infra", "zed"),
     )
     side_by_side: bool = setting(False, "`left` carries both eyes in one image.")
+    swapped: bool = setting(
+        False, "The images given as left are the right eye's. The calibration may have the eyes either way round."
+    )
     calibration: str = setting(
         "", "A calibration file, two joined by a comma, or their folder. It overrides camera_info."
     )

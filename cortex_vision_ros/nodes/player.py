@@ -24,6 +24,7 @@ def played_camera(recorded: RetinaSettings, prefix: str = "") -> dict[str, objec
         "depth": f"{prefix}/depth/image_raw" if recorded.depth else "",
         "rectified": recorded.takes_rectified,
         "side_by_side": False,
+        "swapped": False,
         "calibration": "",
         "depth_unit": 0.0,  # what is played is metres
         "off_centre": True,  # it was checked when read, and any ROI is in it now
