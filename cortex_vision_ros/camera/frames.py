@@ -76,6 +76,8 @@ class FrameMaker:
         eyes = [images.checked(eye) for eye in self._bit_depth.to_bytes(pictures.eyes)]
         if pictures.depth is None and len(eyes) == 1:
             eyes = list(images.halves(eyes[0]))
+        if self._settings.swapped:
+            eyes.reverse()
         optics = optics.for_images_of(images.size_of(eyes[0]))
         frame_id = self._settings.frame_id or pictures.frame_id
         frame = Frame(

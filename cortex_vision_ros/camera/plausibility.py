@@ -52,7 +52,7 @@ def checked_baseline(left: Camera, right: Camera, given: float = 0) -> float:
             "side by side, or turn both images a quarter and calibrate again"
         )
     if across < 0:
-        cure = "exchange left and right"
+        cure = "exchange left and right, by setting the parameter `swapped` to true"
         if left.offset[0] > 0 and right.offset[0] == 0:
             cure += ". An OAK's driver only writes Tx so: set the parameter `driver` to oak"
         raise InputError(f"the baseline is {across:.4g} m, so the cameras are swapped: {cure}")

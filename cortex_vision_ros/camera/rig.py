@@ -14,7 +14,7 @@ from cortex_vision_ros.camera.calibration.reader import naming, read_calibration
 from cortex_vision_ros.camera.model import Camera, Size, numbers, size_in_words
 from cortex_vision_ros.camera.plausibility import check_lens, check_rectified_pair, checked_baseline
 from cortex_vision_ros.camera.settings import RetinaSettings
-from cortex_vision_ros.camera.stereo_pair import centred_matrix, ideal_pair, with_baseline
+from cortex_vision_ros.camera.stereo_pair import centred_matrix, ideal_pair, is_swapped, with_baseline
 
 DEPTH_CAMERA_BASELINE = 0.075  # nominal: only the noise model uses it
 
@@ -67,6 +67,8 @@ class StereoRig:
             # Its driver writes the right eye's Tx into the left eye's P.
             right = with_baseline(right, left.offset[0])
             left = with_baseline(left, 0)
+        if settings.swapped and is_swapped((left, right)):
+            left, right = right, left
         return cls.of(left, right, settings.baseline)
 
     @classmethod
@@ -83,10 +85,13 @@ class StereoRig:
         return replace(rig, sized=lambda size: checked(cameras_at(size)))
 
     @classmethod
-    def load(cls, *paths: str | PathLike[str], baseline: float = 0, off_centre: bool = False) -> "StereoRig":
+    def load(
+        cls, *paths: str | PathLike[str], baseline: float = 0, off_centre: bool = False, swapped: bool = False
+    ) -> "StereoRig":
         """From a calibration file, a pair of them, or their folder. The keywords are the retina's parameters."""
+        settings = RetinaSettings(baseline=baseline, off_centre=off_centre, swapped=swapped)
         with naming(paths):
-            return cls.of_calibration(read_calibration(paths), RetinaSettings(baseline=baseline, off_centre=off_centre))
+            return cls.of_calibration(read_calibration(paths), settings)
 
     @classmethod
     def pinhole(cls, width: int, height: int, focal: float, baseline: float) -> "StereoRig":

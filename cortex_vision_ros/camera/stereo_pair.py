@@ -1,5 +1,6 @@
 """Two cameras rectified from the pose between them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -39,6 +40,11 @@ def rectified_pair(left: Camera, right: Camera, rotation: Array, translation: Ar
 def pair_from_transform(left: Camera, right: Camera, left_to_right: Array) -> Pair:
     """The same from a 4x4."""
     return rectified_pair(left, right, left_to_right[:3, :3].copy(), left_to_right[:3, 3].copy())
+
+
+def is_swapped(cameras: Sequence[Camera]) -> bool:
+    """Whether there are two, and their P matrices put the first to the right of the second."""
+    return len(cameras) == 2 and bool(cameras[0].offset[0] > cameras[1].offset[0])
 
 
 def camera_matrix(fx: float, fy: float, cx: float, cy: float) -> Array:

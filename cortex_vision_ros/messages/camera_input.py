@@ -110,13 +110,16 @@ class CameraInput:
             raise InputError(self.two_cameras)
         eyes = [picture_of(exposure.first)]
         depth = None
+        frame_id = exposure.first.header.frame_id
         depth_frame_id = ""
         if exposure.second is not None and self.settings.depth:
             depth = depth_of(exposure.second)
             depth_frame_id = exposure.second.header.frame_id
         elif exposure.second is not None:
             eyes.append(picture_of(exposure.second))
-        pictures = Pictures(exposure.stamp, eyes, depth, exposure.first.header.frame_id, depth_frame_id, exposure.skew)
+            if self.settings.swapped:
+                frame_id = exposure.second.header.frame_id
+        pictures = Pictures(exposure.stamp, eyes, depth, frame_id, depth_frame_id, exposure.skew)
         return self._maker.frame(pictures, optics or self.optics)
 
     def _add_image(self, side: int, message: Message, arrival_ns: int) -> Exposure | None:

@@ -10,7 +10,14 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.calibration.syntax import UNFINISHED, Document
 from cortex_vision_ros.camera.model import FISHEYE_MODELS, Camera, Size, numbers, size_in_words
-from cortex_vision_ros.camera.stereo_pair import Pair, camera_matrix, pair_from_transform, rectified_pair, with_baseline
+from cortex_vision_ros.camera.stereo_pair import (
+    Pair,
+    camera_matrix,
+    is_swapped,
+    pair_from_transform,
+    rectified_pair,
+    with_baseline,
+)
 
 ZED_MODES = {
     (2208, 1242): "2K",
@@ -142,9 +149,10 @@ def kalibr(document: Document, topics: Sequence[str] = ()) -> Calibration:
     if len(chain) == 1:
         return Calibration([kalibr_camera(chain[0])])
     named = [index for topic in topics for index, camera in enumerate(chain) if _is_on(camera, topic)]
-    left, right = named if len(named) == len(set(named)) == 2 else (0, 1)
+    are_named = len(named) == len(set(named)) == 2
+    left, right = named if are_named else (0, 1)
     cameras = pair_from_transform(kalibr_camera(chain[left]), kalibr_camera(chain[right]), _between(chain, left, right))
-    if cameras[1].offset[0] < 0:
+    if are_named and is_swapped(cameras):
         raise InputError(
             f"in the file cam{left} is to the right of cam{right}, so the cameras are swapped: "
             f"give cam{right}'s rostopic as `left` and cam{left}'s as `right`"

@@ -14,6 +14,7 @@ from cortex_vision_ros.base.files import reading
 from cortex_vision_ros.camera.calibration import formats
 from cortex_vision_ros.camera.calibration.formats import Calibration
 from cortex_vision_ros.camera.calibration.syntax import Document, parse
+from cortex_vision_ros.camera.stereo_pair import is_swapped
 
 Paths = Sequence[str | os.PathLike[str]]
 
@@ -69,7 +70,10 @@ def read_calibration(paths: Paths, topics: Sequence[str] = (), kitti_grey: bool 
         cameras = [entry for entry in cameras if entry.path.suffix != ".txt"]
     try:
         if len(cameras) == 2 or (len(cameras) == 1 and not rigs):
-            return _of_cameras(_left_then_right(cameras))
+            by_names = _of_cameras(_left_then_right(cameras))
+            if len(paths) == 2 and is_swapped(by_names.cameras):  # the names are wrong, so the user's order counts
+                return _of_cameras([camera.document for camera in cameras])
+            return by_names
         if len(rigs) == 1:
             return _of_rig(rigs[0], topics, kitti_grey)
         if _are_halves_of_one(rigs):
