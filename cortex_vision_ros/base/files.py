@@ -32,10 +32,10 @@ def check_file(path: Path, largest: int, cure: str) -> None:
         raise InputError(f"{path} is over {largest >> 20} MiB: {cure}")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, largest: int = LARGEST_TEXT_FILE) -> str:
     try:
         with reading(path):
-            check_file(path, LARGEST_TEXT_FILE, "that is too large for a calibration or parameter file")
+            check_file(path, largest, "that is too large for a calibration or parameter file")
             return path.read_text("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None

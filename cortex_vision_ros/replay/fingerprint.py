@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import cortex_vision_ros
-from cortex_vision_ros.camera.calibration.reader import SUFFIXES
+from cortex_vision_ros.camera.calibration.reader import calibration_files
 from cortex_vision_ros.recognition.gallery import Gallery
 from cortex_vision_ros.replay.destination import NAMES
 from cortex_vision_ros.replay.videos import videos_at
@@ -24,7 +24,7 @@ def fingerprint(job: "Job") -> str:
     files = [*_recording_files(job.source, results), Gallery(job.gallery).path]
     for name in job.parameters.retina.calibration.split(","):
         if name.strip():
-            files += _calibration_files(Path(name.strip()).expanduser().absolute())
+            files += calibration_files(Path(name.strip()).expanduser().absolute())
     facts = {
         "version": cortex_vision_ros.__version__,
         "parameters": asdict(job.parameters),
@@ -53,7 +53,7 @@ def _recording_files(source: Path, results: Collection[Path]) -> list[Path]:
     if source.is_dir():
         return [*_files_under(source, results), source.parent / "calib_cam_to_cam.txt"]
     if videos_at(source):
-        return [source, *_calibration_files(source.parent)]
+        return [source, *calibration_files(source.parent)]
     return [source]
 
 
@@ -70,10 +70,3 @@ def _files_under(top: Path, results: Collection[Path]) -> Iterator[Path]:
         subfolders[:] = unvisited
         paths = (Path(folder, name) for name in names)
         yield from (path for path in paths if path not in results)
-
-
-def _calibration_files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    beside = [file for file in path.glob("*") if file.suffix.lower() in SUFFIXES]
-    return [*beside, *path.glob("*/sensor.yaml"), *path.glob("mav0/*/sensor.yaml")]

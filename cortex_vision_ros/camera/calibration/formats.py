@@ -1,14 +1,14 @@
 """What each tool's keys mean."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.camera.calibration.syntax import UNFINISHED, Document
+from cortex_vision_ros.camera.calibration.syntax import BARE_NUMBERS, UNFINISHED, Document
 from cortex_vision_ros.camera.model import FISHEYE_MODELS, Camera, Size, numbers, size_in_words
 from cortex_vision_ros.camera.stereo_pair import (
     Pair,
@@ -39,12 +39,13 @@ OPENCV_KEYS = {
 OPENCV_SIZE_KEYS = (("image_width", "image_height"), ("width", "height"), ("imageSize",), ("image_size",))
 PINHOLE_COEFFICIENTS = ("k1", "k2", "p1", "p2", "k3")
 FISHEYE_COEFFICIENTS = ("k1", "k2", "k3", "k4")
+BOP_DEPTH_SCALES = (0.01, 10.0)  # millimetres a step. Other tools write metres a step, or steps a metre, under that key
 
 
 @dataclass(frozen=True)
 class Calibration:
     cameras: Sequence[Camera]  # left and right, or one alone
-    cameras_at: Callable[[Size], Pair] | None = None  # for a size that the file left open
+    cameras_at: Callable[[Size], Sequence[Camera]] | None = None  # for a size that the file left open
     depth_unit: float = 0.0  # metres a step of 16-bit depth, or 0 if the file does not say
 
 
@@ -103,12 +104,68 @@ def _matrix(document: Document, prefix: str = "") -> Array:
     return camera_matrix(*(_number(document, prefix + key) for key in ("fx", "fy", "cx", "cy")))
 
 
-def _of_open_size(cameras_at: Callable[[Size], Pair], k: Array) -> Calibration:
+def _of_open_size(cameras_at: Callable[[Size], Sequence[Camera]], k: Array) -> Calibration:
     """Until the images come, their size is guessed from the principal point."""
     x, y = k[:2, 2]
     if min(x, y) < 1:
         x, y = 320, 240  # so that the error is about the matrix
     return Calibration(cameras_at((round(2 * x), round(2 * y))), cameras_at)
+
+
+def _pinhole(k: Array) -> Calibration:
+    """One camera with no distortion, for images of any size that its principal point allows."""
+    if not _is_camera_matrix(k):
+        raise InputError(f"{k.ravel().tolist()} is no camera matrix: give fx 0 cx, 0 fy cy, 0 0 1, in pixels")
+    return _of_open_size(lambda size: [Camera.checked(size, k, [])], k)
+
+
+def _is_camera_matrix(k: Array) -> bool:
+    """A transposed one counts, so that its error can say so."""
+    return bool(min(k[0, 0], k[1, 1]) > 1 and k[2, 2] == 1 and 0 in (k[0, 1], k[1, 0]))
+
+
+def holds_bare_matrix(document: Document) -> bool:
+    """Whether a file's bare numbers are a camera matrix, rather than times or a pose."""
+    try:
+        return _is_camera_matrix(numbers(document.get(BARE_NUMBERS), BARE_NUMBERS, 3, 3))
+    except InputError:
+        return False
+
+
+def bare_matrix(document: Document) -> Calibration:
+    words = document[BARE_NUMBERS]
+    if len(words) != 9:
+        raise InputError(f"it has {len(words)} numbers and no keys: give the 9 of a camera matrix, row by row")
+    return _pinhole(numbers(words, "the camera matrix", 3, 3))
+
+
+def bop_frames(document: Document) -> list[Document]:
+    """The entries of BOP's scene_camera.json, one a frame, or the file itself if it is one such entry."""
+    return [entry for entry in (document, *document.values()) if isinstance(entry, dict) and "cam_K" in entry]
+
+
+def bop_scene(document: Document) -> Calibration:
+    frames = bop_frames(document)
+    k = _numbers(frames[0], "cam_K", 3, 3)
+    depth_unit = _bop_depth_unit(frames[0])
+    for frame in frames[1:]:
+        if not np.allclose(_numbers(frame, "cam_K", 3, 3), k, atol=0.05) or _bop_depth_unit(frame) != depth_unit:
+            raise InputError("cam_K or depth_scale changes from frame to frame: give frames that share one camera")
+    return replace(_pinhole(k), depth_unit=depth_unit)
+
+
+def bop_camera(document: Document) -> Calibration:
+    """BOP's camera.json."""
+    camera = Camera.checked(_size(document, "width", "height"), _matrix(document), [])
+    return Calibration([camera], depth_unit=_bop_depth_unit(document))
+
+
+def _bop_depth_unit(document: Document) -> float:
+    """Metres a step, or 0 if the file does not say."""
+    scale = _number(document, "depth_scale", 0)
+    if scale and not BOP_DEPTH_SCALES[0] <= scale <= BOP_DEPTH_SCALES[1]:
+        raise InputError(f"depth_scale is {scale:g}: give the millimetres in one step of depth, as BOP does")
+    return scale / 1000
 
 
 def ros_camera(document: Document) -> Camera:

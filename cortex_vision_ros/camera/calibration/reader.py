@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +13,18 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.files import reading
 from cortex_vision_ros.camera.calibration import formats
 from cortex_vision_ros.camera.calibration.formats import Calibration
-from cortex_vision_ros.camera.calibration.syntax import Document, parse
+from cortex_vision_ros.camera.calibration.syntax import BARE_NUMBERS, Document, parse
 from cortex_vision_ros.camera.stereo_pair import is_swapped
 
 Paths = Sequence[str | os.PathLike[str]]
 
 SUFFIXES = (".yaml", ".yml", ".xml", ".txt", ".conf", ".ini")
-KNOWN = "ROS YAML or ost.txt, Kalibr, ORB-SLAM, OpenCV (M1, D1, M2, D2, R, T), EuRoC, KITTI, Middlebury or ZED"
+BOP_NAMES = ("scene_camera.json", "camera.json")
+KNOWN = (
+    "ROS YAML or ost.txt, Kalibr, ORB-SLAM, OpenCV (M1, D1, M2, D2, R, T), EuRoC, KITTI, Middlebury, ZED, "
+    "BOP's JSON or a bare 3x3"
+)
+BOP_CAMERA_KEYS = {"fx", "fy", "cx", "cy", "width", "height", "depth_scale"}
 
 # The keys that give away a whole rig's format, in the order in which they are tried.
 _RIG_KEYS = {
@@ -47,6 +52,18 @@ class _Found:
             return "middlebury"
         return next((name for name, keys in _RIG_KEYS.items() if keys & set(self.document)), "")
 
+    @property
+    def pinhole_reader(self) -> Callable[[Document], Calibration] | None:
+        """For the formats that give one camera matrix, and no distortion."""
+        if BARE_NUMBERS in self.document:
+            return formats.bare_matrix
+        if formats.bop_frames(self.document):
+            return formats.bop_scene
+        # A further key may be a distortion, which must not be passed over.
+        if {"fx", "fy"} <= set(self.document) <= BOP_CAMERA_KEYS:
+            return formats.bop_camera
+        return None
+
 
 @contextmanager
 def naming(paths: Paths) -> Iterator[None]:
@@ -66,6 +83,9 @@ def read_calibration(paths: Paths, topics: Sequence[str] = (), kitti_grey: bool 
             found += _documents(path)
     cameras = [entry for entry in found if entry.is_camera]
     rigs = [entry for entry in found if entry.rig_format]
+    pinholes = [] if cameras or rigs else [entry for entry in found if entry.pinhole_reader]
+    if len(pinholes) == 1 and (read := pinholes[0].pinhole_reader):
+        return read(pinholes[0].document)
     if len(cameras) > 2:  # camera_calibration saves the same pair as YAML files and as ost.txt
         cameras = [entry for entry in cameras if entry.path.suffix != ".txt"]
     try:
@@ -80,26 +100,39 @@ def read_calibration(paths: Paths, topics: Sequence[str] = (), kitti_grey: bool 
             return formats.opencv(rigs[0].document | rigs[1].document)
     except cv2.error:
         raise InputError("OpenCV cannot rectify with these values: export the calibration again") from None
-    names = ", ".join(sorted({entry.path.name for entry in cameras + rigs}))
+    names = ", ".join(sorted({entry.path.name for entry in cameras + rigs + pinholes}))
     raise InputError(f"there are several ({names}): name the one to use" if names else f"none found: give {KNOWN}")
+
+
+def calibration_files(path: Path) -> list[Path]:
+    """The file itself, or those of a folder that may hold a calibration."""
+    if not path.is_dir():
+        return [path]
+    files = [file for file in sorted(path.iterdir()) if file.suffix.lower() in SUFFIXES and file.name[0] != "."]
+    files += sorted([*path.glob("cam[01]/sensor.yaml"), *path.glob("mav0/cam[01]/sensor.yaml")])
+    return files + [path / name for name in BOP_NAMES if (path / name).exists()][:1]
 
 
 def _documents(path: Path) -> list[_Found]:
     if not path.is_dir():
         return [_Found(path, document) for document in parse(path)]
-    files = [file for file in sorted(path.iterdir()) if file.suffix.lower() in SUFFIXES and file.name[0] != "."]
-    files += sorted([*path.glob("cam[01]/sensor.yaml"), *path.glob("mav0/cam[01]/sensor.yaml")])
     found: list[_Found] = []
     errors: list[InputError] = []
-    for file in files:
+    for file in calibration_files(path):
         try:
             found += [_Found(file, document) for document in parse(file)]
         except InputError as error:
             errors.append(error)  # a folder may hold other things too
-    found = [entry for entry in found if entry.is_camera or entry.rig_format]
+    found = [entry for entry in found if _is_calibration(entry)]
     if errors and (not found or (len(found) == 1 and found[0].is_camera)):
         raise errors[0]
     return found
+
+
+def _is_calibration(entry: _Found) -> bool:
+    if BARE_NUMBERS in entry.document:
+        return formats.holds_bare_matrix(entry.document)
+    return bool(entry.is_camera or entry.rig_format or entry.pinhole_reader)
 
 
 def _of_cameras(documents: list[Document]) -> Calibration:

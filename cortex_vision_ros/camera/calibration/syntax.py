@@ -1,19 +1,24 @@
 """Calibration text as a dictionary, whatever its syntax. Values stay text, and matrices become lists."""
 
 import configparser
+import json
 import re
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.base.files import TextLoader, parse_yaml, read_text
+from cortex_vision_ros.base.files import LARGEST_TEXT_FILE, TextLoader, parse_yaml, read_text
 
 Document = dict[str, Any]  # the values are text, and lists and dictionaries of it
 
 # Put after a number that ends a file with no line break: it may have lost digits, which matters only if it is read.
 UNFINISHED = "\N{HORIZONTAL ELLIPSIS}"
 
+BARE_NUMBERS = "bare numbers"  # the one key of a file that has numbers and no keys
+LARGEST_JSON = 32 << 20  # bytes: BOP's scene_camera.json has an entry for every frame
+
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _OST_KEYS = {
     "width": "image_width",
     "height": "image_height",
@@ -26,9 +31,13 @@ _OST_KEYS = {
 
 def parse(path: Path) -> list[Document]:
     """The file's documents: one, or one for each camera of an ost.txt."""
-    text = read_text(path)
+    text = read_text(path, LARGEST_JSON if path.suffix.lower() == ".json" else LARGEST_TEXT_FILE)
+    if '"cam_K"' in text:
+        return [_json(text, path)]
     if text.lstrip().startswith("<"):
         return [_xml(text, path)]
+    if "[image]" not in text and (words := _bare_numbers(text)):
+        return [{BARE_NUMBERS: words}]
     if re.search(r"[\s:=]-?[\d.]+([eE][-+]?\d*)?\Z", text[-64:]):
         text += UNFINISHED
     if re.search(r"^[ \t]*\[image\]", text, re.M):
@@ -38,6 +47,30 @@ def parse(path: Path) -> list[Document]:
     if re.search(r"^[ \t]*(cam0\s*=|P_rect_0\d\s*:|P[0-3]\s*:\s*\d)", text, re.M):
         return [_lines_of_numbers(text)]
     return [_yaml(text, path)]
+
+
+def _bare_numbers(text: str) -> list[str]:
+    """The numbers of a text with no keys, or none. Comments, titles and brackets are passed over."""
+    text = re.sub(r"(#|%|//).*", "", text)
+    if re.search("[:=]", text):
+        return []
+    rows = [line for line in text.splitlines() if not re.search(r"[^\W\deE]", line)]
+    table = "\n".join(rows)
+    with_points = re.findall(r"""[^][(){}\s;|"',]+""", table)
+    with_commas = re.findall(r"""[^][(){}\s;|"']+""", table)
+    # A comma is a decimal mark only if that is the one way to read a 3x3.
+    with_commas = [word.strip(",").replace(",", ".") for word in with_commas if word.strip(",")]
+    if len(with_points) != 9 and len(with_commas) == 9 and all(re.fullmatch(_NUMBER, word) for word in with_commas):
+        return with_commas
+    return with_points
+
+
+def _json(text: str, path: Path) -> Document:
+    try:
+        document = json.loads(text, parse_float=str, parse_int=str)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON ({error}): give the whole file, as its tool wrote it") from None
+    return document if isinstance(document, dict) else {}
 
 
 def _lines_of_numbers(text: str) -> Document:
