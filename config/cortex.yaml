@@ -13,7 +13,7 @@
     # left: "/left/image_raw"
     ## The right image topic.
     # right: "/right/image_raw"
-    ## The camera's own depth, aligned with `left`. It stands in for `right`.
+    ## The camera's own depth, aligned with `left`, in place of `right`. A point cloud is given as both.
     # depth: ""
     ## What 1 means in `depth`; 0 takes 16 bits as millimetres and floats as metres. (0 to 1 m)
     # depth_unit: 0.0

@@ -85,6 +85,11 @@ def test_a_video_transport_is_named_with_its_cure():
         with_topics_of([], RetinaSettings(), ["/left/image/ffmpeg", "/right/image/ffmpeg"])
 
 
+def test_a_video_copy_is_no_second_camera():
+    pair = ["/left/image_raw", "/right/image_raw"]
+    assert chosen([*pair, *(f"{topic}/h264" for topic in pair)]) == pair
+
+
 def preset(name):
     return given_in_python(files_for(name)[-1])[0].retina
 

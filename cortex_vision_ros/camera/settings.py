@@ -11,7 +11,9 @@ from cortex_vision_ros.base.settings import Settings, setting
 class RetinaSettings(Settings):
     left: str = setting("/left/image_raw", "The left image topic, raw or compressed, with camera_info beside it.")
     right: str = setting("/right/image_raw", "The right image topic.")
-    depth: str = setting("", "The camera's own depth, aligned with `left`. It stands in for `right`.")
+    depth: str = setting(
+        "", "The camera's own depth, aligned with `left`, in place of `right`. A point cloud is given as both."
+    )
     depth_unit: float = setting(
         0.0, "What 1 means in `depth`; 0 takes 16 bits as millimetres and floats as metres.", "m", (0, 1)
     )
@@ -50,6 +52,11 @@ class RetinaSettings(Settings):
             raise InputError("left is empty: give the left image's topic")
         if 0 < self.bit_depth < 8:
             raise InputError(f"bit_depth is {self.bit_depth}: give 8 to 16, or 0")
+
+    @property
+    def takes_cloud(self) -> bool:
+        """One topic with both the colour and the depth is a point cloud."""
+        return self.depth == self.left
 
     @property
     def takes_rectified(self) -> bool:

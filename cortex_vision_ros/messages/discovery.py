@@ -8,12 +8,13 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.own_depth import ALIGNED_NAME
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.messages.drivers import LAYOUTS, Layout
+from cortex_vision_ros.messages.types import CLOUD, COMPRESSED, IMAGE
 from cortex_vision_ros.parameter_files import NAMESPACE
 
 # image_transport's endings, best first. Depth under /compressed is whole only if it is a PNG.
 PICTURE_TRANSPORTS = ("", "/compressed", "/zstd")
 DEPTH_TRANSPORTS = ("", "/compressedDepth", "/zstd", "/compressed")
-VIDEO_TRANSPORTS = ("/ffmpeg", "/theora", "/foxglove", "/h264")  # not read
+VIDEO_TRANSPORTS = ("/ffmpeg", "/theora", "/foxglove", "/h264", "/h265")  # not read
 
 TWINS = (
     ("left", "right"),
@@ -42,10 +43,12 @@ class _Candidate:
 
 
 def image_topics_of(settings: RetinaSettings) -> list[str]:
-    """The left images' topic, and the right images' or the depth's unless the camera is side by side."""
+    """The left images' topic, and the right images' or the depth's unless one topic carries both."""
     if settings.side_by_side:
         if settings.depth:
             raise InputError(f"depth is {settings.depth}, but a side-by-side camera has none: clear one of the two")
+        return [settings.left]
+    if settings.takes_cloud:
         return [settings.left]
     second = settings.depth or settings.right
     if not second.strip():
@@ -53,6 +56,11 @@ def image_topics_of(settings: RetinaSettings) -> list[str]:
     if second == settings.left:
         raise InputError(f"both images are {settings.left}: give two topics, or set `side_by_side`")
     return [settings.left, second]
+
+
+def image_kinds(settings: RetinaSettings) -> tuple[str, ...]:
+    """The message types that those topics may have. An image in a cloud's place is heard, so as to be named."""
+    return (CLOUD, IMAGE, COMPRESSED) if settings.takes_cloud else (IMAGE, COMPRESSED)
 
 
 def info_topics(image_topics: Sequence[str]) -> list[list[str]]:
@@ -82,16 +90,22 @@ def with_spellings(settings: RetinaSettings, topics: Collection[str]) -> RetinaS
     return settings
 
 
-def with_topics_of(topics: Collection[str], settings: RetinaSettings, others: Collection[str] = ()) -> RetinaSettings:
+def with_topics_of(
+    topics: Collection[str], settings: RetinaSettings, others: Collection[str] = (), clouds: Collection[str] = ()
+) -> RetinaSettings:
     """The camera that the settings name or, if they name none, the one that there is. Else an InputError.
 
-    `topics` carry images that can be read. The `others` only serve to say what is wrong.
+    `topics` carry images that can be read. One of the `clouds` is taken if it is named, or if the images make no
+    camera. The `others` only serve to say what is wrong.
     """
+    for name in (settings.left, settings.depth):
+        if name and (cloud := _spelling("left", name, clouds)):
+            return settings.changed(Layout(cloud, depth=cloud).parameters())
     try:
         if _layout_of(settings) == _layout_of(RetinaSettings()):
-            return with_spellings(settings.changed(_only_camera(topics).parameters()), topics)
+            return with_spellings(settings.changed(_only_camera(topics, clouds).parameters()), topics)
         settings = with_spellings(settings, topics)
-        for role, name in zip(_layout_of(settings).topics(), image_topics_of(settings), strict=True):
+        for role, name in zip(_layout_of(settings).topics(), image_topics_of(settings), strict=False):
             if name not in topics:
                 present = ", ".join(sorted(topics)) or "none, since there are none"
                 raise InputError(f"there is no image topic {name}: give --{role} one of {present}")
@@ -131,13 +145,15 @@ def _spelling(role: str, name: str, topics: Collection[str]) -> str:
     return ""
 
 
-def _only_camera(topics: Collection[str]) -> Layout:
-    foreign = [topic for topic in topics if not topic.startswith(f"{NAMESPACE}/")]
+def _only_camera(topics: Collection[str], clouds: Collection[str]) -> Layout:
+    foreign = [topic for topic in topics if not _is_ours(topic) and not topic.endswith(VIDEO_TRANSPORTS)]
     bases = sorted({_without_transport(topic) for topic in foreign})
     pictures = [base for base in bases if _spelling("left", base, foreign)]
     best: dict[tuple[str, ...], Layout] = {}
     for candidate in sorted([*_stereo_pairs(pictures), *_with_own_depth(pictures, bases)], key=lambda c: c.rank):
         best.setdefault(candidate.camera, candidate.layout)
+    if not best:
+        best = {(cloud,): Layout(cloud, depth=cloud) for cloud in sorted(clouds) if not _is_ours(cloud)}
     if len(best) > 1:
         choices = [" ".join(f"--{role} {name}" for role, name in layout.topics().items()) for layout in best.values()]
         raise InputError(f"there are several cameras, so choose one: {'; or '.join(choices)}")
@@ -147,6 +163,10 @@ def _only_camera(topics: Collection[str]) -> Layout:
             "give --left, and --right or --depth"
         )
     return next(iter(best.values()))
+
+
+def _is_ours(topic: str) -> bool:
+    return topic.startswith(f"{NAMESPACE}/")
 
 
 def _stereo_pairs(pictures: list[str]) -> Iterator[_Candidate]:

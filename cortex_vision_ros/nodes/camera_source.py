@@ -10,9 +10,9 @@ from cortex_vision_ros.base.stage import Status
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.graph import Products, Setup
 from cortex_vision_ros.messages.camera_input import CameraInput, Exposure
-from cortex_vision_ros.messages.discovery import with_spellings
+from cortex_vision_ros.messages.discovery import image_kinds, with_spellings
 from cortex_vision_ros.messages.topics import TOPICS
-from cortex_vision_ros.messages.types import COMPRESSED, IMAGE, INFO, deserialise
+from cortex_vision_ros.messages.types import INFO, deserialise
 from cortex_vision_ros.nodes.inbox import Ears
 from cortex_vision_ros.nodes.subscriptions import MatchedSubscriptions, full_topic_name, image_topics
 
@@ -74,7 +74,7 @@ class CameraSource:
         looking = active or not healthy or not is_published
         wanted: dict[str, tuple[str, ...]] = {topic: (INFO,) for names in self._input.info_topics for topic in names}
         if looking:
-            wanted.update(dict.fromkeys(self._input.image_topics, (IMAGE, COMPRESSED)))
+            wanted.update(dict.fromkeys(self._input.image_topics, image_kinds(self._input.settings)))
         self._subscriptions.listen(wanted)
         return looking
 
