@@ -490,3 +490,20 @@ def test_a_16_bit_camera_that_starts_in_the_dark_is_not_left_white():
 def test_images_with_no_frame_id_get_one_and_name_the_parameter():
     (frame,) = fed(calibrated(), [(START, side, message(numbered(1), frame_id="")) for side in (0, 1)])
     assert frame.frame_id == "left_optical_frame" and "`frame_id`" in frame.warning
+
+
+@pytest.mark.parametrize("read", [picture_of, depth_of])
+@pytest.mark.parametrize(
+    ("format", "start"),
+    [
+        ("h264", b"\0\0\0\1\x67"),
+        ("H.265", b"\0\0\0\x19\x40"),
+        ("hevc", b""),
+        ("", b"\0\0\1\x41"),
+        ("jpeg", b"\0\0\0\1"),
+    ],
+)
+def test_video_in_a_compressed_image_is_called_video(read, format, start):
+    packet = message((COMPRESSED, {"format": format, "data": np.frombuffer(start + bytes(range(99)), np.uint8)}))
+    with pytest.raises(InputError, match=r"is video.*decode it"):
+        read(packet)

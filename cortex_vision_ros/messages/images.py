@@ -30,6 +30,8 @@ _SEMI_PLANAR = {"nv12": cv2.COLOR_YUV2BGR_NV12, "nv21": cv2.COLOR_YUV2BGR_NV21}
 _DEPTH_HEADER = struct.Struct("<iff")  # compressedDepth's: a format, and the two terms of its inverse depth
 _ZSTD_HEADER = struct.Struct("<II?II")  # height, width, is_bigendian, step, and the length of the encoding's name
 _MOST_BYTES_A_PIXEL = 8
+_VIDEO_FORMAT = re.compile(r"[hx]\.?26[45]|hevc|avc|vp[89]|av1", re.I)
+_VIDEO_START_CODES = (b"\0\0\1", b"\0\0\0\1")  # of H.264's and H.265's byte streams
 _READABLE = "publish mono, RGB, Bayer, YUV 4:2:2 or NV12 images"
 
 
@@ -130,6 +132,7 @@ def _as_picture(array: Array, encoding: str) -> Array:
 
 def _decompressed(message: Message) -> Array:
     """The format is 'jpeg', or 'rgb8; jpeg compressed bgr8' where what follows says how the file's channels lie."""
+    _check_not_video(message)
     array = images.decode(
         np.frombuffer(message.data, np.uint8),
         f"the compressed image ({message.format!r})",
@@ -141,6 +144,15 @@ def _decompressed(message: Message) -> Array:
     if array.ndim == 3 and re.search(r"compressed\s+rgb", message.format):
         return cv2.cvtColor(array, cv2.COLOR_RGB2BGR)
     return array
+
+
+def _check_not_video(message: Message) -> None:
+    """Some encoders put a video's packets in CompressedImage, and not all of them say so in its format."""
+    if _VIDEO_FORMAT.search(message.format) or bytes(message.data[:4]).startswith(_VIDEO_START_CODES):
+        raise InputError(
+            f"the compressed image ({message.format!r}) is video, such as H.264 or H.265, which is not read: decode it "
+            "to an Image topic with the encoder's own decoder node, or have the driver publish raw, JPEG or PNG images"
+        )
 
 
 def _without_zstd(message: Message) -> Message:
@@ -178,6 +190,8 @@ def _decompressed_depth(message: Message) -> Array:
     data = np.frombuffer(message.data, np.uint8)
     name = f"the compressed depth ({message.format!r})"
     has_header = "compressedDepth" in message.format
+    if not has_header:  # whose bytes may be anything
+        _check_not_video(message)
     body = data[_DEPTH_HEADER.size :] if has_header else data
     array = decode_rvl(body) if "compressedDepth rvl" in message.format else images.decode(body, name)
     if array.dtype != np.uint16 or array.ndim != 2:
