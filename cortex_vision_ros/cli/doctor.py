@@ -11,9 +11,9 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.cli.options import add_parameters, parameters_of
 from cortex_vision_ros.messages.camera_input import CameraInput
-from cortex_vision_ros.messages.discovery import with_topics_of
+from cortex_vision_ros.messages.discovery import image_kinds, with_topics_of
 from cortex_vision_ros.messages.examination import Examination, Fact
-from cortex_vision_ros.messages.types import COMPRESSED, IMAGE, INFO, deserialise
+from cortex_vision_ros.messages.types import INFO, deserialise
 from cortex_vision_ros.nodes.client import client
 from cortex_vision_ros.replay.bag_recording import camera_in, info_topics_in
 from cortex_vision_ros.replay.opening import open_bag
@@ -54,20 +54,21 @@ def _live(settings: RetinaSettings, seconds: float) -> tuple[Examination, list[F
     with client("doctor") as ros:
         from cortex_vision_ros.nodes.subscriptions import MatchedSubscriptions, image_topics
 
+        named_cloud = [settings.left] if settings.takes_cloud else []
         for _ in range(DISCOVERY_TRIES):
             ros.spin(DISCOVERY_SECONDS)
             with suppress(InputError):
-                with_topics_of(image_topics(ros.node), settings)
+                with_topics_of(image_topics(ros.node), settings, clouds=named_cloud)
                 break
         others = [name for name, _ in ros.node.get_topic_names_and_types()]
-        camera = CameraInput(with_topics_of(image_topics(ros.node), settings, others))
+        camera = CameraInput(with_topics_of(image_topics(ros.node), settings, others, named_cloud))
         examination = Examination(camera)
 
         def receive(topic: str, kind: str, data: bytes) -> None:
             examination.add(topic, deserialise(kind, data), time.time_ns())
 
         subscriptions = MatchedSubscriptions(ros.node, receive)
-        wanted = dict.fromkeys(camera.image_topics, (IMAGE, COMPRESSED))
+        wanted = dict.fromkeys(camera.image_topics, image_kinds(camera.settings))
         subscriptions.listen({topic: (INFO,) for names in camera.info_topics for topic in names} | wanted)
         ros.spin(seconds)
         offers = [subscriptions.offers(topic, kinds) for topic, kinds in wanted.items()]

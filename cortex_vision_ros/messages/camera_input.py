@@ -12,6 +12,7 @@ from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.camera.streams import Arrival, Stream, Verdict
+from cortex_vision_ros.messages.cloud_input import CloudInput
 from cortex_vision_ros.messages.discovery import image_topics_of
 from cortex_vision_ros.messages.heard_calibration import HeardCalibration
 from cortex_vision_ros.messages.images import depth_of, picture_of
@@ -39,9 +40,10 @@ class CameraInput:
         self.image_topics = image_topics_of(settings)
         self._heard: HeardCalibration | None = None
         self._fixed_optics = Optics(fault=NO_STEREO_INFO)
-        if settings.calibration.strip(", "):
+        self._cloud = CloudInput(settings) if settings.takes_cloud else None  # its points are its calibration
+        if settings.calibration.strip(", ") and not self._cloud:
             self._fixed_optics = Optics.from_files(settings)
-        elif not settings.side_by_side:
+        elif len(self.image_topics) == 2:
             self._heard = HeardCalibration(settings, self.image_topics)
         self.info_topics: list[list[str]] = self._heard.topics if self._heard else []  # for each image, best first
         self.two_cameras = ""  # why the topics are taken to carry more than one
@@ -55,7 +57,8 @@ class CameraInput:
 
     @property
     def optics(self) -> Optics:
-        return self._heard.optics if self._heard else self._fixed_optics
+        source = self._cloud or self._heard
+        return source.optics if source else self._fixed_optics
 
     @property
     def rig(self) -> StereoRig | None:
@@ -108,6 +111,8 @@ class CameraInput:
         """With the calibration as now known, unless one is given. Raises an InputError for unreadable images."""
         if optics is None and self.two_cameras:
             raise InputError(self.two_cameras)
+        if self._cloud:
+            return self._cloud.frame(exposure.first, exposure.stamp)
         eyes = [picture_of(exposure.first)]
         depth = None
         frame_id = exposure.first.header.frame_id
@@ -132,7 +137,7 @@ class CameraInput:
             self._withheld_by_side[side] += 1
             return None
         is_stamped = verdict is Verdict.STAMPED
-        if self.settings.side_by_side:
+        if len(self.image_topics) == 1:
             return Exposure(message, None, self._distinct(image.stamp_ns if is_stamped else arrival_ns))
         pair = self._pairer.add(side, Timed(message, image.stamp_ns, arrival_ns, is_stamped, image.data.nbytes))
         if pair is None:

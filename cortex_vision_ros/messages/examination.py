@@ -104,7 +104,7 @@ class Examination:
 def _format_of(message: Message) -> str:
     if hasattr(message, "format"):
         return str(message.format) or "compressed"
-    return f"{message.encoding} {message.width}x{message.height}"
+    return f"{getattr(message, 'encoding', 'cloud')} {message.width}x{message.height}"
 
 
 def _rows(frame: Frame, rig: StereoRig) -> str:

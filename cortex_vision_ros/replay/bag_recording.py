@@ -10,9 +10,10 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.messages.camera_input import CameraInput
+from cortex_vision_ros.messages.cloud_input import arrays_of
 from cortex_vision_ros.messages.discovery import with_topics_of
 from cortex_vision_ros.messages.robot import TF_TOPICS, Robot
-from cortex_vision_ros.messages.types import COMPRESSED, IMAGE, INFO, peek_stamp
+from cortex_vision_ros.messages.types import CLOUD, COMPRESSED, IMAGE, INFO, peek_stamp
 from cortex_vision_ros.replay.bags import Bag
 from cortex_vision_ros.replay.recording import Moment, Transforms
 from cortex_vision_ros.segregation.stage import SegregatorSettings
@@ -32,7 +33,20 @@ class _Held:
 def camera_in(bag: Bag, settings: RetinaSettings) -> RetinaSettings:
     """The settings with the bag's own topics."""
     readable = [topic for topic, kind in bag.kinds.items() if kind in (IMAGE, COMPRESSED) and bag.counts[topic]]
-    return with_topics_of(readable, settings, others=bag.kinds)
+    clouds = [topic for topic, kind in bag.kinds.items() if kind == CLOUD and bag.counts[topic]]
+    pictured = [topic for topic in clouds if _is_a_picture(bag, topic)]
+    # With nothing else to read, any cloud is tried, so that the error says what is wrong with it.
+    return with_topics_of(readable, settings, bag.kinds, pictured if pictured or readable else clouds)
+
+
+def _is_a_picture(bag: Bag, cloud_topic: str) -> bool:
+    """Whether its first cloud is organised and coloured, which a lidar's is not."""
+    try:
+        for _, kind, _, data in itertools.islice(bag.records([cloud_topic]), 1):
+            arrays_of(bag.message(kind, data))
+    except InputError:
+        return False
+    return True
 
 
 def info_topics_in(bag: Bag, camera: CameraInput) -> list[str]:
