@@ -214,7 +214,7 @@ class Gallery:
 
     def _neighbours(self) -> list[str]:
         """The names of the galleries in the same folder."""
-        return sorted(path.name for path in self.path.parent.glob("*") if _is_gallery(path))
+        return sorted(path.name for path in self.path.parent.glob("*") if is_gallery(path))
 
     def _hint(self) -> str:
         neighbours = self._neighbours()
@@ -259,7 +259,7 @@ class Gallery:
             )
 
 
-def _is_gallery(path: Path) -> bool:
+def is_gallery(path: Path) -> bool:
     """By the application id, which is bytes 68 to 71 of SQLite's header."""
     try:
         if not path.is_file():
