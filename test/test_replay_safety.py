@@ -7,6 +7,8 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 
 import cv2
@@ -25,7 +27,8 @@ from cortex_vision_ros.pipeline import Pipeline
 from cortex_vision_ros.recognition.gallery import Gallery
 from cortex_vision_ros.recognition.views import View
 from cortex_vision_ros.replay.authorship import FILES
-from cortex_vision_ros.replay.batch import done_before, jobs_for
+from cortex_vision_ros.replay.batch import done_before, jobs_for, replay_all
+from cortex_vision_ros.replay.destination import NAMES, held
 from cortex_vision_ros.replay.fingerprint import fingerprint
 from cortex_vision_ros.replay.job import Job, replay
 from cortex_vision_ros.replay.recording import Selection
@@ -158,6 +161,49 @@ def test_a_replay_that_was_killed_is_replaced(bag, long_bag, tmp_path):
     assert not summary_in(tmp_path)["complete"]
     assert command("replay", bag, tmp_path, "--overwrite") == 0
     assert len(read_results(tmp_path)["objects"]) == 3
+
+
+def test_a_folder_that_is_being_written_admits_no_second_replay_or_batch(bag, long_bag, tmp_path, capsys):
+    out = tmp_path / long_bag.name
+    first = subprocess.Popen([*COMMAND, "replay", long_bag, "--out", out, "--end", "3", *NO_NETWORKS])
+    try:
+        wait_for_detections(first, out)
+        first.send_signal(signal.SIGSTOP)  # so that the overlap is certain
+        assert command("replay", bag, out, "--overwrite") == 2
+        assert "another replay is writing" in capsys.readouterr().err
+        words = [*COMMAND, "batch", long_bag, "--out", tmp_path, "--workers", "1", *NO_NETWORKS]
+        assert "failed: another replay is writing" in subprocess.run(words, capture_output=True, text=True).stdout
+        first.send_signal(signal.SIGCONT)
+        assert first.wait() == 0
+    finally:
+        first.kill()
+    assert summary_in(out)["frames"] == len((out / "detections.jsonl").read_text().splitlines()) == 31
+    assert {path.name for path in out.iterdir()} == set(NAMES)
+
+
+def test_of_many_who_ask_at_once_one_holds_the_folder(tmp_path):
+    holders = []
+
+    def ask(_):
+        with suppress(InputError), held(tmp_path / "new/out"):
+            holders.append(1)
+            time.sleep(0.001)
+            together = len(holders)
+            holders.pop()
+            return together
+        return 0
+
+    with ThreadPoolExecutor(8) as pool:
+        assert max(pool.map(ask, range(2000))) == 1
+
+
+def test_a_batch_spares_what_another_wrote_after_the_folders_were_chosen(bag, finished, tmp_path):
+    namesake = shutil.copytree(bag, tmp_path / "tuesday" / bag.name)
+    (job,) = jobs_for([namesake], Job(namesake, tmp_path / "out", PARAMETERS))
+    before = contents(shutil.copytree(finished, job.out))
+    ((_, outcome),) = replay_all([job], workers=1)
+    assert "another recording" in outcome.error
+    assert contents(job.out) == before
 
 
 def split_bag(folder, parts, listed):

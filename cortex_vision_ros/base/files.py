@@ -1,10 +1,11 @@
 """Reading the small text files that people save, and writing files that a crash must not harm."""
 
+import fcntl
 import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import yaml
 from cortex_vision_ros.base.errors import InputError
 
 LARGEST_TEXT_FILE = 1 << 20
+LOCK_TRIES = 10
 
 
 @contextmanager
@@ -82,6 +84,44 @@ def write_atomically(path: Path, content: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path, refusal: str) -> Iterator[None]:
+    """Hold a lock file, or raise an InputError with `refusal` if another does. The lock dies with its process.
+
+    The file is deleted afterwards, and so are the folders that were made for it, if they are empty.
+    """
+    made = [folder for folder in path.absolute().parents if not folder.exists()]
+    for _ in range(LOCK_TRIES):
+        if (descriptor := _lock(path, refusal)) is not None:
+            break
+    else:
+        raise InputError(f"{path} cannot be made: give another folder")
+    try:
+        yield
+    finally:
+        path.unlink(missing_ok=True)
+        os.close(descriptor)
+        for folder in made:
+            with suppress(OSError):
+                folder.rmdir()
+
+
+def _lock(path: Path, refusal: str) -> int | None:
+    """The locked file's descriptor, or None if its last holder deleted it meanwhile."""
+    with ExitStack() as stack, suppress(FileNotFoundError, FileExistsError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)  # NFS locks only what is writable
+        stack.callback(os.close, descriptor)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(refusal) from None
+        if os.path.samestat(os.fstat(descriptor), path.stat()):
+            stack.pop_all()
+            return descriptor
+    return None
 
 
 def data_folder() -> Path:

@@ -21,7 +21,7 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.parameter_files import ONE_THREAD
 from cortex_vision_ros.replay import destination
 from cortex_vision_ros.replay.fingerprint import fingerprint
-from cortex_vision_ros.replay.job import Job, replay
+from cortex_vision_ros.replay.job import Job, replay_into_held_folder
 from cortex_vision_ros.replay.summary import Summary, read_summary
 
 if TYPE_CHECKING:
@@ -57,10 +57,15 @@ def jobs_for(sources: list[Path], like: Job) -> list[Job]:
         plain = like.out / source.name
         digest = hashlib.sha256(os.fsencode(source)).hexdigest()[:8]
         marked = like.out / f"{source.name}-{digest}"
-        is_anothers = Path(read_summary(plain).get("source", source)).resolve() != source
-        needs_mark = namesakes[source.name] > 1 or is_anothers or marked.is_dir()
+        needs_mark = namesakes[source.name] > 1 or _is_anothers(plain, source) or marked.is_dir()
         jobs.append(replace(like, source=source, out=marked if needs_mark else plain))
+    destination.check_spares([job.out for job in jobs], sources)
     return jobs
+
+
+def _is_anothers(folder: Path, source: Path) -> bool:
+    """Whether the folder holds a replay of another recording."""
+    return Path(read_summary(folder).get("source", source)).resolve() != source.resolve()
 
 
 def _with_absolute_paths(job: Job) -> Job:
@@ -166,9 +171,12 @@ def _run(job: Job, stop: "Event") -> Outcome:
         return not stop.is_set()
 
     try:
-        earlier = None if job.overwrite else done_before(job)
-        if earlier is not None:
-            return Outcome(earlier, skipped=True)
-        return Outcome(replay(replace(job, overwrite=True), go_on))
+        with destination.held(job.out):
+            if _is_anothers(job.out, job.source):  # another batch took it after this one chose it
+                raise InputError(f"{job.out} now holds a replay of another recording: run the batch again")
+            earlier = None if job.overwrite else done_before(job)
+            if earlier is not None:
+                return Outcome(earlier, skipped=True)
+            return Outcome(replay_into_held_folder(replace(job, overwrite=True), go_on))
     except (InputError, OSError) as error:
         return Outcome(error=str(error))

@@ -1,30 +1,46 @@
-"""The folder that a replay writes: never someone else's, never overwritten unasked, never too small."""
+"""The folder that a replay writes: never someone else's, never shared, never overwritten unasked, never too small."""
 
 import os
 import shutil
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.files import locked
 from cortex_vision_ros.messages.topics import TOPICS
 from cortex_vision_ros.replay.authorship import BAG, DETECTIONS, FILES, REPORT, VIDEO, Authorship, seal_of
 from cortex_vision_ros.replay.summary import SUMMARY, Summary, read_summary, write_summary
 
 NAMES = (BAG, DETECTIONS, VIDEO, REPORT, SUMMARY)  # that a replay takes in its folder
+LOCK = ".replay.lock"  # there while a replay runs, and harmless after a kill
 COMPRESSION = 0.5  # what zstd leaves of depth, generously
 VIDEO_BYTES_A_PIXEL = 0.1
 SMALL_TOPICS = 50_000  # bytes a frame
 RESERVE = 100 << 20  # bytes always left free
 
 
-def files_to_replace(folder: Path, source: Path, overwrite: bool) -> list[Path]:
-    """An earlier replay's files. Raises an InputError if anything else is in the way."""
+def held(folder: Path) -> AbstractContextManager[None]:
+    """Keeps every other replay out of the folder. Raises an InputError if one is in it."""
     if os.path.lexists(folder) and not folder.is_dir():
         raise InputError(f"{folder} is a file: give a folder for --out")
+    return locked(folder / LOCK, f"another replay is writing {folder}: wait for it to end, or give another --out")
+
+
+def check_spares(folders: Collection[Path], sources: Collection[Path]) -> None:
+    """Raises an InputError if replays into these folders would replace any of the recordings, or a part of one."""
+    results = {folder.resolve() / name: folder for folder in folders for name in NAMES}
+    for source in sources:
+        for path in (source.resolve(), *source.resolve().parents):
+            if path in results:
+                raise InputError(f"the output in {results[path]} would replace the input {source}: give another --out")
+
+
+def files_to_replace(folder: Path, overwrite: bool) -> list[Path]:
+    """An earlier replay's files, in a folder that is held. Raises an InputError if anything else is in the way."""
     taken = [name for name in NAMES if os.path.lexists(folder / name)]
     if not taken:
         return []
-    if any(source.resolve().is_relative_to(folder.resolve() / name) for name in taken):
-        raise InputError(f"the output in {folder} would replace the input {source}: give another --out")
     if not overwrite:
         raise InputError(f"{folder} already has {', '.join(taken)}: give --overwrite, or another --out")
 
@@ -74,7 +90,6 @@ def begin(folder: Path, source: Path, replaced: list[Path]) -> None:
 
     The old summary goes last, so that after a kill it still vouches for what is left.
     """
-    folder.mkdir(parents=True, exist_ok=True)
     for path in replaced:
         path.unlink(missing_ok=True)
     if (folder / BAG).is_dir():

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 
 import cortex_vision_ros
 from cortex_vision_ros.camera.calibration.reader import calibration_files
+from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.recognition.gallery import Gallery
-from cortex_vision_ros.replay.destination import NAMES
+from cortex_vision_ros.replay.destination import LOCK, NAMES
 from cortex_vision_ros.replay.videos import videos_at
 
 if TYPE_CHECKING:
@@ -20,11 +21,12 @@ if TYPE_CHECKING:
 
 def fingerprint(job: "Job") -> str:
     """Files count by their sizes and times, since reading a fleet's bags to skip them would save little."""
-    results = {job.out.resolve() / name for name in NAMES}
-    files = [*_recording_files(job.source, results), Gallery(job.gallery).path]
-    for name in job.parameters.retina.calibration.split(","):
-        if name.strip():
-            files += calibration_files(Path(name.strip()).expanduser().absolute())
+    results = {job.out.resolve() / name for name in (*NAMES, LOCK)}
+    files = [
+        *recording_files(job.source, results),
+        Gallery(job.gallery).path,
+        *named_calibration_files(job.parameters.retina),
+    ]
     facts = {
         "version": cortex_vision_ros.__version__,
         "parameters": asdict(job.parameters),
@@ -45,8 +47,14 @@ def _state(path: Path) -> tuple[int, int, int] | None:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _recording_files(source: Path, results: Collection[Path]) -> list[Path]:
-    """With the calibration that may lie beside it."""
+def named_calibration_files(settings: RetinaSettings) -> list[Path]:
+    """Those of the parameter `calibration`."""
+    paths = [Path(name.strip()).expanduser().absolute() for name in settings.calibration.split(",") if name.strip()]
+    return [file for path in paths for file in calibration_files(path)]
+
+
+def recording_files(source: Path, results: Collection[Path] = ()) -> list[Path]:
+    """With the calibration that may lie beside it, and without a replay's `results` within it."""
     source = source.resolve()
     if source.name == "metadata.yaml":
         source = source.parent

@@ -69,8 +69,14 @@ class _Outputs:
 
 
 def replay(job: Job, progress: Progress = lambda done, expected: True) -> Summary:
-    """Returns the summary, which is also saved. Nothing is written until the input is known to be readable."""
-    replaced = destination.files_to_replace(job.out, job.source, job.overwrite)
+    """Returns the summary, which is also saved. Nothing is left unless the input is known to be readable."""
+    destination.check_spares([job.out], [job.source])
+    with destination.held(job.out):
+        return replay_into_held_folder(job, progress)
+
+
+def replay_into_held_folder(job: Job, progress: Progress) -> Summary:
+    replaced = destination.files_to_replace(job.out, job.overwrite)
     made_from = fingerprint(job)  # before reading, so that a bag which grows meanwhile counts as changed
     troubles = Troubles()
     with opened(job.source, job.parameters.retina, job.selection.rate) as recording, ExitStack() as stack:
