@@ -16,6 +16,7 @@ from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.camera.stereo_pair import ideal_pair
+from cortex_vision_ros.cli.outputs import check_output
 from cortex_vision_ros.cli.prepare import compile_kernels
 from cortex_vision_ros.messages.images import array_of
 from cortex_vision_ros.messages.topics import TOPICS, encode
@@ -125,6 +126,7 @@ def _tell(heard: dict[str, Message], truth: Array) -> None:
 
 
 def run(options: Namespace) -> None:
+    check_output("--out", options.out, files_for(preset=options.preset))
     values = _values(options.preset)
     frame, truth = photograph()
     print("Loading the kernels; the first time, compiling them takes about a minute.", flush=True)

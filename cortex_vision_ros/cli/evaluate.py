@@ -8,11 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from cortex_vision_ros.base.files import parse_yaml
+from cortex_vision_ros.cli.outputs import check_output
 from cortex_vision_ros.recognition.evaluation import Scores, evaluate, plot, split
 from cortex_vision_ros.recognition.recogniser import MODELS, Recogniser
-from cortex_vision_ros.replay.pictures import views_in
+from cortex_vision_ros.replay.pictures import picture_files, views_in
 
 WORST_SHOWN = 5
+PLOT = "evaluation.png"
+FIGURES = "evaluation.json"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="for the model, such as cues=[shape] or design=paper",
     )
-    parser.add_argument("--out", type=Path, metavar="DIR", help="where to save evaluation.png and evaluation.json")
+    parser.add_argument("--out", type=Path, metavar="DIR", help=f"where to save {PLOT} and {FIGURES}")
 
 
 def run(options: Namespace) -> None:
@@ -38,10 +41,16 @@ def run(options: Namespace) -> None:
         model_options[name] = parse_yaml(value, f"--option {name}")
     recogniser = Recogniser(options.model, **model_options)
 
-    classes = {}
-    for folder in sorted(options.folder.iterdir()):
-        if folder.is_dir() and not folder.name.startswith(".") and folder != options.out:
-            classes[folder.name] = views_in(folder)
+    folders = [
+        folder
+        for folder in sorted(options.folder.iterdir())
+        if folder.is_dir() and not folder.name.startswith(".") and folder != options.out
+    ]
+    if options.out:
+        pictures = [file for folder in folders for file in picture_files(folder)]
+        for name in (PLOT, FIGURES):
+            check_output("--out", options.out / name, pictures)
+    classes = {folder.name: views_in(folder) for folder in folders}
     taught, tests = split(classes, options.train)
     scores = evaluate(recogniser, taught, tests)
 
@@ -71,8 +80,8 @@ def _save(scores: Scores, folder: Path) -> None:
         "names": scores.names,
         "confusions": scores.confusions.tolist(),
     }
-    (folder / "evaluation.json").write_text(json.dumps(figures))
+    (folder / FIGURES).write_text(json.dumps(figures))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the font lacks some scripts
-        plot(scores, folder / "evaluation.png")
-    print(f"Saved {folder / 'evaluation.png'} and evaluation.json")
+        plot(scores, folder / PLOT)
+    print(f"Saved {folder / PLOT} and {FIGURES}")

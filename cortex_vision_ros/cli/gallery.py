@@ -11,6 +11,7 @@ import numpy as np
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import size_of
 from cortex_vision_ros.cli.options import add_gallery
+from cortex_vision_ros.cli.outputs import check_output
 from cortex_vision_ros.recognition.gallery import Gallery, Thing
 from cortex_vision_ros.recognition.views import View
 
@@ -35,6 +36,8 @@ def run(options: Namespace) -> None:
     if options.gallery:
         gallery.require_file()
     if options.action == "views":
+        if options.preview:
+            check_output("--preview", options.preview, gallery=gallery)
         _list_views(gallery.numbered_views(options.name), options.preview)
         return
     if options.action == "rename":

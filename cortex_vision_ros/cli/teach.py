@@ -15,20 +15,23 @@ from cortex_vision_ros.cli.options import (
     live_namespace,
     settings_of,
 )
+from cortex_vision_ros.cli.outputs import check_output
 from cortex_vision_ros.drawing import shown_id
 from cortex_vision_ros.gist.scene import Context
 from cortex_vision_ros.graph import Read
 from cortex_vision_ros.nodes.client import Client, client
+from cortex_vision_ros.parameter_files import files_for
 from cortex_vision_ros.parameters import Parameters
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.pipeline import Pipeline
 from cortex_vision_ros.recognition.gallery import KINDS, Gallery
 from cortex_vision_ros.recognition.lessons import Claim, Lesson
 from cortex_vision_ros.recognition.recogniser import checked_name
+from cortex_vision_ros.replay.fingerprint import named_calibration_files, recording_files
 from cortex_vision_ros.replay.folders import pictures_in
 from cortex_vision_ros.replay.job import readable_frames
 from cortex_vision_ros.replay.opening import opened
-from cortex_vision_ros.replay.pictures import views_in
+from cortex_vision_ros.replay.pictures import picture_files, views_in
 from cortex_vision_ros.replay.recording import Selection, selected
 
 INTERVAL = 0.4  # seconds between views
@@ -117,14 +120,27 @@ def _gather(options: Namespace) -> tuple[Lesson, Gallery]:
     lesson = Lesson(options.kind, options.track, options.views)
     if source is None:
         with client("teacher", live_namespace(options)) as ros:
-            path = path or _graph_gallery(ros)
+            gallery = Gallery(path or _graph_gallery(ros))
+            _check_preview(options, parameters, gallery)
             _from_graph(ros, lesson)
-    elif _is_pictures(source):
+        return lesson, gallery
+    gallery = Gallery(path)
+    _check_preview(options, parameters, gallery)
+    if _is_pictures(source):
         for view in views_in(source):
             lesson.see_picture(view)
     else:
-        lesson = _from_recording(source, parameters, Gallery(path), settings_of(options, Selection), lesson)
-    return lesson, Gallery(path)
+        lesson = _from_recording(source, parameters, gallery, settings_of(options, Selection), lesson)
+    return lesson, gallery
+
+
+def _check_preview(options: Namespace, parameters: Parameters, gallery: Gallery) -> None:
+    if not options.preview:
+        return
+    inputs = files_for(options.camera, options.params, options.preset) + named_calibration_files(parameters.retina)
+    if options.source:
+        inputs += picture_files(options.source) if _is_pictures(options.source) else recording_files(options.source)
+    check_output("--preview", options.preview, inputs, gallery)
 
 
 def _graph_gallery(ros: Client) -> str:

@@ -19,10 +19,18 @@ def views_in(folder: Path) -> list[View]:
     return list(map(_view, files))
 
 
+def picture_files(folder: Path) -> list[Path]:
+    """All that `views_in` may read, masks and depth included."""
+    return pictures_in(folder) if folder.is_dir() else [folder, *_mask_and_depth(folder)]
+
+
+def _mask_and_depth(file: Path) -> tuple[Path, Path]:
+    return file.with_suffix(".mask.png"), file.with_suffix(".depth.png")
+
+
 def _view(file: Path) -> View:
     image = read_image(file)
-    mask_file = file.with_suffix(".mask.png")
-    depth_file = file.with_suffix(".depth.png")
+    mask_file, depth_file = _mask_and_depth(file)
     try:
         mask = read_image(mask_file, cv2.IMREAD_COLOR).max(axis=2) > 0 if mask_file.exists() else None
         depth = metres_from(read_image(depth_file, cv2.IMREAD_ANYDEPTH)) if depth_file.exists() else None
