@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from recordings import PERIOD, START, table_entries, write_bag
+from live import running_graph
+from recordings import PERIOD, START, floats, table_entries, write_bag
 from scenes import RIG, THINGS, in_camera, table
 from test_camera_input import message
 from test_replay_safety import command
@@ -142,6 +143,18 @@ def test_a_bag_of_clouds_is_replayed_and_examined(tmp_path, capsys, name):
         assert np.linalg.norm(centres - in_camera(thing.center), axis=1).min() < 0.03
     assert main(["doctor", str(bag)]) == 0
     assert f"--left {TOPIC} --depth {TOPIC}" in capsys.readouterr().out
+
+
+def test_the_live_retina_takes_a_cloud(ros):
+    def exposure(stamp):
+        return [("/points", CLOUD, stamp, serialise(CLOUD, cloud(points_of()) | {"header": header(stamp, "eye")}))]
+
+    topic = "camera/points"
+    with running_graph(ros, ["retina", "disparity"], retina={"left": topic, "depth": topic}) as robot:
+        robot.listen("depth/image", "depth/camera_info")
+        heard = robot.fresh(exposure, "depth/image", "depth/camera_info")
+    assert floats(heard["depth/image"]) == pytest.approx(DEPTH)
+    assert heard["depth/camera_info"].k == pytest.approx(K.ravel(), abs=1e-3)
 
 
 def test_a_bag_of_unorganised_clouds_says_so(tmp_path, capsys):

@@ -76,6 +76,7 @@ def test_a_whole_calibration_outranks_a_bare_matrix_beside_it(tmp_path):
     [
         (BARE[:-3], "8 numbers"),
         (BARE + "0.1 -0.2 0 0 0\n", "14 numbers"),
+        (BARE.replace("572.5", "n/a"), "n/a.*give 9 numbers"),
         (str(K.T), "transposed"),
         ("1 0 0\n0 1 0\n0 0 1", "no camera matrix"),
         (BARE.replace("325.25", "960").replace("242.5", "540"), "principal point"),

@@ -135,7 +135,9 @@ def holds_bare_matrix(document: Document) -> bool:
 def bare_matrix(document: Document) -> Calibration:
     words = document[BARE_NUMBERS]
     if len(words) != 9:
-        raise InputError(f"it has {len(words)} numbers and no keys: give the 9 of a camera matrix, row by row")
+        raise InputError(
+            f"it has {len(words)} numbers and no keys, {' '.join(words):.100}: give the 9 of a camera matrix"
+        )
     return _pinhole(numbers(words, "the camera matrix", 3, 3))
 
 

@@ -19,6 +19,7 @@ BARE_NUMBERS = "bare numbers"  # the one key of a file that has numbers and no k
 LARGEST_JSON = 32 << 20  # bytes: BOP's scene_camera.json has an entry for every frame
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_WORD = r"""[^][(){}\s;|"',]+"""
 _OST_KEYS = {
     "width": "image_width",
     "height": "image_height",
@@ -54,15 +55,20 @@ def _bare_numbers(text: str) -> list[str]:
     text = re.sub(r"(#|%|//).*", "", text)
     if re.search("[:=]", text):
         return []
-    rows = [line for line in text.splitlines() if not re.search(r"[^\W\deE]", line)]
-    table = "\n".join(rows)
-    with_points = re.findall(r"""[^][(){}\s;|"',]+""", table)
+    table = "\n".join(filter(_is_mostly_numbers, text.splitlines()))
+    with_points = re.findall(_WORD, table)
     with_commas = re.findall(r"""[^][(){}\s;|"']+""", table)
     # A comma is a decimal mark only if that is the one way to read a 3x3.
     with_commas = [word.strip(",").replace(",", ".") for word in with_commas if word.strip(",")]
     if len(with_points) != 9 and len(with_commas) == 9 and all(re.fullmatch(_NUMBER, word) for word in with_commas):
         return with_commas
     return with_points
+
+
+def _is_mostly_numbers(line: str) -> bool:
+    """A row with one bad value is kept, so that the error can show it."""
+    words = re.findall(_WORD, line)
+    return 2 * sum(bool(re.fullmatch(_NUMBER, word)) for word in words) > len(words)
 
 
 def _json(text: str, path: Path) -> Document:
