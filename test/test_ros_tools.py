@@ -1,6 +1,8 @@
 """With ROS 2's own launch, cv_bridge and MoveIt's messages, wherever those are installed."""
 
+import ast
 import os
+import re
 import runpy
 import shutil
 import signal
@@ -39,7 +41,7 @@ import cortex_vision_ros
 assert "install" in cortex_vision_ros.__file__
 folder = os.path.join(get_package_share_directory("cortex_vision_ros"), "launch")
 source = AnyLaunchDescriptionSource(os.path.join(folder, sys.argv[1]))
-service = LaunchService(noninteractive=True)
+service = LaunchService(argv=sys.argv[2:], noninteractive=True)
 arguments = [word.split(":=") for word in sys.argv[2:]]
 service.include_launch_description(LaunchDescription([IncludeLaunchDescription(source, launch_arguments=arguments)]))
 sys.exit(service.run())
@@ -158,7 +160,7 @@ def launched(ros, workspace, arguments):
 
 def on_camera(outside):
     topics = [f"{name}:={topic}" for name, topic in outside.camera.items()]
-    return ["cortex.launch.py", f"namespace:={outside.namespace}", *topics]
+    return ["cortex.launch.py", f"cortex_namespace:={outside.namespace}", *topics]
 
 
 @pytest.mark.parametrize("composed", ["false", "true"])
@@ -213,6 +215,69 @@ def test_a_parents_namespace_remappings_and_parameters_reach_the_nodes(ros, work
         outside.subscribe(TOPICS["objects"].kind, f"{outside.namespace}/cortex/objects", heard.append, 5)
         outside.show(with_tf, lambda: heard, period=0.1)
     assert len(heard[-1].detections) == 2
+
+
+# As the launch files of ZED, depthai and Nav2 do. Nav2's simulations default to simulated time.
+SIBLING = """
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+
+def generate_launch_description():
+    return LaunchDescription([
+        DeclareLaunchArgument("namespace", default_value=""),
+        DeclareLaunchArgument("use_sim_time", default_value="true"),
+        OpaqueFunction(function=lambda context: print("the sibling has", dict(context.launch_configurations))),
+    ])
+"""
+SIBLINGS = """
+from ament_index_python import get_package_share_directory
+from launch import LaunchDescription
+from launch.actions import IncludeLaunchDescription, TimerAction
+
+def generate_launch_description():
+    ours = IncludeLaunchDescription(get_package_share_directory("cortex_vision_ros") + "/launch/cortex.launch.py")
+    sibling = IncludeLaunchDescription("{sibling}")
+    return LaunchDescription([{order}])
+"""
+
+
+def dry_run(workspace, *words):
+    """The namespaces that the nodes are started in, and the log. `echo` stands for Python, and prints their words."""
+    child = in_workspace(workspace, sys.executable, "-u", "-c", LAUNCH, *words, "python:=echo")
+    log = ""
+    for line in child.stdout:
+        log += line
+        if log.count("__ns:=") == len(NODES):
+            child.send_signal(signal.SIGINT)
+            break
+    log += child.communicate(timeout=PATIENCE)[0]
+    return set(re.findall(r"__ns:=(\S+)", log)), log
+
+
+@pytest.mark.parametrize(
+    "order", ["ours, sibling", "sibling, ours", "sibling, TimerAction(period=0.1, actions=[ours])"]
+)
+@pytest.mark.parametrize("namespace", ["", "front"])
+def test_a_sibling_launch_file_and_ours_keep_their_own_arguments(workspace, tmp_path, order, namespace):
+    (tmp_path / "sibling.launch.py").write_text(SIBLING)
+    (tmp_path / "robot.launch.py").write_text(SIBLINGS.format(sibling=tmp_path / "sibling.launch.py", order=order))
+    words = [f"namespace:={namespace}"] if namespace else []
+    namespaces, log = dry_run(workspace, tmp_path / "robot.launch.py", *words)
+    assert namespaces == {"/cortex"}
+    theirs = ast.literal_eval(re.search(r"the sibling has (.*)", log)[1])
+    assert theirs == {"namespace": namespace, "use_sim_time": "true", "python": "echo"}
+    assert ("its own is cortex_namespace" in log) == bool(namespace)
+
+
+@pytest.mark.parametrize("name", ["namespace", "cortex_namespace"])
+def test_either_name_sets_the_namespace_on_our_own_command_line(workspace, name):
+    assert dry_run(workspace, "cortex.launch.py", f"{name}:=/head")[0] == {"/head"}
+
+
+def test_two_namespaces_on_our_own_command_line_are_refused(workspace):
+    namespaces, log = dry_run(workspace, "cortex.launch.py", "namespace:=head", "cortex_namespace:=wrist")
+    assert not namespaces
+    assert "namespace is 'head' and cortex_namespace is 'wrist'" in log
 
 
 def test_a_misspelt_parameter_is_refused_by_its_node_and_depth_goes_on(ros, workspace, tmp_path):

@@ -1,4 +1,8 @@
-"""The graph as actions for `launch`."""
+"""The graph as actions for `launch`.
+
+All the files of a launch share one set of arguments. So ours are declared in a group, which keeps their defaults from
+later files, and none has a name that the camera drivers or Nav2 use, but for `use_sim_time`, which all must agree on.
+"""
 
 import json
 import os
@@ -9,7 +13,16 @@ import sys
 from pathlib import Path
 
 from launch.action import Action
-from launch.actions import DeclareLaunchArgument, EmitEvent, ExecuteProcess, OpaqueFunction, RegisterEventHandler
+from launch.actions import (
+    DeclareLaunchArgument,
+    EmitEvent,
+    ExecuteProcess,
+    GroupAction,
+    IncludeLaunchDescription,
+    LogInfo,
+    OpaqueFunction,
+    RegisterEventHandler,
+)
 from launch.event_handlers import OnShutdown
 from launch.events import Shutdown
 from launch.launch_context import LaunchContext
@@ -37,13 +50,13 @@ RVIZ_TOPICS = ("overlay", "markers", "points2", "saliency")
 
 
 def graph_actions() -> list[Action]:
-    return [*_arguments(), OpaqueFunction(function=_graph_on_camera)]
+    return [GroupAction([*_arguments(), OpaqueFunction(function=_graph_on_camera)])]
 
 
 def bag_actions() -> list[Action]:
     bag = DeclareLaunchArgument("bag", description="A ROS 2 or ROS 1 bag, or a folder of images.")
     loop = DeclareLaunchArgument("loop", default_value="false", description="Play it again and again.")
-    return [bag, loop, *_arguments(), OpaqueFunction(function=_graph_on_bag)]
+    return [GroupAction([bag, loop, *_arguments(), OpaqueFunction(function=_graph_on_bag)])]
 
 
 def _arguments() -> list[Action]:
@@ -57,17 +70,45 @@ def _arguments() -> list[Action]:
         "depth": ("", "The camera's own depth, in place of right."),
         "calibration": ("", "Calibration files, in place of camera_info."),
         "params": ("", "A parameter file, like config/cortex.yaml."),
-        "namespace": (NAMESPACE.lstrip("/"), "Where the nodes and their topics live, under any parent's namespace."),
+        "cortex_namespace": (NAMESPACE.lstrip("/"), "Where the nodes and their topics live, under any parent's."),
         "composed": ("false", "Put the nodes in one process."),
         "use_sim_time": ("false", "Whether the images are stamped by /clock."),
         "rviz": ("false", "Also start RViz."),
         "rviz_frame": ("base_link", "RViz's fixed frame. With no TF, give the left camera's optical frame."),
         "python": (python, "The Python that has our dependencies."),
     }
-    return [
+    declarations = [
         DeclareLaunchArgument(name, default_value=default, description=text)
         for name, (default, text) in described.items()
     ]
+    return [OpaqueFunction(function=_read_plain_namespace), *declarations]
+
+
+def _read_plain_namespace(context: LaunchContext) -> list[Action]:
+    """`namespace` stands for `cortex_namespace` on our file's own command line. Elsewhere it may be another file's."""
+    given = context.launch_configurations
+    plain = given.get("namespace")
+    if _is_on_our_command_line(context, "namespace"):
+        own = given.setdefault("cortex_namespace", plain)
+        if own != plain:
+            raise InputError(f"namespace is {plain!r} and cortex_namespace is {own!r}: give only cortex_namespace")
+    elif plain and "cortex_namespace" not in given:
+        return [LogInfo(msg=f"{PACKAGE} leaves namespace:={plain} to other files: its own is cortex_namespace")]
+    return []
+
+
+def _is_on_our_command_line(context: LaunchContext, argument: str) -> bool:
+    """`ros2 launch` starts from a description that includes the named file, with the command line's arguments."""
+    root = getattr(context.locals.event, "launch_description", None)
+    if root is None:  # a timer or another event included us
+        return False
+    our_file = Path(context.locals.current_launch_file_path)
+    return any(
+        isinstance(entity, IncludeLaunchDescription)
+        and Path(entity.launch_description_source.location).resolve() == our_file.resolve()
+        and argument in [name for name, _ in entity.launch_arguments]
+        for entity in root.entities
+    )
 
 
 def _graph_on_camera(context: LaunchContext) -> list[Action]:
@@ -93,7 +134,7 @@ def _graph_on_bag(context: LaunchContext) -> list[Action]:
 
 def _graph(context: LaunchContext, retina: dict[str, object]) -> list[Action]:
     given = context.launch_configurations
-    checked_namespace(given["namespace"])
+    checked_namespace(given["cortex_namespace"])
     files = [path.absolute() for path in files_for(given["camera"], given["params"], given["preset"])]
     for path in files:
         read_parameter_file(path)  # a broken file is told once here, not by each node
@@ -108,7 +149,7 @@ def _graph(context: LaunchContext, retina: dict[str, object]) -> list[Action]:
             Node(
                 package=PACKAGE,
                 executable=f"{name}_node",
-                namespace=given["namespace"],
+                namespace=given["cortex_namespace"],
                 parameters=[*map(str, files), typed],
                 prefix=shlex.quote(given["python"]),
                 additional_env={run_folder.VARIABLE: folder},
@@ -123,7 +164,7 @@ def _graph(context: LaunchContext, retina: dict[str, object]) -> list[Action]:
 
 
 def _full_namespace(context: LaunchContext) -> str:
-    own = context.launch_configurations["namespace"]
+    own = context.launch_configurations["cortex_namespace"]
     parent = context.launch_configurations.get("ros_namespace", "")
     return checked_namespace(own if own.startswith("/") else f"{parent.rstrip('/')}/{own}")
 
