@@ -54,8 +54,9 @@ def _results(ranking: Ranking, pose: Fields | None = None) -> list[Fields]:
     return [{"hypothesis": {"class_id": name, "score": score}, "pose": pose} for name, score in ranking]
 
 
-def _box_2d(x: float, y: float, width: float, height: float, angle: float = 0.0) -> Fields:
-    return {"center": {"position": {"x": x, "y": y}, "theta": angle}, "size_x": width, "size_y": height}
+def _box_2d(x: float, y: float, width: float, height: float, theta: float = 0.0) -> Fields:
+    """In pixels. `theta` is radians anticlockwise as the image is seen, so from x away from y, which points down."""
+    return {"center": {"position": {"x": x, "y": y}, "theta": theta}, "size_x": width, "size_y": height}
 
 
 def _posed(found: ProtoObject, eye: Array = ORIGIN) -> Fields:
@@ -91,7 +92,8 @@ def detection_2d(found: ProtoObject) -> Fields:
 
 
 def shape_detection(shape: Shape) -> Fields:
-    return {"results": _results(((shape.kind, shape.score),)), "bbox": _box_2d(*shape.center, *shape.size, shape.angle)}
+    box = _box_2d(*shape.center, *shape.size, theta=-shape.angle)
+    return {"results": _results(((shape.kind, shape.score),)), "bbox": box}
 
 
 def fixation_detection(fixation: Fixation) -> Fields:

@@ -13,6 +13,8 @@ SPHERE = 2
 LINE_STRIP = 4
 TEXT = 9
 DELETE_ALL = 3
+# z is a letter's height and x a space's width. Without x, RViz spaces the words as for letters a metre high.
+TEXT_SCALE = {"x": 0.011, "z": 0.022}
 WHITE = {"r": 1.0, "g": 1.0, "b": 1.0, "a": 1.0}
 GREEN = {"r": 0.3, "g": 1.0, "b": 0.3, "a": 1.0}
 
@@ -43,4 +45,4 @@ def _box(found: ProtoObject) -> Fields:
 
 def _name(found: ProtoObject) -> Fields:
     above = pose_fields(found.center + found.axes[:, 2] * (found.size[2] / 2 + 0.025), np.eye(3))
-    return {"ns": "names", "type": TEXT, "pose": above, "scale": {"z": 0.022}, "color": WHITE, "text": caption(found)}
+    return {"ns": "names", "type": TEXT, "pose": above, "scale": TEXT_SCALE, "color": WHITE, "text": caption(found)}

@@ -253,7 +253,9 @@ def latched_messages(
     stamp: int, names: list[str], settings: CategorySettings, gallery: str, revision: int
 ) -> dict[str, bytes]:
     """By topic: every category, and where the taught ones came from. The stamp is nanoseconds."""
-    classes = [{"class_id": number, "class_name": name} for number, name in enumerate([UNKNOWN, *names])]
+    unlabelled_id = 255 if len(names) < 255 else 65535  # as vision_msgs/VisionClass reserves them
+    numbered = [(unlabelled_id, UNKNOWN), *enumerate(names, start=1)]
+    classes = [{"class_id": number, "class_name": name} for number, name in numbered]
     about: dict[str, Fields] = {
         "label_info": {"class_map": classes, "threshold": settings.threshold},
         "vision_info": {
