@@ -4,18 +4,27 @@ BIN := .venv/bin
 ROS2 := $(if $(filter 1,$(ROS_VERSION)),,$(ROS_DISTRO))
 INSTALLED := .venv/installed$(ROS2:%=-%)
 TESTED := .venv/tested$(ROS2:%=-%)
+JAZZY := .venv-jazzy
 LOCAL := ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST $(if $(filter humble,$(ROS2)),ROS_LOCALHOST_ONLY=1)
 
-.PHONY: install demo test lint
+.PHONY: install install-cuda demo test test-jazzy lint
 
 install: $(INSTALLED)
 	$(BIN)/cortex-vision prepare --offline-ok
+
+install-cuda:
+	$(PYTHON) tools/install.py --cuda
+	touch $(INSTALLED)
+	$(MAKE) install
 
 demo: $(INSTALLED)
 	$(LOCAL) $(BIN)/cortex-vision demo
 
 test: $(TESTED)
 	$(LOCAL) $(BIN)/python -m pytest
+
+test-jazzy: $(JAZZY)/tested
+	$(LOCAL) $(JAZZY)/bin/python -m pytest -m rclpy
 
 lint: $(TESTED)
 	$(BIN)/ruff check .
@@ -30,3 +39,7 @@ $(INSTALLED): setup.py tools/install.py
 $(TESTED): setup.py tools/install.py
 	$(PYTHON) tools/install.py test
 	touch $@ $(INSTALLED)
+
+$(JAZZY)/tested: $(TESTED)
+	$(PYTHON) tools/install.py --jazzy
+	touch $@

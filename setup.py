@@ -24,8 +24,14 @@ ROS_WHEELS = (
     "nav-msgs", "std-srvs",
     # The rest build vision_msgs and tf2_msgs, which have no wheels.
     "rosidl-default-generators", "rosidl-core-generators", "ament-cmake", "ament-cmake-include-directories",
-    "ament-cmake-pytest", "ament-cmake-ros-core", "ament-package",
+    "ament-cmake-pytest", "ament-package",
 )  # fmt: skip
+KILTED_WHEELS = [f"ros-{name}" for name in (*ROS_WHEELS, "ament-cmake-ros-core")]
+JAZZY_WHEELS = [
+    f"ros-jazzy-{name}"
+    for name in (*ROS_WHEELS, "ament-cmake-ros", "ament-cmake-gtest", "ament-cmake-gmock", "python-cmake-module")
+]
+BUILD_TOOLS = ["catkin_pkg", "cmake<4"]
 
 
 def shared(folder: str) -> tuple[str, list[str]]:
@@ -52,7 +58,8 @@ setup(
         "rosbags>=0.11.7", "rosbags-image>=0.10.4", "mcap>=1.2",
     ],
     extras_require={
-        "ros": [*(f"ros-{name}" for name in ROS_WHEELS), "catkin_pkg", "cmake<4"],
+        "ros": [*KILTED_WHEELS, *BUILD_TOOLS],
+        "ros-jazzy": [*JAZZY_WHEELS, *BUILD_TOOLS],
         "fleet": ["distributed"],
         "test": ["pytest", "hypothesis", "ruff", "mypy", "types-PyYAML", "import-linter", "mcap-ros2-support",
         "distributed", "psutil", "playwright"],

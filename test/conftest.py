@@ -23,3 +23,11 @@ def ros():
     compile_kernels()
     with client("test") as connected:
         yield connected
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`make test-jazzy` runs the tests with this mark."""
+    for item in items:
+        if "ros" in item.fixturenames:
+            item.add_marker("rclpy")

@@ -1,17 +1,22 @@
 """`make install`, as far as it goes without fetching anything. The environments are real, and in a temporary folder."""
 
+import importlib.util
 import os
-import runpy
+import platform
 import shutil
 import subprocess
 import sys
 import venv
+import zipfile
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
-Environment = runpy.run_path(str(ROOT / "tools/install.py"))["Environment"]
+_spec = importlib.util.spec_from_file_location("install", ROOT / "tools/install.py")
+install = importlib.util.module_from_spec(_spec)
+_spec.loader.exec_module(install)
+Environment = install.Environment
 
 
 def add_package(folder, name):
@@ -91,3 +96,56 @@ def test_make_install_fails_when_numba_does_not_import(tmp_path):
     make = subprocess.run(["make", "install"], cwd=tmp_path, env=variables, capture_output=True, text=True)
     assert make.returncode
     assert "spoilt by an old coverage" in make.stderr
+
+
+@pytest.fixture
+def bare(tmp_path, monkeypatch):
+    """An environment with only pip, which sees only the folder `wheels`, on an x86-64 machine with nvidia-smi."""
+    for name in ("wheels", "bin"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "bin/nvidia-smi").symlink_to(shutil.which("true"))
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "wheels"))
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    monkeypatch.setattr(platform, "machine", lambda: "x86_64")
+    monkeypatch.setattr(install, "JETSON_RELEASE", tmp_path / "nv_tegra_release")
+    venv.create(tmp_path / ".venv", symlinks=True, with_pip=True)
+    return Environment(tmp_path / ".venv")
+
+
+def offer_torch(folder, version, cuda):
+    """A wheel that has only torch's name and its versions."""
+    about = f"torch-{version}.dist-info"
+    with zipfile.ZipFile(folder / f"wheels/torch-{version}-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("torch/__init__.py", f"class version:\n    cuda = {cuda!r}\n")
+        wheel.writestr(f"{about}/METADATA", f"Metadata-Version: 2.1\nName: torch\nVersion: {version}\n")
+        wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr(f"{about}/RECORD", "")
+
+
+def test_torch_is_the_cpu_build_until_cuda_is_asked_for_and_then_stays(bare, tmp_path):
+    offer_torch(tmp_path, "2.13.0", cuda="13.0")
+    with pytest.raises(SystemExit, match=r"CPU builds cannot be reached.*make install-cuda"):
+        install.install_cpu_torch(bare)
+    assert not bare.torch_version()
+
+    offer_torch(tmp_path, "2.13.0+cpu", cuda=None)
+    install.install_cpu_torch(bare)
+    assert bare.torch_version() == "2.13.0+cpu"
+
+    install.install_cuda_torch(bare)
+    install.install_cpu_torch(bare)
+    assert bare.torch_version() == "2.13.0"
+
+
+def test_a_jetson_never_gets_a_servers_cuda(bare, tmp_path, monkeypatch):
+    monkeypatch.setattr(platform, "machine", lambda: "aarch64")
+    install.JETSON_RELEASE.touch()
+    offer_torch(tmp_path, "2.9.1", cuda=None)
+    offer_torch(tmp_path, "2.13.0", cuda="13.0")
+    install.install_cpu_torch(bare)
+    with pytest.raises(SystemExit, match="NVIDIA's torch for its JetPack"):
+        install.install_cuda_torch(bare)
+    assert bare.torch_version() == "2.9.1"

@@ -1,13 +1,14 @@
 """Make .venv and install the package into it, with whatever of ROS and torch the machine lacks. `make` runs this.
 
-python3 tools/install.py [EXTRA...]
+python3 tools/install.py [--cuda] [EXTRA...]
+python3 tools/install.py --jazzy
 """
 
 from __future__ import annotations  # so that too old a Python gets as far as being told so
 
+import argparse
 import os
 import platform
-import shutil
 import subprocess
 import sys
 from itertools import count
@@ -16,6 +17,8 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[1]
 SYSTEM_PYTHON = Path("/usr/bin/python3")
 CPU_TORCH = "torch==2.13.0+cpu"
+ARM_CPU_TORCH = "torch>=2.0,<2.10"  # PyPI's later builds for aarch64 bring a server's CUDA
+JETSON_RELEASE = Path("/etc/nv_tegra_release")
 # Numba fails to import beside an older coverage, such as the one that comes with colcon on Ubuntu 22.04 and 24.04.
 COVERAGE = "coverage>=7.6.1"
 
@@ -33,6 +36,18 @@ class Environment:
 
     def sees_system_packages(self) -> bool:
         return "include-system-site-packages = true" in (self.folder / "pyvenv.cfg").read_text()
+
+    def site_packages(self) -> Path:
+        return next(self.folder.glob("lib/*/site-packages"))
+
+    def torch_version(self) -> str:
+        """Of the torch that it sees, or nothing if that is missing or too old for us."""
+        command = [self.python, "-c", "from importlib.metadata import version; print(version('torch'))"]
+        version = subprocess.run(command, capture_output=True, text=True).stdout.strip()
+        return "" if version.startswith(("0.", "1.")) else version
+
+    def has_cuda_torch(self) -> bool:
+        return succeeds(self.python, "-c", "import torch; assert torch.version.cuda")
 
     def why_unsuitable(self, distribution: str) -> str | None:
         """For the sourced ROS distribution, or for none if that is empty."""
@@ -114,27 +129,49 @@ def machines_numpy(distribution: str) -> str:
 
 
 def install_cpu_torch(environment: Environment) -> None:
-    """PyPI's torch brings gigabytes of CUDA, which only a machine with a GPU can use."""
-    if platform.system() != "Linux" or shutil.which("nvidia-smi"):
-        return
-    if succeeds(environment.python, "-c", "from importlib.metadata import version; version('torch')"):
+    """Before pip can choose PyPI's torch, which on Linux brings gigabytes of CUDA. One that is there already stays."""
+    if platform.system() != "Linux" or environment.torch_version():
         return
     if environment.can_install(CPU_TORCH):  # where pip has been given a source of CPU builds
         environment.install(CPU_TORCH)
         return
-    environment.install("uv")
-    uv_install = [environment.python, "-m", "uv", "pip", "install", "--python", environment.python]
-    if not succeeds(*uv_install, "--torch-backend=cpu", "torch"):
-        print("PyTorch's CPU builds cannot be reached, so torch comes from PyPI, and may be gigabytes.", flush=True)
+    if platform.machine() == "aarch64" and environment.can_install(ARM_CPU_TORCH):
+        environment.install(ARM_CPU_TORCH)
+        return
+    if environment.can_install("uv"):  # which knows where PyTorch keeps its CPU builds
+        environment.install("uv")
+        uv_install = [environment.python, "-m", "uv", "pip", "install", "--python", environment.python]
+        if succeeds(*uv_install, "--torch-backend=cpu", "torch>=2.0"):
+            return
+    sys.exit(
+        f"PyTorch's CPU builds cannot be reached: install one with `{environment.python} -m pip install` and run "
+        "`make` again, or take PyPI's, with 5 GB of CUDA, by `make install-cuda`"
+    )
 
 
-def install(extras: list[str]) -> None:
+def install_cuda_torch(environment: Environment) -> None:
+    """PyPI's build, in place of any CPU build."""
+    if environment.has_cuda_torch():
+        return
+    cure = f"install it with `{environment.python} -m pip install`, and `make install` will keep it"
+    if JETSON_RELEASE.exists():
+        sys.exit(f"PyPI's CUDA does not suit a Jetson, which needs NVIDIA's torch for its JetPack: {cure}")
+    cpu_version = environment.torch_version()
+    environment.install(f"torch>=2.0,!={cpu_version}" if cpu_version else "torch>=2.0")
+    if not environment.has_cuda_torch():
+        sys.exit(f"pip chose torch {environment.torch_version()}, which has no CUDA. Find a build that has: {cure}")
+
+
+def install(extras: list[str], cuda: bool) -> None:
     distribution = sourced_distribution()
     environment = Environment(CHECKOUT / ".venv")
     environment.make_suitable(distribution)
     print("Installing the dependencies, which takes a few minutes the first time.", flush=True)
     environment.install("--upgrade", "pip")
-    install_cpu_torch(environment)
+    if cuda:
+        install_cuda_torch(environment)
+    else:
+        install_cpu_torch(environment)
 
     requirements = []
     if environment.sees_system_packages():
@@ -153,11 +190,32 @@ def install(extras: list[str]) -> None:
     environment.install(*requirements, "--editable", package)
 
 
+def install_jazzy() -> None:
+    """Make .venv-jazzy afresh, for the node tests on Jazzy's wheels. It borrows the torch of .venv."""
+    if distribution := sourced_distribution():
+        sys.exit(f"ROS {distribution} is sourced, and would hide Jazzy's wheels: use a shell without it")
+    lender = Environment(CHECKOUT / ".venv")
+    environment = Environment(CHECKOUT / ".venv-jazzy")
+    subprocess.run([lender.python, "-m", "venv", "--clear", environment.folder], check=True)
+    (environment.folder / "COLCON_IGNORE").touch()
+    for part in lender.site_packages().glob("*torch*"):
+        (environment.site_packages() / part.name).symlink_to(part)
+    environment.install("--editable", f"{CHECKOUT}[test,ros-jazzy]")
+
+
 def main() -> None:
     if sys.version_info < (3, 10):  # noqa: UP036
         sys.exit(f"Python {platform.python_version()} is too old: name 3.10 or later with `make PYTHON=...`")
+    parser = argparse.ArgumentParser()
+    parser.add_argument("extras", nargs="*", help="of setup.py, such as test")
+    parser.add_argument("--cuda", action="store_true", help="install torch's CUDA build")
+    parser.add_argument("--jazzy", action="store_true", help="make .venv-jazzy, beside an existing .venv")
+    options = parser.parse_args()
     try:
-        install(sys.argv[1:])
+        if options.jazzy:
+            install_jazzy()
+        else:
+            install(options.extras, options.cuda)
     except subprocess.CalledProcessError as error:
         sys.exit(f"this failed, for the reason above: {' '.join(map(str, error.cmd))}")
 
