@@ -102,6 +102,7 @@ def test_a_mistake_ends_a_lone_node_with_one_line(ros, arguments, said):
     assert done.returncode == 2 and said in line
 
 
+@pytest.mark.rclpy
 def test_a_node_that_cannot_start_is_given_up(capfd):
     supervisor = Supervisor([Process("gist", ["--ros-args", "-r", "__ns:=no good"])], spawned)
     supervisor.run()

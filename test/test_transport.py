@@ -219,6 +219,7 @@ print(pathlib.Path("/proc/self/maps").read_text())
 """
 
 
+@pytest.mark.rclpy
 def test_fast_dds_takes_the_fitted_profile():
     pytest.importorskip("rclpy")
     node = subprocess.run([sys.executable, "-c", MAKE_A_NODE], capture_output=True, text=True, check=True)
