@@ -54,7 +54,7 @@ class Percept:
     @property
     def warning(self) -> str:
         """What is amiss but does not stop the frame, or empty."""
-        return self.frame.warning or self.body.warning
+        return self.frame.warning or self.body.warning or (self.known.warning if self.known else "")
 
     @property
     def disparity(self) -> Array:

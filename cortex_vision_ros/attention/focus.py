@@ -88,7 +88,9 @@ class Focus:
                 self._held.visited = now
                 self._held.new = False
 
-        self._memories = [memory for memory in self._memories if not memory.has_faded(now, fading)][-MOST_MEMORIES:]
+        self._memories = [memory for memory in self._memories if not memory.has_faded(now, fading)]
+        if len(self._memories) > MOST_MEMORIES:
+            self._memories = sorted(self._memories, key=lambda memory: memory.seen)[-MOST_MEMORIES:]
         return sorted(path, key=lambda candidate: memory_of[candidate] is not self._held)
 
     def _remember(self, candidate: Fixation, now: float, same_place: float, was_watching: bool) -> _Memory:

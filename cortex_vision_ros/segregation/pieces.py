@@ -3,6 +3,7 @@
 import numpy as np
 
 from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.union_find import root_of
 from cortex_vision_ros.segregation.network import BORDER_BELOW, BORDER_RIGHT, FIGURE
@@ -10,22 +11,30 @@ from cortex_vision_ros.segregation.network import BORDER_BELOW, BORDER_RIGHT, FI
 LEAST_FIGURE = 0.5
 FAINTEST_BORDER = 0.05
 CRUMB = 10  # sites
-MOST_PIECES = 200
+MOST_PIECES = 1000
 SMALLEST_PIECE = 3  # sites
 
 
+class CrowdedError(InputError):
+    """There is more in view than can be labelled, and a part of it must not pass for the whole."""
+
+
 def find_pieces(evidence: Array) -> Array:
-    """Sites labelled from 1 as uint8, largest piece first."""
+    """Sites labelled from 1 as uint16, largest piece first."""
     return largest_first(_pieces(evidence), MOST_PIECES, SMALLEST_PIECE)
 
 
 def largest_first(labels: Array, most: int, fewest_sites: int) -> Array:
-    """The labels renumbered from 1 as uint8, with only so many of them, and none that is small."""
+    """The labels renumbered from 1 as uint16, with none that is small. Over `most` of them is a CrowdedError."""
     sizes = np.bincount(labels.ravel())
     sizes[0] = 0
     present = np.flatnonzero(sizes >= fewest_sites)
-    order = present[np.argsort(-sizes[present], kind="stable")[:most]]
-    renumbered = np.zeros(len(sizes), np.uint8)
+    if len(present) > most:
+        raise CrowdedError(
+            f"too much is in view: it falls into {len(present)} parts, and the limit is {most}. Move nearer"
+        )
+    order = present[np.argsort(-sizes[present], kind="stable")]
+    renumbered = np.zeros(len(sizes), np.uint16)
     renumbered[order] = np.arange(1, len(order) + 1)
     return renumbered[labels]
 

@@ -19,7 +19,7 @@ from cortex_vision_ros.segregation.clues import (
 from cortex_vision_ros.segregation.judges import Judge, load_judge, log_odds
 from cortex_vision_ros.segregation.pieces import find_pieces, largest_first
 
-MOST_OBJECTS = 100
+MOST_OBJECTS = 255  # a label is one byte
 FEWEST_SITES = 10
 LEAST_ODDS = 0.4  # as a logarithm: two things taken for one lose both, and a crumb that is left over loses none
 CONTINUATION = 3.0  # log odds more for like pieces on either side of an occluder, whose votes say little
@@ -29,12 +29,13 @@ HABIT = 1.5  # log odds for leaving two pieces together, or apart, as they were 
 def find_regions(evidence: Array, features: Array, earlier: Array) -> tuple[Array, Array]:
     """Sites labelled from 1 as uint8, largest region first, and each region's confidence.
 
-    `earlier` holds the last frame's labels, or zeros.
+    `earlier` holds the last frame's labels, or zeros. Raises a CrowdedError if there are too many.
     """
     pieces = find_pieces(evidence)
     owners = join(tally(pieces, evidence, features, earlier), load_judge("pair", PAIR_CLUES), LEAST_ODDS)
     labels = largest_first(owners[pieces], MOST_OBJECTS, FEWEST_SITES)
-    return labels, _confidence(tally(labels, evidence, features, earlier), load_judge("region", REGION_CLUES))
+    confidence = _confidence(tally(labels, evidence, features, earlier), load_judge("region", REGION_CLUES))
+    return labels.astype(np.uint8), confidence
 
 
 @kernel

@@ -18,6 +18,7 @@ from cortex_vision_ros.segregation.features import CELLS_PER_SITE, features_of
 from cortex_vision_ros.segregation.network import load_network
 from cortex_vision_ros.segregation.objects import LIKELY, ProtoObject, Segregation, Support, renumbered
 from cortex_vision_ros.segregation.outlines import enlarge_labels, windows
+from cortex_vision_ros.segregation.pieces import CrowdedError
 from cortex_vision_ros.segregation.planes import Plane, find_planes, upright_axes
 from cortex_vision_ros.segregation.prior import Prior, recalled
 from cortex_vision_ros.segregation.regions import find_regions
@@ -120,7 +121,10 @@ def find_candidates(
         confidence = np.ones(1)
         prior = None
     else:
-        cells, confidence, prior = _labelled_cells(view, rig, planes, settings, prior, from_last, with_mirror)
+        try:
+            cells, confidence, prior = _labelled_cells(view, rig, planes, settings, prior, from_last, with_mirror)
+        except CrowdedError as error:
+            return Segregation.withheld(depth.shape, str(error)), None
         prior = replace(prior, support=support or held)
     if excluded is not None:
         cells = _without_the_robot(cells, view.cells(excluded) > 0)

@@ -14,7 +14,7 @@ from cortex_vision_ros.world.geometry import inverse, moved
 from cortex_vision_ros.world.sight import Sight
 from cortex_vision_ros.world.thing import Thing, WorldObject
 
-MOST_THINGS = 500
+MOST_THINGS = 2000
 UNCONFIRMED_SECONDS = 1.0  # for which a thing that was hardly seen waits to be seen again
 SAME_PLACE = 0.03  # metres, within which a new track may be a remembered thing
 SAME_SIZE = 1.4  # the most by which their longest sides differ, as a ratio
@@ -26,7 +26,8 @@ class World:
     frame_id: str  # the fixed frame; or with none, the camera's at this moment
     pose: Array  # 4x4 of the left optical frame in that frame
     objects: list[WorldObject]
-    is_known: bool  # False while no objects would not mean an empty place
+    is_known: bool  # False while no objects would not mean an empty place, or some have been left out
+    warning: str = ""  # why some have been left out
 
     @property
     def curiosity(self) -> dict[int, float]:
@@ -56,6 +57,7 @@ class WorldStage(Stage[WorldInputs, World]):
         self._fixed_frame: str | None = None  # which is that frame, once the robot has given a pose
         self._last_motion: Motion | None = None
         self._has_looked = False
+        self._overflow = ""  # what to say once things have been forgotten for want of room
         self._sought_at: int | None = None  # of the last objects
 
     def step(self, inputs: WorldInputs) -> World:
@@ -65,6 +67,7 @@ class WorldStage(Stage[WorldInputs, World]):
             self._things = []
             self._pose = np.eye(4)
             self._has_looked = False
+            self._overflow = ""
         self._follow_camera(inputs.motion)
         if frame.rig and inputs.measured and inputs.found and inputs.categorised is not None:
             sight = Sight(inputs.measured.metres, inputs.found, frame.rig, self._pose)
@@ -75,12 +78,11 @@ class WorldStage(Stage[WorldInputs, World]):
         objects = [thing.told(outward, frame.stamp) for thing in self._things if thing.is_confirmed]
         is_empty = self._has_looked and not self._things and inputs.categorised is not None
         frame_id = inputs.motion.fixed_frame if is_fixed else frame.frame_id
-        return World(frame_id, outward @ self._pose, objects, bool(objects) or is_empty)
+        is_known = (bool(objects) or is_empty) and not self._overflow
+        return World(frame_id, outward @ self._pose, objects, is_known, self._overflow)
 
     def status(self) -> Status:
-        if len(self._things) >= MOST_THINGS:
-            return Status(warning=f"it holds {MOST_THINGS} objects, and forgets those seen longest ago: call `reset`")
-        return Status(facts={"objects": str(len(self._things))})
+        return Status(fault=self._overflow, facts={"objects": str(len(self._things))})
 
     def _follow_camera(self, motion: Motion) -> None:
         step = motion.since(self._last_motion).to_last
@@ -118,6 +120,7 @@ class WorldStage(Stage[WorldInputs, World]):
         self._things = [thing for thing in self._things if _stays(thing, stamp)]
         if len(self._things) > MOST_THINGS:
             self._things = sorted(self._things, key=lambda thing: thing.stamp)[-MOST_THINGS:]
+            self._overflow = f"the world has more than {MOST_THINGS} objects, and has forgotten some: call `reset`"
 
 
 def _is_the_same(thing: Thing, seen: ProtoObject, sight: Sight) -> bool:
