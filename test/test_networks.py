@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cv2
 import pytest
+from safetensors.numpy import load_file
 from skimage import data
 
 from cortex_vision_ros.recognition import networks
@@ -118,6 +119,20 @@ def test_a_broken_torch_is_named(tmp_path, failure):
     assert f"WeightsMissingError: torch is missing or broken ({failure.partition('(')[0]}" in said
 
 
+def classes_of_a_cat():
+    """By each network's own ImageNet classifier, which tells whether its features are right."""
+    cat = cv2.resize(data.chelsea()[..., ::-1], (224, 224))[None]
+    heads = [load_file(weights_file(weights)) for weights in networks.NETWORKS]
+    return [
+        (features @ head["classifier.weight"].T + head["classifier.bias"]).argmax()
+        for head, features in zip(heads, networks.run_networks(cat), strict=True)
+    ]
+
+
+def test_each_network_sees_a_tabby_cat():
+    assert [seen in TABBY_CATS for seen in classes_of_a_cat()] == [True] * 2
+
+
 def test_a_gpu_that_cannot_be_used_is_tried_once_and_left_for_the_cpu(monkeypatch):
     import torch
 
@@ -125,8 +140,7 @@ def test_a_gpu_that_cannot_be_used_is_tried_once_and_left_for_the_cpu(monkeypatc
         pytest.skip("this machine's GPU works")
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     networks.load_networks.cache_clear()
-    cat = cv2.resize(data.chelsea()[..., ::-1], (224, 224))[None]
     with pytest.warns(UserWarning, match="recognition runs on the CPU") as said:
-        answers = networks.run_networks(cat) + networks.run_networks(cat)
+        classes = classes_of_a_cat() + classes_of_a_cat()
     assert len([warning for warning in said if "on the CPU" in str(warning.message)]) == 1
-    assert [answer.logits.argmax() in TABBY_CATS for answer in answers] == [True] * 4
+    assert [seen in TABBY_CATS for seen in classes] == [True] * 4

@@ -16,7 +16,6 @@ from cortex_vision_ros.gist.scene import Context
 from cortex_vision_ros.recognition.evaluation import Scores
 from cortex_vision_ros.recognition.gallery import Gallery
 from cortex_vision_ros.recognition.lessons import Lesson
-from cortex_vision_ros.recognition.networks import run_networks
 from cortex_vision_ros.recognition.recogniser import ranked
 from cortex_vision_ros.recognition.sfhlib import select_patches
 from cortex_vision_ros.recognition.thesis.cortical import shape_vector
@@ -74,11 +73,6 @@ def test_a_new_recogniser_knows_nothing_and_the_vocabulary_knows_a_cup():
     assert Recogniser(vocabulary=True).recognise(cup, length=0.1).name == "cup"
     assert Recogniser(vocabulary=True).recognise(cup, length=0.5).name in ("unknown", "spoon")  # it has one
     assert Recogniser(vocabulary=True).recognise(data.rocket()).name == "unknown"
-
-
-def test_each_network_sees_a_tabby_cat():
-    for _, logits in run_networks(cv2.resize(data.chelsea()[..., ::-1], (224, 224))[None]):
-        assert logits.argmax() in (281, 282, 285)
 
 
 def test_with_no_network_and_no_weights_the_rest_runs_and_says_how_to_get_them(tmp_path):

@@ -1,10 +1,7 @@
 """Names with nothing taught, and searches in plain words, on the photographs that scikit-image ships."""
 
 import itertools
-import os
 import runpy
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -29,7 +26,6 @@ from cortex_vision_ros.recognition.beliefs import Belief, CarefulLooks
 from cortex_vision_ros.recognition.colours import colour_shares, colours_in
 from cortex_vision_ros.recognition.gallery import Catalogue
 from cortex_vision_ros.recognition.lexicon import Sighting
-from cortex_vision_ros.recognition.networks import NETWORKS
 from cortex_vision_ros.recognition.stage import CategorisationInputs, CategorisationStage, CategorySettings
 from cortex_vision_ros.recognition.views import View
 from cortex_vision_ros.recognition.weights import SIGLIP, weights_file
@@ -257,7 +253,7 @@ def test_so_do_the_kernels_for_arm(exact_cup, monkeypatch):
 
 def test_what_may_well_be_a_hand_is_called_one_whatever_the_threshold():
     def first(**words):
-        belief = Belief(0, careful=CarefulLooks(sighting=Sighting(words, words)))
+        belief = Belief(0, careful=CarefulLooks(sighting=Sighting(words, words, np.zeros(768))))
         return belief.ranking((), 0.9, with_its_words=True, is_settled=True)[0]
 
     assert first(box=0.6, hand=0.25, person=0.125) == ("hand", 0.25)
@@ -275,18 +271,3 @@ def test_the_example_offers_no_hand_and_nothing_that_is_still_to_be_looked_at(ro
         message.detections.append(found)
     runpy.run_path(Path(__file__).parents[1] / "examples/nearest_object.py")["choose"](message)
     assert capsys.readouterr().out == "grasp 4 (unknown) at 4.00 m\n"
-
-
-def test_without_the_careful_weights_the_fast_networks_answer_and_say_so(tmp_path):
-    for weights in NETWORKS:
-        repository = Path(weights_file(weights)).parents[2]
-        (tmp_path / repository.name).symlink_to(repository)
-    code = (
-        "from test_words import *\n"
-        "stage = categoriser('espresso')\n"
-        "print([(thing.category, thing.answer[0]) for thing in stage.step(shelf(['cup']))], stage.status().warning)"
-    )
-    offline = {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
-    said = subprocess.run([sys.executable, "-c", code], env=os.environ | offline, capture_output=True, text=True).stdout
-    assert said.startswith("[('cup', '')] names are few and rough")
-    assert "cortex-vision prepare" in said

@@ -12,8 +12,7 @@ from cortex_vision_ros.messages.topics import encode
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.nodes.client import has_ros, require_ros
 from cortex_vision_ros.pipeline import Pipeline
-from cortex_vision_ros.recognition.careful import load_eye
-from cortex_vision_ros.recognition.lexicon import load_lexicon
+from cortex_vision_ros.recognition.lexicon import Lexicon
 from cortex_vision_ros.recognition.networks import WeightsMissingError, load_networks, require_torch
 from cortex_vision_ros.recognition.recogniser import Recogniser
 from cortex_vision_ros.world.thing import CONFIRMED_AFTER
@@ -57,11 +56,10 @@ def run(options: Namespace) -> None:
     require_torch()
     try:
         load_networks()
-        load_eye()
-        load_lexicon()
+        Lexicon()
     except WeightsMissingError as error:
         if not options.offline_ok:
             raise
-        print(f"Ready, but objects will be `unknown`, or roughly named: {error}")
+        print(f"Ready, but objects will be `unknown`, and get no grasps: {error}")
         return
     print("Ready.")

@@ -42,7 +42,7 @@ class Deep:
         self._regression(self._all_outlined)
 
     def probabilities(self, view: View) -> Array:
-        cues = describe(view).cues
+        cues = describe(view)
         outlined = self._all_outlined and view.is_outlined
         by_network = _cosines(cues, self._examples, NETWORK)
         scores = _kernel(by_network, cues, self._examples, outlined) @ self._regression(outlined)

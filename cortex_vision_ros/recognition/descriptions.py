@@ -1,7 +1,6 @@
 """What the fast networks, the silhouette and the colours say of a view. A gallery's are kept between runs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -22,20 +21,15 @@ SILHOUETTE = slice(NETWORK.stop, NETWORK.stop + OUTLINE_DIRECTIONS * OUTLINE_GRI
 COLOURS = slice(SILHOUETTE.stop, SILHOUETTE.stop + 16 * 16 * 4)
 
 
-@dataclass(frozen=True, eq=False)
-class Description:
-    cues: Array  # float32; see NETWORK, SILHOUETTE and COLOURS
-    logits: Array  # the networks' mean, of the ImageNet classes
-
-
-def _describe(view: View) -> Description:
+def _describe(view: View) -> Array:
+    """Its float32 cues: see NETWORK, SILHOUETTE and COLOURS."""
     small, large = run_networks(view.alone(SIDE)[None])
-    network = unit(np.r_[unit(small.features[0]), unit(large.features[0])])
-    return Description(np.r_[network, _silhouette(view), _colours(view)], (small.logits[0] + large.logits[0]) / 2)
+    network = unit(np.r_[unit(small[0]), unit(large[0])])
+    return np.r_[network, _silhouette(view), _colours(view)]
 
 
 def _both_ways(view: View) -> Array:
-    return np.array([describe(view).cues, _describe(view.mirrored()).cues], np.float16)
+    return np.array([describe(view), _describe(view.mirrored())], np.float16)
 
 
 describe = PerView(_describe)

@@ -1,20 +1,15 @@
 """Words and phrases: what a careful look makes of an object with nothing taught."""
 
 from dataclasses import dataclass, field, replace
-from typing import Protocol
 
 import numpy as np
 
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.recognition import vocabulary
 from cortex_vision_ros.recognition.careful import kept_vectors, load_eye, phrase_vector
 from cortex_vision_ros.recognition.chances import logistic, softmax
 from cortex_vision_ros.recognition.colours import COLOURS, colour_shares, colours_in
-from cortex_vision_ros.recognition.descriptions import describe
 from cortex_vision_ros.recognition.everyday import COMMONEST, MEANINGS, NOTHING, WORDS, kinds_of
-from cortex_vision_ros.recognition.networks import load_networks
 from cortex_vision_ros.recognition.views import View, unit
-from cortex_vision_ros.recognition.weights import WeightsMissingError
 from cortex_vision_ros.segregation.objects import PEOPLE
 
 # These were chosen on frames of OCID, YCB-Video and ClearGrasp, and belong to this network and a grey ground.
@@ -38,7 +33,7 @@ _KINDS = [(word, kind) for word in WORDS for kind in kinds_of(word)]
 class Sighting:
     words: dict[str, float]  # the names' probabilities; what they leave of 1 is the chance of none
     everyday: dict[str, float]  # the same of the built-in words, even where the user has others
-    vector: Array | None = None  # None from the fast networks
+    vector: Array  # the image tower's, of unit length
     best_cosine: float = 0.0  # a soft maximum over the built-in words
     colour_costs: dict[str, float] = field(default_factory=dict)  # in cosine, to a phrase that says it is that colour
 
@@ -46,25 +41,13 @@ class Sighting:
 @dataclass(frozen=True, eq=False)
 class Phrase:
     text: str  # in lower case
-    vector: Array | None = None
+    vector: Array
 
-    def chance(self, sighting: Sighting) -> float | None:
-        """That the object is what the phrase describes, or None if the fast networks cannot tell."""
-        as_a_word = sighting.everyday.get(self.text)
-        if self.vector is None or sighting.vector is None:
-            return as_a_word
+    def chance(self, sighting: Sighting) -> float:
+        """That the object is what the phrase describes."""
         fit = self.vector @ sighting.vector - RIVALRY * sighting.best_cosine
         fit -= min((sighting.colour_costs[name] for name in colours_in(self.text)), default=0)
-        return max(float(logistic(MATCH_SHARPNESS * (fit - EVEN_MATCH))), as_a_word or 0.0)
-
-
-class Lexicon(Protocol):
-    handicap: str  # why it can do less than it should, or empty
-
-    def look(self, view: View, earlier: Sighting | None = None) -> Sighting:
-        """`earlier` is the last look at the same track."""
-
-    def read(self, text: str) -> Phrase: ...
+        return max(float(logistic(MATCH_SHARPNESS * (fit - EVEN_MATCH))), sighting.everyday.get(self.text, 0.0))
 
 
 def names_for(own_words: tuple[str, ...]) -> list[str]:
@@ -72,18 +55,10 @@ def names_for(own_words: tuple[str, ...]) -> list[str]:
     return list(dict.fromkeys([*own_words, *PEOPLE])) if own_words else WORDS
 
 
-def load_lexicon(own_words: tuple[str, ...] = ()) -> Lexicon:
-    """Raises a WeightsMissingError only if the fast networks cannot run either."""
-    try:
-        return _Careful(own_words)
-    except WeightsMissingError as error:
-        return _Fast(own_words, str(error))
+class Lexicon:
+    """Raises a WeightsMissingError if its network cannot run. Nothing stands in, since nothing else knows a hand."""
 
-
-class _Careful:
-    handicap = ""
-
-    def __init__(self, own_words: tuple[str, ...]) -> None:
+    def __init__(self, own_words: tuple[str, ...] = ()) -> None:
         self._eye = load_eye()
         rivals = (*(kind for _, kind in _KINDS), *NOTHING)
         texts = (*rivals, *(f"{name} object" for name in COLOURS))
@@ -99,8 +74,9 @@ class _Careful:
             self._known.update(zip(map(str.lower, self._own_words), self._own_vectors, strict=True))
 
     def look(self, view: View, earlier: Sighting | None = None) -> Sighting:
+        """`earlier` is the last look at the same track."""
         vector = self._eye.see(view)
-        if earlier and earlier.vector is not None and earlier.vector @ vector > SAME_THING:
+        if earlier and earlier.vector @ vector > SAME_THING:
             vector = unit(vector + earlier.vector / 2)
         return self.sighting_of(vector, view)
 
@@ -144,17 +120,3 @@ class _Careful:
 def _log_prior(word: str, length: float | None) -> float:
     misfit = min(0.5 * (MEANINGS[word].misfit(length) / SIZE_SOFTNESS) ** 2, WORST_MISFIT)
     return COMMON_BONUS - misfit if word in COMMONEST else -misfit
-
-
-class _Fast:
-    def __init__(self, own_words: tuple[str, ...], cause: str) -> None:
-        load_networks()
-        self._names = names_for(own_words)
-        self.handicap = f"names are few and rough, people are not known, and phrases get no answer: {cause}"
-
-    def look(self, view: View, earlier: Sighting | None = None) -> Sighting:
-        everyday = vocabulary.word_probabilities(describe(view).logits, view.length)
-        return Sighting({name: everyday[name.lower()] for name in self._names if name.lower() in everyday}, everyday)
-
-    def read(self, text: str) -> Phrase:
-        return Phrase(text.lower())

@@ -33,9 +33,6 @@ class Layers:
         groups = x.shape[1] // channels_a_group
         return torch.conv2d(x, weight, bias, stride=stride, padding=side // 2, groups=groups)
 
-    def classify(self, features: Tensor) -> Tensor:
-        return features @ self._weights["classifier.weight"].T + self._weights["classifier.bias"]
-
     def _fold(self, name: str, norm: str) -> tuple[Tensor, Tensor | None]:
         weights = self._weights
         weight = weights[f"{name}.weight"]

@@ -3,7 +3,6 @@
 import importlib
 import warnings
 from functools import cache, partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,11 +16,6 @@ NETWORKS = (V4_SMALL, V3_LARGE)
 SIDE = 224  # pixels
 IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
-
-
-class Answer(NamedTuple):
-    features: Array  # Nx1280 float32
-    logits: Array  # Nx1000 float32, of the ImageNet classes
 
 
 def require_torch() -> None:
@@ -51,7 +45,7 @@ class _Networks:
         except Exception as error:  # torch raises several classes for a driver, an architecture or full memory
             self._leave_the_gpu(error)
 
-    def run(self, crops: Array) -> list[Answer]:
+    def run(self, crops: Array) -> list[Array]:
         try:
             return self._run_both(crops)
         except RuntimeError as error:
@@ -70,7 +64,7 @@ class _Networks:
         self._layers = [Layers(path, device) for path in self._paths]
         self._device = device
 
-    def _run_both(self, crops: Array) -> list[Answer]:
+    def _run_both(self, crops: Array) -> list[Array]:
         import torch
 
         from cortex_vision_ros.recognition.mobilenets import v3_large, v4_small
@@ -79,12 +73,12 @@ class _Networks:
         rgb = crops[..., ::-1].astype(np.float32)
         pixels = ((rgb - IMAGENET_MEAN) / IMAGENET_DEVIATION).transpose(0, 3, 1, 2)
 
-        def run_one(index: int) -> Answer:
+        def run_one(index: int) -> Array:
             layers = self._layers[index]
             with torch.inference_mode():
                 torch.set_num_threads(1)  # a network each is quicker than sharing layers this small
                 features = architectures[index](layers, torch.from_numpy(pixels).to(self._device))
-                return Answer(features.cpu().numpy(), layers.classify(features).cpu().numpy())
+                return features.cpu().numpy()
 
         threads = torch.get_num_threads()
         try:
@@ -99,8 +93,8 @@ def load_networks() -> _Networks:
     return _Networks()
 
 
-def run_networks(crops: Array) -> list[Answer]:
-    """Each network's answer to N x SIDE x SIDE x 3 uint8 BGR crops."""
+def run_networks(crops: Array) -> list[Array]:
+    """Each network's Nx1280 float32 features of N x SIDE x SIDE x 3 uint8 BGR crops."""
     return load_networks().run(crops)
 
 

@@ -1,7 +1,6 @@
 """Things taught by showing, behind one interface for every model."""
 
 import unicodedata
-import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -13,7 +12,7 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.recognition import deep
-from cortex_vision_ros.recognition.lexicon import Lexicon, load_lexicon, names_for
+from cortex_vision_ros.recognition.lexicon import Lexicon, names_for
 from cortex_vision_ros.recognition.model import Model
 from cortex_vision_ros.recognition.networks import load_networks
 from cortex_vision_ros.recognition.views import StoredView, View
@@ -161,9 +160,7 @@ class Recogniser:
         """Load and learn now what the next answer would otherwise wait for."""
         self.learn()
         if self.vocabulary and self._lexicon is None:
-            self._lexicon = load_lexicon(self.words)
-            if self._lexicon.handicap:
-                warnings.warn(self._lexicon.handicap, stacklevel=2)
+            self._lexicon = Lexicon(self.words)
 
     def learn(self) -> None:
         """The same, for what was taught alone."""

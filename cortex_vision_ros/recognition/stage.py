@@ -24,7 +24,7 @@ from cortex_vision_ros.recognition.everyday import is_about_people
 from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
 from cortex_vision_ros.recognition.heads import face_on, loose_faces
 from cortex_vision_ros.recognition.jobs import Loaded, started
-from cortex_vision_ros.recognition.lexicon import Lexicon, Phrase, load_lexicon, names_for
+from cortex_vision_ros.recognition.lexicon import Lexicon, Phrase, names_for
 from cortex_vision_ros.recognition.model import FACE_CLASSIFIERS
 from cortex_vision_ros.recognition.recogniser import Recogniser, listed_words
 from cortex_vision_ros.recognition.views import object_view
@@ -147,7 +147,7 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         lesson = partial(_learn, settings, gallery, recogniser)
         self._recognisers.want((settings.recogniser, settings.face_classifier, catalogue), lesson)
         if self._looks_carefully:
-            self._lexicon.want(words or (), partial(load_lexicon, words or ()))
+            self._lexicon.want(words or (), partial(Lexicon, words or ()))
         self._tend()
 
     def step(self, inputs: CategorisationInputs) -> list[ProtoObject] | None:
@@ -174,14 +174,24 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
 
     def status(self) -> Status:
         self._tend()
-        lexicon = self._lexicon.value if self._looks_carefully else None
-        if fault := self._recognisers.failure or (self._lexicon.failure if self._looks_carefully else ""):
+        if fault := self._fault():
             return Status(fault=fault, stands=True)
-        if self._recognisers.value is None or (self._looks_carefully and lexicon is None):
+        if self._recognisers.value is None or (self._looks_carefully and self._lexicon.value is None):
             return Status(note="loading the networks; objects are `unknown` until then", stands=True)
         jobs = [belief.careful.pending for belief in self._beliefs.values()]
         facts = {"careful looks waiting": str(sum(not job.done() for job in jobs if job))}
-        return Status(warning=lexicon.handicap if lexicon else "", facts=facts, stands=True)
+        return Status(facts=facts, stands=True)
+
+    def _fault(self) -> str:
+        """What is lost for want of something that could not be loaded, and why. Empty if nothing is."""
+        no_grasps = ", and there are no grasps, since any may be a hand" if self._has_words else ""
+        if self._recognisers.failure and self._recognisers.value is None:
+            return f"every object will be `unknown`{no_grasps}: {self._recognisers.failure}"
+        if self._has_words and self._lexicon.failure and self._lexicon.value is None:
+            return f"every object will be `unknown` unless it was taught{no_grasps}: {self._lexicon.failure}"
+        if self._sought_phrase and (cause := self._lexicon.failure or self._phrase.failure):
+            return f"the search for {self._sought_phrase!r} gets no answer: {cause}"
+        return self._recognisers.failure or (self._lexicon.failure if self._has_words else "")
 
     @property
     def _looks_carefully(self) -> bool:
