@@ -148,11 +148,8 @@ class Pipeline:
         self._setup = setup
 
     def _warn_of_missing_networks(self) -> None:
-        status = self._stages["categorised"].status()
-        if status.fault:
-            warnings.warn(f"every object will be `unknown`: {status.fault}", stacklevel=4)
-        elif status.warning:
-            warnings.warn(status.warning, stacklevel=4)
+        if fault := self._stages["categorised"].status().fault:
+            warnings.warn(fault, stacklevel=4)
 
     def _nanoseconds(self, stamp: float | None) -> int:
         if stamp is None:
