@@ -1,5 +1,6 @@
 import os
 import tempfile
+import warnings
 
 import pytest
 from hypothesis import settings
@@ -12,6 +13,18 @@ os.environ.update(XDG_DATA_HOME=_data.name, XDG_STATE_HOME=_data.name, ROS_LOG_D
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _weights():
+    """As `prepare` fetches them. With no network, only the tests that need them fail."""
+    from cortex_vision_ros.recognition.download import fetch_all
+    from cortex_vision_ros.recognition.weights import WeightsMissingError
+
+    try:
+        fetch_all()
+    except WeightsMissingError as error:
+        warnings.warn(str(error), stacklevel=1)
 
 
 @pytest.fixture(scope="session")

@@ -4,11 +4,15 @@ import os
 import subprocess
 import sys
 import threading
+import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import cv2
 import pytest
+from live import COMMAND, running_graph
+from recordings import table_entries, write_bag
 from safetensors.numpy import load_file
 from skimage import data
 
@@ -16,7 +20,8 @@ from cortex_vision_ros.recognition import networks
 from cortex_vision_ros.recognition.weights import FILE_NAME, V4_SMALL, weights_file
 
 TABBY_CATS = (281, 282, 285)  # ImageNet classes
-FETCH = "from cortex_vision_ros.recognition.weights import *; print(weights_file(V4_SMALL))"
+FIND = "from cortex_vision_ros.recognition.weights import *; print(weights_file(V4_SMALL))"
+FETCH = "from cortex_vision_ros.recognition import download, weights; download.fetch(weights.V4_SMALL); " + FIND
 LOAD = "from cortex_vision_ros.recognition.networks import *; load_networks()"
 
 
@@ -27,10 +32,11 @@ def whole():
 
 @pytest.fixture
 def hub(whole):
-    """The address of a hub on this machine that has the pinned commit alone."""
+    """A hub on this machine that has the pinned commit alone. It stalls half way while `is_flowing` is clear."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
+            server.asked.append(self.path)
             pinned = self.path == f"/{V4_SMALL.repository}/resolve/{V4_SMALL.revision}/{FILE_NAME}"
             self.send_response(200 if pinned else 404)
             self.send_header("X-Repo-Commit", V4_SMALL.revision)
@@ -40,11 +46,18 @@ def hub(whole):
 
         def do_GET(self):
             self.do_HEAD()
-            self.wfile.write(whole)
+            with suppress(ConnectionError):
+                self.wfile.write(whole[: len(whole) // 2])
+                server.is_flowing.wait()
+                self.wfile.write(whole[len(whole) // 2 :])
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.asked = []
+        server.is_flowing = threading.Event()
+        server.is_flowing.set()
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
+        yield server
+        server.is_flowing.set()
         server.shutdown()
 
 
@@ -64,8 +77,8 @@ def cache_from_main(cache, content, commit=V4_SMALL.revision, linked=True):
     return file
 
 
-def last_line(code, cache, hub=None, before_on_path=()):
-    """What a fresh process ends by saying: its answer or its exception. With no hub it is offline."""
+def environment_for(cache, hub=None, before_on_path=()):
+    """With no hub it is offline."""
     environment = os.environ | {
         "HF_HUB_CACHE": str(cache),
         "HF_HUB_OFFLINE": "0" if hub else "1",
@@ -76,7 +89,13 @@ def last_line(code, cache, hub=None, before_on_path=()):
         "PYTHONPATH": os.pathsep.join([*before_on_path, *sys.path]),
     }
     if hub:
-        environment["HF_ENDPOINT"] = hub
+        environment["HF_ENDPOINT"] = f"http://127.0.0.1:{hub.server_port}"
+    return environment
+
+
+def last_line(code, cache, hub=None, before_on_path=()):
+    """What a fresh process ends by saying: its answer or its exception."""
+    environment = environment_for(cache, hub, before_on_path)
     result = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
     return (result.stderr if result.returncode else result.stdout).splitlines()[-1]
 
@@ -96,12 +115,73 @@ def test_an_empty_cache_is_filled_from_the_pinned_commit(tmp_path, whole, hub):
 def test_damaged_weights_are_named_offline_and_mended_online(tmp_path, whole, hub, harm, linked):
     half = whole[: len(whole) // 2]
     file = cache_from_main(tmp_path, half if harm == "cut short" else half.ljust(len(whole), b"\0"), linked=linked)
-    said = last_line(FETCH, tmp_path)
+    said = last_line(FIND, tmp_path)
     assert "WeightsMissingError" in said
     assert f"half copied in {file}" in said
     assert "cortex-vision prepare" in said
     assert last_line(FETCH, tmp_path, hub) == str(file)
     assert file.read_bytes() == whole
+
+
+def test_with_no_hub_a_fetch_says_what_to_do(tmp_path):
+    assert "could not be downloaded" in last_line(FETCH, tmp_path)
+
+
+def test_the_library_replay_and_teach_ask_the_hub_for_nothing(tmp_path, hub):
+    cache = tmp_path / "cache"
+    bag = write_bag(tmp_path / "in", table_entries(1))
+    cv2.imwrite(str(tmp_path / "cup.png"), data.coffee())
+    recognise = "import cortex_vision_ros as c, scenes; c.Recogniser(vocabulary=True).recognise(scenes.table()[0])"
+    for words in (
+        [sys.executable, "-c", "import cortex_vision_ros as c; c.Pipeline(None)"],
+        [sys.executable, "-c", recognise],
+        [sys.executable, "-c", LOAD],
+        [*COMMAND, "replay", bag, "--out", tmp_path / "out"],
+    ):
+        said = subprocess.run(words, env=environment_for(cache, hub), capture_output=True, text=True).stderr
+        assert "is not cached: run `cortex-vision prepare`" in said
+    teach = [*COMMAND, "teach", "cup", tmp_path / "cup.png", "--gallery", tmp_path / "gallery.db"]
+    subprocess.run(teach, env=environment_for(cache, hub), check=True)
+    assert hub.asked == [] and not cache.exists()
+
+
+def test_nor_do_the_nodes(ros, tmp_path, hub, monkeypatch):
+    for name, value in environment_for(tmp_path, hub).items():
+        monkeypatch.setenv(name, value)
+    with running_graph(ros, ["categorisation"]) as robot:
+        robot.wait(lambda: "is not cached" in robot.said["categorisation"])
+    assert hub.asked == []
+
+
+def partial_files(cache):
+    return set(cache.rglob("*.incomplete"))
+
+
+def stalled_fetch(cache, hub):
+    """A process, once it has begun to write."""
+    hub.is_flowing.clear()
+    before = partial_files(cache)
+    child = subprocess.Popen([sys.executable, "-c", FETCH], env=environment_for(cache, hub))
+    while child.poll() is None and not partial_files(cache) - before:
+        time.sleep(0.05)
+    return child
+
+
+def test_killed_downloads_leave_one_partial_file_and_a_finished_one_none(tmp_path, whole, hub):
+    for _ in range(3):
+        with stalled_fetch(tmp_path, hub) as child:
+            child.kill()
+        assert len(partial_files(tmp_path)) == 1
+    hub.is_flowing.set()
+    assert Path(last_line(FETCH, tmp_path, hub)).read_bytes() == whole
+    assert not partial_files(tmp_path)
+
+
+def test_a_second_fetch_lets_one_that_is_under_way_finish(tmp_path, whole, hub):
+    first = stalled_fetch(tmp_path, hub)
+    threading.Timer(5, hub.is_flowing.set).start()
+    assert Path(last_line(FETCH, tmp_path, hub)).read_bytes() == whole
+    assert first.wait() == 0
 
 
 def test_a_cache_that_cannot_be_written_is_named(tmp_path, hub):

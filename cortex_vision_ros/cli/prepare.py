@@ -12,6 +12,7 @@ from cortex_vision_ros.messages.topics import encode
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.nodes.client import has_ros, require_ros
 from cortex_vision_ros.pipeline import Pipeline
+from cortex_vision_ros.recognition.download import fetch_all
 from cortex_vision_ros.recognition.lexicon import Lexicon
 from cortex_vision_ros.recognition.networks import WeightsMissingError, load_networks, require_torch
 from cortex_vision_ros.recognition.recogniser import Recogniser
@@ -55,6 +56,7 @@ def run(options: Namespace) -> None:
 
     require_torch()
     try:
+        fetch_all()
         load_networks()
         Lexicon()
     except WeightsMissingError as error:

@@ -29,7 +29,7 @@ def main(process: str, words: list[str]) -> NoReturn:
     threading.Thread(target=_watch, args=(stopping, parent), daemon=True).start()
     status = _serve(process, Arguments.split(words), stopping)
     sys.stderr.flush()
-    os._exit(status)  # without waiting for a download or for learning
+    os._exit(status)  # without waiting for loading or for learning
 
 
 def _watch(stopping: threading.Event, parent: int | None) -> None:

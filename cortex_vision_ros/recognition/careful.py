@@ -11,7 +11,7 @@ from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.recognition import cache as disk
 from cortex_vision_ros.recognition.networks import require_torch
 from cortex_vision_ros.recognition.views import View
-from cortex_vision_ros.recognition.weights import SIGLIP, SIGLIP_TOKENS, WeightsMissingError, is_here, weights_file
+from cortex_vision_ros.recognition.weights import SIGLIP, SIGLIP_TOKENS, WeightsMissingError, weights_file
 
 TOKENS = 64  # the network was trained on texts padded to this length
 
@@ -20,12 +20,12 @@ class CarefulEye:
     """Only the image side stays in memory. The text side is read for each new phrase, and let go."""
 
     def __init__(self) -> None:
+        self._tokens_path = weights_file(SIGLIP_TOKENS)
+        self._path = weights_file(SIGLIP)
         require_torch()
         from cortex_vision_ros.recognition import siglip
 
         self._siglip = siglip
-        self._tokens_path = weights_file(SIGLIP_TOKENS)
-        self._path = weights_file(SIGLIP)
         self._image_tower = siglip.ImageTower(self._path)
 
     def see(self, view: View) -> Array:
@@ -54,10 +54,9 @@ def load_eye() -> CarefulEye:
 
 
 def load_eye_ahead() -> None:
-    """If that needs no download. A failure is left for `load_eye` to report."""
+    """A failure is left for `load_eye` to report."""
     with suppress(WeightsMissingError):
-        if is_here(SIGLIP) and is_here(SIGLIP_TOKENS):
-            load_eye()
+        load_eye()
 
 
 @lru_cache(maxsize=256)

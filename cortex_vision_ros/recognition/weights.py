@@ -1,4 +1,4 @@
-"""The pretrained networks' files: which they are, and how a whole copy is found or fetched."""
+"""The pretrained networks' files: which they are, and how a whole copy is found. Nothing here downloads."""
 
 import hashlib
 from dataclasses import dataclass
@@ -69,27 +69,22 @@ SIGLIP_TOKENS = Weights(
     "61a7b147390c64585d6c3543dd6fc636906c9af3865a5548f27f31aee1d4c8e2",
     "tokenizer.model",
 )
+ALL_WEIGHTS = (V4_SMALL, V3_LARGE, SIGLIP_TOKENS, SIGLIP)
 
 
 def weights_file(weights: Weights) -> str:
-    """The path of a whole copy: from the cache, with no network, or else downloaded over whatever is there."""
+    """The path of a whole copy in the cache. Raises a WeightsMissingError if there is none."""
     cached = _cached_copies(weights)
     for path in cached:
         if weights.are_in(path):
             return path
 
     state = f"is damaged or half copied in {cached[0]}" if cached else "is not cached"
-    try:
-        path = _download(weights)
-    except Exception as error:  # the hub's client raises its HTTP library's errors too
-        raise WeightsMissingError(f"the network {weights.repository} {state}, and {_why_not(error)}") from None
-    if not weights.are_in(path):
-        raise WeightsMissingError(f"the network in {path} is damaged even after a download: delete it, then {CURE}")
-    return path
+    raise WeightsMissingError(f"the network {weights.repository} {state}: {CURE}")
 
 
 def is_here(weights: Weights) -> bool:
-    """Whether `weights_file` would need no download."""
+    """Whether the cache has a whole copy."""
     return any(map(weights.are_in, _cached_copies(weights)))
 
 
@@ -101,21 +96,8 @@ def _cached_copies(weights: Weights) -> list[str]:
     for revision in (weights.revision, "main"):
         try:
             path = try_to_load_from_cache(weights.repository, weights.file_name, revision=revision)
-        except (OSError, ValueError):  # the cache is unreadable, and the download will say so
+        except (OSError, ValueError):  # the cache is unreadable, and `prepare` will say so
             continue
         if isinstance(path, str):
             paths.append(path)
     return paths
-
-
-def _download(weights: Weights) -> str:
-    from huggingface_hub import hf_hub_download
-
-    # Forced, or the client would trust a half-copied file that has the right name.
-    return hf_hub_download(weights.repository, weights.file_name, revision=weights.revision, force_download=True)
-
-
-def _why_not(error: Exception) -> str:
-    if isinstance(error, OSError) and error.errno and error.filename:
-        return f"{error.filename} cannot be written ({error.strerror}): set HF_HOME to a folder that can"
-    return f"could not be downloaded ({type(error.__cause__ or error).__name__}): {CURE}"
