@@ -169,6 +169,8 @@
 
 /**/world:
   ros__parameters:
+    ## Keep the world up to date, whether or not anyone subscribes. Without it there is no `world` or `grasps`.
+    # remember: true
     ## The widest gap between the fingers. (0.01 to 0.3 m)
     # gripper_opening: 0.085
     ## Along the way that the fingers close. (0.001 to 0.1 m)

@@ -5,7 +5,7 @@ A product's name is that of a field of `Percept`, and of the stage's inputs. `ra
 """
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -76,7 +76,6 @@ class Read:
     freshness: Freshness = Freshness.THIS_FRAME
     optional: bool = False  # the stage goes on with None while the writer is dead or stalled
     max_age: float = 0.0  # seconds; an older one is None
-    passive: bool = False  # reading it is no reason for its writer to work
     needed: Callable[[Setup], bool] = lambda _: True
     both_eyes: bool = False  # a frame with its right image or its own depth
 
@@ -99,6 +98,7 @@ class Step(Generic[StageT]):
     reads_gallery: bool = False
     serves_reset: bool = False  # the service `reset` makes the stage anew
     on_request: bool = False  # `Pipeline.process` leaves it out
+    always: Callable[[Setup], bool] = lambda _: False  # it remembers, so it works while nobody subscribes
 
     def inputs_from(self, products: Products) -> Any:
         return self.inputs(**{read.product: products.get(read.product) for read in self.reads})
@@ -114,19 +114,13 @@ def _optional(product: str) -> Read:
 FRAME = Read("frame")
 LATEST_GIST = Read("gist", Freshness.LATEST, optional=True, max_age=0.5)
 SCENE = Read("gist", Freshness.EARLIER, max_age=5.0, needed=lambda setup: bool(setup.scene_contexts))
-SCAN_PATH = Read("attended", Freshness.EARLIER, max_age=2.0, passive=True)
-LAST_WORLD = Read("known", Freshness.EARLIER, max_age=2.0, passive=True)
+SCAN_PATH = Read("attended", Freshness.EARLIER, max_age=2.0)
+LAST_WORLD = Read("known", Freshness.EARLIER, max_age=2.0, needed=lambda setup: setup.parameters.world.remember)
 # The best grasp is shown only on a target, since grasps cost nothing until they are asked for.
 FOR_A_TARGET = [
     Read(product, optional=True, needed=lambda setup: setup.is_searching) for product in ("known", "grasps")
 ]
-NAMED = Read(
-    "categorised",
-    Freshness.EARLIER,
-    max_age=2.0,
-    passive=True,
-    needed=lambda setup: setup.parameters.gist.local_evidence,
-)
+NAMED = Read("categorised", Freshness.EARLIER, max_age=2.0, needed=lambda setup: setup.parameters.gist.local_evidence)
 
 # Each comes after those whose products of this frame it reads.
 STEPS: tuple[Step[Any], ...] = (
@@ -222,8 +216,9 @@ STEPS: tuple[Step[Any], ...] = (
         reads=(FRAME, Read("measured"), Read("motion"), Read("found"), Read("categorised")),
         inputs=WorldInputs,
         make=lambda _: WorldStage(),
-        configure=lambda _stage, _setup: None,
+        configure=lambda stage, setup: stage.configure(setup.parameters.world.remember),
         serves_reset=True,
+        always=lambda setup: setup.parameters.world.remember,
     ),
     Step(
         node="world",
@@ -267,9 +262,20 @@ def steps_of(node: str) -> list[Step[Any]]:
     return [step for step in STEPS if step.node == node]
 
 
-def reads_of(node: str, setup: Setup) -> list[Read]:
-    """What a node's stages read, but for what they write themselves."""
-    steps = steps_of(node)
+def sources_of(products: Collection[str], setup: Setup) -> set[str]:
+    """The stages' products that go into these, however indirectly, and of whichever frame."""
+    sources: set[str] = set()
+    unread = list(products)
+    while unread:
+        for read in WRITERS[unread.pop()].reads:
+            if read.product in WRITERS and read.product not in sources and read.needed(setup):
+                sources.add(read.product)
+                unread.append(read.product)
+    return sources
+
+
+def reads_of(steps: Collection[Step[Any]], setup: Setup) -> list[Read]:
+    """What these stages read, but for what they write themselves."""
     own = {step.writes for step in steps}
     reads = [read for step in steps for read in step.reads if read.product not in own and read.needed(setup)]
     return list(dict.fromkeys(reads))

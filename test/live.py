@@ -58,6 +58,13 @@ class Outside:
                 qos,
             )
 
+    def stop_listening(self, topic):
+        name = f"{self.namespace}/{topic}"
+        for subscription in [own for own in self.subscriptions if own.topic_name == name]:
+            self.subscriptions.remove(subscription)
+            self.ros.node.destroy_subscription(subscription)
+        self.heard.pop(topic, None)
+
     def publish(self, entries):
         for topic, kind, stamp, data in entries:
             if (topic, kind) not in self.publishers:

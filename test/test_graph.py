@@ -27,7 +27,6 @@ ALWAYS = [topic for topic in TOPICS if not topic.startswith(SOMETIMES)]
 def robot(ros, tmp_path_factory):
     with running_graph(ros, **{"**": {"gallery": str(tmp_path_factory.mktemp("graph") / "gallery.db")}}) as outside:
         outside.wait(lambda: len(outside.said) == len(NODES))
-        outside.idle = dict(outside.said)
         outside.listen(*ALWAYS, "markers")
         outside.listen("label_info", qos=QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL))
         yield outside
@@ -37,12 +36,6 @@ def robot(ros, tmp_path_factory):
 def heard(robot):
     robot.fresh(table_exposure, *ALWAYS, period=0.1)
     return robot.fresh(table_exposure, *ALWAYS, period=0.1)
-
-
-def test_with_no_subscriber_the_stages_rest(robot):
-    assert [robot.idle[node] for node in ("disparity", "gist", "segregation", "attention", "world", "viewer")] == [
-        "idle: nobody subscribes"
-    ] * 6
 
 
 def test_every_topic_has_the_cameras_frame(heard):

@@ -1,7 +1,10 @@
 """One recording, with a turning head, TF and an arm's mask, gives the same on every topic live and off line."""
 
 import array
+import itertools
+import json
 import numbers
+import time
 from concurrent.futures import Future
 from dataclasses import replace
 
@@ -14,8 +17,11 @@ from robots import mask_entry, placed, transforms
 from rosbags.highlevel import AnyReader
 from scenes import BALL, BOX, CAN, RIG, table
 
+from cortex_vision_ros.graph import STEPS, Freshness
+from cortex_vision_ros.messages import details
 from cortex_vision_ros.messages.camera_info import info_fields
 from cortex_vision_ros.messages.topics import TOPICS
+from cortex_vision_ros.nodes.stage_node import TICK
 from cortex_vision_ros.nodes.subscriptions import ros_type
 from cortex_vision_ros.parameter_files import NODES
 from cortex_vision_ros.parameters import Parameters
@@ -31,6 +37,9 @@ VALUES = {
     "segregation": {"fixed_frame": "odom", "exclude": "hand:0.09", "mask_topic": "/mask"},
     "attention": {"look_for": "circle"},
 }
+WITHOUT_WORDS = VALUES | {"categorisation": {"vocabulary": False}}  # so that no careful look has to be waited for
+SPOKEN = [topic for topic in TOPICS if not topic.startswith(("left/depth_rect", "thesis/"))]
+FED_BACK = {read.product for step in STEPS for read in step.reads if read.freshness is Freshness.EARLIER}
 
 
 def moment(number, stamp):
@@ -65,22 +74,31 @@ def finish_looking(robot):
         robot.wait(lambda: robot.values["categorisation"].get("careful looks waiting") == "0")
 
 
-@pytest.fixture(scope="module")
-def replayed(ros, tmp_path_factory):
+def replay_with(values, folder, topics=tuple(TOPICS)):
     """By stamp and topic."""
-    folder = tmp_path_factory.mktemp("parity")
     bag = write_bag(folder / "in", [entry for entries in RECORDING.values() for entry in entries])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(categorisation, "started", AnswersAFrameLate)
-        replay(Job(bag, folder / "out", Parameters().changed(VALUES), topics=list(TOPICS), video=False))
+        replay(Job(bag, folder / "out", Parameters().changed(values), topics=list(topics), video=False))
     messages = {stamp: {} for stamp in RECORDING}
     with AnyReader([folder / "out/bag"]) as reader:
         for connection, stamp, data in reader.messages():
             if (topic := connection.topic.removeprefix("/cortex/")) in TOPICS:
                 messages[stamp][topic] = deserialize_message(bytes(data), ros_type(TOPICS[topic].kind))
-    always = {topic for topic in TOPICS if not topic.startswith(("left/depth_rect", "thesis/"))}
-    assert read_results(folder / "out").keys() >= always
     return messages
+
+
+@pytest.fixture(scope="module")
+def replayed(ros, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("parity")
+    messages = replay_with(VALUES, folder)
+    assert read_results(folder / "out").keys() >= set(SPOKEN)
+    return messages
+
+
+@pytest.fixture(scope="module")
+def replayed_without_words(ros, tmp_path_factory):
+    return replay_with(WITHOUT_WORDS, tmp_path_factory.mktemp("parity"))
 
 
 def leaves(message, path=""):
@@ -150,6 +168,70 @@ def test_every_topic_agrees(ros, replayed, composed):
         for stamp in RECORDING:
             assert {topic for topic in TOPICS if robot.at(topic, stamp)} == set(replayed[stamp])
     assert len(set(ids.values())) == len(ids) > 2
+
+
+@pytest.fixture(scope="module")
+def lone_listener(ros):
+    """A graph, and a way to give it one frame and wait for all that the next frame reads of it.
+
+    That is told by the hidden topics between the nodes, on which listening asks for nothing.
+    """
+    with running_graph(ros, **WITHOUT_WORDS) as robot:
+        reached = {}
+        for product in FED_BACK:
+            robot.subscribe(
+                details.KIND,
+                f"{robot.namespace}/{details.details_topic(product)}",
+                lambda message, product=product: reached.update({product: json.loads(message.data)["stamp"]}),
+                5,
+            )
+
+        def step(stamp, entries):
+            robot.publish(entries)
+            robot.wait(lambda: all(reached.get(product) == stamp for product in FED_BACK))
+
+        robot.show(lambda stamp: moment(0, stamp), lambda: reached.keys() == FED_BACK, period=0.2)
+        robot.show(
+            lambda stamp: moment(0, stamp),
+            lambda: all(robot.said[node] == "running" for node in NODES if node != "viewer"),
+            period=0.2,
+        )
+        yield robot, step
+
+
+@pytest.mark.parametrize("topic", SPOKEN)
+def test_a_topic_agrees_when_it_is_the_only_one_with_a_subscriber(lone_listener, replayed_without_words, topic):
+    robot, step = lone_listener
+    robot.listen(topic)
+    try:
+        # Until it speaks, which for some takes a steady view or a cut. The recording is older, so all starts afresh.
+        for number in itertools.islice(itertools.cycle(range(len(RECORDING))), 100):
+            stamp = time.time_ns()
+            step(stamp, moment(number, stamp))
+            if robot.ros.spin(0.05, lambda: robot.heard[topic]):
+                break
+        robot.ros.spin(2 * TICK)  # for what it reads but does not wait for to wake too
+        ids = {}
+        for stamp, entries in RECORDING.items():
+            step(stamp, entries)
+            offline = replayed_without_words[stamp]
+            if topic in offline:
+                robot.wait(lambda stamp=stamp: robot.at(topic, stamp))
+                assert_same(topic, robot.at(topic, stamp), offline[topic], ids)
+            if topic == "overlay":
+                assert_same_overlay({topic: robot.at(topic, stamp)}, offline)
+        spoken_at = [stamp for stamp in RECORDING if topic in replayed_without_words[stamp]]
+        assert [stamp for stamp in RECORDING if robot.at(topic, stamp)] == spoken_at != []
+    finally:
+        robot.stop_listening(topic)
+
+
+@pytest.mark.parametrize("topic", ["overlay", "markers"])
+def test_a_replay_draws_the_targets_grasp_whether_or_not_it_records_grasps(replayed_without_words, tmp_path, topic):
+    alone = replay_with(WITHOUT_WORDS, tmp_path, [topic])
+    assert all(alone[stamp][topic] == heard[topic] for stamp, heard in replayed_without_words.items())
+    drawn = {marker.ns for heard in replayed_without_words.values() for marker in heard["markers"].markers}
+    assert "grasp" in drawn
 
 
 def test_the_recording_tries_what_it_is_meant_to(replayed):

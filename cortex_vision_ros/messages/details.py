@@ -29,9 +29,8 @@ IMAGE_TOPICS = {
 }
 
 
-def details_topic(product: str, passive: bool = False) -> str:
-    """A passive reader has a topic of its own, so that the writer can tell that nobody else listens."""
-    return f"_details/{product}_passive" if passive else f"_details/{product}"
+def details_topic(product: str) -> str:
+    return f"_details/{product}"
 
 
 def image_topics(read: Read) -> dict[str, str]:

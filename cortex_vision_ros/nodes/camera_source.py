@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from collections.abc import Collection
 from dataclasses import replace
 
 from rclpy.node import Node
@@ -64,14 +65,14 @@ class CameraSource:
         """With the topics that are really heard, whose names may say that the images are rectified."""
         return replace(setup, parameters=replace(setup.parameters, retina=self._input.settings))
 
-    def listen(self, active: bool, healthy: bool) -> bool:
+    def listen(self, products: Collection[str], healthy: bool) -> bool:
         """With nobody subscribed it still looks until one frame is good, so that a bad set-up is reported at once."""
         is_published = all(self._node.count_publishers(topic) for topic in self._input.image_topics)
         if not is_published or not healthy:
             settings = with_spellings(self._named, image_topics(self._node))
             if settings != self._input.settings:
                 self._start(CameraInput(settings))
-        looking = active or not healthy or not is_published
+        looking = bool(products) or not healthy or not is_published
         wanted: dict[str, tuple[str, ...]] = {topic: (INFO,) for names in self._input.info_topics for topic in names}
         if looking:
             wanted.update(dict.fromkeys(self._input.image_topics, image_kinds(self._input.settings)))

@@ -14,9 +14,6 @@ class Exchange:
         self._lock = threading.Lock()
         self._feeds: list[LocalFeed] = []
 
-    def is_demanded(self, product: str) -> bool:
-        return any(not feed.read.passive for feed in self._feeds_of(product))
-
     def hand_on(self, product: str, stamp: int, number: int, value: object) -> None:
         """Nobody may change the value afterwards."""
         fields = getattr(value, "__dict__", {}).values()

@@ -35,7 +35,7 @@ class TopicFeed:
         self._topics = details.image_topics(read)
         self._images: dict[str, Shelf[bytes]] = {name: Shelf() for name in self._topics}
         self._details: Shelf[Details] = Shelf()
-        self._details_topic = details.details_topic(read.product, read.passive)
+        self._details_topic = details.details_topic(read.product)
         self._subscription = subscribe_raw(node, details.KIND, self._details_topic, self._keep_details, QUEUE)
         self._matched = MatchedSubscriptions(node, self._keep, QUEUE)
         self._foreign: _ForeignImages | None = None

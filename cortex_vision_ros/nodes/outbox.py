@@ -19,10 +19,10 @@ OVERRIDABLE = QoSOverridingOptions([QoSPolicyKind.RELIABILITY, QoSPolicyKind.DUR
 NO_EVENTS = PublisherEventCallbacks(use_default_callbacks=False)
 
 
-def _read_elsewhere(role: str) -> set[tuple[str, bool]]:
-    """The node's products that other nodes read, and whether passively."""
+def _read_elsewhere(role: str) -> set[str]:
+    """The node's products that other nodes read."""
     reads = [read for step in STEPS if step.node != role for read in step.reads if read.product in WRITERS]
-    return {(read.product, read.passive) for read in reads if WRITERS[read.product].node == role}
+    return {read.product for read in reads if WRITERS[read.product].node == role}
 
 
 class Outbox:
@@ -37,10 +37,10 @@ class Outbox:
             if topic.node == role
         }
         self._details = {
-            (product, passive): node.create_publisher(
-                ros_type(details.KIND), details.details_topic(product, passive), DEPTH, event_callbacks=NO_EVENTS
+            product: node.create_publisher(
+                ros_type(details.KIND), details.details_topic(product), DEPTH, event_callbacks=NO_EVENTS
             )
-            for product, passive in _read_elsewhere(role)
+            for product in _read_elsewhere(role)
         }
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._latched = {
@@ -50,17 +50,16 @@ class Outbox:
         }
         self._frames = 0
 
-    def is_heard(self) -> bool:
-        return bool(self._heard_topics() or self.demanded_products())
-
-    def demanded_products(self) -> set[str]:
-        """Those for which a stage must run."""
-        demanded = {topic.product for topic in self._heard_topics() if not topic.from_inputs}
-        for (product, passive), publisher in self._details.items():
-            is_read_here = self._exchange is not None and self._exchange.is_demanded(product)
-            if is_read_here or (publisher.get_subscription_count() and not passive):
-                demanded.add(product)
-        return demanded
+    def users_topics(self) -> list[Topic]:
+        """Those with a subscriber other than our own nodes, which take a product's images along with its details."""
+        topics = []
+        for name, publisher in self._publishers.items():
+            product = TOPICS[name].product
+            is_read = name in details.IMAGE_TOPICS.get(product, {}).values()
+            readers = self._details[product].get_subscription_count() if is_read else 0
+            if publisher.get_subscription_count() > readers:
+                topics.append(TOPICS[name])
+        return topics
 
     def publish(self, product: str, percept: Percept, has_run: bool) -> None:
         """All that shows one product. Where its stage has not run, that is only what shows the stage's inputs."""
@@ -86,18 +85,9 @@ class Outbox:
         for name, data in latched_messages(now, setup.categories, settings, gallery, setup.catalogue.revision).items():
             self._latched[name].publish(data)
 
-    def _heard_topics(self) -> list[Topic]:
-        return [TOPICS[name] for name, publisher in self._publishers.items() if publisher.get_subscription_count()]
-
     def _hand_on(self, product: str, percept: Percept) -> None:
-        heard = [
-            publisher
-            for (own, _), publisher in self._details.items()
-            if own == product and publisher.get_subscription_count()
-        ]
-        if heard:
-            data = Details.of(product, percept, self._frames).serialised()
-            for publisher in heard:
-                publisher.publish(data)
+        publisher = self._details.get(product)
+        if publisher and publisher.get_subscription_count():
+            publisher.publish(Details.of(product, percept, self._frames).serialised())
         if self._exchange:
             self._exchange.hand_on(product, percept.frame.stamp, self._frames, getattr(percept, product))

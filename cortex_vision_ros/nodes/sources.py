@@ -1,11 +1,12 @@
 """Where a node's inputs come from: the camera for the retina, and for the rest other nodes and the robot."""
 
+from collections.abc import Collection
 from typing import Protocol
 
 from rclpy.node import Node
 
 from cortex_vision_ros.base.stage import Status
-from cortex_vision_ros.graph import WRITERS, Products, Setup, reads_of
+from cortex_vision_ros.graph import WRITERS, Products, Setup, reads_of, steps_of
 from cortex_vision_ros.nodes.camera_source import CameraSource
 from cortex_vision_ros.nodes.exchange import Exchange
 from cortex_vision_ros.nodes.inbox import Ears, Inbox
@@ -29,8 +30,11 @@ class Source(Protocol):
     def fitted(self, setup: Setup) -> Setup:
         """As the stages are to have it."""
 
-    def listen(self, active: bool, healthy: bool) -> bool:
-        """Whether frames are now expected. `healthy` is whether the last one was good. Call it often."""
+    def listen(self, products: Collection[str], healthy: bool) -> bool:
+        """For the inputs of the node's stages that write these. Call it often.
+
+        Gives whether frames are now expected. `healthy` is whether the last one was good.
+        """
 
     def take(self) -> Products | None:
         """The next frame's inputs, if they have come. Raises an InputError if they cannot be read."""
@@ -43,7 +47,7 @@ class Source(Protocol):
 
 
 def source_for(node: Node, role: str, ears: Ears, exchange: Exchange | None) -> Source:
-    outside = {read.product for read in reads_of(role, Setup(Parameters())) if read.product not in WRITERS}
+    outside = {read.product for read in reads_of(steps_of(role), Setup(Parameters())) if read.product not in WRITERS}
     if "raw" in outside:
         return CameraSource(node, ears)
     return NodeSource(node, role, Inbox(node, ears, exchange), RobotSource(node, ears) if "body" in outside else None)
@@ -73,9 +77,10 @@ class NodeSource:
     def fitted(self, setup: Setup) -> Setup:
         return setup
 
-    def listen(self, active: bool, healthy: bool) -> bool:
-        reads = [read for read in reads_of(self._role, self._setup) if read.product in WRITERS]
-        self._inbox.listen(reads if active else [])
+    def listen(self, products: Collection[str], healthy: bool) -> bool:
+        active = bool(products)
+        steps = [step for step in steps_of(self._role) if step.writes in products]
+        self._inbox.listen([read for read in reads_of(steps, self._setup) if read.product in WRITERS])
         if self._robot:
             self._robot.listen(self._setup.parameters.segregation if active else None)
         return active

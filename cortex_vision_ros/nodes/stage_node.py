@@ -13,6 +13,7 @@ from cortex_vision_ros.base.stage import Status
 from cortex_vision_ros.graph import Products, Services, Setup, steps_of
 from cortex_vision_ros.nodes.arguments import Arguments
 from cortex_vision_ros.nodes.clock import sample_clock_sparingly
+from cortex_vision_ros.nodes.demand import Demand
 from cortex_vision_ros.nodes.exchange import Exchange
 from cortex_vision_ros.nodes.health import ERROR, WARNING, Health
 from cortex_vision_ros.nodes.ids import fresh_ids
@@ -26,7 +27,6 @@ from cortex_vision_ros.parameters import Parameters
 from cortex_vision_ros.percept import Percept
 
 TICK = 0.25  # seconds between looks at who subscribes
-LINGER = 0.5  # seconds for which a node goes on after its last subscriber; each adds to that of the node before it
 WARM_FRAMES = 3  # at full priority, or a restarted node would load its code in what a busy graph leaves over
 
 
@@ -46,12 +46,11 @@ class StageNode(Node):
         self._ears = Ears()
         self._health = Health(self)
         self._outbox = Outbox(self, role, exchange)
+        self._demand = Demand(self, role)
         self._source = source_for(self, role, self._ears, exchange)
         self._setup: Setup | None = None  # until its parameters are right
         self._fitted: Setup | None = None  # as the source has amended it
         self.refusal = ""
-        self._demanded_at: dict[str, float] = {}
-        self._heard_at = -LINGER
         self._is_healthy = False
         self._frames = 0
         self._taught.refresh()
@@ -120,7 +119,7 @@ class StageNode(Node):
         if products is None:
             return False
         self._outbox.next_frame()
-        needed = self._needed_products()
+        needed = self._demand.to_run | {"frame"}  # the frame is always checked
         for step in self._steps:
             if step.writes in needed:
                 products[step.writes] = step.run(self._stages[step.writes], products)
@@ -136,25 +135,14 @@ class StageNode(Node):
             lower_priority(self._role)
         return True
 
-    def _needed_products(self) -> set[str]:
-        """Those that were lately asked for, and what their stages read. The frame is always checked."""
-        needed = {product for product, when in self._demanded_at.items() if time.monotonic() - when < LINGER}
-        for step in reversed(self._steps):
-            if step.writes in needed:
-                needed.update(read.product for read in step.reads)
-        return needed | {"frame"}
-
     def _statuses(self) -> list[Status]:
         return [stage.status() for stage in self._stages.values()]
 
     def _keep_house(self) -> None:
-        now = time.monotonic()
-        self._demanded_at.update(dict.fromkeys(self._outbox.demanded_products(), now))
-        if self._outbox.is_heard():
-            self._heard_at = now
-        active = now - self._heard_at < LINGER
+        if self._setup:
+            self._demand.tend(self._outbox.users_topics(), self._setup)
         if self._health.is_due:
-            self._report(active)
+            self._report(bool(self._demand.to_feed))
             release_freed_memory()
         if self._taught.refresh() or self._settings.others_changed:
             self._settings.others_changed = False
@@ -162,7 +150,7 @@ class StageNode(Node):
         sample_clock_sparingly(self)
         if self._health.is_starved:
             self._is_healthy = False
-        if self._setup is None or not self._source.listen(active, self._is_healthy):
+        if self._setup is None or not self._source.listen(self._demand.to_feed, self._is_healthy):
             self._health.note_rest()
         if self._setup and self._source.fitted(self._setup) != self._fitted:
             self._configure_stages(self._setup)

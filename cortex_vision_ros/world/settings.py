@@ -1,4 +1,4 @@
-"""The gripper, and the grid of free space."""
+"""The world's memory, the gripper, and the grid of free space."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,9 @@ from cortex_vision_ros.base.settings import Settings, setting
 
 @dataclass(frozen=True)
 class WorldSettings(Settings):
+    remember: bool = setting(
+        True, "Keep the world up to date, whether or not anyone subscribes. Without it there is no `world` or `grasps`."
+    )
     gripper_opening: float = setting(0.085, "The widest gap between the fingers.", "m", (0.01, 0.3))
     finger_thickness: float = setting(0.01, "Along the way that the fingers close.", "m", (0.001, 0.1))
     finger_width: float = setting(0.02, "Across that.", "m", (0.001, 0.1))

@@ -60,16 +60,19 @@ class WorldStage(Stage[WorldInputs, World]):
         self._overflow = ""  # what to say once things have been forgotten for want of room
         self._sought_at: int | None = None  # of the last objects
 
+    def configure(self, remember: bool) -> None:
+        self._remembers = remember
+
     def step(self, inputs: WorldInputs) -> World:
         frame = inputs.frame
         last_stamp = self._last_motion.stamp if self._last_motion else frame.stamp
-        if frame.stamp < last_stamp:  # the bag looped
+        if frame.stamp < last_stamp or not self._remembers:  # the bag looped, or nothing is to be kept
             self._things = []
             self._pose = np.eye(4)
             self._has_looked = False
             self._overflow = ""
         self._follow_camera(inputs.motion)
-        if frame.rig and inputs.measured and inputs.found and inputs.categorised is not None:
+        if self._remembers and frame.rig and inputs.measured and inputs.found and inputs.categorised is not None:
             sight = Sight(inputs.measured.metres, inputs.found, frame.rig, self._pose)
             self._update(sight, inputs.categorised, frame.stamp, max(frame.stamp - last_stamp, 0) / 1e9)
             self._has_looked = True
@@ -82,6 +85,8 @@ class WorldStage(Stage[WorldInputs, World]):
         return World(frame_id, outward @ self._pose, objects, is_known, self._overflow)
 
     def status(self) -> Status:
+        if not self._remembers:
+            return Status(warning="there is no world, and there are no grasps: set `remember` to true")
         return Status(fault=self._overflow, facts={"objects": str(len(self._things))})
 
     def _follow_camera(self, motion: Motion) -> None:

@@ -1,0 +1,78 @@
+"""Which stages must work, across processes.
+
+Whoever has a use for a product asks for it, and for all that goes into it, by subscribing to hidden topics on which
+nothing is ever sent. Reading a product asks for nothing, and no request is passed on. So a stage has the same inputs
+whoever wants its output, and stages that read each other cannot keep each other awake.
+"""
+
+import time
+from collections.abc import Collection
+
+from rclpy.node import Node
+from rclpy.subscription import Subscription
+
+from cortex_vision_ros.graph import Setup, sources_of, steps_of
+from cortex_vision_ros.messages import details
+from cortex_vision_ros.messages.topics import Topic
+from cortex_vision_ros.nodes.outbox import NO_EVENTS
+from cortex_vision_ros.nodes.subscriptions import ros_type, subscribe_raw
+
+LINGER = 0.5  # seconds for which a stage goes on after it was last wanted
+
+
+def _request_topic(product: str) -> str:
+    return f"_wanted/{product}"
+
+
+class Requests:
+    """The products that one node asks others for."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._subscriptions: dict[str, Subscription] = {}
+
+    def ask_for(self, products: Collection[str]) -> None:
+        """For these and no others."""
+        for product in self._subscriptions.keys() - products:
+            self._node.destroy_subscription(self._subscriptions.pop(product))
+        for product in set(products) - self._subscriptions.keys():
+            topic = _request_topic(product)
+            self._subscriptions[product] = subscribe_raw(self._node, details.KIND, topic, lambda _: None, 1)
+
+
+class Demand:
+    """What is wanted of one node's stages, each named by its product."""
+
+    def __init__(self, node: Node, role: str) -> None:
+        self._steps = steps_of(role)
+        self._requests = Requests(node)
+        self._publishers = {
+            step.writes: node.create_publisher(
+                ros_type(details.KIND), _request_topic(step.writes), 1, event_callbacks=NO_EVENTS
+            )
+            for step in self._steps
+        }
+        self._run_at: dict[str, float] = {}
+        self._fed_at: dict[str, float] = {}
+        self.to_run: set[str] = set()
+        self.to_feed: set[str] = set()  # those, and the stages whose inputs alone a topic shows
+
+    def tend(self, topics: Collection[Topic], setup: Setup) -> None:
+        """Call it often. `topics` are those of the node's that users subscribe to."""
+        remembering = {step.writes for step in self._steps if step.always(setup)}
+        shown = {topic.product for topic in topics}
+        sources = sources_of(shown | remembering, setup)
+        self._requests.ask_for(sources - self._publishers.keys())
+
+        to_run = {product for product, publisher in self._publishers.items() if publisher.get_subscription_count()}
+        to_run |= remembering | {topic.product for topic in topics if not topic.from_inputs}
+        to_run |= sources_of(to_run | shown, setup) & self._publishers.keys()
+        self.to_run = _lately(self._run_at, to_run)
+        self.to_feed = _lately(self._fed_at, to_run | shown)
+
+
+def _lately(wanted_at: dict[str, float], wanted: set[str]) -> set[str]:
+    """Notes that these are wanted now, and gives all that were within LINGER."""
+    now = time.monotonic()
+    wanted_at.update(dict.fromkeys(wanted, now))
+    return {product for product, when in wanted_at.items() if now - when < LINGER}

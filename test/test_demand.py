@@ -1,0 +1,70 @@
+"""A stage works while its output, or anything that it goes into, is wanted. The world is wanted unless turned off."""
+
+import pytest
+from live import running_graph
+from recordings import table_exposure
+from scenes import RIG, table
+
+from cortex_vision_ros import Pipeline, Recogniser
+from cortex_vision_ros.gist.scene import Context
+from cortex_vision_ros.graph import Setup, sources_of
+from cortex_vision_ros.messages.topics import encode
+from cortex_vision_ros.parameter_files import NODES
+from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.recognition.gallery import Gallery
+from cortex_vision_ros.recognition.views import View
+
+IDLE = "idle: nobody subscribes"
+NO_WORDS = {"vocabulary": False}
+
+
+def wait_until_only(robot, *working):
+    expected = {node: "running" if node in working else IDLE for node in NODES}
+    robot.show(table_exposure, lambda: dict(robot.said) == expected, period=0.2)
+
+
+def test_what_is_read_of_an_earlier_frame_is_a_source_too():
+    setup = Setup(Parameters())
+    assert sources_of(["measured"], setup) == {"frame"}
+    assert sources_of(["gist"], setup) == {"frame"}
+    assert sources_of(["categorised"], setup) >= {"attended", "glance", "gist", "known"}
+    assert "known" not in sources_of(["attended"], Setup(Parameters().changed({"world": {"remember": False}})))
+
+
+def test_the_world_is_kept_with_no_subscriber_until_it_is_turned_off(ros):
+    with running_graph(ros, categorisation=NO_WORDS) as robot:
+        wait_until_only(robot, *set(NODES) - {"viewer"})
+        robot.show(table_exposure, lambda: robot.values["world"].get("objects") == "3", period=0.2)
+        assert robot.set("world", remember=False).successful
+        wait_until_only(robot)
+
+
+@pytest.mark.parametrize("composed", [False, True])
+def test_stages_that_read_each_other_wake_together_and_rest_again(ros, tmp_path, composed):
+    """With a taught scene and `local_evidence`, gist, segregation, categorisation and attention form loops."""
+    gallery = Gallery(tmp_path / "gallery.db")
+    gallery.teach("bench", [View.checked(table()[0])], "scene", Context(1.2, ("ball",)))
+    values = {
+        "**": {"gallery": str(gallery.path)},
+        "gist": {"local_evidence": True},
+        "categorisation": NO_WORDS,
+        "world": {"remember": False},
+    }
+    looped = ("retina", "disparity", "gist", "segregation", "categorisation", "attention")
+    with running_graph(ros, composed=composed, **values) as robot:
+        wait_until_only(robot)
+        for topic, working in [("depth/image", ("retina", "disparity")), ("labels", looped), ("scene", looped)]:
+            robot.listen(topic)
+            robot.fresh(table_exposure, topic, period=0.2)
+            wait_until_only(robot, *working)
+            robot.stop_listening(topic)
+            wait_until_only(robot)
+
+
+def test_a_world_that_is_turned_off_is_silent_and_not_empty():
+    left, _, depth, _ = table()
+    pipeline = Pipeline(RIG, Recogniser("cortical"), parameters={"remember": False})
+    percept = [pipeline.process(left, depth=depth) for _ in range(5)][-1]
+    assert len(percept.objects) == 3
+    assert percept.world == [] and encode("world", percept) is None
+    assert not any(pipeline.grasps(thing.track_id) for thing in percept.objects)
