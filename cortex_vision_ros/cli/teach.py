@@ -18,7 +18,7 @@ from cortex_vision_ros.cli.options import (
 from cortex_vision_ros.cli.outputs import check_output
 from cortex_vision_ros.drawing import shown_id
 from cortex_vision_ros.gist.scene import Context
-from cortex_vision_ros.graph import Read
+from cortex_vision_ros.graph import Read, Setup, sources_of
 from cortex_vision_ros.nodes.client import Client, client
 from cortex_vision_ros.parameter_files import files_for
 from cortex_vision_ros.parameters import Parameters
@@ -169,11 +169,13 @@ def _show(lesson: Lesson, percept: Percept) -> None:
 
 
 def _from_graph(ros: Client, lesson: Lesson) -> None:
+    from cortex_vision_ros.nodes.demand import Requests
     from cortex_vision_ros.nodes.inbox import Ears, Inbox
 
     products = ["frame", "measured"]
     if lesson.kind == "object":
         products += ["motion", "found", "categorised", "attended"]
+    Requests(ros.node).ask_for({*products, *sources_of(products, Setup(Parameters()))})
     inbox = Inbox(ros.node, Ears())
     print("Turn it slowly, or move round it.", flush=True)
     most_views = 0
