@@ -15,6 +15,7 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import size_of
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.drawing import overlay
+from cortex_vision_ros.graph import Setup, sources_of
 from cortex_vision_ros.messages.topics import TOPICS, latched_messages
 from cortex_vision_ros.parameters import Parameters
 from cortex_vision_ros.percept import Percept
@@ -206,7 +207,10 @@ def _process(
     go_on: Callable[[int], bool],
 ) -> str:
     """Why it stopped early, or nothing. Each frame is written while the next is processed."""
-    also = {TOPICS[topic].product for topic in job.topics if topic in TOPICS} - {"picture"}  # the writer draws that
+    shown = {TOPICS[topic].product for topic in job.topics if topic in TOPICS}
+    if job.video:
+        shown.add("picture")
+    also = (shown | sources_of(shown, Setup(job.parameters))) - {"picture"}  # the writer draws that
     why_stopped = ""
     transforms: Transforms = []
     percept: Percept | None = None
