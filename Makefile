@@ -17,7 +17,7 @@ install-cuda:
 	touch $(INSTALLED)
 	$(MAKE) install
 
-demo: $(INSTALLED)
+demo: install
 	$(LOCAL) $(BIN)/cortex-vision demo
 
 test: $(TESTED)

@@ -27,6 +27,7 @@ from cortex_vision_ros.nodes.processes import processes
 from cortex_vision_ros.nodes.supervisor import in_background
 from cortex_vision_ros.parameter_files import Values, files_for, model_presets, read_parameter_file
 from cortex_vision_ros.pipeline import Pipeline
+from cortex_vision_ros.recognition.weights import SIGLIP, is_here
 
 FOCAL = 994.978  # pixels
 CENTRE = (311.193, 254.877)
@@ -77,11 +78,12 @@ def _over_dds(frame: Frame, values: Values) -> dict[str, bytes]:
         for topic in SHOWN:
             subscribe_raw(ros.node, TOPICS[topic].kind, topic, partial(heard.__setitem__, topic), 2)
         player = Player(ros.node, RetinaSettings(), camera)
+        can_name = is_here(SIGLIP)
         deadline = time.monotonic() + PATIENCE
         while time.monotonic() < deadline:
             player.publish(replace(frame, stamp=time.time_ns()))
             ros.spin(0.1)
-            if len(heard) == len(SHOWN) and _is_named(heard["objects"]):
+            if len(heard) == len(SHOWN) and (not can_name or _is_named(heard["objects"])):
                 deadline = min(deadline, time.monotonic() + SETTLING)
     if len(heard) < len(SHOWN):
         raise InputError(
