@@ -130,18 +130,16 @@ def test_with_no_hub_a_fetch_says_what_to_do(tmp_path):
 def test_the_library_replay_and_teach_ask_the_hub_for_nothing(tmp_path, hub):
     cache = tmp_path / "cache"
     bag = write_bag(tmp_path / "in", table_entries(1))
-    cv2.imwrite(str(tmp_path / "cup.png"), data.coffee())
     recognise = "import cortex_vision_ros as c, scenes; c.Recogniser(vocabulary=True).recognise(scenes.table()[0])"
     for words in (
         [sys.executable, "-c", "import cortex_vision_ros as c; c.Pipeline(None)"],
         [sys.executable, "-c", recognise],
         [sys.executable, "-c", LOAD],
         [*COMMAND, "replay", bag, "--out", tmp_path / "out"],
+        [*COMMAND, "teach", "crate", "--from", bag, "--gallery", tmp_path / "gallery.db"],
     ):
         said = subprocess.run(words, env=environment_for(cache, hub), capture_output=True, text=True).stderr
         assert "is not cached: run `cortex-vision prepare`" in said
-    teach = [*COMMAND, "teach", "cup", tmp_path / "cup.png", "--gallery", tmp_path / "gallery.db"]
-    subprocess.run(teach, env=environment_for(cache, hub), check=True)
     assert hub.asked == [] and not cache.exists()
 
 
