@@ -159,7 +159,7 @@ def test_mistakes_get_one_line_and_write_nothing(bag, tmp_path, capsys, monkeypa
     bare = write_bag(tmp_path / "bare", table_entries(1)[1::2])
     (tmp_path / "noise.mcap").write_bytes(np.random.default_rng(0).bytes(500))
     (tmp_path / "typo.yaml").write_text("/**:\n  ros__parameters:\n    fartest: 2\n")
-    monkeypatch.setattr(destination, "RESERVE", 10**18)
+    monkeypatch.setattr(destination, "MIN_FREE_BYTES", 10**18)
     for source, options, said in [
         (tmp_path / "absent", [], "does not exist"),
         (tmp_path / "noise.mcap", [], "no message that can be read"),

@@ -26,9 +26,8 @@ from cortex_vision_ros.parameters import Parameters
 from cortex_vision_ros.pipeline import Pipeline
 from cortex_vision_ros.recognition.gallery import Gallery
 from cortex_vision_ros.recognition.views import View
-from cortex_vision_ros.replay.authorship import FILES
 from cortex_vision_ros.replay.batch import done_before, jobs_for, replay_all
-from cortex_vision_ros.replay.destination import NAMES, held
+from cortex_vision_ros.replay.destination import FILES, NAMES, lock
 from cortex_vision_ros.replay.fingerprint import fingerprint
 from cortex_vision_ros.replay.job import Job, replay
 from cortex_vision_ros.replay.recording import Selection
@@ -68,16 +67,13 @@ def finished(bag, tmp_path_factory):
     return out
 
 
-@pytest.fixture(params=["sealed", "0.1.0", "killed at the very end"])
+@pytest.fixture(params=["finished", "killed at the very end"])
 def earlier(request, finished, tmp_path):
-    """An earlier replay's folder. The three differ in their summaries alone."""
+    """An earlier replay's folder. The two differ in their summaries alone."""
     out = shutil.copytree(finished, tmp_path / "out")
-    summary = summary_in(out)
-    if request.param == "0.1.0":
-        summary = {name: summary[name] for name in ("complete", "source", "frames", "remarks")}
-    elif request.param != "sealed":
-        summary = {"complete": False}
-    (out / "summary.json").write_text(json.dumps(summary))
+    if request.param != "finished":
+        summary = {"written_by": "cortex_vision_ros", "complete": False, "source": summary_in(out)["source"]}
+        (out / "summary.json").write_text(json.dumps(summary))
     return out
 
 
@@ -123,14 +119,17 @@ def linked(name):
     return change
 
 
-CHANGES = {
+# What the user may do to the content of a replay's files, and to the folder around them.
+EDITS = {
     "a camera's bag": own_camera_bag,
     "a live run's bag": own_bag_of_a_live_run,
     "a video": own_video,
-    "a file in the bag": appended("bag/notes.txt", "mine"),
     "a line of detections": appended("detections.jsonl", '{"label": "mine"}\n'),
     "an unended line": appended("detections.jsonl", "mine"),
     "a note in the report": appended("report.html", "<p>mine"),
+}
+CHANGES = EDITS | {
+    "a file in the bag": appended("bag/notes.txt", "mine"),
     "another summary": lambda out: (out / "summary.json").write_text('{"complete": true, "operator": "me"}'),
     "a link to the bag": linked("bag"),
     "a link to its data": linked("bag/bag.mcap"),
@@ -140,11 +139,26 @@ CHANGES = {
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_nothing_is_deleted_where_the_user_has_added_or_changed_anything(bag, earlier, capsys, change):
+    was_killed = "files" not in summary_in(earlier)
     CHANGES[change](earlier)
     before = contents(earlier.parent)
-    assert command("replay", bag, earlier, "--overwrite") == 2
-    assert "was not written by a replay" in capsys.readouterr().err
-    assert contents(earlier.parent) == before
+    status = command("replay", bag, earlier, "--overwrite")
+    said = capsys.readouterr().err
+    if was_killed and change in EDITS:
+        backup = earlier / "unfinished-1"
+        assert status == 0 and f"moved to {backup}" in said
+        assert contents(backup) == {backup / name: before[earlier / name] for name in FILES}
+    else:
+        assert status == 2 and "was not written by a replay" in said
+        assert contents(earlier.parent) == before
+
+
+def test_only_a_killed_replay_leaves_a_backup_and_never_in_the_users_folder(bag, earlier):
+    was_killed = "files" not in summary_in(earlier)
+    (earlier / "unfinished-1").mkdir()
+    assert command("replay", bag, earlier, "--overwrite") == 0
+    assert contents(earlier / "unfinished-1") == {}
+    assert (earlier / "unfinished-2").exists() == was_killed
 
 
 def wait_for_detections(child, out):
@@ -185,7 +199,7 @@ def test_of_many_who_ask_at_once_one_holds_the_folder(tmp_path):
     holders = []
 
     def ask(_):
-        with suppress(InputError), held(tmp_path / "new/out"):
+        with suppress(InputError), lock(tmp_path / "new/out"):
             holders.append(1)
             time.sleep(0.001)
             together = len(holders)

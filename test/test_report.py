@@ -1,15 +1,12 @@
 """What the report keeps of a recording, however long; and the output bag's clock."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mcap.reader import make_reader
 from recordings import FRAME_ID, PERIOD, START, table_exposure, write_bag
-from test_replay_safety import PARAMETERS, command
+from test_replay_safety import PARAMETERS
 
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.messages.types import TF, header, serialise
@@ -169,14 +166,3 @@ def test_a_simulators_bag_comes_out_as_long_as_its_stamps(tmp_path, transforms_s
     steps = [(time - first) / PERIOD for topic, time in messages if topic == "/tf"]
     assert steps == ([0, 0, 0.5, 1.5] if transforms_start == first else [0, 0, 1, 2])
     assert ("/tf_static", first) in messages
-
-
-@pytest.mark.parametrize(("note", "code"), [("", 0), ("<p>mine", 2)])
-def test_the_first_releases_report_is_still_known_for_ours(tmp_path, note, code):
-    bag = write_bag(tmp_path / "in", table_exposure(START))
-    out = tmp_path / "out"
-    out.mkdir()
-    page = Path(__file__).with_name("first_release_report.html").read_text("utf-8")
-    (out / "report.html").write_text(page.replace("/*DATA*/", '{"count": 4}') + note, "utf-8")
-    (out / "summary.json").write_text(json.dumps({"complete": True, "source": "", "frames": 4, "remarks": []}))
-    assert command("replay", bag, out, "--overwrite") == code

@@ -21,7 +21,7 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.parameter_files import ONE_THREAD
 from cortex_vision_ros.replay import destination
 from cortex_vision_ros.replay.fingerprint import fingerprint
-from cortex_vision_ros.replay.job import Job, replay_into_held_folder
+from cortex_vision_ros.replay.job import Job, replay_into_locked_folder
 from cortex_vision_ros.replay.summary import Summary, read_summary
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def jobs_for(sources: list[Path], like: Job) -> list[Job]:
         marked = like.out / f"{source.name}-{digest}"
         needs_mark = namesakes[source.name] > 1 or _is_anothers(plain, source) or marked.is_dir()
         jobs.append(replace(like, source=source, out=marked if needs_mark else plain))
-    destination.check_spares([job.out for job in jobs], sources)
+    destination.check_inputs_are_safe([job.out for job in jobs], sources)
     return jobs
 
 
@@ -171,12 +171,12 @@ def _run(job: Job, stop: "Event") -> Outcome:
         return not stop.is_set()
 
     try:
-        with destination.held(job.out):
+        with destination.lock(job.out):
             if _is_anothers(job.out, job.source):  # another batch took it after this one chose it
                 raise InputError(f"{job.out} now holds a replay of another recording: run the batch again")
             earlier = None if job.overwrite else done_before(job)
             if earlier is not None:
                 return Outcome(earlier, skipped=True)
-            return Outcome(replay_into_held_folder(replace(job, overwrite=True), go_on))
+            return Outcome(replay_into_locked_folder(replace(job, overwrite=True), go_on))
     except (InputError, OSError) as error:
         return Outcome(error=str(error))

@@ -22,7 +22,7 @@ from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.pipeline import Pipeline
 from cortex_vision_ros.recognition.gallery import Gallery
 from cortex_vision_ros.replay import destination
-from cortex_vision_ros.replay.authorship import BAG, DETECTIONS, REPORT, VIDEO
+from cortex_vision_ros.replay.destination import BAG, DETECTIONS, REPORT, VIDEO
 from cortex_vision_ros.replay.fingerprint import fingerprint
 from cortex_vision_ros.replay.opening import opened
 from cortex_vision_ros.replay.recording import Moment, Place, Recording, Selection, Transforms, selected
@@ -71,13 +71,13 @@ class _Outputs:
 
 def replay(job: Job, progress: Progress = lambda done, expected: True) -> Summary:
     """Returns the summary, which is also saved. Nothing is left unless the input is known to be readable."""
-    destination.check_spares([job.out], [job.source])
-    with destination.held(job.out):
-        return replay_into_held_folder(job, progress)
+    destination.check_inputs_are_safe([job.out], [job.source])
+    with destination.lock(job.out):
+        return replay_into_locked_folder(job, progress)
 
 
-def replay_into_held_folder(job: Job, progress: Progress) -> Summary:
-    replaced = destination.files_to_replace(job.out, job.overwrite)
+def replay_into_locked_folder(job: Job, progress: Progress) -> Summary:
+    old_files = destination.files_to_replace(job.out, job.overwrite)
     made_from = fingerprint(job)  # before reading, so that a bag which grows meanwhile counts as changed
     troubles = Troubles()
     with opened(job.source, job.parameters.retina, job.selection.rate) as recording, ExitStack() as stack:
@@ -91,10 +91,10 @@ def replay_into_held_folder(job: Job, progress: Progress) -> Summary:
         first_moment, first_frame = first_two[0]
         _check_rig(first_frame, job.parameters)
         expected = _expected_frames(recording, job.selection, [moment.stamp for moment, _ in first_two])
-        destination.check_room(job.out, expected, math.prod(first_frame.left.shape[:2]), job.topics, replaced)
+        destination.check_room(job.out, expected, math.prod(first_frame.left.shape[:2]), job.topics, old_files)
         pipeline, handicaps = _pipeline_for(job)
 
-        destination.begin(job.out, job.source, replaced)
+        folder_remarks = destination.begin(job.out, job.source, old_files)
         outputs = _Outputs(job, Report(expected, job.parameters, troubles), stack)
         stamp = first_moment.stamp
         latched = latched_messages(stamp, pipeline.categories, job.parameters.categorisation, job.gallery, 0)
@@ -125,7 +125,7 @@ def replay_into_held_folder(job: Job, progress: Progress) -> Summary:
         frames=outputs.report.count,
         interrupted=bool(why_stopped),
         damaged=is_damaged,
-        remarks=remarks + troubles.lines(),
+        remarks=remarks + troubles.lines() + folder_remarks,
         fingerprint=made_from,
     )
     destination.finish(job.out, summary)
@@ -233,7 +233,7 @@ def _process(
             if not go_on(done):
                 why_stopped = f"interrupted after {done} frames"
                 break
-            if destination.free_bytes(job.out) < destination.RESERVE:
+            if destination.free_bytes(job.out) < destination.MIN_FREE_BYTES:
                 why_stopped = f"stopped after {done} frames, since the disk is nearly full"
                 break
         if percept and (snapshot := outputs.report.keep_last()):

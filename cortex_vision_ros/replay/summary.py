@@ -1,20 +1,21 @@
-"""summary.json: what a replay did, what it was made from, and which files it wrote."""
+"""summary.json, an output folder's manifest: what a replay did, from what input, and which files it wrote.
 
+It is written before any other file, to mark the folder as a replay's, and again at the end with their checksums.
+"""
+
+import hashlib
 import json
 from pathlib import Path
-from typing import TypedDict
+from typing import TypedDict, cast
 
 from cortex_vision_ros.base.files import write_atomically
 
 SUMMARY = "summary.json"
 WRITER = "cortex_vision_ros"
-LARGEST_SUMMARY = 1 << 20  # bytes
-
-# A summary from 0.1.0 does not name its writer. It has exactly these fields, or just `complete: false`.
-_FIRST_RELEASES_FIELDS = {"complete": bool, "source": str, "frames": int, "remarks": list}
+MAX_SUMMARY_BYTES = 1 << 20  # a larger file is not ours, and is not read
 
 
-class Seal(TypedDict):
+class Checksum(TypedDict):
     size: int  # bytes
     sha256: str
 
@@ -30,7 +31,7 @@ class Summary(TypedDict, total=False):
     damaged: bool  # some of what was asked for could not be read or processed
     remarks: list[str]
     fingerprint: str  # of the input and the options
-    files: dict[str, Seal]  # by their paths within the folder
+    files: dict[str, Checksum]  # by their paths within the folder
 
 
 def write_summary(folder: Path, summary: Summary) -> None:
@@ -41,18 +42,21 @@ def read_summary(folder: Path) -> Summary:
     """Empty unless the folder has a summary that a replay wrote."""
     path = folder / SUMMARY
     try:
-        if path.is_symlink() or not path.is_file() or path.stat().st_size > LARGEST_SUMMARY:
+        if path.is_symlink() or not path.is_file() or path.stat().st_size > MAX_SUMMARY_BYTES:
             return {}
         summary = json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError):
         return {}
-    return summary if _is_ours(summary) else {}
+    if not isinstance(summary, dict) or summary.get("written_by") != WRITER:
+        return {}
+    if not summary.keys() <= Summary.__annotations__.keys():  # the user has added notes
+        return {}
+    return cast(Summary, summary)
 
 
-def _is_ours(summary: object) -> bool:
-    if not isinstance(summary, dict):
-        return False
-    if summary.get("written_by") == WRITER:
-        return summary.keys() <= Summary.__annotations__.keys()  # or the user has added notes
-    kinds = {name: type(value) for name, value in summary.items()}
-    return kinds == _FIRST_RELEASES_FIELDS or summary == {"complete": False}
+def checksum_of(path: Path) -> Checksum:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return {"size": path.stat().st_size, "sha256": digest.hexdigest()}
