@@ -168,11 +168,10 @@ def two_cameras(kind, k, side):
     time = START + k * PERIOD
     is_other = k % 2 == 1
     shape = (60, 80) if is_other and kind == "size" else (120, 160)
-    stamp = time - 7 * 10**9 if is_other and kind == "clocks" else time
-    return message(numbered(k, shape), stamp, "rear" if is_other and kind == "frame_id" else "eye")
+    return message(numbered(k, shape), time, "rear" if is_other and kind == "frame_id" else "eye")
 
 
-@pytest.mark.parametrize("kind", ["frame_id", "size", "clocks", "calibration"])
+@pytest.mark.parametrize("kind", ["frame_id", "size", "calibration"])
 def test_two_cameras_on_one_topic_give_the_cause_until_one_stops(kind):
     camera = calibrated()
     given_out = []
@@ -182,21 +181,28 @@ def test_two_cameras_on_one_topic_give_the_cause_until_one_stops(kind):
             camera.add(camera.info_topics[1][0], message((INFO, info(-20 - k % 2))), time)
         given_out += fed(camera, [(time, side, two_cameras(kind, k, side)) for side in (0, 1)])
     assert len(given_out) <= (1 if kind == "frame_id" else 3)
-    assert re.search(f"two cameras publish on .*{kind}", camera.why_silent)
+    named = {"frame_id": "eye 160x120 and rear 160x120", "size": "eye 160x120 and eye 80x60"}.get(kind, "")
+    assert re.search(f"two cameras publish on .*{kind}.*{named}", camera.why_silent)
     alone = [(START + k * PERIOD, side, two_cameras(kind, k, side)) for k in range(12, 112, 2) for side in (0, 1)]
     assert fed(camera, alone)[-1].left[0, 0] == 110 and camera.why_silent == ""
 
 
-@pytest.mark.parametrize(("lag", "is_two"), [(0, True), (9 * MS, True), (PERIOD, False)])
-def test_two_like_cameras_on_one_clock_are_told_from_one_whose_projector_alternates(lag, is_two):
-    camera = calibrated()
+def test_a_camera_whose_projector_alternates_is_not_two_cameras():
     events = []
     for k in range(12):
-        stamp = START + k // 2 * 2 * PERIOD + k % 2 * lag
+        time = START + k * PERIOD
         view = texture(120, 160, seed=k % 2) // 2 + texture(120, 160, seed=2 + k) // 30
-        events += [(START + k * PERIOD, side, message(picture(view), stamp)) for side in (0, 1)]
-    assert len(fed(camera, events)) == (3 if is_two else 12)
-    assert ("two views" in camera.why_silent) == is_two
+        events += [(time, side, message(picture(view), time)) for side in (0, 1)]
+    assert len(fed(calibrated(), events)) == 12
+
+
+def test_a_calibration_that_keeps_changing_is_not_two_cameras():
+    camera = calibrated()
+    for k in range(12):
+        time = START + k * PERIOD
+        camera.add(camera.info_topics[1][0], message((INFO, info(-21 - k))), time)
+        (frame,) = fed(camera, [(time, side, message(numbered(k), time)) for side in (0, 1)])
+        assert frame.rig.baseline == pytest.approx((21 + k) / 200)
 
 
 def test_a_driver_that_sends_another_size_now_and_then_is_not_two_cameras():

@@ -14,6 +14,8 @@ from scenes import texture, wall
 from test_calibration import ros_yaml
 
 from cortex_vision_ros.camera.settings import RetinaSettings
+from cortex_vision_ros.messages.types import IMAGE
+from cortex_vision_ros.nodes.subscriptions import ros_type
 from cortex_vision_ros.parameters import Parameters
 from cortex_vision_ros.replay.job import Job, replay
 
@@ -241,6 +243,17 @@ def test_camera_info_once_and_latched_and_a_best_effort_camera(robot):
     robot.publish(Case(infos=infos(-15)).exposure(0)[::2])
     robot.qos = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
     assert depths(robot.fresh(Case(infos=(None, None)).exposure, "depth/image").values()) == [1.5]
+
+
+def test_a_second_publisher_on_an_image_topic_is_named_and_depth_goes_on(robot):
+    second = robot.ros.node.create_publisher(ros_type(IMAGE), robot.camera["left"], 5)
+    warning = f"{robot.camera['left']} has 2 publishers"
+    try:
+        robot.show(PLAIN.exposure, lambda: warning in robot.said["retina"])
+        assert depths(robot.fresh(PLAIN.exposure, "depth/image").values()) == [2]
+    finally:
+        robot.ros.node.destroy_publisher(second)
+    robot.show(PLAIN.exposure, lambda: "publishers" not in robot.said["retina"])
 
 
 def test_a_flood_is_dropped_and_never_queued(robot):

@@ -139,14 +139,14 @@ def test_videos_that_cannot_be_trusted(tmp_path):
     assert 0 < len(frames) < 10 and "cut short" in remarks
 
 
-@pytest.mark.parametrize("other", ["clock", "calibration"])
+@pytest.mark.parametrize("other", ["size", "calibration"])
 def test_a_bag_of_two_cameras_on_one_topic_gives_no_frame_of_either(tmp_path, capsys, other):
     entries = []
     for k in range(8):
         is_other = k % 2 == 1
-        stamp = START + k * PERIOD - (10**9 if is_other and other == "clock" else 0)
+        image = picture(flat(k)[:60] if is_other and other == "size" else flat(k))
         pair = infos(-30) if is_other and other == "calibration" else infos()
-        entries += exposure(stamp, picture(flat(k)), picture(flat(k)), pair)
+        entries += exposure(START + k * PERIOD, image, image, pair)
     frames, remarks = read(write_bag(tmp_path / "bag", entries))
     assert frames == [] and "two cameras publish on" in remarks
     assert main(["doctor", str(tmp_path / "bag")]) == 1 and "Mend: two cameras" in capsys.readouterr().out

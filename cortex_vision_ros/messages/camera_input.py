@@ -11,7 +11,7 @@ from cortex_vision_ros.camera.pairing import Pairer, Timed
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.camera.settings import RetinaSettings
-from cortex_vision_ros.camera.streams import Arrival, Stream, Verdict
+from cortex_vision_ros.camera.streams import ImageKind, RawImage, Stream
 from cortex_vision_ros.messages.cloud_input import CloudInput
 from cortex_vision_ros.messages.discovery import image_topics_of
 from cortex_vision_ros.messages.heard_calibration import HeardCalibration
@@ -128,15 +128,15 @@ class CameraInput:
         return self._maker.frame(pictures, optics or self.optics)
 
     def _add_image(self, side: int, message: Message, arrival_ns: int) -> Exposure | None:
-        image = _arrival_of(message, arrival_ns)
-        verdict = self._streams[side].judge(image)
+        image = _raw_image(message, arrival_ns)
+        kind = self._streams[side].classify(image)
         self.two_cameras = self._why_two_cameras(arrival_ns)
-        cause = self._why_withheld(self.image_topics[side], verdict)
+        cause = self._why_withheld(self.image_topics[side], kind)
         if cause:
             self._withheld[cause] += 1
             self._withheld_by_side[side] += 1
             return None
-        is_stamped = verdict is Verdict.STAMPED
+        is_stamped = kind is ImageKind.STAMPED
         if len(self.image_topics) == 1:
             return Exposure(message, None, self._distinct(image.stamp_ns if is_stamped else arrival_ns))
         pair = self._pairer.add(side, Timed(message, image.stamp_ns, arrival_ns, is_stamped, image.data.nbytes))
@@ -144,20 +144,21 @@ class CameraInput:
             return None
         return Exposure(pair.first, pair.second, self._distinct(pair.stamp_ns), pair.skew_ns)
 
-    def _why_withheld(self, topic: str, verdict: Verdict) -> str:
+    def _why_withheld(self, topic: str, kind: ImageKind) -> str:
         if self.two_cameras:
             return self.two_cameras
-        if verdict is Verdict.REPEATED:
+        if kind is ImageKind.REPEATED:
             return _why_frozen(topic)
-        if verdict is Verdict.STRANGER:
+        if kind is ImageKind.NEW_FRAME_ID:
             return f"the frame_id of {topic} changed, as if two cameras published on it"
         return ""
 
     def _why_two_cameras(self, now_ns: int) -> str:
         cure = "give each camera a namespace of its own"
         for topic, stream in zip(self.image_topics, self._streams, strict=True):
-            if sign := stream.sign_of_two_cameras(now_ns):
-                return f"two cameras publish on {topic}, since {sign}: {cure}"
+            if cameras := stream.cameras.values(now_ns):
+                listed = " and ".join(sorted(map(str, cameras)))
+                return f"two cameras publish on {topic}, since the frame_id or size alternates ({listed}): {cure}"
         if self._heard and (topic := self._heard.alternating_topic(now_ns)):
             return f"two cameras publish on {topic}, since the calibration alternates: {cure}"
         return ""
@@ -172,9 +173,9 @@ class CameraInput:
         return stamp
 
 
-def _arrival_of(message: Message, arrival_ns: int) -> Arrival:
+def _raw_image(message: Message, arrival_ns: int) -> RawImage:
     size = f"{message.width}x{message.height}" if hasattr(message, "width") else ""
-    return Arrival(stamp_of(message), arrival_ns, message.header.frame_id, size, np.frombuffer(message.data, np.uint8))
+    return RawImage(stamp_of(message), arrival_ns, message.header.frame_id, size, np.frombuffer(message.data, np.uint8))
 
 
 def _why_frozen(topic: str) -> str:

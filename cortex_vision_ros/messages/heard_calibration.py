@@ -32,7 +32,7 @@ class HeardCalibration:
         values = values_of(info)
         sides = [side for side, names in enumerate(self.topics) if topic in names]
         if len(sides) == 1:
-            self._alternations[topic].note(values, arrival_ns)
+            self._alternations[topic].add(values, arrival_ns)
         elif sides:
             sides = self._owners(topic, values, info.header.frame_id, frame_ids)
         before = self._chosen()
@@ -43,7 +43,10 @@ class HeardCalibration:
 
     def alternating_topic(self, now_ns: int) -> str:
         """One that carries two calibrations by turns, or nothing."""
-        return next((topic for topic, values in self._alternations.items() if values.holds(now_ns)), "")
+        for topic, alternation in self._alternations.items():
+            if alternation.values(now_ns):
+                return topic
+        return ""
 
     def _owners(self, topic: str, values: InfoValues, frame_id: str, frame_ids: Sequence[str | None]) -> list[int]:
         """Gazebo puts both cameras' camera_info on one topic. Whose is this one?"""

@@ -90,7 +90,15 @@ class CameraSource:
         self._frame_cost = time.monotonic() - self._taken_at
 
     def status(self, starved: bool) -> Status:
-        return Status(fault=self._why_silent()) if starved else Status()
+        return Status(fault=self._why_silent() if starved else "", warning=self._several_publishers())
+
+    def _several_publishers(self) -> str:
+        """A warning, or nothing. It withholds no frame, since DDS lists a killed driver beside its successor."""
+        for topic in self._input.image_topics:
+            count = self._node.count_publishers(topic)
+            if count > 1:
+                return f"{topic} has {count} publishers: if they are two cameras, give each a namespace of its own"
+        return ""
 
     def _why_silent(self) -> str:
         now = time.monotonic()
