@@ -1,4 +1,4 @@
-"""Whether both eyes are open, from a sparse sample of each raw image."""
+"""Whether a lens is covered, or both topics carry one image, from a sparse sample of each raw image."""
 
 import math
 from dataclasses import dataclass
@@ -9,31 +9,31 @@ import numpy as np
 from cortex_vision_ros.base.images import Array, grey
 
 # Samples along the longer side, at most.
-GLIMPSE_SAMPLES = 80  # taken of every frame
-DETAIL_SAMPLES = 160
+THUMBNAIL_SAMPLES = 80  # taken of every frame
+DETAIL_SAMPLES = 160  # taken when the lenses are checked
 
 # Detail is the mean step in grey levels between neighbouring samples of a tile.
-TILES = (8, 6)
-BLANK = 3.5  # no more than a sensor's noise
-MUCH_MORE_DETAIL = 4  # times
-COVERED_SHARE = 0.4  # of the tiles
+TILES = (8, 6)  # across and down
+BLANK_DETAIL = 3.5  # no more than a sensor's noise
+MIN_DETAIL_RATIO = 4  # of one eye's tile to the other's, for the other to count as covered
+COVERED_SHARE = 0.4  # of the tiles, blank in one eye alone, at which its lens is taken to be covered
 
 
 @dataclass(frozen=True, eq=False)
-class Glimpse:
+class Thumbnails:
     """Samples of both raw images, as uint8 grey. They are copies, since a driver may reuse its buffers."""
 
     eyes: tuple[Array, Array]
 
     @classmethod
-    def of(cls, left: Array, right: Array) -> "Glimpse":
-        return cls((_sampled(left, GLIMPSE_SAMPLES), _sampled(right, GLIMPSE_SAMPLES)))
+    def of(cls, left: Array, right: Array) -> "Thumbnails":
+        return cls((_sampled(left, THUMBNAIL_SAMPLES), _sampled(right, THUMBNAIL_SAMPLES)))
 
-    def changes_since(self, earlier: "Glimpse") -> tuple[float, float]:
+    def changes_since(self, earlier: "Thumbnails") -> tuple[float, float]:
         """Each eye's mean change, in grey levels."""
         return _difference(self.eyes[0], earlier.eyes[0]), _difference(self.eyes[1], earlier.eyes[1])
 
-    def rig_may_have_changed(self, last: "Glimpse") -> bool:
+    def rig_may_have_changed(self, last: "Thumbnails") -> bool:
         """Whether the eyes seem to have changed places since the last frame, or one to have been knocked."""
         lesser, greater = sorted(self.changes_since(last))
         if greater > 2 * lesser + 1:
@@ -55,15 +55,15 @@ def _difference(one: Array, other: Array) -> float:
 def why_not_two_views(left: Array, right: Array) -> str:
     """Whether two raw uint8 images are one picture, or one of them is covered. The cause, or ""."""
     left_detail = _detail(left)
-    if left_detail.max() > BLANK and np.array_equal(left, right):
+    if left_detail.max() > BLANK_DETAIL and np.array_equal(left, right):
         return "the left and right images are the same picture: check the parameters `left` and `right`"
-    return _covered(left_detail, _detail(right))
+    return _why_covered(left_detail, _detail(right))
 
 
-def _covered(left: Array, right: Array) -> str:
-    """Both eyes covered is not told here: it looks like a blank wall, and shows as a lack of depth."""
-    only_left_blank = (left < BLANK) & (right > np.maximum(MUCH_MORE_DETAIL * left, BLANK))
-    only_right_blank = (right < BLANK) & (left > np.maximum(MUCH_MORE_DETAIL * right, BLANK))
+def _why_covered(left: Array, right: Array) -> str:
+    """Both eyes covered is not found here: it looks like a blank wall, and shows as a lack of depth."""
+    only_left_blank = (left < BLANK_DETAIL) & (right > np.maximum(MIN_DETAIL_RATIO * left, BLANK_DETAIL))
+    only_right_blank = (right < BLANK_DETAIL) & (left > np.maximum(MIN_DETAIL_RATIO * right, BLANK_DETAIL))
     # A plain thing nearby blanks different tiles in each eye, and those cancel.
     excess = (np.count_nonzero(only_left_blank) - np.count_nonzero(only_right_blank)) / left.size
     if abs(excess) < COVERED_SHARE:

@@ -25,7 +25,7 @@ class Optics:
     fault: str = ""
     depth_camera: Camera | None = None  # by the depth's own camera_info
     depth_unit: float = 0.0  # metres a step of 16-bit depth, where a file gives it
-    unbinned: "Optics | None" = None  # were camera_info's numbers binned already
+    unbinned: "Optics | None" = None  # to use if camera_info's numbers turn out to be binned already
     _image_cameras: dict[Size, Camera] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -102,8 +102,11 @@ class FrameMaker:
         size = images.size_of(frame.left)
         image_camera = optics.image_camera(size, self._settings.resized)
         depth_camera = optics.depth_camera
-        if depth_camera and optics.rig and depth_camera.size == optics.rig.size != size == images.size_of(depth):
-            depth_camera = None  # both images were resized alike, after their camera_info was written
+        if depth_camera and optics.rig:
+            calibrated_alike = depth_camera.size == optics.rig.size
+            resized_alike = size != optics.rig.size and size == images.size_of(depth)
+            if calibrated_alike and resized_alike:
+                depth_camera = None  # its camera_info was written before the resizing
         metres = own_depth.in_metres(depth, self._settings.depth_unit, optics.depth_unit)
         aligned = own_depth.on_image(metres.values, depth_camera, image_camera)
         return replace(frame, depth=aligned, warning=metres.warning or frame.warning)

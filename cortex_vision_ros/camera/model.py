@@ -13,9 +13,9 @@ Size = tuple[int, int]  # width and height in pixels
 
 FISHEYE_MODELS = ("equidistant", "equi", "fisheye", "kannalabrandt8", "kannala_brandt")
 PINHOLE_MODELS = ("", "none", "plumb_bob", "rational_polynomial", "radtan", "radial-tangential", "pinhole")
-# A lens this far askew is not made: real tangential coefficients are a few thousandths.
-LARGEST_TANGENTIAL = 0.015
-WIDE_LENS = 1.1  # the tangent of half the horizontal field of view, were it a pinhole: 95 degrees in all
+# A real lens's tangential coefficients are a few thousandths.
+MAX_TANGENTIAL = 0.015
+WIDE_LENS_TANGENT = 1.1  # of half the horizontal field of view, were it a pinhole: 95 degrees in all
 
 
 def numbers(values: object, name: str, *shape: int) -> Array:
@@ -99,8 +99,8 @@ class Camera:
 
     @cached_property
     def needs_remapping(self) -> bool:
-        turned = not self.rectified and not np.allclose(self.r, np.eye(3), atol=1e-7)
-        return self.is_distorted or turned or not np.allclose(self.k, self.p[:, :3], atol=1e-4, rtol=0)
+        rotated = not self.rectified and not np.allclose(self.r, np.eye(3), atol=1e-7)
+        return self.is_distorted or rotated or not np.allclose(self.k, self.p[:, :3], atol=1e-4, rtol=0)
 
     @cached_property
     def _maps(self) -> tuple[Array, Array]:
@@ -129,7 +129,7 @@ def _checked_matrices(k: object, p: object) -> tuple[Array, Array]:
 
 
 def _is_fisheye(model: str, distortion: Array, k: Array) -> bool:
-    """By the model's name, unless the coefficients belie it or there is none."""
+    """By the model's name, unless the coefficients contradict it or there is none."""
     if model in FISHEYE_MODELS:
         return len(distortion) > 0
     if not distortion.any():
@@ -139,16 +139,16 @@ def _is_fisheye(model: str, distortion: Array, k: Array) -> bool:
     if len(distortion) < 4 or distortion[4:].any():
         return False
     # A fisheye's third and fourth coefficients lie where a pinhole's tangential ones do.
-    too_askew = bool(np.abs(distortion[2:4]).max() > LARGEST_TANGENTIAL)
-    is_wide = bool(k[0, 2] / k[0, 0] > WIDE_LENS)
+    too_tangential = bool(np.abs(distortion[2:4]).max() > MAX_TANGENTIAL)
+    is_wide = bool(k[0, 2] / k[0, 0] > WIDE_LENS_TANGENT)
     if model or len(distortion) > 4:
-        return too_askew and is_wide
-    if is_wide and not too_askew:
+        return too_tangential and is_wide
+    if is_wide and not too_tangential:
         raise InputError(
             f"the distortion {distortion.tolist()} of this wide lens may be a fisheye's or a pinhole's: "
             "give distortion_model, as equidistant or plumb_bob"
         )
-    return too_askew
+    return too_tangential
 
 
 def _padded(distortion: Array, fisheye: bool) -> Array:

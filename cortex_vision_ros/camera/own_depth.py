@@ -12,13 +12,14 @@ from cortex_vision_ros.base.images import Array, check_in_metres, metres_from, n
 from cortex_vision_ros.camera.model import Camera, Size, size_in_words
 from cortex_vision_ros.camera.settings import RetinaSettings
 
-MILLIMETRE = 0.001
-SUSPICIOUSLY_FAR = 2.5  # metres: a table, measured in quarters or tenths of a millimetre, is beyond this
-SAME_FOCAL = 0.01  # as a share
-SAME_CENTRE = 0.005  # as a share of the image's width
-SAME_SHAPE = 0.02  # of width over height
+MILLIMETRE = 0.001  # metres
+UNIT_WARNING_M = 2.5  # a table, measured in quarters or tenths of a millimetre, is beyond this
+# How far aligned depth's camera may differ from the image's, as by a driver's rounding.
+FOCAL_TOLERANCE = 0.01  # as a share of the focal length
+CENTRE_TOLERANCE = 0.005  # as a share of the image's width
+ASPECT_TOLERANCE = 0.02  # of width over height
 ALIGNED_NAME = re.compile(r"aligned|registered|depth_to_(rgb|color)")
-CURE = (
+ALIGNMENT_CURE = (
     "turn on the driver's alignment or run depth_image_proc's register, and give that topic as `depth`. "
     "If it is aligned already, set the parameter `aligned`"
 )
@@ -32,16 +33,17 @@ class Metres:
 
 def in_metres(depth: Array, unit: float = 0, unit_on_file: float = 0) -> Metres:
     """Of HxW uint16 or float depth. The units are metres a step, or 0 where not known; a file's is for uint16 only."""
-    is_whole = depth.dtype == np.uint16
-    if is_whole:
+    is_integer = depth.dtype == np.uint16
+    if is_integer:
         unit = unit or unit_on_file
-    metres = metres_from(depth, unit or (MILLIMETRE if is_whole else 1.0))
+    default_unit = MILLIMETRE if is_integer else 1.0
+    metres = metres_from(depth, unit or default_unit)
     nearest = nearest_surface(metres)
     check_in_metres(nearest, "set the parameter `depth_unit`, to 0.001 for millimetres")
-    if is_whole and not unit and nearest > SUSPICIOUSLY_FAR:
+    if is_integer and not unit and nearest > UNIT_WARNING_M:
         return Metres(
             metres,
-            f"the depth has nothing within {SUSPICIOUSLY_FAR} m, if its unit is the millimetre: "
+            f"the depth has nothing within {UNIT_WARNING_M} m, if its unit is the millimetre: "
             "set the parameter `depth_unit`, to 0.001 if it is",
         )
     return Metres(metres)
@@ -52,7 +54,9 @@ def check_same_frame(image_frame: str, depth_frame: str, settings: RetinaSetting
     if settings.aligned or ALIGNED_NAME.search(settings.depth) or not image_frame or not depth_frame:
         return
     if image_frame.lstrip("/") != depth_frame.lstrip("/"):
-        raise InputError(f"the depth is not aligned, since it is in {depth_frame} and the image {image_frame}: {CURE}")
+        raise InputError(
+            f"the depth is not aligned, since it is in {depth_frame} and the image {image_frame}: {ALIGNMENT_CURE}"
+        )
 
 
 def on_image(metres: Array, depth_camera: Camera | None, image_camera: Camera) -> Array:
@@ -82,10 +86,10 @@ def _maps(depth_camera: Camera | None, depth_size: Size, image_camera: Camera) -
     pixels = np.dstack([x, y]).reshape(-1, 1, 2)
     if undistorts:
         undistort = cv2.fisheye.undistortPoints if image_camera.fisheye else cv2.undistortPoints
-        places = undistort(pixels, image_camera.k, image_camera.d, R=np.eye(3), P=depth_camera.k)
+        sources = undistort(pixels, image_camera.k, image_camera.d, R=np.eye(3), P=depth_camera.k)
     else:
-        places = cv2.transform(pixels, (depth_camera.k @ np.linalg.inv(image_camera.k))[:2])
-    across, down = cv2.split(places.reshape(height, width, 2))
+        sources = cv2.transform(pixels, (depth_camera.k @ np.linalg.inv(image_camera.k))[:2])
+    across, down = cv2.split(sources.reshape(height, width, 2))
     return across, down
 
 
@@ -93,7 +97,7 @@ def _at_size(camera: Camera, size: Size) -> Camera:
     """Drivers decimate depth and leave its camera_info as it was."""
     if camera.size == size:
         return camera
-    if not np.isclose(size[0] / size[1], camera.size[0] / camera.size[1], rtol=SAME_SHAPE):
+    if not np.isclose(size[0] / size[1], camera.size[0] / camera.size[1], rtol=ASPECT_TOLERANCE):
         raise InputError(
             f"the depth is {size_in_words(size)}, which is not aligned with a {size_in_words(camera.size)} view: "
             "turn on the driver's alignment, or publish the depth's own camera_info"
@@ -102,22 +106,23 @@ def _at_size(camera: Camera, size: Size) -> Camera:
 
 
 def _check_same_lens(depth_camera: Camera, image_camera: Camera) -> None:
-    """Aligned depth is the image's view, scaled, or cut about its centre, or both. Any other is another sensor's."""
+    """Aligned depth is the image's view, scaled, cropped about its centre, or both. Any other is another sensor's."""
     depth_focal = depth_camera.k[0, 0]
     image_focal = image_camera.k[0, 0]
     scale = depth_focal / image_focal
     scales_that_fit = [1, *np.divide(depth_camera.size, image_camera.size)]
     centres = [camera.k[:2, 2] - (np.array(camera.size) - 1) / 2 for camera in (depth_camera, image_camera)]
-    miss_px = np.abs(centres[0] - scale * centres[1]).max()
-    is_scaled = np.isclose(scale, scales_that_fit, rtol=SAME_FOCAL).any()
-    is_cut = np.isclose(scale, 1, rtol=SAME_FOCAL) and depth_camera.size != image_camera.size
-    if not is_cut and not (is_scaled and miss_px <= max(1, SAME_CENTRE * depth_camera.size[0])):
+    centre_error_px = np.abs(centres[0] - scale * centres[1]).max()
+    is_scaled = np.isclose(scale, scales_that_fit, rtol=FOCAL_TOLERANCE).any()
+    is_cropped = np.isclose(scale, 1, rtol=FOCAL_TOLERANCE) and depth_camera.size != image_camera.size
+    is_centred = centre_error_px <= max(1, CENTRE_TOLERANCE * depth_camera.size[0])
+    if not is_cropped and not (is_scaled and is_centred):
         raise InputError(
-            f"the depth is not aligned, since its camera_info has {_lens_in_words(depth_camera)} "
-            f"and the image's {_lens_in_words(image_camera)}: {CURE}"
+            f"the depth is not aligned, since its camera_info has {_describe_lens(depth_camera)} "
+            f"and the image's {_describe_lens(image_camera)}: {ALIGNMENT_CURE}"
         )
 
 
-def _lens_in_words(camera: Camera) -> str:
+def _describe_lens(camera: Camera) -> str:
     x, y = camera.k[:2, 2]
     return f"a focal length of {camera.k[0, 0]:.0f} about ({x:.0f}, {y:.0f}) at {size_in_words(camera.size)}"

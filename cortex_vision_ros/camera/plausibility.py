@@ -5,26 +5,26 @@ import numpy as np
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.model import Camera, size_in_words
 
-SHORTEST_BASELINE = 0.002
-LONGEST_BASELINE = 3.0
+MIN_BASELINE_M = 0.002  # under a stereo endoscope's
+MAX_BASELINE_M = 3.0  # over a vehicle's width
 # The principal point's distance from the centre, as a share of the image's side. A poor calibration reaches 0.1.
-FAR_OFF_ON_ONE_AXIS = 0.24
-FAR_OFF_ON_BOTH_AXES = 0.12
-SHORTEST_FOCAL = 0.05  # as a share of the image's width
+MAX_OFF_CENTRE_ON_ONE_AXIS = 0.24
+MAX_OFF_CENTRE_ON_BOTH_AXES = 0.12
+MIN_FOCAL_SHARE = 0.05  # of the image's width: a pinhole that sees 169 degrees
 FOCAL_TOLERANCE = 0.002  # between the eyes, as a share
-ROW_TOLERANCE_PX = 0.5
+ROW_TOLERANCE_PX = 0.5  # between the eyes' principal rows
 
 
 def check_lens(camera: Camera, off_centre: bool = False) -> None:
     """Of a whole sensor's camera, before any ROI. `off_centre` allows any principal point."""
     focal = camera.k[0, 0]
-    if focal < SHORTEST_FOCAL * camera.size[0]:
+    if focal < MIN_FOCAL_SHARE * camera.size[0]:
         raise InputError(
             f"a focal length of {focal:g} cannot be true of {size_in_words(camera.size)} images: give it in pixels"
         )
     x, y = camera.k[:2, 2]
     off = np.abs(np.array([x + 0.5, y + 0.5]) / camera.size - 0.5)
-    if not off_centre and (off.max() > FAR_OFF_ON_ONE_AXIS or off.min() > FAR_OFF_ON_BOTH_AXES):
+    if not off_centre and (off.max() > MAX_OFF_CENTRE_ON_ONE_AXIS or off.min() > MAX_OFF_CENTRE_ON_BOTH_AXES):
         raise InputError(
             f"the principal point ({x:.0f}, {y:.0f}) is far from the centre of a {size_in_words(camera.size)} image, "
             "as when a calibration is of another size or is binned twice: calibrate at this size or, "
@@ -59,7 +59,7 @@ def checked_baseline(left: Camera, right: Camera, given: float = 0) -> float:
     baseline = given or float(across)
     if baseline == 0:
         raise InputError("there is no baseline (Tx is 0 in both P matrices): set the parameter `baseline`, in metres")
-    if not SHORTEST_BASELINE <= baseline <= LONGEST_BASELINE:
+    if not MIN_BASELINE_M <= baseline <= MAX_BASELINE_M:
         raise InputError(
             f"a baseline of {baseline:.6g} m is implausible; was it written in another unit, such as millimetres? "
             "Set the parameter `baseline`, in metres"

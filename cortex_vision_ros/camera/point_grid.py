@@ -10,11 +10,11 @@ from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.camera.model import Camera
 from cortex_vision_ros.camera.stereo_pair import camera_matrix
 
-FEWEST_POINTS = 50
-MOST_POINTS = 2000  # that a fit uses
-# The miss within which 19 points in 20 lie from their own pixels.
-GOOD_MISS_PX = 0.25
-WORST_MISS_PX = 1.0
+MIN_POINTS = 50  # several for each of the fit's nine unknowns
+MAX_POINTS = 2000  # that a fit uses
+# The 95th percentile of the reprojection error.
+GOOD_ERROR_PX = 0.25  # the simplest model that is this good is taken
+MAX_ERROR_PX = 1.0  # beyond this the points are not a camera's
 
 # Each takes a point to the optical axes: x right, y down, z ahead.
 OPTICAL_AXES = np.eye(3)
@@ -30,17 +30,17 @@ class GridCamera:
     def fitted(cls, points: Array) -> "GridCamera":
         """To HxWx3 points, which are not finite or all zero where unknown. An InputError if no camera saw them so."""
         samples = _samples(points)
-        if not samples.suffice:
+        if not samples.are_enough:
             raise InputError("the cloud has too few points to tell its camera by: check that the camera sees depth")
         fits = []
         for axes in (OPTICAL_AXES, BODY_AXES):
             for with_distortion in (False, True):
-                camera = _fitted_camera(samples.turned(axes), with_distortion)
+                camera = _fitted_camera(samples.rotated(axes), with_distortion)
                 if camera is not None:
-                    fits.append((samples.turned(axes).miss_px(camera), cls(camera, axes)))
-        for limit_px in (GOOD_MISS_PX, WORST_MISS_PX):
-            for miss_px, fit in fits:
-                if miss_px <= limit_px:
+                    fits.append((samples.rotated(axes).error_px(camera), cls(camera, axes)))
+        for limit_px in (GOOD_ERROR_PX, MAX_ERROR_PX):
+            for error_px, fit in fits:
+                if error_px <= limit_px:
                     return fit
         raise InputError(
             "the cloud's points do not lie on the rays of a camera at its frame's origin: "
@@ -51,8 +51,8 @@ class GridCamera:
         """Whether HxWx3 points may be this camera's too."""
         if size_of(points) != self.camera.size:
             return False
-        samples = _samples(points).turned(self.axes)
-        return not samples.suffice or samples.miss_px(self.camera) <= WORST_MISS_PX
+        samples = _samples(points).rotated(self.axes)
+        return not samples.are_enough or samples.error_px(self.camera) <= MAX_ERROR_PX
 
     def depth_of(self, points: Array) -> Array:
         """HxW float32 along the optical axis, in the points' unit."""
@@ -67,9 +67,9 @@ class _Samples:
     points: Array  # Nx3
 
     @property
-    def suffice(self) -> bool:
+    def are_enough(self) -> bool:
         """Points in one row or column leave a focal length open."""
-        return len(self.points) >= FEWEST_POINTS and bool(np.ptp(self.pixels, axis=0).all())
+        return len(self.points) >= MIN_POINTS and bool(np.ptp(self.pixels, axis=0).all())
 
     @property
     def are_ahead(self) -> bool:
@@ -80,10 +80,10 @@ class _Samples:
         """2xN: x / z and y / z."""
         return self.points.T[:2] / self.points.T[2]
 
-    def turned(self, axes: Array) -> "_Samples":
+    def rotated(self, axes: Array) -> "_Samples":
         return _Samples(self.size, self.pixels, self.points @ axes.T)
 
-    def miss_px(self, camera: Camera) -> float:
+    def error_px(self, camera: Camera) -> float:
         if not self.are_ahead:
             return np.inf
         distorted = self.slopes + _distortion_terms(self.slopes) @ camera.d
@@ -96,7 +96,7 @@ def _samples(points: Array) -> _Samples:
     x, y, z = np.moveaxis(points, 2, 0)
     known = np.flatnonzero(np.isfinite(x) & np.isfinite(y) & np.isfinite(z) & ((x != 0) | (y != 0) | (z != 0)))
     # A fixed stride could be the image's width, and take one column alone.
-    chosen = np.random.default_rng(0).choice(known, min(len(known), MOST_POINTS), replace=False)
+    chosen = np.random.default_rng(0).choice(known, min(len(known), MAX_POINTS), replace=False)
     rows, columns = np.divmod(chosen, points.shape[1])
     return _Samples(size_of(points), np.c_[columns, rows].astype(float), points[rows, columns].astype(float))
 

@@ -8,16 +8,16 @@ import numpy as np
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array, check_same_size, owned, size_of
 from cortex_vision_ros.camera.correspondence import QUICK, find_matches
-from cortex_vision_ros.camera.eyes import Glimpse, why_not_two_views
+from cortex_vision_ros.camera.eyes import Thumbnails, why_not_two_views
 from cortex_vision_ros.camera.freezing import FreezeWatch
 from cortex_vision_ros.camera.model import Size
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.camera.row_check import FEWEST_MATCHES, ImagePair, Verdict, judge
+from cortex_vision_ros.camera.row_check import MIN_MATCHES, ImagePair, PairStatus, check_rows
 from cortex_vision_ros.camera.settings import RetinaSettings
-from cortex_vision_ros.camera.skew import SkewWatch
+from cortex_vision_ros.camera.skew import SkewCheck
 
-CHECK_PERIOD_NS = 10**9
-NEW_VIEW = 5.0  # grey levels of mean change, which is more than noise
+CHECK_PERIOD_NS = 10**9  # between two checks of the rows, while nothing suggests a change
+NEW_VIEW_GREY_LEVELS = 5.0  # a mean change that is more than noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +72,11 @@ class Retina:
         if raw.right is None or raw.fault:
             return frame
         right = rig.right.rectify(raw.right)
-        verdict = self._pairs.verdict((raw.left, raw.right), (frame.left, right), raw.stamp, raw.skew)
-        if verdict.warp is not None and not verdict.fault:
-            right = verdict.warp.corrected(right)
-        warning = "; ".join(filter(None, (raw.warning, verdict.warning)))
-        return replace(frame, right=right, fault=verdict.fault, warning=warning)
+        status = self._pairs.status((raw.left, raw.right), (frame.left, right), raw.stamp, raw.skew)
+        if status.warp is not None and not status.fault:
+            right = status.warp.corrected(right)
+        warning = "; ".join(filter(None, (raw.warning, status.warning)))
+        return replace(frame, right=right, fault=status.fault, warning=warning)
 
     def _fit_rig(self, given: StereoRig, size: Size) -> None:
         """Another rig, or another size of image, starts every check afresh."""
@@ -113,49 +113,54 @@ class _PairChecks:
     def __init__(self, rig: StereoRig) -> None:
         self._rig = rig
         self._freeze = FreezeWatch("left", "right")
-        self._one_view = ""  # why the last pair was not two views
-        self._skew = SkewWatch()
-        self._rows: Verdict | None = None
-        self._last: Glimpse | None = None
-        self._checked: Glimpse | None = None
+        self._view_fault = ""  # why the last pair was not two views
+        self._skew = SkewCheck()
+        self._rows: PairStatus | None = None
+        self._last: Thumbnails | None = None
+        self._checked: Thumbnails | None = None
         self._checked_ns = 0
 
-    def verdict(self, raw: ImagePair, rectified: ImagePair, stamp_ns: int, skew_ns: int) -> Verdict:
-        glimpse = Glimpse.of(*raw)
+    def status(self, raw: ImagePair, rectified: ImagePair, stamp_ns: int, skew_ns: int) -> PairStatus:
+        thumbnails = Thumbnails.of(*raw)
         frozen = self._freeze.fault(*raw)
-        slip = self._skew.fault(rectified[0], stamp_ns, skew_ns)
-        due = self._are_due(glimpse, stamp_ns)
-        self._last = glimpse
-        if due or frozen or self._one_view:
-            self._one_view = why_not_two_views(*raw)
-        if self._one_view or frozen:
+        skew_fault = self._skew.fault(rectified[0], stamp_ns, skew_ns)
+        due = self._are_due(thumbnails, stamp_ns)
+        self._last = thumbnails
+        if due or frozen or self._view_fault:
+            self._view_fault = why_not_two_views(*raw)
+        if self._view_fault or frozen:
             self._checked = None
-            return Verdict(self._one_view or frozen)
+            return PairStatus(self._view_fault or frozen)
         if due:
-            self._rows = judge(raw, rectified, self._rig, self._rows)
-            self._checked = glimpse
+            self._rows = check_rows(raw, rectified, self._rig, self._rows)
+            self._checked = thumbnails
             self._checked_ns = stamp_ns
-        rows = self._rows or Verdict()
-        return replace(rows, fault=rows.fault or slip)
+        rows = self._rows or PairStatus()
+        return replace(rows, fault=rows.fault or skew_fault)
 
-    def _are_due(self, glimpse: Glimpse, stamp_ns: int) -> bool:
-        if self._last is None or self._checked is None or not 0 <= stamp_ns - self._checked_ns < CHECK_PERIOD_NS:
+    def _are_due(self, thumbnails: Thumbnails, stamp_ns: int) -> bool:
+        if self._last is None or self._checked is None:
             return True
-        found_good = self._rows is not None and not self._rows.fault
-        if not found_good and max(glimpse.changes_since(self._checked)) > NEW_VIEW:
+        elapsed_ns = stamp_ns - self._checked_ns
+        if elapsed_ns < 0 or elapsed_ns >= CHECK_PERIOD_NS:  # under 0, the bag looped
             return True
-        return glimpse.rig_may_have_changed(self._last)
+        is_good = self._rows is not None and not self._rows.fault
+        if not is_good and max(thumbnails.changes_since(self._checked)) > NEW_VIEW_GREY_LEVELS:
+            return True
+        return thumbnails.rig_may_have_changed(self._last)
 
 
 @dataclass(frozen=True)
-class RowsApart:
-    typical: float  # the median, in pixels
+class RowError:
+    median_px: float
     matches: int
 
 
-def row_offset(frame: Frame, rig: StereoRig) -> RowsApart | None:
+def row_error(frame: Frame) -> RowError | None:
     """How well a rectified frame's rows line up. None unless enough patches match to be sure."""
     if frame.right is None:
         return None
     matches = find_matches(frame.left, frame.right, QUICK)
-    return RowsApart(matches.rows_apart, len(matches)) if len(matches) >= FEWEST_MATCHES else None
+    if len(matches) < MIN_MATCHES:
+        return None
+    return RowError(matches.median_row_error, len(matches))

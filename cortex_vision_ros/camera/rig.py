@@ -16,7 +16,7 @@ from cortex_vision_ros.camera.plausibility import check_lens, check_rectified_pa
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.camera.stereo_pair import centred_matrix, ideal_pair, is_swapped, with_baseline
 
-DEPTH_CAMERA_BASELINE = 0.075  # nominal: only the noise model uses it
+DEPTH_CAMERA_BASELINE = 0.075  # metres, nominal: only the noise model uses it
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from cortex_vision_ros.camera.model import Camera, Size, size_in_words
 from cortex_vision_ros.camera.rig import DEPTH_CAMERA_BASELINE, StereoRig
 from cortex_vision_ros.messages.types import Fields, Message
 
-TX = 3  # where a flat P has it
+TX = 3  # the index of Tx in a flat P
 
 
 @dataclass(frozen=True)
@@ -77,5 +77,8 @@ def values_of(info: Message) -> InfoValues:
 
 def rectified_rig(left: Message, right: Message | None = None) -> StereoRig:
     """From the retina's own camera_info. With the left one alone, the baseline is nominal."""
-    left_camera, right_camera = (replace(values_of(info).published(), rectified=True) for info in (left, right or left))
-    return StereoRig.of(left_camera, right_camera, 0 if right else DEPTH_CAMERA_BASELINE)
+    left_camera = replace(values_of(left).published(), rectified=True)
+    if right is None:
+        return StereoRig.of(left_camera, left_camera, DEPTH_CAMERA_BASELINE)
+    right_camera = replace(values_of(right).published(), rectified=True)
+    return StereoRig.of(left_camera, right_camera)

@@ -12,13 +12,13 @@ from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.camera.streams import ImageKind, RawImage, Stream
+from cortex_vision_ros.messages.camera_calibration import TopicCalibration
 from cortex_vision_ros.messages.cloud_input import CloudInput
 from cortex_vision_ros.messages.discovery import image_topics_of
-from cortex_vision_ros.messages.heard_calibration import HeardCalibration
 from cortex_vision_ros.messages.images import depth_of, picture_of
 from cortex_vision_ros.messages.types import Message, stamp_of
 
-LEAST_STEP_NS = 1000  # between two frames' stamps: as float seconds they must still differ
+MIN_STAMP_STEP_NS = 1000  # between two frames' stamps: as float seconds they must still differ
 NO_STEREO_INFO = "a side-by-side camera has no stereo camera_info: give its files in the parameter `calibration`"
 
 
@@ -38,14 +38,15 @@ class CameraInput:
     def __init__(self, settings: RetinaSettings) -> None:
         self.settings = settings
         self.image_topics = image_topics_of(settings)
-        self._heard: HeardCalibration | None = None
+        self._calibration: TopicCalibration | None = None
         self._fixed_optics = Optics(fault=NO_STEREO_INFO)
         self._cloud = CloudInput(settings) if settings.takes_cloud else None  # its points are its calibration
         if settings.calibration.strip(", ") and not self._cloud:
             self._fixed_optics = Optics.from_files(settings)
         elif len(self.image_topics) == 2:
-            self._heard = HeardCalibration(settings, self.image_topics)
-        self.info_topics: list[list[str]] = self._heard.topics if self._heard else []  # for each image, best first
+            self._calibration = TopicCalibration(settings, self.image_topics)
+        # For each image, best first.
+        self.info_topics: list[list[str]] = self._calibration.topics if self._calibration else []
         self.two_cameras = ""  # why the topics are taken to carry more than one
         self._streams = [Stream() for _ in self.image_topics]
         self._pairer: Pairer[Message] = Pairer(round(settings.max_skew * 1e9), second_is_depth=bool(settings.depth))
@@ -57,7 +58,7 @@ class CameraInput:
 
     @property
     def optics(self) -> Optics:
-        source = self._cloud or self._heard
+        source = self._cloud or self._calibration
         return source.optics if source else self._fixed_optics
 
     @property
@@ -71,7 +72,7 @@ class CameraInput:
 
     @property
     def dropped(self) -> int:
-        """Frames passed over so far."""
+        """Frames dropped so far."""
         return max(self._pairer.dropped, *self._withheld_by_side)
 
     @property
@@ -103,8 +104,8 @@ class CameraInput:
         """
         if topic in self.image_topics:
             return self._add_image(self.image_topics.index(topic), message, arrival_ns)
-        if self._heard:
-            self._heard.add(topic, message, arrival_ns, [stream.frame_id for stream in self._streams])
+        if self._calibration:
+            self._calibration.add(topic, message, arrival_ns, [stream.frame_id for stream in self._streams])
         return None
 
     def decoded(self, exposure: Exposure, optics: Optics | None = None) -> Frame:
@@ -138,11 +139,11 @@ class CameraInput:
             return None
         is_stamped = kind is ImageKind.STAMPED
         if len(self.image_topics) == 1:
-            return Exposure(message, None, self._distinct(image.stamp_ns if is_stamped else arrival_ns))
+            return Exposure(message, None, self._unique_stamp(image.stamp_ns if is_stamped else arrival_ns))
         pair = self._pairer.add(side, Timed(message, image.stamp_ns, arrival_ns, is_stamped, image.data.nbytes))
         if pair is None:
             return None
-        return Exposure(pair.first, pair.second, self._distinct(pair.stamp_ns), pair.skew_ns)
+        return Exposure(pair.first, pair.second, self._unique_stamp(pair.stamp_ns), pair.skew_ns)
 
     def _why_withheld(self, topic: str, kind: ImageKind) -> str:
         if self.two_cameras:
@@ -159,15 +160,15 @@ class CameraInput:
             if cameras := stream.cameras.values(now_ns):
                 listed = " and ".join(sorted(map(str, cameras)))
                 return f"two cameras publish on {topic}, since the frame_id or size alternates ({listed}): {cure}"
-        if self._heard and (topic := self._heard.alternating_topic(now_ns)):
+        if self._calibration and (topic := self._calibration.alternating_topic(now_ns)):
             return f"two cameras publish on {topic}, since the calibration alternates: {cure}"
         return ""
 
-    def _distinct(self, stamp: int) -> int:
+    def _unique_stamp(self, stamp: int) -> int:
         """Nodes join their inputs by stamp, and even the clock of arrival may stand still."""
         own_stamp = stamp
         if self._last_own_stamp <= stamp <= self._last_stamp:
-            stamp = self._last_stamp + LEAST_STEP_NS
+            stamp = self._last_stamp + MIN_STAMP_STEP_NS
         self._last_own_stamp = own_stamp
         self._last_stamp = stamp
         return stamp

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.own_depth import ALIGNED_NAME
@@ -12,11 +13,11 @@ from cortex_vision_ros.messages.types import CLOUD, COMPRESSED, IMAGE
 from cortex_vision_ros.parameter_files import NAMESPACE
 
 # image_transport's endings, best first. Depth under /compressed is whole only if it is a PNG.
-PICTURE_TRANSPORTS = ("", "/compressed", "/zstd")
+IMAGE_TRANSPORTS = ("", "/compressed", "/zstd")
 DEPTH_TRANSPORTS = ("", "/compressedDepth", "/zstd", "/compressed")
 VIDEO_TRANSPORTS = ("/ffmpeg", "/theora", "/foxglove", "/h264", "/h265")  # not read
 
-TWINS = (
+LEFT_RIGHT_WORDS = (
     ("left", "right"),
     ("Left", "Right"),
     ("cam0", "cam1"),
@@ -30,16 +31,25 @@ _KIND_WORDS = re.compile(
     "left|right|cam0|infra1|infrared|fisheye1|ir|rgb|colou?r|gr[ae]y|mono|depth|stereo"
     "|image|raw|rect|rectified|data|aligned|registered|to"
 )
-_COLOURLESS = re.compile(r"infra|fisheye|gr[ae]y|mono|(?<![a-z])ir(?![a-z])", re.I)
+_GREY = re.compile(r"infra|fisheye|gr[ae]y|mono|(?<![a-z])ir(?![a-z])", re.I)
 _DEPTH = re.compile(r"(?<!to_)depth|/stereo/image_raw$", re.I)  # the second is an OAK's
 _NO_LEFT_IMAGE = re.compile(r"depth|right|/stereo(_raw)?/image|disparity|confidence|mask", re.I)
+
+
+class _Rank(NamedTuple):
+    """The drawbacks of one way to use a camera, worst first. The least rank is the best."""
+
+    maybe_unaligned: bool
+    is_grey: bool
+    uses_own_depth: bool
+    is_raw: bool
 
 
 @dataclass(frozen=True)
 class _Candidate:
     layout: Layout
     camera: tuple[str, ...]
-    rank: tuple[bool, ...]  # the least is the best way to use that camera
+    rank: _Rank
 
 
 def image_topics_of(settings: RetinaSettings) -> list[str]:
@@ -59,7 +69,7 @@ def image_topics_of(settings: RetinaSettings) -> list[str]:
 
 
 def image_kinds(settings: RetinaSettings) -> tuple[str, ...]:
-    """The message types that those topics may have. An image in a cloud's place is heard, so as to be named."""
+    """The message types that those topics may have. An image in a cloud's place is received, so as to be named."""
     return (CLOUD, IMAGE, COMPRESSED) if settings.takes_cloud else (IMAGE, COMPRESSED)
 
 
@@ -79,14 +89,14 @@ def info_topics(image_topics: Sequence[str]) -> list[list[str]]:
 
 
 def with_spellings(settings: RetinaSettings, topics: Collection[str]) -> RetinaSettings:
-    """The settings with their camera's topics as they are spelt among `topics`, or unchanged if they are not there.
+    """The settings with their camera's topics as they are named among `topics`, or unchanged if they are not there.
 
     A topic may have a transport's ending, or lack its first slash. A preset's may be its driver's other ones.
     """
     for layout in _layouts_of(settings):
-        spelt = {role: _spelling(role, name, topics) for role, name in layout.topics().items()}
-        if all(spelt.values()):
-            return settings.changed(layout.parameters() | spelt)
+        resolved = {role: _find_topic(role, name, topics) for role, name in layout.topics().items()}
+        if all(resolved.values()):
+            return settings.changed(layout.parameters() | resolved)
     return settings
 
 
@@ -99,7 +109,7 @@ def with_topics_of(
     camera. The `others` only serve to say what is wrong.
     """
     for name in (settings.left, settings.depth):
-        if name and (cloud := _spelling("left", name, clouds)):
+        if name and (cloud := _find_topic("left", name, clouds)):
             return settings.changed(Layout(cloud, depth=cloud).parameters())
     try:
         if _layout_of(settings) == _layout_of(RetinaSettings()):
@@ -112,7 +122,7 @@ def with_topics_of(
         return settings
     except InputError as error:
         videos = [topic for topic in sorted(others) if topic.endswith(VIDEO_TRANSPORTS)]
-        videos = [topic for topic in videos if not _spelling("left", _parent(topic), topics)]
+        videos = [topic for topic in videos if not _find_topic("left", _parent(topic), topics)]
         if not videos:
             raise
         raise InputError(
@@ -137,9 +147,9 @@ def _layouts_of(settings: RetinaSettings) -> Sequence[Layout]:
     return [own]
 
 
-def _spelling(role: str, name: str, topics: Collection[str]) -> str:
+def _find_topic(role: str, name: str, topics: Collection[str]) -> str:
     for base in (name, "/" + name.lstrip("/"), name.lstrip("/")):
-        for ending in DEPTH_TRANSPORTS if role == "depth" else PICTURE_TRANSPORTS:
+        for ending in DEPTH_TRANSPORTS if role == "depth" else IMAGE_TRANSPORTS:
             if base + ending in topics:
                 return base + ending
     return ""
@@ -148,14 +158,15 @@ def _spelling(role: str, name: str, topics: Collection[str]) -> str:
 def _only_camera(topics: Collection[str], clouds: Collection[str]) -> Layout:
     foreign = [topic for topic in topics if not _is_ours(topic) and not topic.endswith(VIDEO_TRANSPORTS)]
     bases = sorted({_without_transport(topic) for topic in foreign})
-    pictures = [base for base in bases if _spelling("left", base, foreign)]
+    images = [base for base in bases if _find_topic("left", base, foreign)]
     best: dict[tuple[str, ...], Layout] = {}
-    for candidate in sorted([*_stereo_pairs(pictures), *_with_own_depth(pictures, bases)], key=lambda c: c.rank):
+    candidates = [*_stereo_pairs(images), *_with_own_depth(images, bases)]
+    for candidate in sorted(candidates, key=lambda candidate: candidate.rank):
         best.setdefault(candidate.camera, candidate.layout)
     if not best:
         best = {(cloud,): Layout(cloud, depth=cloud) for cloud in sorted(clouds) if not _is_ours(cloud)}
     if len(best) > 1:
-        choices = [" ".join(f"--{role} {name}" for role, name in layout.topics().items()) for layout in best.values()]
+        choices = [_as_options(layout) for layout in best.values()]
         raise InputError(f"there are several cameras, so choose one: {'; or '.join(choices)}")
     if not best:
         raise InputError(
@@ -165,32 +176,41 @@ def _only_camera(topics: Collection[str], clouds: Collection[str]) -> Layout:
     return next(iter(best.values()))
 
 
+def _as_options(layout: Layout) -> str:
+    return " ".join(f"--{role} {name}" for role, name in layout.topics().items())
+
+
 def _is_ours(topic: str) -> bool:
     return topic.startswith(f"{NAMESPACE}/")
 
 
-def _stereo_pairs(pictures: list[str]) -> Iterator[_Candidate]:
-    for left in pictures:
-        for left_word, right_word in TWINS:
+def _stereo_pairs(images: list[str]) -> Iterator[_Candidate]:
+    for left in images:
+        for left_word, right_word in LEFT_RIGHT_WORDS:
             right = left.replace(left_word, right_word)
-            if right != left and right in pictures and not _DEPTH.search(_last_two_names(left)):
-                is_colourless = bool(_COLOURLESS.search(left))
+            if right != left and right in images and not _DEPTH.search(_last_two_names(left)):
+                is_grey = bool(_GREY.search(left))
                 is_raw = not RetinaSettings(left=left).takes_rectified
-                yield _Candidate(Layout(left, right=right), _camera_of(left), (False, is_colourless, False, is_raw))
+                rank = _Rank(maybe_unaligned=False, is_grey=is_grey, uses_own_depth=False, is_raw=is_raw)
+                yield _Candidate(Layout(left, right=right), _camera_of(left), rank)
 
 
-def _with_own_depth(pictures: list[str], bases: list[str]) -> Iterator[_Candidate]:
+def _with_own_depth(images: list[str], bases: list[str]) -> Iterator[_Candidate]:
     """Aligned depth is better than a grey pair, which a projector may dot. Depth that may not be aligned is last."""
     for depth in bases:
         if not _DEPTH.search(_last_two_names(depth)):
             continue
-        for left in pictures:
+        for left in images:
             if _camera_of(left) != _camera_of(depth) or _NO_LEFT_IMAGE.search(_last_two_names(left)):
                 continue
             if "/right/" in left and "/right/" not in depth:
                 continue
-            is_raw = not RetinaSettings(left=left).takes_rectified
-            rank = (not ALIGNED_NAME.search(depth), bool(_COLOURLESS.search(left)), True, is_raw)
+            rank = _Rank(
+                maybe_unaligned=not ALIGNED_NAME.search(depth),
+                is_grey=bool(_GREY.search(left)),
+                uses_own_depth=True,
+                is_raw=not RetinaSettings(left=left).takes_rectified,
+            )
             yield _Candidate(Layout(left, depth=depth), _camera_of(left), rank)
 
 

@@ -25,14 +25,14 @@ _ENCODINGS = {
     ("float32", 2): "32FC1",
     ("float32", 3): "32FC3",
 }
-_UNNAMED = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC1": "mono16", "16UC3": "bgr16"}
+_OPENCV_ENCODINGS = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC1": "mono16", "16UC3": "bgr16"}
 _SEMI_PLANAR = {"nv12": cv2.COLOR_YUV2BGR_NV12, "nv21": cv2.COLOR_YUV2BGR_NV21}
 _DEPTH_HEADER = struct.Struct("<iff")  # compressedDepth's: a format, and the two terms of its inverse depth
 _ZSTD_HEADER = struct.Struct("<II?II")  # height, width, is_bigendian, step, and the length of the encoding's name
-_MOST_BYTES_A_PIXEL = 8
+_MAX_BYTES_PER_PIXEL = 8  # four channels of 16 bits
 _VIDEO_FORMAT = re.compile(r"[hx]\.?26[45]|hevc|avc|vp[89]|av1", re.I)
 _VIDEO_START_CODES = (b"\0\0\1", b"\0\0\0\1")  # of H.264's and H.265's byte streams
-_READABLE = "publish mono, RGB, Bayer, YUV 4:2:2 or NV12 images"
+_ENCODING_CURE = "publish mono, RGB, Bayer, YUV 4:2:2 or NV12 images"
 
 
 def image_fields(array: Array) -> Fields:
@@ -50,16 +50,16 @@ def image_fields(array: Array) -> Fields:
 
 def disparity_fields(depth: Depth, rig: StereoRig, header: Fields) -> Fields:
     """As stereo_image_proc has it: invalid pixels are one under the least disparity."""
-    least, greatest = depth.search
+    min_disparity, max_disparity = depth.search
     height, width = depth.disparity.shape
-    disparity = np.where(np.isnan(depth.disparity), np.float32(least - 1), depth.disparity)
+    disparity = np.where(np.isnan(depth.disparity), np.float32(min_disparity - 1), depth.disparity)
     return {
         "image": {"header": header, **image_fields(disparity)},
         "f": rig.focal,
         "t": rig.baseline,
         "valid_window": {"width": width, "height": height},
-        "min_disparity": least,
-        "max_disparity": greatest,
+        "min_disparity": min_disparity,
+        "max_disparity": max_disparity,
         "delta_d": 1 / 32,
     }
 
@@ -70,10 +70,10 @@ def array_of(message: Message) -> Array:
     try:
         bits, _, _, channels = to_cvtype(message.encoding)
     except ImageError:
-        raise InputError(f"the encoding {message.encoding!r} is unknown: {_READABLE}") from None
+        raise InputError(f"the encoding {message.encoding!r} is unknown: {_ENCODING_CURE}") from None
     row_bytes = message.width * channels * bits // 8
     if row_bytes == 0:
-        raise InputError(f"the encoding {message.encoding!r} has no channels: {_READABLE}")
+        raise InputError(f"the encoding {message.encoding!r} has no channels: {_ENCODING_CURE}")
     tight: Message = SimpleNamespace(
         height=message.height,
         width=message.width,
@@ -101,7 +101,7 @@ def picture_of(message: Message) -> Array:
         return _decompressed(message)
     if message.encoding.lower() in _SEMI_PLANAR:
         return _from_semi_planar(message)
-    return _as_picture(array_of(message), _UNNAMED.get(message.encoding, message.encoding))
+    return _as_grey_or_bgr(array_of(message), _OPENCV_ENCODINGS.get(message.encoding, message.encoding))
 
 
 def _from_semi_planar(message: Message) -> Array:
@@ -112,16 +112,16 @@ def _from_semi_planar(message: Message) -> Array:
     if width % 2 or height % 2:
         raise InputError(f"an {message.encoding} image cannot be {width}x{height}: give even sides")
     rows = height * 3 // 2
-    is_tight = (
-        len(message.data) == width * rows
-    )  # then the step is not needed, and some drivers count both planes in it
-    planes = _rows(message, rows, width, width if is_tight else message.step or width)
+    step = message.step or width
+    if len(message.data) == width * rows:
+        step = width  # there is no padding, and some drivers count both planes in their step
+    planes = _rows(message, rows, width, step)
     return cv2.cvtColor(planes, _SEMI_PLANAR[message.encoding.lower()])
 
 
-def _as_picture(array: Array, encoding: str) -> Array:
+def _as_grey_or_bgr(array: Array, encoding: str) -> Array:
     if array.dtype not in (np.uint8, np.uint16) or encoding[0].isdigit():
-        raise InputError(f"the encoding {encoding!r} is not a picture that can be read: {_READABLE}")
+        raise InputError(f"the encoding {encoding!r} is not a picture that can be read: {_ENCODING_CURE}")
     if encoding.startswith("mono"):
         return array
     try:
@@ -140,7 +140,7 @@ def _decompressed(message: Message) -> Array:
     )
     source = message.format.partition(";")[0].strip()
     if array.ndim == 2 and source.startswith("bayer"):
-        return _as_picture(array, source)
+        return _as_grey_or_bgr(array, source)
     if array.ndim == 3 and re.search(r"compressed\s+rgb", message.format):
         return cv2.cvtColor(array, cv2.COLOR_RGB2BGR)
     return array
@@ -166,7 +166,7 @@ def _without_zstd(message: Message) -> Message:
         start = _ZSTD_HEADER.size + name_length
         encoding = bytes(data[_ZSTD_HEADER.size : start]).decode("ascii")
         pixels = zlib.decompressobj(wbits=32 + zlib.MAX_WBITS).decompress(
-            data[start:], _MOST_BYTES_A_PIXEL * width * height
+            data[start:], _MAX_BYTES_PER_PIXEL * width * height
         )
     except (struct.error, UnicodeDecodeError, zlib.error):
         raise InputError("the zstd image is broken, or of another layout: publish it raw or compressed") from None

@@ -17,10 +17,10 @@ from cortex_vision_ros.messages.types import INFO, deserialise
 from cortex_vision_ros.nodes.inbox import Ears
 from cortex_vision_ros.nodes.subscriptions import MatchedSubscriptions, full_topic_name, image_topics
 
-INFO_PATIENCE = 1.0  # seconds for which images wait for their camera_info
-SILENT_AFTER = 2.0
+INFO_TIMEOUT_S = 1.0  # for which the first images wait for their camera_info
+SILENCE_TIMEOUT_S = 2.0  # without a message, after which a topic is called silent
 # DDS resends a lost part of a large image with the next one, so two frames often come at once.
-BURST = 2
+BURST_FRAMES = 2
 
 
 class CameraSource:
@@ -30,12 +30,12 @@ class CameraSource:
         self._node = node
         self._ears = ears
         self._subscriptions = MatchedSubscriptions(node, self._receive)
-        self._named = RetinaSettings()  # as the user gave them, but with full topic names
-        self._input = CameraInput(self._named)
+        self._requested = RetinaSettings()  # as the user gave them, but with full topic names
+        self._input = CameraInput(self._requested)
         self._exposures: deque[Exposure] = deque()
-        self._heard_at: dict[str, float] = {}
+        self._received_at: dict[str, float] = {}
         self._first_exposure_at: float | None = None
-        self._frame_cost = 0.0
+        self._frame_cost_s = 0.0
         self._taken_at = 0.0
         self._next_frame_at = 0.0
         self._skipped = 0
@@ -50,44 +50,46 @@ class CameraSource:
             return None
         ready_at = self._next_frame_at
         if self._input.rig is None and self._first_exposure_at is not None:
-            ready_at = max(ready_at, self._first_exposure_at + INFO_PATIENCE)
+            ready_at = max(ready_at, self._first_exposure_at + INFO_TIMEOUT_S)
         return max(ready_at - time.monotonic(), 0)
 
     def configure(self, setup: Setup) -> None:
         settings = setup.parameters.retina
         topics = {"left": settings.left, "right": settings.right, "depth": settings.depth}
-        named = settings.changed({role: full_topic_name(self._node, topic) for role, topic in topics.items() if topic})
-        if named != self._named:
-            self._start(CameraInput(named))
-            self._named = named
+        requested = settings.changed(
+            {role: full_topic_name(self._node, topic) for role, topic in topics.items() if topic}
+        )
+        if requested != self._requested:
+            self._start(CameraInput(requested))
+            self._requested = requested
 
     def fitted(self, setup: Setup) -> Setup:
-        """With the topics that are really heard, whose names may say that the images are rectified."""
+        """With the topics that are really subscribed to, whose names may say that the images are rectified."""
         return replace(setup, parameters=replace(setup.parameters, retina=self._input.settings))
 
     def listen(self, products: Collection[str], healthy: bool) -> bool:
-        """With nobody subscribed it still looks until one frame is good, so that a bad set-up is reported at once."""
+        """With no subscriber it still takes images until one frame is good, so that a bad set-up is reported."""
         is_published = all(self._node.count_publishers(topic) for topic in self._input.image_topics)
         if not is_published or not healthy:
-            settings = with_spellings(self._named, image_topics(self._node))
+            settings = with_spellings(self._requested, image_topics(self._node))
             if settings != self._input.settings:
                 self._start(CameraInput(settings))
-        looking = bool(products) or not healthy or not is_published
+        wants_images = bool(products) or not healthy or not is_published
         wanted: dict[str, tuple[str, ...]] = {topic: (INFO,) for names in self._input.info_topics for topic in names}
-        if looking:
+        if wants_images:
             wanted.update(dict.fromkeys(self._input.image_topics, image_kinds(self._input.settings)))
         self._subscriptions.listen(wanted)
-        return looking
+        return wants_images
 
     def take(self) -> Products | None:
         if self.pause != 0:
             return None
         self._taken_at = time.monotonic()
-        self._next_frame_at = max(self._next_frame_at + 2 * self._shortest_gap, self._taken_at + self._shortest_gap)
+        self._next_frame_at = max(self._next_frame_at + 2 * self._min_interval_s, self._taken_at + self._min_interval_s)
         return {"raw": self._input.decoded(self._exposures.popleft())}
 
     def finished(self) -> None:
-        self._frame_cost = time.monotonic() - self._taken_at
+        self._frame_cost_s = time.monotonic() - self._taken_at
 
     def status(self, starved: bool) -> Status:
         return Status(fault=self._why_silent() if starved else "", warning=self._several_publishers())
@@ -100,9 +102,12 @@ class CameraSource:
                 return f"{topic} has {count} publishers: if they are two cameras, give each a namespace of its own"
         return ""
 
+    def _is_silent(self, topic: str) -> bool:
+        received_at = self._received_at.get(topic)
+        return received_at is None or time.monotonic() - received_at > SILENCE_TIMEOUT_S
+
     def _why_silent(self) -> str:
-        now = time.monotonic()
-        silent = [topic for topic in self._input.image_topics if now - self._heard_at.get(topic, -1e9) > SILENT_AFTER]
+        silent = [topic for topic in self._input.image_topics if self._is_silent(topic)]
         if not silent:
             return self._input.why_silent or "images come, but make no frame"
         ours = {full_topic_name(self._node, topic) for topic in TOPICS}
@@ -117,9 +122,9 @@ class CameraSource:
         )
 
     @property
-    def _shortest_gap(self) -> float:
+    def _min_interval_s(self) -> float:
         """Seconds between two frames' starts: half a period of `max_rate`, so that a late frame can be caught up."""
-        return 0.5 / self._named.max_rate if self._named.max_rate else 0.0
+        return 0.5 / self._requested.max_rate if self._requested.max_rate else 0.0
 
     def _start(self, camera: CameraInput) -> None:
         self._skipped = self.dropped
@@ -130,17 +135,17 @@ class CameraSource:
 
     def _receive(self, topic: str, kind: str, data: bytes) -> None:
         self._ears.hear()
-        self._heard_at[topic] = time.monotonic()
+        self._received_at[topic] = time.monotonic()
         exposure = self._input.add(topic, deserialise(kind, data), self._node.get_clock().now().nanoseconds)
         if exposure:
-            self._admit(exposure)
+            self._enqueue(exposure)
 
-    def _admit(self, exposure: Exposure) -> None:
+    def _enqueue(self, exposure: Exposure) -> None:
         """A waiting frame keeps its turn only if there is time for both; otherwise the newest is all that counts."""
-        room = BURST - 1
+        room = BURST_FRAMES - 1
         if self._exposures:
-            apart = abs(exposure.stamp - self._exposures[-1].stamp) / 1e9
-            if apart < BURST * max(self._frame_cost, self._shortest_gap):
+            apart_s = abs(exposure.stamp - self._exposures[-1].stamp) / 1e9
+            if apart_s < BURST_FRAMES * max(self._frame_cost_s, self._min_interval_s):
                 room = 0
         while len(self._exposures) > room:
             self._exposures.popleft()

@@ -27,7 +27,7 @@ ZED_MODES = {
     (1920, 1200): "FHD1200",
     (960, 600): "SVGA",
 }
-ZED_AXES = ("rx", "cv", "rz")
+ZED_AXES = ("rx", "cv", "rz")  # the keys of the rotation about x, y and z
 OPENCV_KEYS = {
     "k1": ("M1", "K1", "cameraMatrix1", "left_camera_matrix"),
     "d1": ("D1", "distCoeffs1", "left_distortion_coefficients"),

@@ -20,7 +20,7 @@ Paths = Sequence[str | os.PathLike[str]]
 
 SUFFIXES = (".yaml", ".yml", ".xml", ".txt", ".conf", ".ini")
 BOP_NAMES = ("scene_camera.json", "camera.json")
-KNOWN = (
+KNOWN_FORMATS = (
     "ROS YAML or ost.txt, Kalibr, ORB-SLAM, OpenCV (M1, D1, M2, D2, R, T), EuRoC, KITTI, Middlebury, ZED, "
     "BOP's JSON or a bare 3x3"
 )
@@ -37,7 +37,7 @@ _RIG_KEYS = {
 
 
 @dataclass(frozen=True)
-class _Found:
+class _CalibrationFile:
     path: Path
     document: Document
 
@@ -76,7 +76,7 @@ def naming(paths: Paths) -> Iterator[None]:
 
 def read_calibration(paths: Paths, topics: Sequence[str] = (), kitti_grey: bool = False) -> Calibration:
     """From files or folders. The left and right `topics` choose among a Kalibr chain's cameras."""
-    found: list[_Found] = []
+    found: list[_CalibrationFile] = []
     for given in paths:
         path = Path(os.path.expanduser(given))  # noqa: PTH111 - Path's own raises on "~nobody"
         with reading(path):
@@ -101,7 +101,9 @@ def read_calibration(paths: Paths, topics: Sequence[str] = (), kitti_grey: bool 
     except cv2.error:
         raise InputError("OpenCV cannot rectify with these values: export the calibration again") from None
     names = ", ".join(sorted({entry.path.name for entry in cameras + rigs + pinholes}))
-    raise InputError(f"there are several ({names}): name the one to use" if names else f"none found: give {KNOWN}")
+    if names:
+        raise InputError(f"there are several ({names}): name the one to use")
+    raise InputError(f"none found: give {KNOWN_FORMATS}")
 
 
 def calibration_files(path: Path) -> list[Path]:
@@ -113,14 +115,14 @@ def calibration_files(path: Path) -> list[Path]:
     return files + [path / name for name in BOP_NAMES if (path / name).exists()][:1]
 
 
-def _documents(path: Path) -> list[_Found]:
+def _documents(path: Path) -> list[_CalibrationFile]:
     if not path.is_dir():
-        return [_Found(path, document) for document in parse(path)]
-    found: list[_Found] = []
+        return [_CalibrationFile(path, document) for document in parse(path)]
+    found: list[_CalibrationFile] = []
     errors: list[InputError] = []
     for file in calibration_files(path):
         try:
-            found += [_Found(file, document) for document in parse(file)]
+            found += [_CalibrationFile(file, document) for document in parse(file)]
         except InputError as error:
             errors.append(error)  # a folder may hold other things too
     found = [entry for entry in found if _is_calibration(entry)]
@@ -129,7 +131,7 @@ def _documents(path: Path) -> list[_Found]:
     return found
 
 
-def _is_calibration(entry: _Found) -> bool:
+def _is_calibration(entry: _CalibrationFile) -> bool:
     if BARE_NUMBERS in entry.document:
         return formats.holds_bare_matrix(entry.document)
     return bool(entry.is_camera or entry.rig_format or entry.pinhole_reader)
@@ -143,7 +145,7 @@ def _of_cameras(documents: list[Document]) -> Calibration:
     return formats.euroc(*documents)
 
 
-def _of_rig(rig: _Found, topics: Sequence[str], kitti_grey: bool) -> Calibration:
+def _of_rig(rig: _CalibrationFile, topics: Sequence[str], kitti_grey: bool) -> Calibration:
     if rig.rig_format == "kalibr":
         return formats.kalibr(rig.document, topics)
     if rig.rig_format == "kitti":
@@ -157,7 +159,7 @@ def _of_rig(rig: _Found, topics: Sequence[str], kitti_grey: bool) -> Calibration
     return readers[rig.rig_format](rig.document)
 
 
-def _are_halves_of_one(rigs: list[_Found]) -> bool:
+def _are_halves_of_one(rigs: list[_CalibrationFile]) -> bool:
     """OpenCV's sample saves intrinsics and extrinsics apart."""
     if [rig.rig_format for rig in rigs] != ["opencv", "opencv"]:
         return False
@@ -165,7 +167,7 @@ def _are_halves_of_one(rigs: list[_Found]) -> bool:
     return all(first[key] == second[key] for key in set(first) & set(second) & _RIG_KEYS["opencv"])
 
 
-def _left_then_right(cameras: list[_Found]) -> list[Document]:
+def _left_then_right(cameras: list[_CalibrationFile]) -> list[Document]:
     """Names decide where they say which is which, and otherwise the order."""
     documents = [camera.document for camera in cameras]
     for labels in (

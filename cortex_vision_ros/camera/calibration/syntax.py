@@ -16,7 +16,7 @@ Document = dict[str, Any]  # the values are text, and lists and dictionaries of 
 UNFINISHED = "\N{HORIZONTAL ELLIPSIS}"
 
 BARE_NUMBERS = "bare numbers"  # the one key of a file that has numbers and no keys
-LARGEST_JSON = 32 << 20  # bytes: BOP's scene_camera.json has an entry for every frame
+MAX_JSON_BYTES = 32 << 20  # BOP's scene_camera.json has an entry for every frame
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _WORD = r"""[^][(){}\s;|"',]+"""
@@ -32,7 +32,7 @@ _OST_KEYS = {
 
 def parse(path: Path) -> list[Document]:
     """The file's documents: one, or one for each camera of an ost.txt."""
-    text = read_text(path, LARGEST_JSON if path.suffix.lower() == ".json" else LARGEST_TEXT_FILE)
+    text = read_text(path, MAX_JSON_BYTES if path.suffix.lower() == ".json" else LARGEST_TEXT_FILE)
     if '"cam_K"' in text:
         return [_json(text, path)]
     if text.lstrip().startswith("<"):

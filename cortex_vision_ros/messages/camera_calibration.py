@@ -1,4 +1,4 @@
-"""A camera's calibration, as its camera_info topics tell it."""
+"""A camera's calibration, as its camera_info topics give it."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,13 +17,13 @@ from cortex_vision_ros.messages.drivers import RECTIFIED_IF_UNDISTORTED
 from cortex_vision_ros.messages.types import Message
 
 
-class HeardCalibration:
+class TopicCalibration:
     """`optics` is a new object only when the calibration has changed."""
 
     def __init__(self, settings: RetinaSettings, image_topics: Sequence[str]) -> None:
         self._settings = settings
         self.topics = info_topics(image_topics)
-        self._heard: list[dict[str, InfoValues]] = [{} for _ in image_topics]  # for each image, by topic
+        self._received: list[dict[str, InfoValues]] = [{} for _ in image_topics]  # for each image, by topic
         self._alternations: dict[str, Alternation] = defaultdict(Alternation)
         self.optics = self._optics()
 
@@ -37,7 +37,7 @@ class HeardCalibration:
             sides = self._owners(topic, values, info.header.frame_id, frame_ids)
         before = self._chosen()
         for side in sides:
-            self._heard[side][topic] = values
+            self._received[side][topic] = values
         if self._chosen() != before:
             self.optics = self._optics()
 
@@ -54,17 +54,17 @@ class HeardCalibration:
             return [1]
         if None not in frame_ids and frame_ids.count(frame_id) == 1:
             owner = frame_ids.index(frame_id)
-            return [owner] if topic in self._heard[1 - owner] else [0, 1]
-        right = self._heard[1].get(topic)
+            return [owner] if topic in self._received[1 - owner] else [0, 1]
+        right = self._received[1].get(topic)
         if not self._settings.depth and right is not None and right.p[TX] < 0:
             return [0]
         return [0, 1]
 
     def _chosen(self) -> list[InfoValues | None]:
-        """For each image, what the first of its names that has spoken said."""
+        """For each image, the values on the best of its topics that has had a message."""
         return [
-            next((heard[name] for name in names if name in heard), None)
-            for names, heard in zip(self.topics, self._heard, strict=True)
+            next((received[name] for name in names if name in received), None)
+            for names, received in zip(self.topics, self._received, strict=True)
         ]
 
     def _optics(self) -> Optics:
@@ -79,7 +79,9 @@ class HeardCalibration:
         if all(values.binning == (1, 1) for values in eyes):
             return optics
         unbinned = [replace(values, binning=(1, 1)) for values in eyes]
-        return replace(optics, unbinned=self._optics_of(unbinned, depth and replace(depth, binning=(1, 1))))
+        if depth is not None:
+            depth = replace(depth, binning=(1, 1))
+        return replace(optics, unbinned=self._optics_of(unbinned, depth))
 
     def _optics_of(self, eyes: list[InfoValues], depth: InfoValues | None) -> Optics:
         try:
