@@ -58,11 +58,11 @@ def test_spans_claim_no_frame_too_many_or_too_few(indices, shrinking):
     for index in indices:
         held.add(index)
     spans = held.spans(length)
-    assert len(spans) <= presence.MOST_BINS
+    assert len(spans) <= presence.MAX_BINS
     assert sum((stop - start) * share for start, stop, share in spans) == pytest.approx(len(indices))
     for start, stop, share in spans:
         assert len(indices & set(range(start, stop))) == pytest.approx((stop - start) * share)
-        assert share == 1 or length > presence.MOST_BINS
+        assert share == 1 or length > presence.MAX_BINS
 
 
 def test_messages_that_differ_in_their_numbers_are_one_cause():

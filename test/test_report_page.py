@@ -53,7 +53,7 @@ def story(tmp_path_factory):
     bag = write_bag(folder / "in", story_entries()).rename(folder / TITLE)
     parameters = PARAMETERS.changed({"attention": {"look_for": "blue"}})
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(report, "MOST_FRAMES", 10)
+        patch.setattr(report, "MAX_FRAMES", 10)
         patch.setattr(report, "SPREAD_FRAMES", 5)
         replay(Job(bag, folder / "out", parameters, Selection(start=0.15), gallery=str(folder / "gallery.db")))
     return folder / "out"
@@ -261,7 +261,7 @@ def test_an_address_names_a_frame_and_a_key_goes_to_the_next_event(visit, story)
     page = visit(story, address=f"#frame={COVERED[0] + 1}")
     assert step_shown(page) == COVERED[0]
     page.keyboard.press("n")
-    assert "Sight came back" in text(page, "#notes")
+    assert "No longer blind" in text(page, "#notes")
     assert page.url.endswith(f"#frame={COVERED[-1] + 2}")
 
 

@@ -18,14 +18,13 @@ from cortex_vision_ros.replay.bags import Bag
 from cortex_vision_ros.replay.recording import Moment, Transforms
 from cortex_vision_ros.segregation.stage import SegregatorSettings
 
-# A frame is held back for its transforms and the robot's mask, and until a second camera would have shown itself.
-LOOK_AHEAD_NS = 150 * 10**6
-FEWEST_HELD = 3
-MOST_HELD = 12
+LOOK_AHEAD_NS = 150 * 10**6  # for which a frame waits for its transforms and the robot's mask
+MIN_BUFFERED = 3  # frames: a second camera on the topic shows by the fourth image
+MAX_BUFFERED = 12  # frames, to bound memory
 
 
 @dataclass(frozen=True)
-class _Held:
+class _Buffered:
     recorded_ns: int
     moment: Moment
 
@@ -34,12 +33,14 @@ def camera_in(bag: Bag, settings: RetinaSettings) -> RetinaSettings:
     """The settings with the bag's own topics."""
     readable = [topic for topic, kind in bag.kinds.items() if kind in (IMAGE, COMPRESSED) and bag.counts[topic]]
     clouds = [topic for topic, kind in bag.kinds.items() if kind == CLOUD and bag.counts[topic]]
-    pictured = [topic for topic in clouds if _is_a_picture(bag, topic)]
+    organised = [topic for topic in clouds if _is_organised(bag, topic)]
     # With nothing else to read, any cloud is tried, so that the error says what is wrong with it.
-    return with_topics_of(readable, settings, bag.kinds, pictured if pictured or readable else clouds)
+    if organised or readable:
+        clouds = organised
+    return with_topics_of(readable, settings, bag.kinds, clouds)
 
 
-def _is_a_picture(bag: Bag, cloud_topic: str) -> bool:
+def _is_organised(bag: Bag, cloud_topic: str) -> bool:
     """Whether its first cloud is organised and coloured, which a lidar's is not."""
     try:
         for _, kind, _, data in itertools.islice(bag.records([cloud_topic]), 1):
@@ -62,42 +63,46 @@ class BagRecording:
         self._corrupt = 0
         self._input = self._new_input()
         rig = self._input.rig
-        if rig and rig.left.rectified and rig.right.rectified:  # whoever hears it played has no driver to tell by
+        if rig and rig.left.rectified and rig.right.rectified:  # a subscriber to `play` has no driver to tell by
             self.settings = self.settings.changed({"rectified": True})
 
     def moments(self, robot: SegregatorSettings) -> Iterator[Moment]:
         self._input = self._new_input()
         self._corrupt = 0
         camera = self._input
-        parts = Robot()
+        robot_input = Robot()
         robot_topics = Robot.topics(robot)
         camera_topics = [*camera.image_topics, *info_topics_in(self._bag, camera)]
         look_ahead_ns = LOOK_AHEAD_NS if robot_topics else 0
         transforms: Transforms = []
-        held: deque[_Held] = deque()
+        buffer: deque[_Buffered] = deque()
         for topic, kind, time, data in self._bag.records([*camera_topics, *TF_TOPICS, *robot_topics]):
-            while len(held) > FEWEST_HELD and (time >= held[0].recorded_ns + look_ahead_ns or len(held) > MOST_HELD):
-                yield held.popleft().moment
+            while len(buffer) > MIN_BUFFERED:
+                has_waited = time >= buffer[0].recorded_ns + look_ahead_ns
+                if not has_waited and len(buffer) <= MAX_BUFFERED:
+                    break
+                yield buffer.popleft().moment
             exposure = None
             try:
                 if topic in TF_TOPICS:
                     transforms.append((topic, time, self._bag.as_ros2(kind, data)))
                 if topic in robot_topics:
-                    parts.add(topic, self._bag.message(kind, data))
+                    robot_input.add(topic, self._bag.message(kind, data))
                 elif topic in camera_topics:
                     exposure = camera.add(topic, self._bag.message(kind, data), time)
             except InputError:
                 self._corrupt += 1
             if exposure:
                 load = partial(camera.decoded, exposure, camera.optics)
-                held.append(_Held(time, Moment(exposure.stamp, load, partial(parts.body, settings=robot), transforms)))
+                body = partial(robot_input.body, settings=robot)
+                buffer.append(_Buffered(time, Moment(exposure.stamp, load, body, transforms)))
                 transforms = []
-            elif camera.two_cameras and held:
-                transforms = [entry for waiting in held for entry in waiting.moment.transforms] + transforms
-                held.clear()
-        if held:
-            held[-1].moment.transforms.extend(transforms)
-        yield from (waiting.moment for waiting in held)
+            elif camera.two_cameras and buffer:
+                transforms = [entry for waiting in buffer for entry in waiting.moment.transforms] + transforms
+                buffer.clear()
+        if buffer:
+            buffer[-1].moment.transforms.extend(transforms)
+        yield from (waiting.moment for waiting in buffer)
 
     def stamps_on(self, topic: str) -> set[int]:
         check_name(topic, list(self._bag.kinds), "recorded topic")

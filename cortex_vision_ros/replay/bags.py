@@ -53,16 +53,18 @@ def _gaps_in_numbering(names: Collection[str], folder_name: str) -> list[str]:
     return [f"{stem}_{number}" for number in range(first, max(numbers)) if number not in numbers]
 
 
-class _Listing(NamedTuple):
+class _Metadata(NamedTuple):
     names: set[str]  # of a bag's files
     messages: int
 
 
-def _listed(folder: Path) -> _Listing | None:
+def _read_metadata(folder: Path) -> _Metadata | None:
     """What a bag's metadata says that it holds, if it has any that can be read."""
     try:
-        about = yaml.load((folder / METADATA).read_bytes(), TextLoader)["rosbag2_bagfile_information"]
-        return _Listing({_plain_name(file) for file in about["relative_file_paths"]}, int(about["message_count"]))
+        information = yaml.load((folder / METADATA).read_bytes(), TextLoader)["rosbag2_bagfile_information"]
+        return _Metadata(
+            {_plain_name(file) for file in information["relative_file_paths"]}, int(information["message_count"])
+        )
     except (OSError, yaml.YAMLError, KeyError, TypeError, ValueError):
         return None
 
@@ -84,12 +86,12 @@ class Bag:
         self.kinds: dict[str, str] = {}  # each topic's message type
         self.counts: dict[str, int] = {}  # and its number of messages
         self._faults: dict[str, str] = {}  # the first of each kind
-        listed = _listed(path)
+        metadata = _read_metadata(path)
         present = {_plain_name(file) for file in self._files}
 
         # A recorder that was restarted or killed may leave files that its metadata does not list.
-        has_unlisted = listed is not None and not present <= listed.names
-        self._readers = [] if has_unlisted else self._open_indexed(stack, use_metadata=listed is not None)
+        has_unlisted = metadata is not None and not present <= metadata.names
+        self._readers = [] if has_unlisted else self._open_indexed(stack, use_metadata=metadata is not None)
         if self._readers:
             for reader in self._readers:
                 for connection in reader.connections:
@@ -99,7 +101,7 @@ class Bag:
                 self._count(topic, kind, 1)
         if not any(self.counts.values()):
             raise InputError(f"{path} holds no message that can be read: {self.damage or 'it is empty'}")
-        self._check_whole(listed, present)
+        self._check_complete(metadata, present)
 
     @property
     def damage(self) -> str:
@@ -151,14 +153,14 @@ class Bag:
         self.kinds[topic] = kind
         self.counts[topic] = self.counts.get(topic, 0) + messages
 
-    def _check_whole(self, listed: _Listing | None, present: set[str]) -> None:
+    def _check_complete(self, metadata: _Metadata | None, present: set[str]) -> None:
         """Note the losses that reading would not run into."""
         found = sum(self.counts.values())
         expected = found
         missing = []
-        if listed is not None:
-            expected = listed.messages
-            missing = sorted(listed.names - present)
+        if metadata is not None:
+            expected = metadata.messages
+            missing = sorted(metadata.names - present)
         elif self.path.is_dir():
             missing = _gaps_in_numbering(present, self.path.resolve().name)
 

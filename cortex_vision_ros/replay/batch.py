@@ -27,8 +27,8 @@ from cortex_vision_ros.replay.summary import Summary, read_summary
 if TYPE_CHECKING:
     from distributed import Event, LocalCluster
 
-POLL_PERIOD = 0.1  # seconds
-CONNECT_TIMEOUT = 20  # seconds
+POLL_PERIOD_S = 0.1  # between two questions to the scheduler
+CONNECT_TIMEOUT_S = 20  # for the scheduler to answer
 
 
 @dataclass(frozen=True)
@@ -47,23 +47,23 @@ def _is_as_asked(summary: Summary) -> bool:
     return "files" in summary and not summary["interrupted"] and not summary["damaged"]
 
 
-def jobs_for(sources: list[Path], like: Job) -> list[Job]:
-    """A folder each, named after the recording. Namesakes are told apart by a digest of their paths."""
-    like = _with_absolute_paths(like)
+def jobs_for(sources: list[Path], template: Job) -> list[Job]:
+    """A folder each, named after the recording. Those of one name are told apart by a digest of their paths."""
+    template = _with_absolute_paths(template)
     sources = list(dict.fromkeys(source.resolve() for source in sources))
-    namesakes = Counter(source.name for source in sources)
+    name_counts = Counter(source.name for source in sources)
     jobs = []
     for source in sources:
-        plain = like.out / source.name
+        plain = template.out / source.name
         digest = hashlib.sha256(os.fsencode(source)).hexdigest()[:8]
-        marked = like.out / f"{source.name}-{digest}"
-        needs_mark = namesakes[source.name] > 1 or _is_anothers(plain, source) or marked.is_dir()
-        jobs.append(replace(like, source=source, out=marked if needs_mark else plain))
+        with_digest = template.out / f"{source.name}-{digest}"
+        needs_digest = name_counts[source.name] > 1 or _holds_other_source(plain, source) or with_digest.is_dir()
+        jobs.append(replace(template, source=source, out=with_digest if needs_digest else plain))
     destination.check_inputs_are_safe([job.out for job in jobs], sources)
     return jobs
 
 
-def _is_anothers(folder: Path, source: Path) -> bool:
+def _holds_other_source(folder: Path, source: Path) -> bool:
     """Whether the folder holds a replay of another recording."""
     return Path(read_summary(folder).get("source", source)).resolve() != source.resolve()
 
@@ -100,13 +100,13 @@ def replay_all(
         raise InputError("batches run on Dask: install this package with its [fleet] extra") from None
     with ExitStack() as stack:
         cluster = address or stack.enter_context(_local_cluster(workers or min(len(jobs), _core_count())))
-        client = stack.enter_context(Client(cluster, timeout=CONNECT_TIMEOUT))
+        client = stack.enter_context(Client(cluster, timeout=CONNECT_TIMEOUT_S))
         stop = Event(f"cortex-vision-stop-{uuid.uuid4()}")
         if stopping is not None and stopping.is_set():
             stop.set()
         running = {client.submit(_run, job, stop, pure=False): job for job in jobs}
         while running:
-            time.sleep(POLL_PERIOD)
+            time.sleep(POLL_PERIOD_S)
             if stopping is not None and stopping.is_set():
                 stop.set()
                 if not client.nthreads():  # a cluster with no workers would never answer
@@ -132,7 +132,7 @@ def _core_count() -> int:
 
 @contextmanager
 def _local_cluster(workers: int) -> Iterator["LocalCluster"]:
-    """Workers that do not hear Ctrl-C, which a terminal sends to them too, and which would end them mid-write.
+    """Workers that ignore Ctrl-C, which a terminal sends to them too, and which would end them mid-write.
 
     They inherit a mask that blocks it, from the thread that Dask starts here.
     """
@@ -163,20 +163,20 @@ def _run(job: Job, stop: "Event") -> Outcome:
         return Outcome()
     asked_at = time.monotonic()
 
-    def go_on(done: int, expected: int) -> bool:
+    def should_continue(done: int, expected: int) -> bool:
         nonlocal asked_at
-        if time.monotonic() - asked_at < POLL_PERIOD:  # each question is a round trip to the scheduler
+        if time.monotonic() - asked_at < POLL_PERIOD_S:  # each question is a round trip to the scheduler
             return True
         asked_at = time.monotonic()
         return not stop.is_set()
 
     try:
         with destination.lock(job.out):
-            if _is_anothers(job.out, job.source):  # another batch took it after this one chose it
+            if _holds_other_source(job.out, job.source):  # another batch took it after this one chose it
                 raise InputError(f"{job.out} now holds a replay of another recording: run the batch again")
             earlier = None if job.overwrite else done_before(job)
             if earlier is not None:
                 return Outcome(earlier, skipped=True)
-            return Outcome(replay_into_locked_folder(replace(job, overwrite=True), go_on))
+            return Outcome(replay_into_locked_folder(replace(job, overwrite=True), should_continue))
     except (InputError, OSError) as error:
         return Outcome(error=str(error))

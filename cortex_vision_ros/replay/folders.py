@@ -34,8 +34,8 @@ LAYOUTS = (
 )
 KITTI_GREY = ("image_00/data", "image_0")
 TUM_LISTINGS = ("rgb.txt", "depth.txt")
-TUM_DEPTH_UNIT = 1 / 5000  # metres
-FLAGS = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
+TUM_DEPTH_UNIT_M = 1 / 5000  # one step of its 16-bit depth
+IMREAD_FLAGS = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
 
 
 @dataclass(frozen=True)
@@ -75,15 +75,15 @@ class FolderRecording(FileRecording):
             self._files = [_Files(stamp, file) for stamp, file in zip(stamps, lefts, strict=True)]
             self._unpaired = 0
         else:
-            seconds = pictures_in(folder / layout[1])
-            self._files = _paired(lefts, stamps, seconds, self.settings)
-            self._unpaired = len(lefts) + len(seconds) - 2 * len(self._files)
+            second_files = pictures_in(folder / layout[1])
+            self._files = _paired(lefts, stamps, second_files, self.settings)
+            self._unpaired = len(lefts) + len(second_files) - 2 * len(self._files)
         self.count = len(self._files)
         if not self._files:
             raise InputError(f"{folder} has no left and right images of the same name: name each pair alike")
         self._optics = optics_for(folder, self.settings, layout[0] if layout else "")
         if not self._optics.depth_unit and all((folder / name).is_file() for name in TUM_LISTINGS):
-            self._optics = replace(self._optics, depth_unit=TUM_DEPTH_UNIT)
+            self._optics = replace(self._optics, depth_unit=TUM_DEPTH_UNIT_M)
 
     def moments(self, robot: SegregatorSettings) -> Iterator[Moment]:
         self.check_needs_no_topics(robot)
@@ -97,7 +97,7 @@ class FolderRecording(FileRecording):
         return [f"{self._unpaired} images had no partner of the same name or time"] if self._unpaired else []
 
     def _load(self, files: _Files, maker: FrameMaker) -> Frame:
-        eyes = [images.read_image(path, FLAGS) for path in (files.first, files.second) if path]
+        eyes = [images.read_image(path, IMREAD_FLAGS) for path in (files.first, files.second) if path]
         depth = eyes.pop() if self.settings.depth else None
         if depth is not None and (depth.ndim != 2 or (depth.dtype != "uint16" and depth.dtype.kind != "f")):
             raise InputError(f"{files.second} is {depth.dtype} of shape {depth.shape}: give depth as a 16-bit PNG")
@@ -131,11 +131,11 @@ def optics_for(folder: Path, settings: RetinaSettings, left_folder: str = "") ->
         raise InputError(f"{error}. --calibration names files that are elsewhere") from None
 
 
-def _paired(lefts: list[Path], stamps: list[int], seconds: list[Path], settings: RetinaSettings) -> list[_Files]:
+def _paired(lefts: list[Path], stamps: list[int], second_files: list[Path], settings: RetinaSettings) -> list[_Files]:
     """By time where the names are times, and otherwise by name."""
-    second_stamps = stamps_in_names(seconds)
+    second_stamps = stamps_in_names(second_files)
     if second_stamps is None or stamps_in_names(lefts) is None:
-        partners = {_shared_name(path): path for path in seconds}
+        partners = {_shared_name(path): path for path in second_files}
         return [
             _Files(stamp, left, partners[_shared_name(left)])
             for stamp, left in zip(stamps, lefts, strict=True)
@@ -143,7 +143,7 @@ def _paired(lefts: list[Path], stamps: list[int], seconds: list[Path], settings:
         ]
     pairer: Pairer[Path] = Pairer(round(settings.max_skew * 1e9), second_is_depth=bool(settings.depth))
     entries = [(stamp, 0, path) for stamp, path in zip(stamps, lefts, strict=True)]
-    entries += [(stamp, 1, path) for stamp, path in zip(second_stamps, seconds, strict=True)]
+    entries += [(stamp, 1, path) for stamp, path in zip(second_stamps, second_files, strict=True)]
     pairs = (pairer.add(side, Timed(path, stamp, stamp)) for stamp, side, path in sorted(entries))
     return [_Files(pair.stamp_ns, pair.first, pair.second, pair.skew_ns) for pair in pairs if pair]
 

@@ -31,10 +31,10 @@ from cortex_vision_ros.replay.summary import Summary
 from cortex_vision_ros.replay.troubles import Severity, Troubles
 from cortex_vision_ros.replay.writers import DEFAULT_TOPICS, BagWriter, VideoWriter, detections_line
 
-WRITES_AHEAD = 6  # frames and snapshots that may wait to be written
+MAX_PENDING_WRITES = 6  # frames and snapshots that may wait to be written
 
 Item = TypeVar("Item")
-Progress = Callable[[int, int], bool]  # told the frames done and expected; answers whether to go on
+Progress = Callable[[int, int], bool]  # takes the frames done and expected; returns whether to continue
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def replay(job: Job, progress: Progress = lambda done, expected: True) -> Summar
 
 def replay_into_locked_folder(job: Job, progress: Progress) -> Summary:
     old_files = destination.files_to_replace(job.out, job.overwrite)
-    made_from = fingerprint(job)  # before reading, so that a bag which grows meanwhile counts as changed
+    input_fingerprint = fingerprint(job)  # before reading, so that a bag which grows meanwhile counts as changed
     troubles = Troubles()
     with opened(job.source, job.parameters.retina, job.selection.rate) as recording, ExitStack() as stack:
         job = replace(job, parameters=replace(job.parameters, retina=recording.settings))
@@ -92,7 +92,7 @@ def replay_into_locked_folder(job: Job, progress: Progress) -> Summary:
         _check_rig(first_frame, job.parameters)
         expected = _expected_frames(recording, job.selection, [moment.stamp for moment, _ in first_two])
         destination.check_room(job.out, expected, math.prod(first_frame.left.shape[:2]), job.topics, old_files)
-        pipeline, handicaps = _pipeline_for(job)
+        pipeline, setup_warnings = _pipeline_for(job)
 
         folder_remarks = destination.begin(job.out, job.source, old_files)
         outputs = _Outputs(job, Report(expected, job.parameters, troubles), stack)
@@ -107,7 +107,7 @@ def replay_into_locked_folder(job: Job, progress: Progress) -> Summary:
         if why_stopped:
             remarks.insert(0, why_stopped)
         is_damaged = bool(recording.losses()) or troubles.count(Severity.DROPPED) > 0
-        is_a_part = _narrows(job.selection) and outputs.report.count < recording.count
+        is_a_part = _selects_a_part(job.selection) and outputs.report.count < recording.count
 
     is_complete = not (why_stopped or is_damaged or is_a_part)
     about = About(
@@ -115,7 +115,7 @@ def replay_into_locked_folder(job: Job, progress: Progress) -> Summary:
         selection=job.selection,
         recorded=recording.count,
         complete=is_complete,
-        remarks=remarks + handicaps,
+        remarks=remarks + setup_warnings,
         has_names=bool(pipeline.categories),
     )
     outputs.report.write(job.out / REPORT, about)
@@ -126,16 +126,16 @@ def replay_into_locked_folder(job: Job, progress: Progress) -> Summary:
         interrupted=bool(why_stopped),
         damaged=is_damaged,
         remarks=remarks + troubles.lines() + folder_remarks,
-        fingerprint=made_from,
+        fingerprint=input_fingerprint,
     )
     destination.finish(job.out, summary)
     return summary
 
 
 def readable_frames(
-    moments: Iterator[Moment], note: Callable[[Place, str], None]
+    moments: Iterator[Moment], on_dropped: Callable[[Place, str], None]
 ) -> Generator[tuple[Moment, Frame], None, None]:
-    """Each frame is decoded while the one before it is processed. `note` is told why one was dropped."""
+    """Each frame is decoded while the one before it is processed. `on_dropped` is given why one was dropped."""
     with ThreadPoolExecutor(1) as reader:
         loading = ((moment, reader.submit(moment.load)) for moment in moments)
         transforms: Transforms = []
@@ -144,7 +144,7 @@ def readable_frames(
             try:
                 frame = loaded.result()
             except InputError as error:
-                note(moment.place, f"dropped, since {error}")
+                on_dropped(moment.place, f"dropped, since {error}")
                 continue
             yield replace(moment, transforms=transforms), frame
             transforms = []
@@ -152,15 +152,15 @@ def readable_frames(
 
 def _one_ahead(items: Iterator[Item]) -> Iterator[Item]:
     """The same items, each given only once the next has been asked for."""
-    held = list(itertools.islice(items, 1))
+    pending = list(itertools.islice(items, 1))
     for item in items:
-        yield held.pop()
-        held.append(item)
-    yield from held
+        yield pending.pop()
+        pending.append(item)
+    yield from pending
 
 
 def _pipeline_for(job: Job) -> tuple[Pipeline, list[str]]:
-    """With what it warned of, such as missing weights. The user hears that at once too."""
+    """With what it warned of, such as missing weights. The user is warned at once too."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         pipeline = Pipeline(None, parameters=job.parameters, gallery=Gallery(job.gallery))
@@ -176,7 +176,7 @@ def _check_rig(frame: Frame, parameters: Parameters) -> None:
         frame.rig.at_size(size_of(frame.left), parameters.retina.resized)  # raises if it cannot be theirs
 
 
-def _narrows(selection: Selection) -> bool:
+def _selects_a_part(selection: Selection) -> bool:
     return selection != Selection(rate=selection.rate)
 
 
@@ -204,13 +204,13 @@ def _process(
     frames: Iterator[tuple[Moment, Frame]],
     outputs: _Outputs,
     troubles: Troubles,
-    go_on: Callable[[int], bool],
+    should_continue: Callable[[int], bool],
 ) -> str:
     """Why it stopped early, or nothing. Each frame is written while the next is processed."""
     shown = {TOPICS[topic].product for topic in job.topics if topic in TOPICS}
     if job.video:
         shown.add("picture")
-    also = (shown | sources_of(shown, Setup(job.parameters))) - {"picture"}  # the writer draws that
+    extra_products = (shown | sources_of(shown, Setup(job.parameters))) - {"picture"}  # the writer draws that
     why_stopped = ""
     transforms: Transforms = []
     percept: Percept | None = None
@@ -219,7 +219,7 @@ def _process(
         for done, (moment, frame) in enumerate(frames, 1):
             transforms += moment.transforms
             try:
-                percept = pipeline.perceive(frame, moment.body(frame), also)
+                percept = pipeline.perceive(frame, moment.body(frame), extra_products)
             except InputError as error:
                 troubles.note_dropped(moment.place, f"dropped, since {error}")
             else:
@@ -227,10 +227,10 @@ def _process(
                 transforms = []
                 if snapshot := outputs.report.add(moment.place, percept):
                     writes.append(writer.submit(snapshot.fill, _with_grasps(percept, pipeline), job.parameters))
-            while len(writes) > WRITES_AHEAD:
+            while len(writes) > MAX_PENDING_WRITES:
                 writes.popleft().result()
 
-            if not go_on(done):
+            if not should_continue(done):
                 why_stopped = f"interrupted after {done} frames"
                 break
             if destination.free_bytes(job.out) < destination.MIN_FREE_BYTES:

@@ -11,7 +11,7 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.files import read_text
 
 FIRST_STAMP_NS = 10**9  # of a recording with no times: 0 would mean no stamp at all
-LATEST_STAMP_NS = 2**31 * 10**9  # a ROS header holds no more
+MAX_STAMP_NS = 2**31 * 10**9  # a ROS header holds no more
 
 
 def stamps_in_names(files: list[Path]) -> list[int] | None:
@@ -22,7 +22,7 @@ def stamps_in_names(files: list[Path]) -> list[int] | None:
         stamps = [int(Decimal(file.stem) * 10**9) for file in files]
     else:
         return None
-    return stamps if max(stamps) < LATEST_STAMP_NS else None
+    return stamps if max(stamps) < MAX_STAMP_NS else None
 
 
 def stamps_of(folder: Path, files: list[Path], rate: float) -> list[int]:
@@ -66,6 +66,6 @@ def _stamp(text: str, where: str) -> int:
             stamp = round(Decimal(text) * 10**9)
     except (ValueError, ArithmeticError):
         stamp = -1
-    if not 0 <= stamp < LATEST_STAMP_NS:
+    if not 0 <= stamp < MAX_STAMP_NS:
         raise InputError(f"{where} is {text!r:.60}: give one time a line, in seconds or as 2011-09-26 13:02:25.96")
     return stamp

@@ -1,20 +1,20 @@
-"""In which frames something held, in bounded memory."""
+"""In which frames a condition was true, in bounded memory."""
 
 from collections import Counter
 
-MOST_BINS = 1024
+MAX_BINS = 1024  # about one for each pixel of the report's timeline
 
 
 def bin_width(frames: int) -> int:
     """The frames that one step of a timeline of this length stands for. It is a power of two."""
     width = 1
-    while frames > width * MOST_BINS:
+    while frames > width * MAX_BINS:
         width *= 2
     return width
 
 
 class Presence:
-    """Exact up to MOST_BINS frames. Beyond that it counts the frames in each bin."""
+    """Exact up to MAX_BINS frames. Beyond that it counts the frames in each bin."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -22,7 +22,7 @@ class Presence:
         self._bins = Counter[int]()
 
     def add(self, index: int) -> None:
-        if index >= self._width * MOST_BINS:
+        if index >= self._width * MAX_BINS:
             self._widen(bin_width(index + 1))
         self._bins[index // self._width] += 1
         self.count += 1

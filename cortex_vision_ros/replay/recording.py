@@ -65,7 +65,7 @@ def selected(recording: Recording, selection: Selection, robot: SegregatorSettin
     stamps = recording.stamps_on(selection.only_live) if selection.only_live else None
     first_stamp: int | None = None
     candidates = 0
-    carried: Transforms = []
+    pending: Transforms = []
     for number, moment in enumerate(recording.moments(robot), 1):
         if first_stamp is None:
             first_stamp = moment.stamp
@@ -73,13 +73,13 @@ def selected(recording: Recording, selection: Selection, robot: SegregatorSettin
         if selection.end and elapsed > selection.end:
             return
         if selection.start and elapsed < selection.start:
-            carried += [(topic, time, data) for topic, time, data in moment.transforms if topic.endswith("_static")]
+            pending += [(topic, time, data) for topic, time, data in moment.transforms if topic.endswith("_static")]
             continue
-        carried += moment.transforms
+        pending += moment.transforms
         if stamps is not None and moment.stamp not in stamps:
             continue
         if candidates % selection.stride == 0:
             place = Place(candidates // selection.stride, number, elapsed, moment.stamp)
-            yield replace(moment, transforms=carried, place=place)
-            carried = []
+            yield replace(moment, transforms=pending, place=place)
+            pending = []
         candidates += 1

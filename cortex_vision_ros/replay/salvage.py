@@ -22,7 +22,7 @@ else:
 
 Record = tuple[str, str, int, bytes]  # topic, type, nanoseconds, data
 
-LARGEST_RECORD = 512 << 20  # bytes
+MAX_RECORD_BYTES = 512 << 20  # a greater length is taken for corruption
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 # The `op` field of a ROS 1 record.
@@ -40,7 +40,7 @@ def _mcap(path: Path) -> Iterator[Record]:
     kinds = {}
     channels = {}
     with zstd.open(path) if path.suffix == ".zstd" else path.open("rb") as file:
-        for record in StreamReader(cast(IO[bytes], file), record_size_limit=LARGEST_RECORD).records:
+        for record in StreamReader(cast(IO[bytes], file), record_size_limit=MAX_RECORD_BYTES).records:
             if isinstance(record, Schema):
                 kinds[record.id] = record.name
             elif isinstance(record, Channel):
@@ -97,7 +97,7 @@ def _decompressed(chunk: bytes, compression: bytes) -> bytes:
 def _block(file: IO[bytes], size: bytes) -> bytes:
     """The bytes that follow a length of four bytes, which has just been read."""
     length = int.from_bytes(size, "little")
-    if len(size) == 4 and length <= LARGEST_RECORD:
+    if len(size) == 4 and length <= MAX_RECORD_BYTES:
         data = file.read(length)
         if len(data) == length:
             return data

@@ -19,7 +19,7 @@ from cortex_vision_ros.segregation.stage import SegregatorSettings
 
 VIDEO_SUFFIXES = (".mp4", ".avi", ".mkv", ".mov", ".webm", ".m4v")
 COUNTED_SUFFIXES = (".mp4", ".avi", ".mov", ".m4v")  # the others' number of frames is a guess from their duration
-FASTEST_RATE = 1000  # Hz; containers with no rate give their time base instead
+MAX_RATE_HZ = 1000  # containers with no rate give their time base instead
 
 
 def videos_at(path: Path) -> list[Path]:
@@ -51,7 +51,7 @@ class VideoRecording(FileRecording):
                 "cut both to the same moments"
             )
         self.count = counts[0]
-        self._rate = own_rate if 0 < own_rate < FASTEST_RATE else rate
+        self._rate = own_rate if 0 < own_rate < MAX_RATE_HZ else rate
         self._optics = optics_for(files[0].parent, self.settings)
         self._damage = ""
 
@@ -62,7 +62,8 @@ class VideoRecording(FileRecording):
         with ExitStack() as stack:
             videos = [stack.enter_context(_opened(file)) for file in self._files]
             for index in itertools.count():
-                eyes = [picture for was_read, picture in (video.read() for video in videos) if was_read]
+                reads = [video.read() for video in videos]
+                eyes = [image for was_read, image in reads if was_read]
                 if len(eyes) < len(videos):
                     self._note_end(index)
                     return

@@ -32,12 +32,13 @@ else:
 COSTLY_TOPICS = ("grasps", "free_space")
 SMALL_TOPICS = [name for name, topic in TOPICS.items() if not topic.bytes_a_pixel and name not in COSTLY_TOPICS]
 DEFAULT_TOPICS = ["depth/image", *SMALL_TOPICS, *LATCHED]
-VIDEO_SIDE = 1280  # pixels
-SLOWEST_VIDEO = 1  # Hz
-FASTEST_VIDEO = 120
+VIDEO_SIDE_PX = 1280  # the longer side, at most
+# The video's rate is kept between these, in case the first two stamps are odd.
+MIN_VIDEO_RATE_HZ = 1
+MAX_VIDEO_RATE_HZ = 120
 ZSTD_LEVEL = 1  # on depth, half the time of the default, for a tenth more bytes
-CDR_HEADER = 4  # bytes
-CDR_LENGTH = 4  # before a sequence's items
+CDR_HEADER_BYTES = 4  # before every serialised message
+CDR_LENGTH_BYTES = 4  # before a sequence's items
 
 _UNSET = QosTime(0, 0)
 _LATCHED_QOS = Qos(
@@ -113,7 +114,7 @@ class BagWriter:
 def _first_stamp(transforms: bytes) -> int:
     """Nanoseconds, of the first transform in a serialised TFMessage. It is 0 if there is none."""
     try:
-        return peek_stamp(transforms[:CDR_HEADER] + transforms[CDR_HEADER + CDR_LENGTH :])
+        return peek_stamp(transforms[:CDR_HEADER_BYTES] + transforms[CDR_HEADER_BYTES + CDR_LENGTH_BYTES :])
     except (struct.error, IndexError):
         return 0
 
@@ -122,16 +123,16 @@ def _rounded(values: Iterable[float], digits: int = 4) -> list[float]:
     return [round(float(value), digits) for value in values]
 
 
-def _object_fields(thing: ProtoObject) -> dict[str, object]:
-    category, score = thing.ranking[0]
+def _object_fields(proto_object: ProtoObject) -> dict[str, object]:
+    category, score = proto_object.ranking[0]
     return {
-        "id": thing.track_id,
+        "id": proto_object.track_id,
         "category": category,
         "score": round(score, 3),
-        "center": _rounded(thing.center),
-        "size": _rounded(thing.size),
-        "orientation": _rounded(quaternion_of(thing.axes)),
-        "window": thing.window,
+        "center": _rounded(proto_object.center),
+        "size": _rounded(proto_object.size),
+        "orientation": _rounded(quaternion_of(proto_object.axes)),
+        "window": proto_object.window,
     }
 
 
@@ -150,7 +151,7 @@ def detections_line(percept: Percept) -> str:
         "stamp": percept.frame.stamp,
         "frame_id": percept.frame.frame_id,
         "blind": percept.blind or None,
-        "objects": None if percept.blind else [_object_fields(thing) for thing in percept.objects],
+        "objects": None if percept.blind else [_object_fields(proto_object) for proto_object in percept.objects],
         "scene": percept.gist.scene.name if percept.gist else None,
         "fixations": [_rounded((fixation.x, fixation.y), 1) for fixation in percept.fixations],
         "shapes": [_shape_fields(shape) for shape in percept.shapes],
@@ -163,35 +164,35 @@ class VideoWriter:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._first_picture: Array | None = None  # held back until the rate is known
+        self._first_image: Array | None = None  # held back until the rate is known
         self._first_stamp = 0
         self._video: cv2.VideoWriter | None = None
 
-    def add(self, stamp: int, picture: Array) -> None:
-        """`stamp` is nanoseconds, and `picture` uint8 BGR."""
-        if self._first_picture is None:
-            picture = shrunk(picture, VIDEO_SIDE)
-            even_size = [max(side // 2 * 2, 16) for side in size_of(picture)]  # as the codec needs
-            self._first_picture = cv2.resize(picture, even_size)
+    def add(self, stamp: int, image: Array) -> None:
+        """`stamp` is nanoseconds, and `image` uint8 BGR."""
+        if self._first_image is None:
+            image = shrunk(image, VIDEO_SIDE_PX)
+            even_size = [max(side // 2 * 2, 16) for side in size_of(image)]  # as the codec needs
+            self._first_image = cv2.resize(image, even_size)
             self._first_stamp = stamp
             return
         if self._video is None:
             rate = 1e9 / max(stamp - self._first_stamp, 1)
-            self._video = self._begin(self._first_picture, min(max(rate, SLOWEST_VIDEO), FASTEST_VIDEO))
-        if picture.shape != self._first_picture.shape:
-            picture = cv2.resize(picture, size_of(self._first_picture))
-        self._video.write(picture)
+            self._video = self._begin(self._first_image, min(max(rate, MIN_VIDEO_RATE_HZ), MAX_VIDEO_RATE_HZ))
+        if image.shape != self._first_image.shape:
+            image = cv2.resize(image, size_of(self._first_image))
+        self._video.write(image)
 
     def close(self) -> None:
-        if self._video is None and self._first_picture is not None:
-            self._video = self._begin(self._first_picture, SLOWEST_VIDEO)
+        if self._video is None and self._first_image is not None:
+            self._video = self._begin(self._first_image, MIN_VIDEO_RATE_HZ)
         if self._video is not None:
             self._video.release()
 
-    def _begin(self, picture: Array, rate: float) -> cv2.VideoWriter:
+    def _begin(self, image: Array, rate: float) -> cv2.VideoWriter:
         codec = cv2.VideoWriter_fourcc(*"mp4v")
-        video = cv2.VideoWriter(str(self._path.absolute()), cv2.CAP_FFMPEG, codec, round(rate), size_of(picture))
+        video = cv2.VideoWriter(str(self._path.absolute()), cv2.CAP_FFMPEG, codec, round(rate), size_of(image))
         if not video.isOpened():
             raise InputError(f"this OpenCV cannot write {self._path}: install one with FFmpeg, or give --no-video")
-        video.write(picture)
+        video.write(image)
         return video

@@ -10,11 +10,12 @@ from cortex_vision_ros.replay.report.tracks import Tracks
 from cortex_vision_ros.replay.troubles import Cause, Severity
 from cortex_vision_ros.segregation.objects import UNKNOWN
 
-MOST_EVENTS = 250
+MAX_EVENTS = 250  # each keeps a frame, so this bounds the page's size
 TROUBLE_WEIGHT = 4  # a kind of trouble may have so many times the events of another kind
-SHORTEST_GAP = 0.3  # seconds
-GAP_PERIODS = 4
-STEADY = 10  # sightings in a row, after which the loss of a track is an event; and frames, for its return
+# A gap in the stamps is longer than both of these.
+MIN_GAP_S = 0.3
+MIN_GAP_PERIODS = 4
+STEADY_FRAMES = 10  # sightings in a row, after which the loss of a track is an event; and frames, for its return
 # By kind of event.
 TIME_TROUBLES = {"jump": "the stamps jumped back", "gap": "the recording has a gap in its stamps"}
 
@@ -28,7 +29,7 @@ class Event:
     is_a_cause: bool = False  # the frame's own troubles say the same
 
 
-class Watch:
+class EventDetector:
     """Compares each frame with the one before."""
 
     def __init__(self) -> None:
@@ -60,7 +61,7 @@ class Watch:
             yield Event("jump", f"Time jumped back by {-step:.2f} s", is_trouble=True)
             return
         period = step / (place.number - self._place.number)
-        if self._period is not None and period > max(SHORTEST_GAP, GAP_PERIODS * self._period):
+        if self._period is not None and period > max(MIN_GAP_S, MIN_GAP_PERIODS * self._period):
             yield Event("gap", f"A gap of {step:.2f} s in the recording ends here", is_trouble=True)
         self._period = period
 
@@ -72,7 +73,7 @@ class Watch:
             if cause.severity is Severity.WARNING:
                 yield Event(f"end {cause.number}", f"No longer: {cause.text}")
             elif not is_blind:
-                yield Event(f"end {cause.number}", "Sight came back")
+                yield Event(f"end {cause.number}", "No longer blind")
         for cause, message in causes.items():
             if cause not in self._causes:
                 text = f"{cause.severity.value.capitalize()}: {message}"
@@ -82,13 +83,13 @@ class Watch:
     def _of_tracks(self, place: Place, percept: Percept, tracks: Tracks) -> Iterator[Event]:
         names = {seen.track_id: seen.category for seen in percept.objects if seen.is_in_view}
         arrived = names.keys() - self._runs.keys()
-        lost = [track_id for track_id, run in self._runs.items() if run >= STEADY and track_id not in names]
+        lost = [track_id for track_id, run in self._runs.items() if run >= STEADY_FRAMES and track_id not in names]
         changes = {
             "Appeared": [track_id for track_id in arrived if track_id not in tracks],
             "Seen again": [
                 track_id
                 for track_id in arrived
-                if track_id in tracks and place.index - tracks[track_id].last.index > STEADY
+                if track_id in tracks and place.index - tracks[track_id].last.index > STEADY_FRAMES
             ],
             "No longer seen": lost,
             "Given a name": [
@@ -135,7 +136,7 @@ class EventLog:
         self.count += 1
 
     def thin(self) -> None:
-        while sum(len(kind.kept) for kind in self._kinds.values()) > max(MOST_EVENTS, len(self._kinds)):
+        while sum(len(kind.kept) for kind in self._kinds.values()) > max(MAX_EVENTS, len(self._kinds)):
             commonest = max(self._kinds.values(), key=lambda kind: (len(kind.kept) - 1) / kind.weight)
             commonest.kept = commonest.kept[::2]
             commonest.stride *= 2

@@ -8,9 +8,9 @@ from cortex_vision_ros.replay.report.fields import Fields, css_colour, millimetr
 from cortex_vision_ros.world.geometry import moved
 from cortex_vision_ros.world.thing import WorldObject
 
-MOST_DRAWN = 60  # objects; those seen last
-CAMERA_LENGTH = 0.12  # metres of its field of view that are drawn
-SQUARE = np.array([(-0.5, -0.5, 0), (0.5, -0.5, 0), (0.5, 0.5, 0), (-0.5, 0.5, 0)])
+MAX_DRAWN = 60  # objects; those seen last
+CAMERA_LENGTH_M = 0.12  # of its field of view that are drawn
+SQUARE = np.array([(-0.5, -0.5, 0), (0.5, -0.5, 0), (0.5, 0.5, 0), (-0.5, 0.5, 0)])  # the corners of a unit square
 
 
 def plan_fields(percept: Percept) -> Fields | None:
@@ -20,13 +20,13 @@ def plan_fields(percept: Percept) -> Fields | None:
         return None
     is_fixed = percept.motion is not None and percept.motion.pose is not None
     level = np.eye(3)[:, :2] if is_fixed else _level_axes(percept)
-    drawn = sorted(world.objects, key=lambda thing: -thing.last_seen_stamp)[:MOST_DRAWN]
+    drawn = sorted(world.objects, key=lambda thing: -thing.last_seen_stamp)[:MAX_DRAWN]
     hand = percept.target_hand
     return {
         "fixed_frame": world.frame_id if is_fixed else None,
         "camera": millimetres(moved(world.pose, _camera_outline(percept)) @ level),
         "count": len(world.objects),
-        "things": [_thing_fields(thing, level, percept.frame.stamp) for thing in drawn],
+        "things": [_object_fields(thing, level, percept.frame.stamp) for thing in drawn],
         "hand": None if hand is None else millimetres(moved(world.pose, hand) @ level),
     }
 
@@ -52,10 +52,10 @@ def _camera_outline(percept: Percept) -> Array:
         return np.zeros((1, 3))
     width, height = size_of(percept.frame.left)
     corners = SQUARE * (width, height, 0) / percept.frame.rig.focal + (0, 0, 1)
-    return np.vstack([np.zeros(3), CAMERA_LENGTH * corners])
+    return np.vstack([np.zeros(3), CAMERA_LENGTH_M * corners])
 
 
-def _thing_fields(thing: WorldObject, level: Array, stamp: int) -> Fields:
+def _object_fields(thing: WorldObject, level: Array, stamp: int) -> Fields:
     footprint = thing.center + (SQUARE * thing.size) @ thing.axes.T
     return {
         "id": thing.current_track_id,

@@ -11,18 +11,18 @@ from cortex_vision_ros.parameters import Parameters
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.replay.presence import Presence, bin_width
 from cortex_vision_ros.replay.recording import Place, Selection
-from cortex_vision_ros.replay.report.events import TIME_TROUBLES, EventLog, Watch
+from cortex_vision_ros.replay.report.events import TIME_TROUBLES, EventDetector, EventLog
 from cortex_vision_ros.replay.report.fields import Fields, css_colour, place_fields
 from cortex_vision_ros.replay.report.page import write_page
-from cortex_vision_ros.replay.report.snapshot import LEVEL_ZERO, LEVELS_AN_E_FOLD, Snapshot
+from cortex_vision_ros.replay.report.snapshot import LEVEL_ZERO_M, LEVELS_PER_E_FOLD, Snapshot
 from cortex_vision_ros.replay.report.timing import StageTimes
 from cortex_vision_ros.replay.report.tracks import Track, Tracks
 from cortex_vision_ros.replay.troubles import Cause, Severity, Troubles
 
-MOST_FRAMES = 300  # a replay of no more is kept whole
+MAX_FRAMES = 300  # a replay of no more is kept whole
 SPREAD_FRAMES = 120  # that a longer one keeps, besides those of its events and tracks
 OUT_OF_VIEW_MEMORY = 10  # times `memory`, for which segregation keeps an id
-LEAST_DEPTH_RATIO = 1.5  # between the ends of the scale
+MIN_DEPTH_RATIO = 1.5  # between the ends of the scale
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,10 @@ class Report:
         self.count = 0  # of the frames added
         self._parameters = parameters
         self._troubles = troubles
-        self._stride = 1 if expected_frames <= MOST_FRAMES else math.ceil(expected_frames / SPREAD_FRAMES)
+        self._stride = 1 if expected_frames <= MAX_FRAMES else math.ceil(expected_frames / SPREAD_FRAMES)
         self._spread: list[Snapshot] = []
         self._ending: list[Snapshot] = []
-        self._watch = Watch()
+        self._detector = EventDetector()
         self._events = EventLog()
         self._tracks = Tracks(OUT_OF_VIEW_MEMORY * parameters.segregation.memory)
         self._times = StageTimes()
@@ -67,10 +67,10 @@ class Report:
 
         if self.count % self._stride == 0:
             self._spread.append(keep())
-        if len(self._spread) > MOST_FRAMES:
+        if len(self._spread) > MAX_FRAMES:
             self._spread = self._spread[::2]
             self._stride *= 2
-        for event in self._watch.events(place, percept, causes, self._tracks):
+        for event in self._detector.events(place, percept, causes, self._tracks):
             self._events.add(event, keep)
         if self._stride > 1:
             self._events.thin()
@@ -172,13 +172,13 @@ def _depth_scale(snapshots: list[Snapshot]) -> Fields:
     spreads = [snapshot.spread for snapshot in snapshots if snapshot.spread]
     near = float(np.percentile([spread.near for spread in spreads] or [1], 10))
     far = float(np.percentile([spread.far for spread in spreads] or [1], 75))
-    near = max(near, LEVEL_ZERO)
+    near = max(near, LEVEL_ZERO_M)
     return {
         "near": near,
-        "far": max(far, LEAST_DEPTH_RATIO * near),
+        "far": max(far, MIN_DEPTH_RATIO * near),
         "colours": _near_to_far(),
-        "level_zero": LEVEL_ZERO,
-        "levels_an_e_fold": LEVELS_AN_E_FOLD,
+        "level_zero": LEVEL_ZERO_M,
+        "levels_an_e_fold": LEVELS_PER_E_FOLD,
     }
 
 

@@ -16,15 +16,16 @@ from cortex_vision_ros.replay.report.fields import Fields, css_colour, millimetr
 from cortex_vision_ros.replay.report.plan import plan_fields
 from cortex_vision_ros.segregation.objects import ProtoObject
 
-IMAGE_SIDE = 640  # pixels, as are the next three
-DEPTH_SIDE = 240
-SALIENCY_SIDE = 96
-OUTLINE_TOLERANCE = 1.0
-JPEG_QUALITY = 70
+# The longer sides of the stored images, at most. They keep a frame to about 100 kB.
+IMAGE_SIDE_PX = 640
+DEPTH_SIDE_PX = 240
+SALIENCY_SIDE_PX = 96
+OUTLINE_TOLERANCE_PX = 1.0  # by which a simplified outline may stray
+JPEG_QUALITY = 70  # of 100
 # Depth is stored as whole levels, 0 for unknown. They are half a percent apart.
-LEVEL_ZERO = 0.001  # metres
-LEVELS_AN_E_FOLD = 200
-FARTHEST_STORED = 1e6  # metres
+LEVEL_ZERO_M = 0.001  # the depth that level 0 would stand for
+LEVELS_PER_E_FOLD = 200  # levels for each factor of e in depth
+MAX_STORED_M = 1e6  # greater depths are clipped to this
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Snapshot:
             "troubles": self.troubles,
             "blind": bool(percept.blind),
             "size": size_of(percept.frame.left),
-            "image": _jpeg_url(shrunk(percept.frame.left, IMAGE_SIDE)),
+            "image": _jpeg_url(shrunk(percept.frame.left, IMAGE_SIDE_PX)),
             "depth": None if depth is None else _depth_fields(depth),
             "spread": vars(self.spread) if self.spread else None,
             "saliency": _saliency_url(percept),
@@ -78,12 +79,12 @@ def _jpeg_url(picture: Array) -> str:
 def _saliency_url(percept: Percept) -> str | None:
     if percept.attended is None:
         return None
-    return _jpeg_url(drawing.saliency_heat(shrunk(percept.attended.saliency, SALIENCY_SIDE)))
+    return _jpeg_url(drawing.saliency_heat(shrunk(percept.attended.saliency, SALIENCY_SIDE_PX)))
 
 
 def _small_depth(depth: Array) -> Array:
     """Sampled, since a mean across an edge is a distance at which there is nothing."""
-    scale = min(DEPTH_SIDE / max(depth.shape), 1)
+    scale = min(DEPTH_SIDE_PX / max(depth.shape), 1)
     size = [max(1, round(side * scale)) for side in size_of(depth)]
     return cv2.resize(depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
 
@@ -100,8 +101,8 @@ def _spread(depth: Array, parameters: Parameters) -> DepthSpread | None:
 
 def _depth_fields(depth: Array) -> Fields:
     """Each level less the one before it, as little-endian int16, deflated."""
-    known = np.fmin(np.fmax(depth, LEVEL_ZERO), FARTHEST_STORED)  # fmax takes NaN to level 0
-    levels = np.rint(LEVELS_AN_E_FOLD * np.log(known / LEVEL_ZERO)).astype("<i2").ravel()
+    known = np.fmin(np.fmax(depth, LEVEL_ZERO_M), MAX_STORED_M)  # fmax takes NaN to level 0
+    levels = np.rint(LEVELS_PER_E_FOLD * np.log(known / LEVEL_ZERO_M)).astype("<i2").ravel()
     steps = np.diff(levels, prepend=np.int16(0))
     return {"size": size_of(depth), "steps": base64.b64encode(zlib.compress(steps.tobytes(), 1)).decode()}
 
@@ -128,7 +129,7 @@ def _outlines(seen: ProtoObject, percept: Percept) -> list[object]:
     mask = (percept.labels[seen.region] == seen.label).view(np.uint8)
     x, y, _, _ = seen.window
     contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=(int(x), int(y)))
-    return [cv2.approxPolyDP(contour, OUTLINE_TOLERANCE, True).reshape(-1, 2).tolist() for contour in contours]
+    return [cv2.approxPolyDP(contour, OUTLINE_TOLERANCE_PX, True).reshape(-1, 2).tolist() for contour in contours]
 
 
 def _grasp_fields(percept: Percept) -> Fields | None:

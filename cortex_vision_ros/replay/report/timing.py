@@ -4,8 +4,8 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-STEP = 1.01  # the ratio between two bins, so the medians are within half a percent
-LEAST_MS = 0.001
+BIN_RATIO = 1.01  # the ratio between two bins, so the medians are within half a percent
+MIN_MS = 0.001  # the first bin, since 0 has no logarithm
 
 
 class StageTimes:
@@ -18,12 +18,12 @@ class StageTimes:
     def add(self, milliseconds: Mapping[str, float]) -> None:
         for stage, taken in milliseconds.items():
             if stage in self._has_run:  # its first run compiles and loads
-                self._histograms[stage][round(math.log(max(taken, LEAST_MS), STEP))] += 1
+                self._histograms[stage][round(math.log(max(taken, MIN_MS), BIN_RATIO))] += 1
             self._has_run.add(stage)
 
     def medians(self) -> dict[str, float]:
         """Milliseconds, slowest first. Of two middle values it is the less, as the other may have compiled too."""
-        medians = {stage: STEP ** _lower_median(histogram) for stage, histogram in self._histograms.items()}
+        medians = {stage: BIN_RATIO ** _lower_median(histogram) for stage, histogram in self._histograms.items()}
         return dict(sorted(medians.items(), key=lambda item: -item[1]))
 
 

@@ -8,8 +8,8 @@ from cortex_vision_ros.replay.recording import Place
 from cortex_vision_ros.replay.report.snapshot import Snapshot
 from cortex_vision_ros.segregation.objects import UNKNOWN, ProtoObject
 
-MOST_TRACKS = 200
-BETTER_VIEW = 1.5  # times the pixels, for which a track's frame is replaced
+MAX_TRACKS = 200  # each keeps a frame, so this bounds the page's size
+BETTER_VIEW_RATIO = 1.5  # times the pixels, for which a track's frame is replaced
 
 
 class Track:
@@ -30,7 +30,7 @@ class Track:
         """That with the most evidence over all its sightings. It is `unknown` only if it never had another."""
         return max(self.scores, key=self.scores.__getitem__, default=UNKNOWN)
 
-    def see(self, seen: ProtoObject, place: Place) -> None:
+    def add_sighting(self, seen: ProtoObject, place: Place) -> None:
         self.last = place
         self.sightings.add(place.index)
         name, score = seen.ranking[0]
@@ -43,7 +43,7 @@ class Track:
             return True
         if seen.category != self.name:
             return False
-        return self._shown_name != self.name or _pixels(seen) > BETTER_VIEW * self._shown_pixels
+        return self._shown_name != self.name or _pixels(seen) > BETTER_VIEW_RATIO * self._shown_pixels
 
     def show(self, seen: ProtoObject, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -57,14 +57,14 @@ def _pixels(seen: ProtoObject) -> int:
 
 
 class Tracks:
-    """Lists the MOST_TRACKS that were seen most. `memory` is the seconds after which an id cannot come back."""
+    """Lists the MAX_TRACKS that were seen most. `memory` is the seconds after which an id cannot come back."""
 
     def __init__(self, memory: float) -> None:
         self.count = 0
         self._memory = memory
         self._tracks: dict[int, Track] = {}
         self._fewest_listed = 0  # sightings, up to which a track is not worth a frame
-        self._next_pruning = MOST_TRACKS
+        self._next_pruning = MAX_TRACKS
 
     def __contains__(self, track_id: int) -> bool:
         return track_id in self._tracks
@@ -81,22 +81,22 @@ class Tracks:
                 self._tracks[seen.track_id] = Track(seen.track_id, place)
                 self.count += 1
             track = self._tracks[seen.track_id]
-            track.see(seen, place)
+            track.add_sighting(seen, place)
             if track.sightings.count > self._fewest_listed and track.is_better_shown_by(seen):
                 track.show(seen, keep())
 
     def listed(self) -> list[Track]:
         """Those seen most first. Each has a snapshot."""
         shown = [track for track in self._tracks.values() if track.snapshot]
-        return sorted(shown, key=lambda track: -track.sightings.count)[:MOST_TRACKS]
+        return sorted(shown, key=lambda track: -track.sightings.count)[:MAX_TRACKS]
 
     def _prune(self, now: Place) -> None:
         """A track that may yet come back keeps its counts, but not its frame."""
         listed = self.listed()
-        if len(listed) == MOST_TRACKS:
+        if len(listed) == MAX_TRACKS:
             self._fewest_listed = listed[-1].sightings.count
         for track in set(self._tracks.values()).difference(listed):
             track.snapshot = None
             if not 0 <= now.elapsed - track.last.elapsed <= self._memory:
                 del self._tracks[track.track_id]
-        self._next_pruning = self.count + MOST_TRACKS // 4
+        self._next_pruning = self.count + MAX_TRACKS // 4
