@@ -1,4 +1,4 @@
-"""Decoded pictures and their calibration as a frame, whether they came from topics, a folder or a video."""
+"""Decoded images and their calibration as a frame, whether they came from topics, a folder or a video."""
 
 from dataclasses import dataclass, field, replace
 from os import PathLike
@@ -53,7 +53,7 @@ class Optics:
 
 
 @dataclass(frozen=True)
-class Pictures:
+class DecodedImages:
     """One moment, decoded."""
 
     stamp: int  # nanoseconds
@@ -71,30 +71,30 @@ class FrameMaker:
         self._settings = settings
         self._bit_depth = BitDepth(settings.bit_depth)
 
-    def frame(self, pictures: Pictures, optics: Optics) -> Frame:
-        """Depth that cannot be trusted leaves a frame with no rig, and a fault. Bad pictures raise an InputError."""
-        eyes = [images.checked(eye) for eye in self._bit_depth.to_bytes(pictures.eyes)]
-        if pictures.depth is None and len(eyes) == 1:
+    def frame(self, decoded: DecodedImages, optics: Optics) -> Frame:
+        """Depth that cannot be trusted leaves a frame with no rig, and a fault. Bad images raise an InputError."""
+        eyes = [images.checked(eye) for eye in self._bit_depth.to_bytes(decoded.eyes)]
+        if decoded.depth is None and len(eyes) == 1:
             eyes = list(images.halves(eyes[0]))
         if self._settings.swapped:
             eyes.reverse()
         optics = optics.for_images_of(images.size_of(eyes[0]))
-        frame_id = self._settings.frame_id or pictures.frame_id
+        frame_id = self._settings.frame_id or decoded.frame_id
         frame = Frame(
-            pictures.stamp,
+            decoded.stamp,
             left=eyes[0],
-            right=eyes[1] if pictures.depth is None else None,
+            right=eyes[1] if decoded.depth is None else None,
             rig=optics.rig,
             frame_id=frame_id or DEFAULT_FRAME_ID,
-            skew=pictures.skew,
+            skew=decoded.skew,
             fault=optics.fault,
             warning="" if frame_id else "the images have no frame_id: set the parameter `frame_id`",
         )
-        if pictures.depth is None:
+        if decoded.depth is None:
             return frame
         try:
-            own_depth.check_same_frame(pictures.frame_id, pictures.depth_frame_id, self._settings)
-            return self._with_depth(frame, pictures.depth, optics)
+            own_depth.check_same_frame(decoded.frame_id, decoded.depth_frame_id, self._settings)
+            return self._with_depth(frame, decoded.depth, optics)
         except InputError as error:
             return replace(frame, rig=None, fault=str(error))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.camera.frames import FrameMaker, Optics, Pictures
+from cortex_vision_ros.camera.frames import DecodedImages, FrameMaker, Optics
 from cortex_vision_ros.camera.pairing import Pairer, Timed
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
@@ -125,8 +125,8 @@ class CameraInput:
             eyes.append(picture_of(exposure.second))
             if self.settings.swapped:
                 frame_id = exposure.second.header.frame_id
-        pictures = Pictures(exposure.stamp, eyes, depth, frame_id, depth_frame_id, exposure.skew)
-        return self._maker.frame(pictures, optics or self.optics)
+        images = DecodedImages(exposure.stamp, eyes, depth, frame_id, depth_frame_id, exposure.skew)
+        return self._maker.frame(images, optics or self.optics)
 
     def _add_image(self, side: int, message: Message, arrival_ns: int) -> Exposure | None:
         image = _raw_image(message, arrival_ns)

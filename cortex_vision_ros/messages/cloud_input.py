@@ -6,7 +6,7 @@ import numpy as np
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array, check_size
-from cortex_vision_ros.camera.frames import DEFAULT_FRAME_ID, FrameMaker, Optics, Pictures
+from cortex_vision_ros.camera.frames import DEFAULT_FRAME_ID, DecodedImages, FrameMaker, Optics
 from cortex_vision_ros.camera.point_grid import OPTICAL_AXES, GridCamera
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
@@ -36,7 +36,7 @@ class CloudInput:
             self.optics = Optics(StereoRig.of_depth_camera(self._fit.camera))
         is_optical = self._fit.axes is OPTICAL_AXES
         frame_id = cloud.header.frame_id if is_optical else DEFAULT_FRAME_ID
-        frame = self._maker.frame(Pictures(stamp_ns, [picture], self._fit.depth_of(points), frame_id), self.optics)
+        frame = self._maker.frame(DecodedImages(stamp_ns, [picture], self._fit.depth_of(points), frame_id), self.optics)
         if is_optical or self._settings.frame_id:
             return frame
         warning = (

@@ -9,7 +9,7 @@ import cv2
 
 from cortex_vision_ros.base import images
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.camera.frames import FrameMaker, Optics, Pictures
+from cortex_vision_ros.camera.frames import DecodedImages, FrameMaker, Optics
 from cortex_vision_ros.camera.pairing import Pairer, Timed
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.settings import RetinaSettings
@@ -102,7 +102,7 @@ class FolderRecording(FileRecording):
         if depth is not None and (depth.ndim != 2 or (depth.dtype != "uint16" and depth.dtype.kind != "f")):
             raise InputError(f"{files.second} is {depth.dtype} of shape {depth.shape}: give depth as a 16-bit PNG")
         try:
-            return maker.frame(Pictures(files.stamp, eyes, depth, skew=files.skew), self._optics)
+            return maker.frame(DecodedImages(files.stamp, eyes, depth, skew=files.skew), self._optics)
         except InputError as error:
             raise InputError(f"{files.first}: {error}") from None
 

@@ -10,7 +10,7 @@ import cv2
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import check_size
-from cortex_vision_ros.camera.frames import FrameMaker, Pictures
+from cortex_vision_ros.camera.frames import DecodedImages, FrameMaker
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.replay.folders import FileRecording, optics_for
 from cortex_vision_ros.replay.listings import FIRST_STAMP_NS
@@ -70,7 +70,7 @@ class VideoRecording(FileRecording):
                 shown_at = FIRST_STAMP_NS + round(videos[0].get(cv2.CAP_PROP_POS_MSEC) * 1e6)
                 # Older OpenCV gives the last frames of a file the time 0.
                 stamp = shown_at if shown_at > stamp else stamp + round(1e9 / self._rate)
-                yield Moment(stamp, partial(maker.frame, Pictures(stamp, eyes), self._optics))
+                yield Moment(stamp, partial(maker.frame, DecodedImages(stamp, eyes), self._optics))
 
     def losses(self) -> list[str]:
         return [self._damage] if self._damage else []
