@@ -25,6 +25,7 @@ from cortex_vision_ros.recognition.stage import CategorisationInputs, Categorisa
 from cortex_vision_ros.segregation.stage import SegregationInputs, SegregationStage
 from cortex_vision_ros.stereo.stage import DisparityInputs, DisparityStage
 from cortex_vision_ros.viewer.stage import ViewerInputs, ViewerStage
+from cortex_vision_ros.world.cloud_stage import MapCloudInputs, MapCloudStage
 from cortex_vision_ros.world.free_space import FreeSpaceInputs, FreeSpaceStage
 from cortex_vision_ros.world.grasp_stage import GraspInputs, GraspStage
 from cortex_vision_ros.world.stage import WorldInputs, WorldStage
@@ -216,19 +217,17 @@ STEPS: tuple[Step[Any], ...] = (
         reads=(FRAME, Read("measured"), Read("motion"), Read("found"), Read("categorised")),
         inputs=WorldInputs,
         make=lambda _: WorldStage(),
-        configure=lambda stage, setup: stage.configure(setup.parameters.world.remember),
+        configure=lambda stage, setup: stage.configure(setup.parameters.world, setup.parameters.segregation.farthest),
         serves_reset=True,
         always=lambda setup: setup.parameters.world.remember,
     ),
     Step(
         node="world",
         writes="free_space",
-        reads=(FRAME, Read("measured"), Read("found"), Read("known")),
+        reads=(Read("found"), Read("known")),
         inputs=FreeSpaceInputs,
         make=lambda _: FreeSpaceStage(),
-        configure=lambda stage, setup: stage.configure(
-            setup.parameters.world.free_space_cell, setup.parameters.segregation.farthest
-        ),
+        configure=lambda stage, setup: stage.configure(setup.parameters.world, setup.parameters.segregation.farthest),
         on_request=True,
     ),
     Step(
@@ -237,6 +236,15 @@ STEPS: tuple[Step[Any], ...] = (
         reads=(FRAME, Read("measured"), Read("found"), Read("known")),
         inputs=GraspInputs,
         make=lambda _: GraspStage(),
+        configure=lambda stage, setup: stage.configure(setup.parameters.world),
+        on_request=True,
+    ),
+    Step(
+        node="world",
+        writes="map_cloud",
+        reads=(Read("known"),),
+        inputs=MapCloudInputs,
+        make=lambda _: MapCloudStage(),
         configure=lambda stage, setup: stage.configure(setup.parameters.world),
         on_request=True,
     ),

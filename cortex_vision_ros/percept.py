@@ -9,20 +9,21 @@ import numpy as np
 from cortex_vision_ros.attention.regions import Fixation
 from cortex_vision_ros.attention.saliency_stage import Glance
 from cortex_vision_ros.attention.stage import Attended
+from cortex_vision_ros.base.geometry import inverse, moved
 from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.gist.shapes import Shape
 from cortex_vision_ros.gist.stage import Gist
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.motion.egomotion import Motion
-from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
+from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
 from cortex_vision_ros.stereo.confidence import confidence_of
 from cortex_vision_ros.stereo.depth import Depth
+from cortex_vision_ros.world.cloud_stage import MapCloud
 from cortex_vision_ros.world.free_space import FreeSpace
-from cortex_vision_ros.world.geometry import inverse, moved
 from cortex_vision_ros.world.grasps import Grasp
+from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.stage import World
-from cortex_vision_ros.world.thing import WorldObject
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +38,9 @@ class Percept:
     found: Segregation | None = None
     categorised: list[ProtoObject] | None = None  # None while blind
     known: World | None = None
-    grasps: list[Grasp] | None = None  # only where they were asked for, as is the next
+    grasps: list[Grasp] | None = None  # only where they were asked for, as are the next two
     free_space: FreeSpace | None = None
+    map_cloud: MapCloud | None = None
     glance: Glance | None = None
     attended: Attended | None = None
     picture: Array | None = None  # the overlay, once it is drawn
@@ -54,7 +56,8 @@ class Percept:
     @property
     def warning(self) -> str:
         """What is amiss but does not stop the frame, or empty."""
-        return self.frame.warning or self.body.warning or (self.known.warning if self.known else "")
+        stages = (self.frame, self.body, self.known, self.found)
+        return "; ".join(stage.warning for stage in stages if stage and stage.warning)
 
     @property
     def disparity(self) -> Array:
@@ -65,6 +68,11 @@ class Percept:
     def depth(self) -> Array:
         """HxW float32 metres, NaN where unknown."""
         return self.measured.metres if self.measured else self._filled(np.nan, np.float32)
+
+    @property
+    def depth_deviation(self) -> Array:
+        """HxW float32: the depth's standard deviation in metres, NaN where it is unknown."""
+        return self.measured.deviation if self.measured else self._filled(np.nan, np.float32)
 
     @cached_property
     def confidence(self) -> Array:
@@ -85,6 +93,11 @@ class Percept:
     def world(self) -> list[WorldObject]:
         """Every confirmed object, in view or not: in the fixed frame, or with no pose, in this optical frame."""
         return self.known.objects if self.known else []
+
+    @property
+    def supports(self) -> list[Support]:
+        """In the world's frame. Those in view come first, and of them the one that bears most objects."""
+        return self.known.supports if self.known else []
 
     @property
     def target_hand(self) -> Array | None:

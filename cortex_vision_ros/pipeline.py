@@ -6,13 +6,14 @@ import time
 import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from numbers import Real
+from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from cortex_vision_ros.base.compiled import in_parallel, single_threaded_libraries
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.geometry import checked_points
 from cortex_vision_ros.base.images import Array, checked, checked_depth, size_of
 from cortex_vision_ros.camera.frames import Optics
 from cortex_vision_ros.camera.model import Size
@@ -26,8 +27,10 @@ from cortex_vision_ros.parameters import Parameters
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
 from cortex_vision_ros.recognition.recogniser import Recogniser
+from cortex_vision_ros.segregation.objects import Support
 from cortex_vision_ros.world.free_space import FreeSpace
 from cortex_vision_ros.world.grasps import Grasp
+from cortex_vision_ros.world.occupancy import OccupancyMap
 
 ASSUMED_RATE = 30  # Hz
 # These use every core by themselves. The later stages run side by side, as far as their inputs allow.
@@ -100,7 +103,7 @@ class Pipeline:
             right = checked(right, "right image")
         else:
             right = None
-            depth = checked_depth(depth, left)
+            depth = checked_depth(depth, left, too_far=math.inf)
         segregation = self.parameters.segregation
         if body is None and (segregation.exclude or segregation.mask_topic):
             raise InputError("`exclude` and `mask_topic` need a robot's topics: clear them, or give `body`")
@@ -130,11 +133,29 @@ class Pipeline:
         return self._stages["grasps"].plan_for(WRITERS["grasps"].inputs_from(vars(self._last)), track_id)
 
     @single_threaded_libraries()
-    def free_space(self) -> FreeSpace | None:
-        """The support in the last frame, cell by cell. None while blind, or with no support in view."""
+    def free_space(self, support: Support | int | None = None) -> FreeSpace | None:
+        """One of the last percept's `supports`, or that of this id, cell by cell. None while blind.
+
+        By default it is the support in view that bears most objects, and None if there is none.
+        """
         if self._last is None:
             return None
-        return WRITERS["free_space"].run(self._stages["free_space"], vars(self._last))
+        stage = self._stages["free_space"]
+        inputs = WRITERS["free_space"].inputs_from(vars(self._last))
+        if support is None:
+            return stage.step(inputs)
+        wanted = support.support_id if isinstance(support, Support) else support
+        for known in self._last.supports:
+            if isinstance(wanted, Integral) and known.support_id == wanted:
+                return stage.on(known, inputs)
+        ids = [known.support_id for known in self._last.supports]
+        raise InputError(f"support is {wanted!r:.60}: give one of `percept.supports`, whose ids are {ids}")
+
+    def occupancy(self, points: Array) -> Array:
+        """What the map has at Nx3 points in the world's frame, as N int8: 0 empty, 100 occupied, -1 not seen."""
+        points = checked_points(points)
+        world = self._last.known if self._last else None
+        return (world.map if world else OccupancyMap()).occupancy(points)
 
     def drawn(self, percept: Percept) -> Percept:
         """The percept with its `picture`, the overlay. That of the last frame shows its target's best grasp too."""

@@ -14,6 +14,7 @@ from cortex_vision_ros.segregation import network, wiring
 from cortex_vision_ros.segregation.features import FEATURES, features_of
 from cortex_vision_ros.segregation.judges import JUDGES_FILE, load_judge
 from cortex_vision_ros.segregation.view import view_of
+from cortex_vision_ros.stereo.depth import Depth
 
 
 def answer_by_torch(features):
@@ -50,7 +51,7 @@ def test_the_kernels_agree_with_torch_at_any_size(rows, columns):
 
 def test_the_mirror_images_answer_is_turned_back_onto_the_views():
     left, _, depth, _ = table()
-    features = features_of(view_of(left, depth, RIG), None)
+    features = features_of(view_of(left, Depth(depth), RIG), None)
     plain = network.load_network().evidence(features)
     both = network.load_network().evidence_with_mirror(features)
     assert not np.array_equal(plain, both)

@@ -15,6 +15,7 @@ from cortex_vision_ros.segregation.segregate import SegregationSettings
 from cortex_vision_ros.segregation.stage import SegregatorSettings
 from cortex_vision_ros.segregation.view import view_of
 from cortex_vision_ros.simulation import TABLE, Solid, head_pose, photograph
+from cortex_vision_ros.stereo.depth import Depth
 
 GREY = (150, 140, 140)
 TOTE = [
@@ -68,8 +69,8 @@ def test_a_ball_is_given_its_whole_width():
 def test_the_support_stays_the_one_that_it_was():
     belt = Solid("box", (0.5, 0, 0.1), (0.25, 1.5, 0.03), (160, 80, 30))
     left, _, depth, _ = table((belt,))
-    view = view_of(left, depth, RIG)
-    supports = [plane for plane in find_planes(view, 0.6, None) if plane.supports]
+    view = view_of(left, Depth(depth), RIG)
+    supports = [plane for plane in find_planes(view, 0.6, None) if plane.is_level]
     assert len(supports) == 2
     for held in supports:
         first = find_planes(view, 0.6, None, held)[0]

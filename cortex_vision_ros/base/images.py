@@ -59,22 +59,25 @@ def checked_pair(left: object, right: object) -> tuple[Array, Array]:
     return left_image, right_image
 
 
-def checked_depth(depth: object, image: Array) -> Array:
-    """A copy as HxW float32 metres, with NaN for everything that is not a distance."""
+def checked_depth(depth: object, image: Array, too_far: float = np.nan) -> Array:
+    """A copy as HxW float32 metres, with `too_far` for +inf and NaN for all else that is not a distance."""
     if not isinstance(depth, np.ndarray) or depth.ndim != 2 or depth.dtype.kind != "f":
         found = f"{depth.dtype} of shape {depth.shape}" if isinstance(depth, np.ndarray) else type(depth).__name__
         raise InputError(f"depth is {found}: give an HxW float array of metres, NaN where unknown")
     check_same_size(image, depth, "depth")
-    metres = metres_from(depth, 1.0)
+    metres = metres_from(depth, 1.0, too_far)
     check_in_metres(nearest_surface(metres), "give it in metres")
     return metres
 
 
-def metres_from(depth: Array, unit: float = 0.001) -> Array:
+def metres_from(depth: Array, unit: float = 0.001, too_far: float = np.nan) -> Array:
     """HxW uint16 or float depth, in steps of `unit` metres, as new float32 metres with NaN for the unknown."""
     metres = np.array(depth, np.float32, order="C")
-    unknown = NO_READING if depth.dtype == np.uint16 else np.inf
-    metres[(metres <= 0) | (metres == unknown)] = np.nan
+    metres[metres <= 0] = np.nan
+    if depth.dtype == np.uint16:
+        metres[depth == NO_READING] = np.nan
+    else:
+        metres[metres == np.inf] = too_far
     if unit != 1:
         metres *= np.float32(unit)
     return metres

@@ -32,6 +32,9 @@ class Stage(Generic[Inputs, Output]):
         """Work on one frame. Frames may have been skipped since the last, and time may have jumped back."""
         raise NotImplementedError
 
+    def resume(self, last: Output) -> None:
+        """Take up, before the first step, from the last output of the run before a restart."""
+
     def status(self) -> Status:
         return Status()
 

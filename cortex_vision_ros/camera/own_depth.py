@@ -27,7 +27,7 @@ ALIGNMENT_CURE = (
 
 @dataclass(frozen=True)
 class Metres:
-    values: Array  # HxW float32, NaN where unknown
+    values: Array  # HxW float32, NaN where unknown and +inf where too far
     warning: str = ""
 
 
@@ -37,7 +37,7 @@ def in_metres(depth: Array, unit: float = 0, unit_on_file: float = 0) -> Metres:
     if is_integer:
         unit = unit or unit_on_file
     default_unit = MILLIMETRE if is_integer else 1.0
-    metres = metres_from(depth, unit or default_unit)
+    metres = metres_from(depth, unit or default_unit, too_far=np.inf)
     nearest = nearest_surface(metres)
     check_in_metres(nearest, "set the parameter `depth_unit`, to 0.001 for millimetres")
     if is_integer and not unit and nearest > UNIT_WARNING_M:

@@ -27,7 +27,7 @@ class Frame:
     stamp: int  # nanoseconds
     left: Array
     right: Array | None = None
-    depth: Array | None = None  # the camera's own: HxW float32 metres, NaN where unknown
+    depth: Array | None = None  # the camera's own: HxW float32 metres, NaN where unknown and +inf where too far
     rig: StereoRig | None = None
     frame_id: str = ""
     skew: int = 0  # nanoseconds from `stamp` to the second image's

@@ -38,6 +38,13 @@ def organised_cloud(image: Array, depth: Array, rig: StereoRig) -> Fields:
     return _cloud(points, False)
 
 
+def coloured_cloud(points: Array, bgr: Array) -> Fields:
+    """Of Nx3 float32 points and their Nx3 uint8 colours."""
+    values = np.empty((1, len(points), 4), np.float32)
+    _fill(points[None], np.ones((1, len(points)), np.float32), bgr[None], values, values.view(np.uint32))
+    return _cloud(values, True)
+
+
 def object_cloud(image: Array, depth: Array, rig: StereoRig, labels: Array) -> Fields:
     """The labelled pixels that have depth, each with its colour and label."""
     on = np.flatnonzero((labels > 0) & (depth > 0))

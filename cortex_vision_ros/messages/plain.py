@@ -21,8 +21,8 @@ from cortex_vision_ros.motion.egomotion import Motion
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.world.grasps import Grasp
+from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.stage import World
-from cortex_vision_ros.world.thing import WorldObject
 
 Plain: TypeAlias = Any  # whatever `json.loads` gives
 
@@ -43,7 +43,7 @@ CLASSES: dict[type, tuple[str, ...]] = {
     Shape: (),
     StereoRig: (),
     Support: (),
-    World: (),
+    World: ("map",),
     WorldObject: (),
 }
 _BY_NAME = {kind.__name__: kind for kind in CLASSES}

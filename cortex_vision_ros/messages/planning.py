@@ -1,14 +1,18 @@
 """The world model, grasps and free space as messages' fields. They are in the world's frame."""
 
+import math
+
+from cortex_vision_ros.messages.clouds import coloured_cloud
 from cortex_vision_ros.messages.detections import detection_3d, pose_fields
 from cortex_vision_ros.messages.types import Fields, header, xyz
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.segregation.objects import ProtoObject
 from cortex_vision_ros.world.grasps import Grasp
+from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.stage import World
-from cortex_vision_ros.world.thing import WorldObject
 
 MOVING = "moving"
+SPEED_UNKNOWN = "speed_unknown"
 
 
 def world_fields(percept: Percept) -> Fields | None:
@@ -39,8 +43,17 @@ def free_space_fields(percept: Percept) -> Fields | None:
     return {"header": head, "info": info, "data": grid.cells}
 
 
+def map_fields(percept: Percept) -> Fields | None:
+    cloud = percept.map_cloud
+    if percept.known is None or cloud is None:
+        return None
+    return coloured_cloud(cloud.points, cloud.bgr) | {"header": header(percept.frame.stamp, percept.known.frame_id)}
+
+
 def _remembered(thing: WorldObject, world: World) -> Fields:
     ranking = thing.ranking
+    if not math.isfinite(thing.velocity_deviation):
+        ranking += ((SPEED_UNKNOWN, 1.0),)
     if thing.current_track_id != thing.track_id:
         ranking += ((f"track:{thing.current_track_id}", 1.0),)
     if thing.speed:

@@ -228,6 +228,7 @@ TOPICS = {
     "world": Topic("known", BOXES_3D, planning.world_fields),
     "grasps": Topic("grasps", BOXES_3D, planning.grasp_fields),
     "free_space": Topic("free_space", "nav_msgs/msg/OccupancyGrid", planning.free_space_fields),
+    "map/occupied": Topic("map_cloud", CLOUD, planning.map_fields, 4),
     "overlay": Topic("picture", IMAGE, lambda percept: _image(percept.picture), 3),
     "markers": Topic("picture", "visualization_msgs/msg/MarkerArray", _markers, from_inputs=True),
     # The thesis's intermediate maps, which are silent under other models.

@@ -1,6 +1,6 @@
 """The camera's recent path, from which a stage that skips frames takes the movement since its own last one."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import cv2
@@ -54,6 +54,8 @@ class Motion:
     pose: Array | None = None  # 4x4 of this camera frame in the fixed frame, where the robot gives it
     fixed_frame: str = ""
     fault: str = ""  # why the pose and the images cannot both be right
+    jumped_at: int | None = None  # the stamp at which the pose last jumped, as the robot relocalised
+    has_dots: bool = False  # a projector's, which travel with the camera
 
     @classmethod
     def starting_at(cls, stamp: int, image: Array) -> "Motion":
@@ -70,14 +72,14 @@ class Motion:
         stamps = np.append(self.stamps, frame.stamps)[-MOST_STEPS - 1 :]
         homographies = _appended(self.homographies, homography)
         rigid_steps = _appended(self.rigid_steps, rigid_step)
-        return Motion(frame.thumbnail, frame.scale, stamps, homographies, rigid_steps)
+        return replace(frame, stamps=stamps, homographies=homographies, rigid_steps=rigid_steps)
 
     def since(self, earlier: "Motion | None") -> Movement:
         """The movement from the frame at which the caller was given `earlier`."""
         if earlier is None or earlier.thumbnail.shape != self.thumbnail.shape or earlier.stamp > self.stamp:
             return Movement(self.thumbnail, self.thumbnail, self.scale, None, None)
         homography = self.homography_between(earlier.stamp, self.stamp)
-        return Movement(earlier.thumbnail, self.thumbnail, self.scale, homography, self._rigid_since(earlier.stamp))
+        return Movement(earlier.thumbnail, self.thumbnail, self.scale, homography, self.rigid_step_since(earlier.stamp))
 
     def since_stamp(self, stamp: int) -> Movement:
         """The same in the image alone, from any moment in nanoseconds."""
@@ -94,7 +96,8 @@ class Motion:
             whole = whole + shares[index] * (self.homographies[index] @ whole - whole)
         return whole if np.isfinite(whole).all() else None
 
-    def _rigid_since(self, stamp: int) -> Array | None:
+    def rigid_step_since(self, stamp: int) -> Array | None:
+        """The 4x4 from this camera frame to that of an earlier frame's stamp, if all the steps between are known."""
         first = np.flatnonzero(self.stamps == stamp)
         if not len(first):
             return None

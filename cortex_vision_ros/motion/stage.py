@@ -1,17 +1,27 @@
 """The motion stage: the camera's movement, worked out once for all the stages that need it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from cortex_vision_ros.base.geometry import inverse, moved
 from cortex_vision_ros.base.images import Array, nearest_surface
-from cortex_vision_ros.base.stage import Stage
+from cortex_vision_ros.base.stage import Pace, Stage
 from cortex_vision_ros.camera.freezing import PoseWitness
 from cortex_vision_ros.camera.retina import Frame
+from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.motion import icp
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.motion.egomotion import Motion
-from cortex_vision_ros.motion.flow import Flow, flow_between, rigid_step
+from cortex_vision_ros.motion.flow import Flow, flow_between, rigid_step, thumbnail_of
+from cortex_vision_ros.motion.projector import has_dots, without_dots
 from cortex_vision_ros.stereo.depth import Depth
+
+DOTS_CHECKED_HZ = 1.0
+FLOW_DEVIATION = 0.02  # metres and radians, of the step that a dotted image gives
+LEAST_JUMP = 0.015  # metres, at the things in view
+BETTER_FIT = 0.005  # the share of the view by which depth must prefer the pose's step to overrule the images
 
 
 @dataclass(frozen=True)
@@ -21,35 +31,91 @@ class MotionInputs:
     body: Body
 
 
+@dataclass(frozen=True, eq=False)
+class _Seen:
+    """What is kept of a frame."""
+
+    thumbnail: Array  # in which corners are followed
+    measured: Depth | None
+    rig: StereoRig | None
+
+    @cached_property
+    def surfels(self) -> icp.Surfels | None:
+        return icp.Surfels.of(self.measured, self.rig) if self.measured and self.rig else None
+
+    @cached_property
+    def distance(self) -> float:
+        """Metres to the nearer things in view, or NaN."""
+        return nearest_surface(self.measured.metres) if self.measured else np.nan
+
+
 class MotionStage(Stage[MotionInputs, Motion]):
     def __init__(self) -> None:
         self._path: Motion | None = None
+        self._last: _Seen | None = None
         self._freeze = PoseWitness()
+        self._dots_check = Pace()
+        self._has_dots = False
 
     def step(self, inputs: MotionInputs) -> Motion:
-        here = Motion.starting_at(inputs.frame.stamp, inputs.frame.left)
-        path = self._path
-        if path is None or path.stamp >= here.stamp or path.thumbnail.shape != here.thumbnail.shape:
-            self._path = here
-        else:
-            flow = flow_between(path.thumbnail, here.thumbnail, here.scale)
-            homography = flow.homography if flow else None
-            self._path = path.followed_by(here, homography, _rigid_step(path, flow, inputs))
+        frame = inputs.frame
         body = inputs.body
-        self._path = replace(self._path, pose=body.pose, fixed_frame=body.fixed_frame, fault=self._why_frozen(inputs))
-        return self._path
+        if self._dots_check.is_due(frame.seconds, DOTS_CHECKED_HZ):
+            self._dots_check.done(frame.seconds)
+            self._has_dots = has_dots(frame.left)
+        here = Motion.starting_at(frame.stamp, frame.left)
+        thumbnail = here.thumbnail
+        if self._has_dots:
+            thumbnail = thumbnail_of(without_dots(frame.left))
+        seen = _Seen(thumbnail, inputs.measured, frame.rig)
+        fault = ""
+        if body.pose is not None and frame.rig and inputs.measured:
+            fault = self._freeze.fault(frame.left, body.pose, frame.rig.focal, seen.distance)
+        here = replace(here, pose=body.pose, fixed_frame=body.fixed_frame, fault=fault, has_dots=self._has_dots)
 
-    def _why_frozen(self, inputs: MotionInputs) -> str:
-        if inputs.body.pose is None or inputs.measured is None or inputs.frame.rig is None:
-            return ""
-        distance = nearest_surface(inputs.measured.metres)
-        return self._freeze.fault(inputs.frame.left, inputs.body.pose, inputs.frame.rig.focal, distance)
+        path = self._path
+        last = self._last
+        if path and last and path.stamp < here.stamp and last.thumbnail.shape == thumbnail.shape:
+            here = _continued(path, here, last, seen)
+        self._path = here
+        self._last = seen
+        return here
 
 
-def _rigid_step(path: Motion, flow: Flow | None, inputs: MotionInputs) -> Array | None:
-    """From the robot's own poses where it gives them, and otherwise from the images."""
-    if inputs.body.pose is not None and path.pose is not None and path.fixed_frame == inputs.body.fixed_frame:
-        return np.linalg.inv(path.pose) @ inputs.body.pose
-    if flow and inputs.measured and inputs.frame.rig:
-        return rigid_step(flow, inputs.measured.metres, inputs.frame.rig)
-    return None
+def _continued(path: Motion, here: Motion, last: _Seen, seen: _Seen) -> Motion:
+    """The step is the robot's own where it gives poses, unless they have jumped, and otherwise the images'."""
+    flow = flow_between(last.thumbnail, seen.thumbnail, here.scale)
+    homography = flow.homography if flow else None
+    here = replace(here, jumped_at=path.jumped_at)
+    if here.pose is None or path.pose is None or path.fixed_frame != here.fixed_frame:
+        return path.followed_by(here, homography, _visual_step(flow, last, seen, here.has_dots))
+    step = inverse(path.pose) @ here.pose
+    is_sudden = not len(path.rigid_steps) or not _apart(step, path.rigid_steps[-1], seen.distance) < LEAST_JUMP
+    if is_sudden and _apart(step, np.eye(4), seen.distance) > LEAST_JUMP and not here.fault:
+        visual = _visual_step(flow, last, seen, here.has_dots)
+        if visual is not None and _has_jumped(step, visual, last, seen):
+            return path.followed_by(replace(here, jumped_at=here.stamp), homography, visual)
+    return path.followed_by(here, homography, step)
+
+
+def _visual_step(flow: Flow | None, last: _Seen, seen: _Seen, is_dotted: bool) -> Array | None:
+    step = rigid_step(flow, seen.measured.metres, seen.rig) if flow and seen.measured and seen.rig else None
+    if is_dotted and seen.surfels and last.surfels:  # some of the dots' light is left, and the depth has none
+        aligned = icp.align(seen.surfels, last.surfels, np.eye(4) if step is None else step, FLOW_DEVIATION)
+        return aligned[0] if aligned else step
+    return step
+
+
+def _has_jumped(told: Array, visual: Array, last: _Seen, seen: _Seen) -> bool:
+    """Whether most of the pose's step did not happen, by the images, and the depth does not gainsay them."""
+    if not _apart(told, visual, seen.distance) > max(LEAST_JUMP, _apart(visual, np.eye(4), seen.distance)):
+        return False
+    if seen.surfels is None or last.surfels is None:
+        return False
+    return icp.misfit(seen.surfels, last.surfels, visual) < icp.misfit(seen.surfels, last.surfels, told) + BETTER_FIT
+
+
+def _apart(first: Array, second: Array, distance: float) -> float:
+    """The most metres between where two steps take points across the view, at that distance."""
+    points = distance * np.array([(-0.4, 0, 1.2), (0.4, 0, 1.2)])
+    return float(np.linalg.norm(moved(first, points) - moved(second, points), axis=1).max())

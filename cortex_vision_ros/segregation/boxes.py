@@ -5,45 +5,84 @@ from dataclasses import replace
 import numpy as np
 
 from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.geometry import Box, turn_about_z
 from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.segregation.objects import ProtoObject
-from cortex_vision_ros.segregation.planes import MARGIN, Plane, thinned, turned_about_z, upright_axes
+from cortex_vision_ros.segregation.planes import Plane, thinned, upright_axes
+from cortex_vision_ros.segregation.supports import gap_under, may_be_hidden
 from cortex_vision_ros.segregation.surfaces import Surface
+from cortex_vision_ros.segregation.view import View
 
 STANDING_GAP = 0.05  # metres: an object's underside is hidden up to about this height
+SEEN_THROUGH = 0.25  # the share of the space under a thing that is seen empty if it does not reach down
+STACKED_WITHIN = 0.015  # metres by which a thing's seen points may lie below the top of the one that bears it
 STRAYS = 0.004  # the share of points at each end that are left out
 SUMMIT = 0.12  # of its height
 FOOT = 0.1  # of its height
 NEARLY_ROUND = 0.92  # of its width: what is this deep is taken to be as deep as it is wide
 OBLONG = 0.76  # and from this down it is left as it is; a step between would make boxes jump
 MARGIN_CELLS = 0.75  # past the middles of the outermost cells
-PARALLEL = np.cos(np.radians(10))  # to the main support
+TOP_SEEN = np.radians(8)  # the least dip of the line of sight at which a top's depth can be measured
+RECEDES = 0.12  # of its width, by which both sides of a round thing lie behind its front
+USUAL_DEPTH = 0.06  # metres, of a thing that shows only a flat front
 TURNS = 18
 MOST_POINTS = 300
 THINNEST = 0.005  # metres
 ROUND = 1.3  # the longest ratio of sides of a footprint that may be a circle
 
 
-def fit_box(surface: Surface, planes: list[Plane], up: Array) -> tuple[Array, Array, Array]:
-    """Centre and size in metres, and axes as columns. Its z is along its support's normal, or else along `up`."""
+def fit_boxes(surfaces: list[Surface], supports: list[Plane], up: Array, view: View, rig: StereoRig) -> list[Box]:
+    """Each reaches down through unseen space to what bears it. Its z is its support's normal, or else `up`."""
+    under = [_support_under(thinned(surface.points, MOST_POINTS), supports) for surface in surfaces]
+    seen = [_seen_box(surface, support, up) for surface, support in zip(surfaces, under, strict=True)]
+    boxes = []
+    for box, support in zip(seen, under, strict=True):
+        floor = floor_on_another(box, seen)
+        if floor is None and support is not None:
+            floor = float(support.center @ support.normal)
+        boxes.append(box if floor is None else _lowered(box, floor, view, rig))
+    return boxes
+
+
+def floor_on_another(box: Box, others: list[Box]) -> float | None:
+    """The height, along the box's own z, of the top of the highest other box that it lies on."""
+    up = box.axes[:, 2]
+    bottom = box.center @ up - box.size[2] / 2
+    tops = [
+        float(other.center @ up + other.size[2] / 2)
+        for other in others
+        if other is not box and (np.abs(other.local(box.center)[:2]) < other.size[:2] / 2).all()
+    ]
+    return max((top for top in tops if top < min(bottom + STACKED_WITHIN, box.center @ up)), default=None)
+
+
+def _seen_box(surface: Surface, support: Plane | None, up: Array) -> Box:
     points = thinned(surface.points, MOST_POINTS).astype(float)
-    support = _support_under(points, planes, up)
     if len(surface.outline):
         points = np.concatenate([points, thinned(surface.outline, MOST_POINTS // 2)])
     if support is not None:
         points = _off_the_ground(points, support)
     axes = upright_axes(np.ascontiguousarray(up if support is None else support.normal))
     local = _with_hidden_side(points @ axes)
-    turn = _tightest_turn(local)
-    low, high = _extent(local @ turned_about_z(np.eye(3), turn))
-    axes = turned_about_z(axes, turn)
+    turn = turn_about_z(_tightest_turn(local))
+    low, high = _extent(local @ turn)
     low[:2] -= MARGIN_CELLS * surface.cell
     high[:2] += MARGIN_CELLS * surface.cell
-    if support is not None:
-        floor = support.center @ support.normal
-        if low[2] - floor < STANDING_GAP and high[2] > floor:
-            low[2] = floor
-    return axes @ (low + high) / 2, np.maximum(high - low, THINNEST), axes
+    return Box(axes @ turn @ (low + high) / 2, np.maximum(high - low, THINNEST), axes @ turn)
+
+
+def _lowered(box: Box, floor: float, view: View, rig: StereoRig) -> Box:
+    """With its bottom at the height `floor`, unless the camera sees that there is nothing in between."""
+    up = box.axes[:, 2]
+    top = box.center @ up + box.size[2] / 2
+    gap = top - box.size[2] - floor
+    if gap > STANDING_GAP:
+        column = box.center - np.outer(box.size[2] / 2 + gap * np.linspace(0.05, 0.95, 12), up)
+        if not may_be_hidden(gap, box.size[:2].max()) or view.sees_through(column, rig).mean() > SEEN_THROUGH:
+            return box
+    height = max(top - floor, THINNEST)
+    return Box(box.center + up * (floor + height / 2 - box.center @ up), np.r_[box.size[:2], height], box.axes)
 
 
 def turned_like(found: ProtoObject, earlier: Array) -> ProtoObject:
@@ -57,7 +96,7 @@ def turned_like(found: ProtoObject, earlier: Array) -> ProtoObject:
         points = thinned(found.points, MOST_POINTS // 2)
         if _footprint(points, found.axes, angle) < 1.15 * _footprint(points, found.axes, turn):
             turn = angle
-    return replace(found, axes=turned_about_z(found.axes, turn), size=size)
+    return replace(found, axes=found.axes @ turn_about_z(turn), size=size)
 
 
 def _off_the_ground(points: Array, support: Plane) -> Array:
@@ -67,7 +106,7 @@ def _off_the_ground(points: Array, support: Plane) -> Array:
 
 
 def _footprint(points: Array, axes: Array, turn: float) -> float:
-    low, high = _extent(points @ turned_about_z(axes, turn)[:, :2])
+    low, high = _extent(points @ (axes @ turn_about_z(turn))[:, :2])
     return float(np.prod(high - low))
 
 
@@ -86,6 +125,8 @@ def _with_hidden_side(points: Array) -> Array:
     deep = min(summit.min() + summit.max() - 2 * along.min(), width)
     roundness = (deep / max(width, THINNEST) - OBLONG) / (NEARLY_ROUND - OBLONG)
     deep += (width - deep) * min(max(roundness, 0), 1)  # stereo flattens what is round
+    if np.arctan2(-height.max(), along.min()) < TOP_SEEN:
+        deep = max(deep, _depth_by_sides(along - along.min(), (across - across.min()) / max(width, THINNEST), width))
     mirror = along.min() + deep / 2
     hidden = np.flatnonzero(2 * mirror - along > along.max())
     mirrored = points[hidden]
@@ -96,25 +137,23 @@ def _with_hidden_side(points: Array) -> Array:
     return np.concatenate((points, mirrored))
 
 
-def _support_under(points: Array, planes: list[Plane], up: Array) -> Plane | None:
-    """The nearest below, and a level one before any other. The first plane has no bounds."""
+@kernel
+def _depth_by_sides(behind_front: Array, across_share: Array, width: float) -> float:
+    """With no top in sight: a half turn takes each side's edge to the other's, and a round front is a cylinder's."""
+    sides = np.array([behind_front[across_share < 0.06].mean(), behind_front[across_share > 0.94].mean()])
+    front = behind_front[np.abs(across_share - 0.5) < 0.1]
+    recedes = sides - (front.mean() if len(front) else 0.0)
+    if recedes.min() > RECEDES * width and recedes.min() > recedes.max() / 2:
+        return width
+    return min(max(USUAL_DEPTH, sides.sum()), width)
+
+
+def _support_under(points: Array, supports: list[Plane]) -> Plane | None:
+    """The nearest below. The main one may go on where it is not seen."""
+    gaps = [gap_under(points, plane, is_bounded=rank > 0) for rank, plane in enumerate(supports)]
+    below = [plane for plane, gap in zip(supports, gaps, strict=True) if gap is not None]
     middle = points.mean(axis=0)
-    below = []
-    for rank, plane in enumerate(planes):
-        local = (middle - plane.center) @ plane.axes
-        within_bounds = rank == 0 or (np.abs(local[:2]) < plane.reach + MARGIN).all()
-        heights = (points - plane.center) @ plane.normal
-        cuts_through = np.mean(heights < -STANDING_GAP / 2) > 0.1
-        askew = plane.supports and plane.normal @ up < PARALLEL  # a chance alignment of clutter
-        if local[2] <= 0 or cuts_through or askew or not within_bounds:
-            continue
-        # A table seen from straight above looks like a wall, but a wall has nothing lying on it.
-        if plane.supports or heights.min() < STANDING_GAP:
-            below.append((not plane.supports, local[2], rank))
-    if not below:
-        return None
-    _, _, rank = min(below)
-    return planes[rank]
+    return min(below, key=lambda plane: (middle - plane.center) @ plane.normal, default=None)
 
 
 def _extent(local: Array) -> tuple[Array, Array]:

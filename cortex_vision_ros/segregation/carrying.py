@@ -5,18 +5,19 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.geometry import moved
 from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.motion.change import AROUND, change_after_turning
 from cortex_vision_ros.motion.egomotion import Movement
 from cortex_vision_ros.segregation.blindness import sampled_cells
-from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
+from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
 from cortex_vision_ros.segregation.outlines import windows
+from cortex_vision_ros.stereo.depth import Depth
+from cortex_vision_ros.stereo.deviation import SURELY
 
 LONGEST_SHIFT = 0.03  # of the image's width: no whole object comes into view in so narrow a strip
 SAME_LIGHT = 5.0  # grey levels of unexplained change in a patch: fine texture leaves less, a slide of 5 mm more
 DEPTH_PATCH = np.ones((4, 4), np.uint8)  # cells: on a plain table, smaller patches change in every frame
-SAME_DEPTH = 0.012  # metres, and so many more for each square metre of depth
-SAME_DEPTH_GROWTH = 0.015
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +26,11 @@ class Look:
 
     found: Segregation
     depth_cells: Array  # float32 metres on a coarse grid, NaN where unknown
+    deviation_cells: Array
 
     @classmethod
-    def at(cls, found: Segregation, depth: Array) -> "Look":
-        return cls(found, sampled_cells(depth))
+    def at(cls, found: Segregation, measured: Depth) -> "Look":
+        return cls(found, sampled_cells(measured.metres), sampled_cells(measured.deviation))
 
     def carried(self, movement: Movement, depth: Array, farthest: float) -> Segregation | None:
         """Its objects in a later frame, whose HxW metres are given. None unless that shows the same scene.
@@ -52,9 +54,8 @@ class Look:
             replace(_moved(thing, from_last), window=place)
             for thing, place in zip(self.found.objects, places, strict=True)
         ]
-        return replace(
-            self.found, labels=labels, objects=objects, support=_moved_support(self.found.support, from_last)
-        )
+        supports = [support.moved(from_last) for support in self.found.supports]
+        return replace(self.found, labels=labels, objects=objects, supports=supports)
 
     def _depth_change(self, movement: Movement, cells: Array, farthest: float) -> Array:
         """The cells whose depth is outside the range that they and their neighbours had."""
@@ -62,7 +63,8 @@ class Look:
         is_unknown = np.isnan(before)
         least = cv2.erode(np.where(is_unknown, np.float32("inf"), before), AROUND)
         most = cv2.dilate(np.where(is_unknown, np.float32("-inf"), before), AROUND)
-        tolerance = SAME_DEPTH + SAME_DEPTH_GROWTH * cells**2
+        deviation = cv2.dilate(np.nan_to_num(movement.carry_map(self.deviation_cells, cv2.INTER_NEAREST)), AROUND)
+        tolerance = SURELY * np.sqrt(2) * deviation  # of the difference of two depths
         is_outside = (cells < least - tolerance) | (cells > most + tolerance)
         return is_outside & np.isfinite(least) & (np.minimum(cells, least) < farthest)
 
@@ -77,13 +79,5 @@ def _is_slight(movement: Movement, size: tuple[int, int]) -> bool:
 
 
 def _moved(thing: ProtoObject, step: Array) -> ProtoObject:
-    turn = step[:3, :3]
-    shift = step[:3, 3]
-    points = thing.points @ turn.T.astype(np.float32) + shift.astype(np.float32)
-    return replace(thing, center=turn @ thing.center + shift, axes=turn @ thing.axes, points=points)
-
-
-def _moved_support(support: Support | None, step: Array) -> Support | None:
-    if support is None:
-        return None
-    return Support(step[:3, :3] @ support.center + step[:3, 3], step[:3, :3] @ support.axes)
+    box = thing.box.moved(step)
+    return replace(thing, center=box.center, axes=box.axes, points=moved(step.astype(np.float32), thing.points))

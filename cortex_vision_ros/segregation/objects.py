@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.geometry import Box, moved
 from cortex_vision_ros.base.images import Array
 
 UNKNOWN = "unknown"
@@ -33,6 +34,10 @@ class ProtoObject:
     answer: tuple[str, float] = ("", 0.0)  # the `look_for` that it was judged by, and its probability if it is that
 
     @property
+    def box(self) -> Box:
+        return Box(self.center, self.size, self.axes)
+
+    @property
     def is_in_view(self) -> bool:
         _, _, width, _ = self.window
         return width > 0
@@ -49,18 +54,33 @@ class ProtoObject:
 
 @dataclass(frozen=True, eq=False)
 class Support:
+    """A surface that things stand on, as the rectangle round what was seen of it. Lengths are metres."""
+
     center: Array
     axes: Array  # columns; z is the normal
+    size: Array = field(default_factory=lambda: np.zeros(2))  # along x and y
+    support_id: int = 0  # in the world
+    track_id: int = 0  # of the object whose top it is, or 0
+    is_in_view: bool = True
+
+    def moved(self, pose: Array) -> "Support":
+        return replace(self, center=moved(pose, self.center), axes=pose[:3, :3] @ self.axes)
 
 
 @dataclass(frozen=True, eq=False)
 class Segregation:
     labels: Array  # uint16; object k of the list has label k + 1
     objects: list[ProtoObject]
-    support: Support | None = None
+    supports: list[Support] = field(default_factory=list)  # the one that bears most objects first
     blind: str = ""  # why an empty list does not mean an empty table
     excluded: Array | None = None  # the robot's own pixels
     sought_at: int | None = None  # nanoseconds, of the frame that it was found in and may have been carried on from
+    warning: str = ""  # what is amiss, though the objects stand
+    unplaced: int = 0  # things that the image shows on a support, but that have no depth and so no box
+
+    @property
+    def support(self) -> Support | None:
+        return self.supports[0] if self.supports else None
 
     @classmethod
     def withheld(cls, shape: tuple[int, ...], cause: str) -> "Segregation":

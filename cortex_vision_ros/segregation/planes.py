@@ -1,4 +1,4 @@
-"""The room's structure: planes too large to be a face of an object, and which of them hold things up."""
+"""The room's structure: planes too large to be a face of an object."""
 
 from dataclasses import dataclass, replace
 
@@ -6,19 +6,22 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.geometry import moved, turn_about_z
 from cortex_vision_ros.base.images import Array, median
 from cortex_vision_ros.segregation.view import View
 
 SAMPLE_STEP = 4  # cells
+SAMPLED = np.s_[SAMPLE_STEP // 2 :: SAMPLE_STEP, SAMPLE_STEP // 2 :: SAMPLE_STEP]
 TRIALS = 200
 ATTEMPTS = 4
-NOISE_TOLERATED = 1.3
 BRIDGE = 9  # samples of holes and occluders that a plane may pass behind
 FILLS_THE_VIEW = 0.15  # a plane with this share, that runs out of the image, is large whatever its size there
 SEEN_THROUGH = 0.35
 LEAST_SHARE = 0.02  # of the image
 TOLERANCE = 0.004  # metres
-TOLERANCE_GROWTH = 0.006  # metres more for each square metre of depth
+DEVIATIONS = 1.6  # of the depth, which are added to that
+WARP = 0.02  # metres by which a camera may bend a large plane, whose far corner is then no plane of its own
+SMALLEST_SUPPORT = 0.1  # metres along its longer side
 MARGIN = 0.06  # metres by which a plane reaches past its outermost points
 LEVEL_WITH_GRAVITY = np.cos(np.radians(20))
 LEVEL_WITH_IMAGE = 0.25
@@ -32,9 +35,8 @@ class Plane:
     axes: Array  # columns: its length, its width and the normal on the camera's side
     center: Array
     reach: Array  # half its length and width
-    roughness: float  # of its points, in metres for each square metre of depth
     share: float  # of the image
-    supports: bool
+    is_level: bool  # with gravity, or where that is not known, roughly with the image
 
     @property
     def normal(self) -> Array:
@@ -42,7 +44,7 @@ class Plane:
 
     def moved(self, step: Array) -> "Plane":
         """In another frame, given the 4x4 from this one to it."""
-        return replace(self, axes=step[:3, :3] @ self.axes, center=step[:3, :3] @ self.center + step[:3, 3])
+        return replace(self, axes=step[:3, :3] @ self.axes, center=moved(step, self.center))
 
 
 def find_planes(view: View, largest_object: float, up: Array | None, held: Plane | None = None) -> list[Plane]:
@@ -50,9 +52,30 @@ def find_planes(view: View, largest_object: float, up: Array | None, held: Plane
 
     `up` is a unit vector against gravity, where that is known.
     """
-    grid = np.ascontiguousarray(view.points[SAMPLE_STEP // 2 :: SAMPLE_STEP, SAMPLE_STEP // 2 :: SAMPLE_STEP])
-    free = np.isfinite(grid[..., 2])
-    growth = max(TOLERANCE_GROWTH, NOISE_TOLERATED * _noise(grid))
+    grid = np.ascontiguousarray(view.points[SAMPLED])
+    return _planes_among(grid, np.isfinite(grid[..., 2]), _growth(view), largest_object, up, held)
+
+
+def find_small_planes(view: View, is_object: Array, large: list[Plane], up: Array | None) -> list[Plane]:
+    """Those of a small table, a shelf or a tote, which can be told from a thing's face only once things are known."""
+    grid = np.ascontiguousarray(view.points[SAMPLED])
+    growth = _growth(view)
+    free = np.isfinite(grid[..., 2]) & ~is_object[SAMPLED]
+    for plane in large:
+        free &= np.abs((grid - plane.center) @ plane.normal) > WARP + 2 * growth * grid[..., 2] ** 2
+    return _planes_among(grid, free, growth, SMALLEST_SUPPORT, up, None)
+
+
+def _growth(view: View) -> float:
+    """A plane's tolerance, in metres for each square metre of depth."""
+    noise = view.deviation[SAMPLED] / view.depth[SAMPLED] ** 2
+    noise = noise[np.isfinite(noise)]
+    return DEVIATIONS * median(noise) if len(noise) else 0.0
+
+
+def _planes_among(
+    grid: Array, free: Array, growth: float, largest_object: float, up: Array | None, held: Plane | None
+) -> list[Plane]:
     random = np.random.default_rng(0)
     ranked = []
     for attempt in range(ATTEMPTS):
@@ -93,20 +116,6 @@ def upright_axes(normal: Array) -> Array:
     x[hint] += 1
     x /= np.sqrt((x * x).sum())
     return np.column_stack((x, np.cross(normal, x), normal))
-
-
-def turned_about_z(axes: Array, radians: float) -> Array:
-    cos = np.cos(radians)
-    sin = np.sin(radians)
-    return axes @ np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
-
-
-def _noise(grid: Array) -> float:
-    """In metres for each square metre of depth. On any plane, inverse depth has no second difference."""
-    nearness = 1 / grid[::2, ::2, 2]
-    bends = np.abs(np.diff(nearness, 2, axis=0))
-    bends = bends[np.isfinite(bends)]
-    return float(median(bends)) if len(bends) else 0.0
 
 
 # In the kernels a plane is the vector w of w.p = 1. That is linear in inverse depth, where a camera's noise is even.
@@ -221,8 +230,7 @@ def _as_structure(grid: Array, on: Array, behind: Array, largest_object: float, 
         return None
     depth = points[:, 2]
     axes, center, reach = _rectangle(points[depth < 1.3 * median(depth) + length / 2], normal)
-    roughness = 1.48 * median(np.abs((points - center) @ normal) / depth**2)
-    return Plane(axes, center, reach, float(roughness), np.count_nonzero(on) / on.size, _is_level(normal, up))
+    return Plane(axes, center, reach, np.count_nonzero(on) / on.size, _is_level(normal, up))
 
 
 def _largest_piece(solid: Array, on: Array, behind: Array) -> Array | None:
@@ -252,4 +260,4 @@ def _rectangle(points: Array, normal: Array) -> tuple[Array, Array, Array]:
     axes = upright_axes(normal)
     local = (thinned(points, 250) @ axes).astype(np.float32)
     middle, sides, degrees = cv2.minAreaRect(np.ascontiguousarray(local[:, :2]))
-    return turned_about_z(axes, np.radians(degrees)), axes @ [*middle, local[:, 2].mean()], np.array(sides) / 2
+    return axes @ turn_about_z(np.radians(degrees)), axes @ [*middle, local[:, 2].mean()], np.array(sides) / 2

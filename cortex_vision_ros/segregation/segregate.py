@@ -1,58 +1,36 @@
 """Every loose thing in view, with no model of any one of them."""
 
 import itertools
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from cortex_vision_ros.base.compiled import single_threaded_libraries
-from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.geometry import Box
 from cortex_vision_ros.base.images import Array, check_same_size, checked, checked_depth, colour, size_of
-from cortex_vision_ros.base.settings import Settings, setting
 from cortex_vision_ros.camera.rig import DEPTH_CAMERA_BASELINE, StereoRig
 from cortex_vision_ros.motion.body import checked_up
 from cortex_vision_ros.segregation.blindness import why_blind, why_unconvincing
-from cortex_vision_ros.segregation.boxes import fit_box
 from cortex_vision_ros.segregation.features import CELLS_PER_SITE, features_of
 from cortex_vision_ros.segregation.network import load_network
 from cortex_vision_ros.segregation.objects import LIKELY, ProtoObject, Segregation, Support, renumbered
 from cortex_vision_ros.segregation.outlines import enlarge_labels, windows
 from cortex_vision_ros.segregation.pieces import CrowdedError
+from cortex_vision_ros.segregation.placing import place_regions, surfaces_of
 from cortex_vision_ros.segregation.planes import Plane, find_planes, upright_axes
 from cortex_vision_ros.segregation.prior import Prior, recalled
 from cortex_vision_ros.segregation.regions import find_regions
 from cortex_vision_ros.segregation.salient import most_salient_object
-from cortex_vision_ros.segregation.surfaces import Surface, surface_of
+from cortex_vision_ros.segregation.settings import SegregationSettings
 from cortex_vision_ros.segregation.view import View, view_of
+from cortex_vision_ros.stereo.depth import Depth
 
-TYPICAL_NOISE = 0.003  # metres for each square metre of depth, where no plane shows it
 ROBOT_FRINGE = 0.02  # of the image's width
 SLIVER_SHARE = 0.8  # of a region that lies within that fringe
-IMAGE_UP = np.array([0.0, -1.0, 0.0])
+NOTABLE_LEAN = 5.0  # degrees
 
-
-@dataclass(frozen=True)
-class SegregationSettings(Settings):
-    method: str = setting("all", "Every object, or only the thesis's one most salient.", choices=("all", "salient"))
-    nearest: float = setting(0.15, "The workspace's near limit.", "m", (0, 100))
-    farthest: float = setting(1.5, "The workspace's far limit.", "m", (0.001, 100))
-    smallest: float = setting(0.025, "Things whose longest side is less are noise.", "m", (0, 10))
-    largest: float = setting(0.6, "Things and planes whose longest side is more are the room.", "m", (0.05, 100))
-    join_within: float = setting(
-        0.0,
-        "Things this near each other are parts of one, as a vehicle's are. At 0 even those that touch are not.",
-        "m",
-        (0, 10),
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        for low, high in (("nearest", "farthest"), ("smallest", "largest")):
-            if getattr(self, low) >= getattr(self, high):
-                raise InputError(
-                    f"{low} is {getattr(self, low)}: it must be under {high}, which is {getattr(self, high)}"
-                )
+__all__ = ["SegregationSettings", "find_candidates", "segregate", "settled"]
 
 
 def segregate(
@@ -70,7 +48,7 @@ def segregate(
     """
     image = checked(image)
     depth = checked_depth(depth, image)
-    found, _ = find_candidates(image, depth, rig, settings or SegregationSettings(), up, excluded)
+    found, _ = find_candidates(image, Depth(depth), rig, settings or SegregationSettings(), up, excluded)
     return settled(found, [candidate for candidate in found.objects if candidate.confidence >= LIKELY], depth, excluded)
 
 
@@ -81,13 +59,15 @@ def settled(candidates: Segregation, objects: list[ProtoObject], depth: Array, e
     found = candidates.with_only(objects)
     if cause := why_unconvincing(depth, excluded, found.labels):
         return Segregation.withheld(depth.shape, cause)
+    if found.unplaced and not found.objects:
+        return Segregation.withheld(depth.shape, _unplaced(found.unplaced))
     return found
 
 
 @single_threaded_libraries()
 def find_candidates(
     image: Array,
-    depth: Array,
+    measured: Depth,
     rig: StereoRig,
     settings: SegregationSettings,
     up: Array | None,
@@ -101,21 +81,19 @@ def find_candidates(
     The last frame's `prior` is used where `from_last`, the 4x4 from that camera frame to this one, is known.
     `with_mirror` runs the network twice, which a stream can afford since it carries most frames.
     """
+    depth = measured.metres
     rig = rig.at_size(size_of(image))
     up = checked_up(up)
     if excluded is not None:
         check_same_size(image, excluded, "the excluded mask")
     if cause := why_blind(image, depth, rig, settings.nearest, excluded):
         return Segregation.withheld(depth.shape, cause), None
-    if excluded is not None:
-        depth = np.where(excluded > 0, np.float32("nan"), depth)
 
-    view = view_of(image, depth, rig)
+    view = view_of(image, measured, rig, excluded)
     held = None
     if prior is not None and prior.support is not None:
         held = prior.support if from_last is None else prior.support.moved(from_last)
     planes = find_planes(view, settings.largest, up, held)
-    support = next((plane for plane in planes if plane.supports), None)
     if settings.method == "salient":
         cells = _salient_cells(view, settings)
         confidence = np.ones(1)
@@ -125,20 +103,42 @@ def find_candidates(
             cells, confidence, prior = _labelled_cells(view, rig, planes, settings, prior, from_last, with_mirror)
         except CrowdedError as error:
             return Segregation.withheld(depth.shape, str(error)), None
-        prior = replace(prior, support=support or held)
     if excluded is not None:
         cells = _without_the_robot(cells, view.cells(excluded) > 0)
     if settings.join_within > 0:
         cells, confidence = _assembled(cells, confidence, view, rig, settings)
 
-    if support is not None:
-        up = support.normal
-    objects = _objects(cells, confidence, view, rig, planes, IMAGE_UP if up is None else up, settings)
-    labels, objects = _at_full_size(cells, objects, view, image)
+    placed = place_regions(cells, confidence, view, rig, planes, up, held, settings)
+    labels, objects = _at_full_size(cells, placed.objects, view, image)
     if excluded is not None:
         labels[excluded > 0] = 0
-    plane = None if support is None else Support(support.center, upright_axes(np.ascontiguousarray(support.normal)))
-    return Segregation(labels, objects, plane), prior
+    if prior is not None:
+        largest = max(placed.supports.planes, key=lambda plane: plane.share, default=held)
+        prior = replace(prior, support=largest)
+    supports = [_as_support(plane) for plane in placed.supports.planes]
+    warning = _leaning(placed.supports.lean) or _unplaced(placed.unplaced)
+    return Segregation(labels, objects, supports, warning=warning, unplaced=placed.unplaced), prior
+
+
+def _as_support(plane: Plane) -> Support:
+    """Its rectangle, with x along the side that is nearer to the camera's x."""
+    box = Box(plane.center, np.r_[2 * plane.reach, 0], plane.axes).named_like(upright_axes(plane.normal.copy()))
+    return Support(box.center, box.axes, box.size[:2])
+
+
+def _leaning(degrees: float) -> str:
+    if degrees < NOTABLE_LEAN:
+        return ""
+    return (
+        f"what the objects stand on leans by {degrees:.0f} degrees: unless it is truly tilted, "
+        "check the hand-eye transform, and that the fixed frame's z is up"
+    )
+
+
+def _unplaced(count: int) -> str:
+    if not count:
+        return ""
+    return "something on the support has no depth, and cannot be placed from here: look from lower down"
 
 
 def _without_the_robot(cells: Array, is_robot: Array) -> Array:
@@ -180,24 +180,12 @@ def _labelled_cells(
     return cells, confidence, Prior(evidence, sites, bgr, None)
 
 
-def _surfaces(
-    cells: Array, count: int, view: View, rig: StereoRig, settings: SegregationSettings
-) -> dict[int, Surface]:
-    """By label, those of the regions that are in the workspace."""
-    surfaces = {}
-    for label, window in enumerate(windows(cells, count), 1):
-        surface = surface_of(cells, label, window, view, rig)
-        if surface is not None and settings.nearest <= surface.distance <= settings.farthest:
-            surfaces[label] = surface
-    return surfaces
-
-
 def _assembled(
     cells: Array, confidence: Array, view: View, rig: StereoRig, settings: SegregationSettings
 ) -> tuple[Array, Array]:
     """The cells and confidences once each chain of regions within `join_within` of each other has one label."""
     cells = np.where(view.depth > settings.farthest, np.uint8(0), cells)  # the room, seen between a machine's parts
-    surfaces = _surfaces(cells, len(confidence), view, rig, settings)
+    surfaces = surfaces_of(cells, len(confidence), view, rig, settings)
     owners = np.arange(len(confidence) + 1, dtype=np.uint8)
     for first, second in itertools.combinations(surfaces, 2):
         if owners[first] != owners[second] and surfaces[first].gap_to(surfaces[second]) < settings.join_within:
@@ -206,34 +194,6 @@ def _assembled(
     surest = np.zeros_like(confidence)
     np.maximum.at(surest, owners[1:] - 1, confidence)
     return owners[cells], surest
-
-
-def _objects(
-    cells: Array,
-    confidence: Array,
-    view: View,
-    rig: StereoRig,
-    planes: list[Plane],
-    up: Array,
-    settings: SegregationSettings,
-) -> list[ProtoObject]:
-    """The regions that are in the workspace and of an object's size. Their windows are in cells."""
-    noise = TYPICAL_NOISE
-    if planes:  # a plain table is matched far worse than the things on it, so only part of its roughness is theirs
-        noise = max(min(planes[0].roughness, TYPICAL_NOISE + 0.2 * planes[0].roughness), 0.001)
-    objects = []
-    for label, surface in _surfaces(cells, len(confidence), view, rig, settings).items():
-        center, size, axes = fit_box(surface, planes, up)
-        if not settings.smallest <= size.max() <= settings.largest:
-            continue
-        uncertainty = float(np.hypot(2 * noise * surface.distance**2, 0.1 * size[:2].max()))
-        sureness = float(confidence[label - 1])
-        objects.append(
-            ProtoObject(
-                label, center, size, axes, sureness, surface.window, uncertainty, surface.points, surface.colour
-            )
-        )
-    return objects
 
 
 def _at_full_size(

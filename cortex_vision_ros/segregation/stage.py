@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from cortex_vision_ros.segregation.segregate import SegregationSettings, find_ca
 from cortex_vision_ros.segregation.tracking import Tracker
 from cortex_vision_ros.segregation.workspace import parse_workspace, within
 from cortex_vision_ros.stereo.depth import Depth
+from cortex_vision_ros.stereo.deviation import SURELY
 
 CONFIRMING = "a doubtful thing is being confirmed"
 
@@ -87,7 +89,7 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
         excluded = None if cause else inputs.body.excluded(depth, rig)
         settings = self._settings_in(inputs.gist)
         if not cause and (carried := self._carried(inputs.frame, depth, rig, movement, excluded, settings)):
-            self._status = Status(warning=inputs.body.warning)
+            self._status = Status(warning=inputs.body.warning or carried.warning)
             return carried
 
         now = inputs.frame.seconds
@@ -99,14 +101,15 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
         if cause:
             candidates = Segregation.withheld(depth.shape, cause)
         else:
-            candidates = self._candidates(inputs, depth, rig, settings, excluded, from_last)
-        objects = self._tracker.update(candidates.objects, now, from_last, rig, settings.memory)
+            candidates = self._candidates(inputs, inputs.measured, rig, settings, excluded, from_last)
+        is_vacant = partial(_is_vacant, inputs.measured, rig)
+        objects = self._tracker.update(candidates.objects, now, from_last, rig, settings.memory, is_vacant)
         found = replace(settled(candidates, objects, depth, excluded), excluded=excluded, sought_at=inputs.frame.stamp)
-        self._status = Status(found.blind, inputs.body.warning)
+        self._status = Status(found.blind, inputs.body.warning or found.warning)
         if not found.objects and not found.blind and self._tracker.confirming:
             found = replace(found, blind=CONFIRMING)
             self._status = Status(warning=inputs.body.warning, note=CONFIRMING)
-        self._look = Look.at(found, depth) if self._tracker.is_steady and not found.blind else None
+        self._look = Look.at(found, inputs.measured) if self._tracker.is_steady and not found.blind else None
         return found
 
     def status(self) -> Status:
@@ -149,7 +152,7 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
     def _candidates(
         self,
         inputs: SegregationInputs,
-        depth: Array,
+        measured: Depth,
         rig: StereoRig,
         settings: SegregatorSettings,
         excluded: Array | None,
@@ -157,11 +160,20 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
     ) -> Segregation:
         body = inputs.body
         found, self._prior = find_candidates(
-            inputs.frame.left, depth, rig, settings, body.up, excluded, self._prior, from_last, with_mirror=True
+            inputs.frame.left, measured, rig, settings, body.up, excluded, self._prior, from_last, with_mirror=True
         )
         if self._workspace is not None and body.pose is not None:
             return found.with_only(within(found.objects, self._workspace, body.pose))
         return found
+
+
+def _is_vacant(measured: Depth, rig: StereoRig, center: Array, reach: float) -> bool:
+    """Whether the camera sees past a point, by more than `reach` metres."""
+    x, y, own_depth = rig.pixel_of(center)
+    at = round(y), round(x)
+    if not (own_depth > 0 and 0 <= at[0] < measured.metres.shape[0] and 0 <= at[1] < measured.metres.shape[1]):
+        return False
+    return bool(measured.metres[at] - SURELY * measured.deviation[at] > own_depth + reach)
 
 
 def _is_same_mask(first: Array | None, second: Array | None) -> bool:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.base.compiled import kernel
-from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.base.images import Array, median
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.segregation.outlines import Window
 from cortex_vision_ros.segregation.planes import thinned
@@ -26,6 +26,7 @@ class Surface:
     distance: float
     cell: float  # the width of a cell at that distance
     colour: Array  # mean log luma and two chromaticities, in about just noticeable steps
+    deviation: float  # the typical one of its depth
 
     def gap_to(self, other: "Surface") -> float:
         """About the least distance between the two."""
@@ -57,8 +58,8 @@ def surface_of(cells: Array, label: int, window: Window, view: View, rig: Stereo
     middle = (view.step - 1) / 2
     outline = rig.point_at((columns + x) * view.step + middle, (rows + y) * view.step + middle, depths)
     distance = float(points[:, 2].mean())
-    blue, green, red, _ = cv2.mean(view.bgr[area], mask)
-    return Surface(window, points, outline, distance, distance / view.focal, _opponent(blue, green, red))
+    deviation = median(view.deviation[area][trusted])
+    return Surface(window, points, outline, distance, distance / view.focal, colour_of(view.bgr[area], mask), deviation)
 
 
 def _depth_range(depths: Array) -> tuple[float, float]:
@@ -91,8 +92,9 @@ def _rim(rim: Array, trusted: Array, depth: Array) -> tuple[Array, Array, Array]
     return columns[known], rows[known], depths[known]
 
 
-def _opponent(blue: float, green: float, red: float) -> Array:
-    """A shadow changes only the first."""
+def colour_of(bgr: Array, mask: Array) -> Array:
+    """Mean log luma and two chromaticities under a uint8 mask. A shadow changes only the first."""
+    blue, green, red, _ = cv2.mean(bgr, mask)
     brightness = blue + green + red + 60
     share = 120 / brightness
     return np.array([25 * np.log(brightness), (red - green) * share, (red + green - 2 * blue) * share * 0.58])

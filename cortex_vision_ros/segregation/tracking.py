@@ -1,6 +1,6 @@
 """Which candidates are objects, and an id for each that lasts through motion, occlusion and merging."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -14,6 +14,7 @@ SLACK = 0.04  # metres from its predicted place, beside half its size
 FASTEST = 0.5  # metres a second of movement that was not predicted
 LONGEST_SURPRISE = 0.2  # seconds for which that is allowed for
 COAST = 0.5  # seconds for which a hidden object is taken to keep moving
+VACANT_FOR = 0.5  # seconds for which its place is seen empty, after which what comes there is something else
 VELOCITY_SMOOTHING = 0.25  # seconds, since a box's centre jitters by millimetres
 COLOUR_TOLERANCE = 16.0
 SIZE_TOLERANCE = 1.1  # of the logarithm
@@ -39,6 +40,7 @@ class _Track:
     seen: float
     velocity: Array = field(default_factory=lambda: np.zeros(3))
     missing: float = 0.0  # seconds
+    vacant: float = 0.0  # seconds for which its place has been seen empty
     sightings: int = 0
     belief: float = 0.0  # its recent mean confidence
     reported: bool = False
@@ -82,11 +84,18 @@ class Tracker:
         return 0 <= now - self._time <= max(memory, LONGEST_FRAME_PERIOD)
 
     def update(
-        self, objects: list[ProtoObject], now: float, step: Array | None, rig: StereoRig, memory: float
+        self,
+        objects: list[ProtoObject],
+        now: float,
+        step: Array | None,
+        rig: StereoRig,
+        memory: float,
+        is_vacant: Callable[[Array, float], bool] = lambda _center, _reach: False,
     ) -> list[ProtoObject]:
         """Those of the candidates that are plain or confirmed, in their order, with their ids.
 
         `step` is the 4x4 from the last camera frame to this one, and `memory` the seconds for which a track waits.
+        `is_vacant` says whether the camera sees so many metres past a point.
         """
         if not self.follows(now, memory):
             self._tracks = []
@@ -111,6 +120,9 @@ class Tracker:
                 if track.track_id is None:
                     track.track_id = next(self._ids)
                 reported.append(replace(found, track_id=track.track_id))
+        for track in self._tracks:
+            is_away = track.seen != now and is_vacant(track.predicted(now), track.last.size.min() / 2)
+            track.vacant = track.vacant + elapsed if is_away else 0.0
         self._forget(now, elapsed, rig, memory)
         ids = {found.track_id for found in reported}
         self._frames_alike = self._frames_alike + 1 if ids == self._reported_ids else 1
@@ -133,7 +145,7 @@ class Tracker:
             pixel = rig.pixel_of(track.center)
             in_view = (pixel > 0).all() and (pixel[:2] < rig.left.size).all()
             track.missing += elapsed if in_view else elapsed / OUT_OF_VIEW_MEMORY
-        self._tracks = [track for track in self._tracks if track.missing <= memory]
+        self._tracks = [track for track in self._tracks if track.missing <= memory and track.vacant < VACANT_FOR]
         if len(self._tracks) > MOST_TRACKS:
             self._tracks = sorted(self._tracks, key=lambda track: track.seen)[-MOST_TRACKS:]
 

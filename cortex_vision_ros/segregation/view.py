@@ -9,6 +9,8 @@ import numpy as np
 from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array, colour
 from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.stereo.depth import Depth
+from cortex_vision_ros.stereo.deviation import SURELY
 
 WORKING_PIXELS = 320 * 240
 
@@ -21,6 +23,8 @@ class View:
     bgr: Array  # rows x columns x 3, uint8
     points: Array  # rows x columns x 3, float32 metres in the left optical frame, NaN where unknown
     focal: float  # in cells
+    deviation: Array  # rows x columns, float32 metres: that of the depth
+    is_stereo: bool  # matching gives even a plain thing's outline its depth, which a camera's own may not
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -30,6 +34,15 @@ class View:
     def depth(self) -> Array:
         return self.points[..., 2]
 
+    def sees_through(self, points: Array, rig: StereoRig) -> Array:
+        """Which of Nx3 points lie well before the surface that is measured towards them."""
+        x, y, own_depth = rig.pixel_of(points).T
+        rows = np.floor((y + 0.5) / self.step).astype(int)
+        columns = np.floor((x + 0.5) / self.step).astype(int)
+        is_in_view = (own_depth > 0) & (rows >= 0) & (rows < self.shape[0]) & (columns >= 0) & (columns < self.shape[1])
+        at = np.where(is_in_view, rows, 0), np.where(is_in_view, columns, 0)
+        return is_in_view & (own_depth < self.depth[at] - SURELY * self.deviation[at])
+
     def cells(self, full: Array) -> Array:
         """A full-size map, sampled at the cells' middles."""
         rows, columns = self.shape
@@ -37,18 +50,22 @@ class View:
         return full[middle :: self.step, middle :: self.step][:rows, :columns]
 
 
-def view_of(image: Array, depth: Array, rig: StereoRig) -> View:
-    """From a rectified uint8 image, and its HxW float32 depth in metres."""
+def view_of(image: Array, measured: Depth, rig: StereoRig, excluded: Array | None = None) -> View:
+    """From a rectified uint8 image and its depth. The HxW mask `excluded` is given none."""
+    depth = measured.metres if excluded is None else np.where(excluded > 0, np.float32("nan"), measured.metres)
     step = max(1, min(round(math.sqrt(depth.size / WORKING_PIXELS)), *depth.shape))
     rows = depth.shape[0] // step
     columns = depth.shape[1] // step
     small = cv2.resize(image[: rows * step, : columns * step], (columns, rows), interpolation=cv2.INTER_AREA)
-    points = _points(depth, rig.left.p, rig.left.r, step, rows, columns)
-    return View(step, colour(small), points, rig.focal / step)
+    points, deviation = _points(depth, measured.deviation, rig.left.p, rig.left.r, step, rows, columns)
+    return View(step, colour(small), points, rig.focal / step, deviation, measured.is_stereo)
 
 
 @kernel
-def _points(depth: Array, projection: Array, rotation: Array, step: int, rows: int, columns: int) -> Array:
+def _points(
+    depth: Array, deviation: Array, projection: Array, rotation: Array, step: int, rows: int, columns: int
+) -> tuple[Array, Array]:
+    deviations = np.empty((rows, columns), np.float32)
     points = np.empty((rows, columns, 3), np.float32)
     per_pixel = 1 / projection[0, 0]
     for row in range(rows):
@@ -57,14 +74,16 @@ def _points(depth: Array, projection: Array, rotation: Array, step: int, rows: i
         for column in range(columns):
             x = column * step + step // 2
             z = depth[y, x]
+            deviations[row, column] = deviation[y, x]
             if np.isnan(z):  # depth that was registered to a colour camera has a mesh of one-pixel holes
                 z = _any_depth(depth, row * step, column * step, step)
+                deviations[row, column] = _any_depth(deviation, row * step, column * step, step)
             right = (x - projection[0, 2]) * per_pixel
             for axis in range(3):
                 points[row, column, axis] = (
                     right * rotation[0, axis] + down * rotation[1, axis] + rotation[2, axis]
                 ) * z
-    return points
+    return points, deviations
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from cortex_vision_ros.base.settings import Settings, setting
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.stereo import scout
+from cortex_vision_ros.stereo.deviation import BEST_MATCH_PX, CAMERA_NOISE, deviation_of
 from cortex_vision_ros.stereo.disparity import MODELS, MOST_DISPARITIES, Pair, match_pair, most_disparities
 from cortex_vision_ros.stereo.margins import forget_margins
 from cortex_vision_ros.stereo.volume import whole_vectors
@@ -36,6 +38,12 @@ class DepthSettings(Settings):
         (0, 100),
     )
     align_rows: bool = setting(True, "Undo up to two rows of misalignment in each pair.")
+    camera_noise: float = setting(
+        CAMERA_NOISE,
+        "The standard deviation at 1 m of a camera's own depth, at its best. It grows with the distance squared.",
+        "m",
+        (0.0001, 0.1),
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +60,18 @@ class Depth:
     too_near: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))
     # The thesis's intermediate maps, where the model has them: `viewpoints` and `lines`, as x_left - x_right.
     layers: dict[str, Array] = field(default_factory=dict)
+    noise: float = CAMERA_NOISE  # metres: the standard deviation at 1 m, where the match is at its best
+    # `np.packbits` of the pixels where a camera's own depth is +inf: nothing lies within its range (REP 118).
+    too_far: Array = field(default_factory=lambda: np.empty(0, np.uint8))
+
+    @property
+    def is_stereo(self) -> bool:
+        return self.nearest > 0
+
+    @cached_property
+    def deviation(self) -> Array:
+        """HxW float32: the standard deviation of `metres`, NaN where that is."""
+        return deviation_of(self.metres, self.noise)
 
 
 def depth_of(frame: Frame, settings: DepthSettings, workspace_nearest: float) -> Depth | None:
@@ -63,11 +83,20 @@ def depth_of(frame: Frame, settings: DepthSettings, workspace_nearest: float) ->
     if rig is None:
         return None
     if frame.depth is not None:
-        disparity = np.float32(rig.focal * rig.baseline) / frame.depth
-        return Depth(frame.depth, disparity, (0, frame.left.shape[1]))
+        return _own_depth(frame.depth, rig, settings.camera_noise)
     if frame.right is None:
         return None
     return measure_depth(frame.left, frame.right, rig, settings, workspace_nearest)
+
+
+def _own_depth(metres: Array, rig: StereoRig, noise: float) -> Depth:
+    too_far = np.empty(0, np.uint8)
+    is_too_far = metres == np.inf
+    if is_too_far.any():
+        too_far = np.packbits(is_too_far)
+        metres = np.where(is_too_far, np.float32("nan"), metres)
+    disparity = np.float32(rig.focal * rig.baseline) / metres
+    return Depth(metres, disparity, (0, metres.shape[1]), noise=noise, too_far=too_far)
 
 
 def search_counts(rig: StereoRig, settings: DepthSettings, workspace_nearest: float) -> tuple[int, int]:
@@ -126,7 +155,7 @@ def measure_depth(
     metres = _triangulate(shift, at_infinity, focal_times_baseline)
     search = (lowest - at_infinity, highest - at_infinity)
     nearest = focal_times_baseline / (lowest + most - 1 - at_infinity)
-    return Depth(metres, shift, search, nearest, too_near, layers)
+    return Depth(metres, shift, search, nearest, too_near, layers, BEST_MATCH_PX / focal_times_baseline)
 
 
 def _samples(cell_metres: Array, size: tuple[int, int]) -> Array:

@@ -9,8 +9,8 @@ from functools import cache
 import numpy as np
 
 from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.geometry import turn_about_z
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.world.geometry import turn_about_z
 from cortex_vision_ros.world.settings import WorldSettings
 
 CELL = 0.004  # metres, of the relief

@@ -1,185 +1,164 @@
-"""Whether a hand can pass: it must keep to space that the camera has seen to be empty.
+"""Whether a hand can pass: it must keep to space that the map has as empty.
 
-One view never shows an object's back, so a finger may also enter the target's own shadow, close beside it.
+No view shows all round an object, so a finger may also enter the target's own shadow, close beside it, where no other
+thing is known to be.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
 
-from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.geometry import Box, moved
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.segregation.objects import ProtoObject
-from cortex_vision_ros.world.geometry import Box
+from cortex_vision_ros.stereo.depth import Depth
+from cortex_vision_ros.stereo.deviation import SURELY
+from cortex_vision_ros.world.depth_view import EMPTY, OUTSIDE, SURFACE
+from cortex_vision_ros.world.occupancy import FREE, OCCUPIED, OccupancyMap
 from cortex_vision_ros.world.settings import WorldSettings
 from cortex_vision_ros.world.sight import Sight
 
 MARGIN = 0.004  # metres kept round the hand
 ABOVE_SUPPORT = 0.004
-ON_SUPPORT = 0.008  # metres from its plane, and so many more for each square metre of depth, that are its noise
-ON_SUPPORT_GROWTH = 0.012
-WIDEST_HOLE = 0.08  # of the image's width; a wider one may hide something
-FRINGE = 0.012  # of the image's width round the target's mask, where stereo gives its depth to the background
+FRINGE = 0.012  # of the image's width round the target's mask, where its depth may spill over the background
+OWN_SURFACE = 0.008  # metres outside the target's box that its own surface may seem to lie
 BESIDE = 0.035  # metres from the target's box within which a finger may be in its shadow
-FINGER_STEP = 0.006  # metres between the points that are tested
-PALM_STEP = 0.012
-SPECKLE = 2  # points that may seem blocked
+FINE_STEP = 0.003  # metres between the points that are tested, so that no rod or cable slips through
+COARSE_STEP = 0.015  # for a first look at many places
 
 
 @dataclass(frozen=True, eq=False)
 class Surroundings:
-    """One frame's depth as a planner must take it. All is in the camera's frame."""
+    """All that is known round the objects in view. The map and the boxes are in the world."""
 
     sight: Sight
-    depth: Array  # HxW float32 metres up to which each ray is empty; NaN where nothing is known
-    floor: Array  # the support's plane as 4 numbers: a point's height is floor @ (x, y, z, 1)
-
-    @classmethod
-    def of(cls, sight: Sight) -> "Surroundings":
-        support = sight.found.support
-        floor = np.array([0, 0, 0, np.inf])
-        if support:
-            floor = np.r_[support.axes[:, 2], -support.center @ support.axes[:, 2]]
-        widest = round(WIDEST_HOLE * sight.depth.shape[1])
-        depth = _settled(sight.depth, sight.found.labels, sight.rig.rays, floor, widest)
-        if sight.found.excluded is not None:
-            depth[sight.found.excluded > 0] = np.nan
-        return cls(sight, depth, floor)
+    measured: Depth
+    map: OccupancyMap
+    boxes: dict[int, Box] = field(default_factory=dict)  # by present track
 
 
 class Clearance:
-    """For one target."""
+    """For one target. Poses are in the camera's frame."""
 
     def __init__(self, around: Surroundings, target: ProtoObject, gripper: WorldSettings) -> None:
         self._around = around
+        self._view = around.sight.frame.view
+        self._target = target
         self._gripper = gripper
-        self._is_target = _target_pixels(around, target)
-        rig = around.sight.rig
-        self._projection = rig.left.p[:, :3] @ rig.left.r
-        self._to_box = np.c_[target.axes.T, -target.center @ target.axes]
-        self._beside = target.size / 2 + BESIDE
-        is_on_support = around.floor @ [*target.center, 1] > 0
-        self._floor = around.floor if is_on_support else np.array([0, 0, 0, np.inf])
-        self._finger = _swept_finger(gripper)
-        self._palm = _swept_palm(gripper)
+        self._floor = _floor_under(target, around)
+        to_camera = around.sight.frame.to_camera
+        others = (box.moved(to_camera) for track, box in around.boxes.items() if track != target.track_id)
+        reach = np.linalg.norm(target.size) / 2 + 2 * BESIDE
+        self._neighbours = [
+            box for box in others if np.linalg.norm(box.center - target.center) < reach + np.linalg.norm(box.size) / 2
+        ]
 
-    def is_clear(self, pose: Array, opening: float, shy_fingers: tuple[bool, bool] = (False, False)) -> bool:
-        """For a grasp in the camera's frame. A shy finger goes into a gap in the target, and must be seen to fit."""
-        blocked = 0
-        for side, is_shy in zip((-1, 1), shy_fingers, strict=True):
-            offset = side * (opening + self._gripper.finger_thickness) / 2
-            blocked += self._blocked(self._finger, pose, offset, not is_shy)
-            if blocked > SPECKLE:
-                return False
-        return blocked + self._blocked(self._palm, pose, 0.0, False) <= SPECKLE
+    def are_clear(self, poses: Array, openings: Array, are_shy: Array, step: float = FINE_STEP) -> Array:
+        """N bool, for Nx4x4 grasps. A finger that is shy (Nx2) goes into a gap in the target, and must be seen to fit."""
+        finger, palm = _swept_hand(self._gripper, step)
+        clear = np.arange(len(poses))
+        for part, side in ((finger, -1), (finger, 1), (palm, 0)):
+            turns = poses[clear, :3, :3]
+            offsets = side * (openings[clear] + self._gripper.finger_thickness) / 2
+            origins = poses[clear, :3, 3] + offsets[:, None] * turns[:, :, 0]
+            points = part @ turns.transpose(0, 2, 1) + origins[:, None]
+            may_enter_shadow = ~are_shy[clear, (side + 1) // 2] & (side != 0)
+            clear = clear[self._pass(points, may_enter_shadow)]
+        return np.isin(np.arange(len(poses)), clear)
 
-    def _blocked(self, points: Array, pose: Array, offset: float, may_enter_shadow: bool) -> int:
-        beside = self._beside if may_enter_shadow else np.zeros(3)
-        around = self._around
-        return _count_blocked(
-            points, pose, offset, self._projection, around.depth, self._is_target, self._floor, self._to_box, beside
+    def _pass(self, points: Array, may_enter_shadow: Array) -> Array:
+        """Which of N parts, of M points each, touch nothing."""
+        count, each, _ = points.shape
+        points = points.reshape(-1, 3)
+        passes = (points @ self._floor[:3] + self._floor[3] >= ABOVE_SUPPORT).reshape(count, each).all(axis=1)
+        verdicts, cells = self._view.look(points, np.eye(4))
+        doubtful = np.flatnonzero((verdicts != EMPTY) & np.repeat(passes, each))
+        # Above the support's plane, a point is clear of the support however noisy its depth is.
+        doubtful = doubtful[(verdicts[doubtful] != SURFACE) | ~self._is_floor[cells[doubtful]]]
+        in_shadow = (
+            may_enter_shadow[doubtful // each] & self._is_target[cells[doubtful]] & (verdicts[doubtful] != OUTSIDE)
         )
+        in_shadow &= self._target.box.holds(points[doubtful], BESIDE)
+        passes[doubtful[~in_shadow & (verdicts[doubtful] == SURFACE)] // each] = False
+
+        rest = doubtful[~in_shadow & passes[doubtful // each]]
+        passes[rest[self._occupancy(points[rest]) != FREE] // each] = False
+        shaded = doubtful[in_shadow & (verdicts[doubtful] != SURFACE) & passes[doubtful // each]]
+        passes[shaded[self._is_anothers(points[shaded])] // each] = False
+        return passes
+
+    def _occupancy(self, points: Array) -> Array:
+        return self._around.map.occupancy(moved(self._around.sight.pose, points))
+
+    def _is_anothers(self, points: Array) -> Array:
+        """Which of these points in the target's shadow are known to hold something else."""
+        states = self._occupancy(points)
+        is_off_the_floor = points @ self._floor[:3] + self._floor[3] > ABOVE_SUPPORT + OWN_SURFACE
+        is_taken = (states == OCCUPIED) & is_off_the_floor & ~self._target.box.holds(points, OWN_SURFACE)
+        for box in self._neighbours:
+            is_taken |= box.holds(points) & (states != FREE)
+        return is_taken
+
+    @cached_property
+    def _is_floor(self) -> Array:
+        """By flat cell: whether it shows the target's support."""
+        view = self._view
+        rows, columns = view.depth.shape
+        a, b, c = self._floor[:3] @ np.linalg.inv(view.projection)
+        slope = (a * (np.arange(columns) + 0.5) + b * (np.arange(rows)[:, None] + 0.5) + c).astype(np.float32)
+        with np.errstate(invalid="ignore"):  # where nothing is in range
+            height = slope * (view.depth + view.farthest) / 2 + np.float32(self._floor[3])
+            is_floor = np.abs(height) < SURELY * view.deviation * np.abs(slope) + ABOVE_SUPPORT / 2
+        return (is_floor & (self._around.sight.labels == 0)).ravel()
+
+    @cached_property
+    def _is_target(self) -> Array:
+        """By flat cell: its mask, and the unlabelled fringe that carries its depth on without a break."""
+        view = self._view
+        labels = self._around.sight.labels
+        reach = max(1, round(FRINGE * labels.shape[1]))
+        left, top, width, height = (side // view.step for side in self._target.window)
+        area = np.s_[max(top - reach, 0) : top + height + reach + 1, max(left - reach, 0) : left + width + reach + 1]
+        cells = np.arange(labels.size).reshape(labels.shape)[area]
+        with np.errstate(invalid="ignore"):
+            is_close = self._target.box.holds(view.points_at(cells.ravel()), 2 * OWN_SURFACE).reshape(cells.shape)
+        own = labels[area] == self._target.label
+        is_before = (view.depth[area] < self._target.center[2]) & ~is_close
+        grown = own & ~is_before
+        for _ in range(reach):
+            grown |= (cv2.dilate(grown.view(np.uint8), None) > 0) & is_close & (labels[area] == 0)
+        is_target = np.zeros(labels.size, bool)
+        is_target[cells[grown]] = True
+        return is_target
 
 
-def _target_pixels(around: Surroundings, target: ProtoObject) -> Array:
-    """HxW uint8: its mask, and the unlabelled fringe round it that has its depth."""
-    labels = around.sight.found.labels
-    reach = max(1, round(FRINGE * labels.shape[1]))
-    left, top, width, height = target.window
-    area = np.s_[max(top - reach, 0) : top + height + reach, max(left - reach, 0) : left + width + reach]
-    own = labels[area] == target.label
-    near = cv2.dilate(own.view(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8)) > 0
-    points = around.sight.rig.rays[area] * around.depth[area][..., None]
-    is_close = Box(target.center, target.size, target.axes).holds(points, 0.015)
-    pixels = np.zeros(labels.shape, np.uint8)
-    pixels[area] = own | (near & is_close & (labels[area] == 0))
-    return pixels
+def _floor_under(target: ProtoObject, around: Surroundings) -> Array:
+    """The plane of the nearest support below as 4 numbers: a point's height is floor @ (x, y, z, 1)."""
+    planes = [
+        np.r_[support.axes[:, 2], -support.center @ support.axes[:, 2]]
+        for rank, support in enumerate(around.sight.found.supports)
+        if rank == 0
+        or (np.abs((target.center - support.center) @ support.axes[:, :2]) < support.size / 2 + BESIDE).all()
+    ]
+    below = [plane for plane in planes if plane @ [*target.center, 1] > 0]
+    return min(below, key=lambda plane: plane @ [*target.center, 1], default=np.array([0, 0, 0, np.inf]))
 
 
-def _lattice(low: Array, high: Array, step: float) -> Array:
-    """Nx3 points that fill a box and include its faces. Those at the greatest z, which meet things first, lead."""
-    lines = [np.linspace(end, start, 2 + int((end - start) / step)) for start, end in zip(low, high, strict=True)]
-    z, y, x = np.meshgrid(*lines[::-1], indexing="ij")
-    return np.column_stack([x.ravel(), y.ravel(), z.ravel()])
-
-
-def _swept_finger(gripper: WorldSettings) -> Array:
-    """Centred on x = 0. Its inner face needs no margin, since the grasp's opening has one."""
+@lru_cache(maxsize=4)
+def _swept_hand(gripper: WorldSettings, step: float) -> tuple[Array, Array]:
+    """Nx3 points on the faces of what a finger, centred on x = 0, and the palm pass through on the way in."""
+    # A finger's inner face needs no margin, since the grasp's opening has one.
     half = np.array([gripper.finger_thickness / 2 + MARGIN / 2, gripper.finger_width / 2 + MARGIN])
-    return _lattice(np.r_[-half, -gripper.finger_length - gripper.approach], np.r_[half, 0], FINGER_STEP)
-
-
-def _swept_palm(gripper: WorldSettings) -> Array:
+    finger = _faces(np.r_[-half, -gripper.finger_length - gripper.approach], np.r_[half, 0], step)
     half = np.array([gripper.palm_length, gripper.palm_width]) / 2 + MARGIN
     back = gripper.finger_length + gripper.palm_height + gripper.approach
-    return _lattice(np.r_[-half, -back], np.r_[half, MARGIN - gripper.finger_length], PALM_STEP)
+    return finger, _faces(np.r_[-half, -back], np.r_[half, MARGIN - gripper.finger_length], step)
 
 
-@kernel
-def _count_blocked(
-    points: Array,
-    pose: Array,
-    offset: float,
-    projection: Array,
-    depth: Array,
-    is_target: Array,
-    floor: Array,
-    to_box: Array,
-    beside: Array,
-) -> int:
-    """Of the hand's points, shifted along its x by `offset`. It stops counting once there are too many."""
-    blocked = 0
-    place = np.empty(3)
-    for point in points:
-        for axis in range(3):
-            place[axis] = _affine(pose[axis], point[0] + offset, point[1], point[2])
-        x, y, z = place[0], place[1], place[2]
-        if _affine(floor, x, y, z) < ABOVE_SUPPORT:
-            return SPECKLE + 1
-        own_depth = projection[2, 0] * x + projection[2, 1] * y + projection[2, 2] * z
-        column = (projection[0, 0] * x + projection[0, 1] * y + projection[0, 2] * z) / own_depth + 0.5
-        row = (projection[1, 0] * x + projection[1, 1] * y + projection[1, 2] * z) / own_depth + 0.5
-        if not (own_depth > 0 and 0 <= row < depth.shape[0] and 0 <= column < depth.shape[1]):
-            return SPECKLE + 1
-        if own_depth < depth[int(row), int(column)]:
-            continue
-        is_in_shadow = is_target[int(row), int(column)] > 0
-        for axis in range(3):
-            is_in_shadow &= abs(_affine(to_box[axis], x, y, z)) < beside[axis]
-        blocked += not is_in_shadow
-        if blocked > SPECKLE:
-            break
-    return blocked
-
-
-@kernel
-def _affine(row: Array, x: float, y: float, z: float) -> float:
-    return row[0] * x + row[1] * y + row[2] * z + row[3]
-
-
-@kernel
-def _settled(measured: Array, labels: Array, rays: Array, floor: Array, widest: int) -> Array:
-    """The support's noise flattened, and short holes closed.
-
-    An unlabelled hole beside a nearer thing is background that only one eye sees, so it takes the farther side's depth.
-    A hole in an object takes the nearer side's.
-    """
-    depth = measured.copy()
-    for y in range(depth.shape[0]):
-        last = -1
-        for x in range(depth.shape[1]):
-            if np.isnan(measured[y, x]):
-                continue
-            if 0 <= last < x - 1 and x - last <= widest:
-                farther = max(measured[y, last], measured[y, x])
-                nearer = min(measured[y, last], measured[y, x])
-                for hole in range(last + 1, x):
-                    depth[y, hole] = nearer if labels[y, hole] else farther
-            last = x
-        for x in range(depth.shape[1]):
-            slope = floor[0] * rays[y, x, 0] + floor[1] * rays[y, x, 1] + floor[2] * rays[y, x, 2]
-            height = slope * depth[y, x] + floor[3]
-            if labels[y, x] == 0 and slope < 0 and abs(height) < ON_SUPPORT + ON_SUPPORT_GROWTH * depth[y, x] ** 2:
-                depth[y, x] = -floor[3] / slope
-    return depth
+def _faces(low: Array, high: Array, step: float) -> Array:
+    """What lies inside a box hides or crosses one of its faces, so they are enough."""
+    lines = [np.linspace(start, end, 2 + int((end - start) / step)) for start, end in zip(low, high, strict=True)]
+    points = np.stack(np.meshgrid(*lines), -1).reshape(-1, 3)
+    return points[((points == low) | (points == high)).any(axis=1)]

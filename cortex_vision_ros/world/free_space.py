@@ -1,29 +1,27 @@
-"""Where on the support there is room to put something down."""
+"""Where on a support there is room to put something down."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.geometry import inverse, moved, pose_of
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.stage import Stage
-from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.segregation.objects import Segregation, Support
-from cortex_vision_ros.stereo.depth import Depth
-from cortex_vision_ros.world.geometry import inverse, moved, pose_of
-from cortex_vision_ros.world.sight import Sight
+from cortex_vision_ros.segregation.planes import MARGIN
+from cortex_vision_ros.stereo.deviation import SURELY
+from cortex_vision_ros.world.objects import WorldObject
+from cortex_vision_ros.world.occupancy import FREE, NOT_SEEN, OCCUPIED, OccupancyMap
+from cortex_vision_ros.world.settings import WorldSettings
 from cortex_vision_ros.world.stage import World
-from cortex_vision_ros.world.thing import WorldObject
 
-FREE = 0  # nav_msgs/OccupancyGrid's values
-OCCUPIED = 100
-NOT_SEEN = -1
 MOST_CELLS = 400  # along a side
-SAMPLED_PIXELS = 320 * 240
-LEVEL = 0.006  # metres from the plane, and so many more for each square metre of depth, that are still the support
-LEVEL_GROWTH = 0.008
+FLATNESS = 0.002  # metres by which a support may depart from its plane
 HEADROOM = 0.4  # metres above the support within which anything occupies it
 FEWEST_POINTS = 2  # above a cell; one alone is speckle
+COLUMN_STEP = 0.01  # metres between the points above a cell that must be empty
+COLUMN_FOOT = 0.02  # metres above the support at which they start, clear of its own noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,76 +38,81 @@ class FreeSpace:
 
 @dataclass(frozen=True)
 class FreeSpaceInputs:
-    frame: Frame
-    measured: Depth | None
     found: Segregation | None
     known: World
 
 
 class FreeSpaceStage(Stage[FreeSpaceInputs, FreeSpace | None]):
-    def configure(self, cell: float, reach: float) -> None:
-        """Metres: a cell's side, and how far the grid reaches from the camera."""
-        self._cell = cell
+    def configure(self, settings: WorldSettings, reach: float) -> None:
+        """`reach` is the metres that the grid goes from the camera."""
+        self._cell = settings.free_space_cell
+        self._height = settings.free_space_height
         self._reach = reach
 
     def step(self, inputs: FreeSpaceInputs) -> FreeSpace | None:
-        """None while blind, or with no support in view."""
-        found = inputs.found
-        if not (found and found.support and inputs.measured and inputs.frame.rig) or found.blind:
+        """On the support that bears most objects. None while blind, or with no support in view."""
+        supports = inputs.known.supports
+        return self.on(supports[0], inputs) if supports and supports[0].is_in_view else None
+
+    def on(self, support: Support, inputs: FreeSpaceInputs) -> FreeSpace | None:
+        """None while blind."""
+        world = inputs.known
+        if inputs.found is None or inputs.found.blind:
             return None
-        sight = Sight(inputs.measured.metres, found, inputs.frame.rig, inputs.known.pose)
-        grid = self._blank_grid(sight, found.support)
-        _mark_seen_support(grid, sight)
-        _mark_what_stands(grid, sight)
-        for thing in inputs.known.objects:
-            _mark_footprint(grid, thing)
+        grid = self._blank_grid(world.pose[:3, 3], support)
+        _mark_free(grid, world.map, support, self._height)
+        _mark_what_stands(grid, world.map, max(HEADROOM, self._height))
+        for thing in world.objects:
+            if thing.track_id != support.track_id:
+                _mark_footprint(grid, thing)
         return grid
 
-    def _blank_grid(self, sight: Sight, support: Support) -> FreeSpace:
+    def _blank_grid(self, eye: Array, support: Support) -> FreeSpace:
         """Round the camera's foot, with its cells where they would be from any other viewpoint."""
-        normal = sight.pose[:3, :3] @ support.axes[:, 2]
+        normal = support.axes[:, 2]
         along = np.eye(3)[0 if abs(normal[0]) < 0.9 else 1]
         along = along - normal * (along @ normal)
         along /= np.linalg.norm(along)
         axes = np.column_stack([along, np.cross(normal, along), normal])
         count = min(round(2 * self._reach / self._cell), MOST_CELLS)
-        middle = moved(sight.pose, support.center) @ axes
-        if count < MOST_CELLS:
-            middle[:2] = (sight.pose[:3, 3] @ axes)[:2]
+        middle = support.center @ axes
+        if count < MOST_CELLS and support.is_in_view:
+            middle[:2] = (eye @ axes)[:2]
         corner = np.r_[(np.rint(middle[:2] / self._cell) - count // 2) * self._cell, middle[2]]
         return FreeSpace(np.full((count, count), NOT_SEEN, np.int8), pose_of(axes @ corner, axes), self._cell)
 
 
-def _level(depth: Array) -> Array:
-    return LEVEL + LEVEL_GROWTH * depth**2
+def _mark_free(grid: FreeSpace, space: OccupancyMap, support: Support, height: float) -> None:
+    """Where the support itself is seen, and the space above it is seen to be empty."""
+    centres = grid.centres().reshape(-1, 3)
+    is_within = (np.abs((centres - support.center) @ support.axes[:, :2]) < support.size / 2 + MARGIN).all(axis=1)
+    free = np.flatnonzero(is_within)
+    normal = support.axes[:, 2]
+    is_ground = np.zeros(len(free), bool)
+    for lift in (0, -FLATNESS, FLATNESS):
+        is_ground[~is_ground] = space.occupancy(centres[free[~is_ground]] + lift * normal) == OCCUPIED
+    free = free[is_ground]
+    for lift in np.arange(height, COLUMN_FOOT - 1e-6, -COLUMN_STEP):
+        free = free[space.occupancy(centres[free] + lift * normal) == FREE]
+    grid.cells.ravel()[free] = FREE
 
 
-def _mark_seen_support(grid: FreeSpace, sight: Sight) -> None:
-    there = sight.towards(grid.centres().reshape(-1, 3))
-    eye_height = (sight.pose[:3, 3] - grid.origin[:3, 3]) @ grid.origin[:3, 2]
-    height = eye_height * (1 - there.depth / there.own_depth)
-    is_free = (np.abs(height) < _level(there.own_depth)) & (there.labels == 0)
-    grid.cells[is_free.reshape(grid.cells.shape)] = FREE
-
-
-def _mark_what_stands(grid: FreeSpace, sight: Sight) -> None:
-    step = max(1, round(np.sqrt(sight.depth.size / SAMPLED_PIXELS)))
-    sampled = np.s_[::step, ::step]
-    depth = sight.depth[sampled]
-    points = moved(inverse(grid.origin) @ sight.pose, sight.rig.rays[sampled] * depth[..., None])
-    stands = (points[..., 2] > 2 * _level(depth)) & (points[..., 2] < HEADROOM)
-    if sight.found.excluded is not None:
-        stands &= sight.found.excluded[sampled] == 0
-    columns, rows = np.floor(points[stands][:, :2] / grid.cell).astype(int).T
+def _mark_what_stands(grid: FreeSpace, space: OccupancyMap, headroom: float) -> None:
+    surface = space.surface()
+    points = moved(inverse(grid.origin), surface.points)
+    noise = SURELY * np.abs(surface.errors @ grid.origin[:3, 2]) + FLATNESS
+    stands = (points[:, 2] > noise) & (points[:, 2] < headroom)
+    columns, rows = np.floor(points[stands, :2] / grid.cell).astype(int).T
     count = len(grid.cells)
     inside = (np.minimum(rows, columns) >= 0) & (np.maximum(rows, columns) < count)
-    hits = np.bincount(rows[inside] * count + columns[inside], minlength=count * count)
-    grid.cells[hits.reshape(count, count) >= FEWEST_POINTS] = OCCUPIED
+    hits = np.bincount(rows[inside] * count + columns[inside], minlength=count * count).reshape(count, count)
+    # A cable gives a cell one sample, and so is told from speckle by its neighbours.
+    nearby = cv2.boxFilter(hits.astype(np.float32), -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    grid.cells[(hits > 0) & (nearby >= FEWEST_POINTS)] = OCCUPIED
 
 
 def _mark_footprint(grid: FreeSpace, thing: WorldObject) -> None:
-    signs = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
-    corners = moved(inverse(grid.origin), thing.center + (signs * thing.size / 2) @ thing.axes.T)
-    if corners[:, 2].max() > 0 and corners[:, 2].min() < HEADROOM:
+    corners = moved(inverse(grid.origin), thing.box.corners())
+    if corners[:, 2].mean() > 0 and corners[:, 2].min() < HEADROOM:
         outline = cv2.convexHull(np.floor(corners[:, :2] / grid.cell).astype(np.int32))
         cv2.fillConvexPoly(grid.cells, outline, OCCUPIED)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cortex_vision_ros.base.geometry import Box, moved, turn_about_z
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.world.geometry import Box, turn_about_z
 
 BOXES_KEPT = 15
-SAME_SIDE = np.cos(np.radians(25))  # of the angle between two lines of sight
+SAME_SIDE = np.cos(np.radians(20))  # of the angle between two lines of sight
 HIDDEN_FACE = 0.35  # the cosine between a face's normal and the line of sight above which the face is turned away
 TRIM = 0.01  # the share of the points at each end that are taken for strays
 RIM = 0.002  # metres by which the sampled points stop short of an outline
@@ -39,7 +39,7 @@ class Side:
 
     def add(self, box: Box, points: Array) -> None:
         """The box is the mean of the middle half of the views', so that one bad mask does not move it."""
-        self._boxes.append(named_like(box, self.box))
+        self._boxes.append(box.named_like(self.box.axes))
         self.points = points
         rows = np.sort([[*each.center, *each.size, *each.axes[:, 0]] for each in self._boxes], axis=0)
         outer = (len(rows) + 1) // 4
@@ -49,19 +49,20 @@ class Side:
 
     def move(self, pose: Array) -> None:
         self.direction = pose[:3, :3] @ self.direction
-        self.points = self.points @ pose[:3, :3].T + pose[:3, 3]
+        self.points = moved(pose, self.points)
         self._boxes = deque((box.moved(pose) for box in self._boxes), maxlen=BOXES_KEPT)
         self.box = self.box.moved(pose)
 
 
-def named_like(box: Box, earlier: Box) -> Box:
-    """The same box, turned by quarters so that its x is the nearest to the earlier one's."""
-    x, y, _ = earlier.axes[:, 0] @ box.axes
-    quarters = round(np.arctan2(y, x) / (np.pi / 2))
-    if quarters == 0:
-        return box
-    size = box.size[[1, 0, 2]] if quarters % 2 else box.size
-    return Box(box.center, size, box.axes @ turn_about_z(quarters * np.pi / 2))
+def enclosing(boxes: Sequence[Box]) -> Box:
+    """The box round them all, turned as the first is."""
+    first = boxes[0]
+    if len(boxes) == 1:
+        return first
+    reaches = np.array([_reach(box, first.center, first.axes) for box in boxes])
+    low = reaches[:, 0].min(axis=0)
+    high = reaches[:, 1].max(axis=0)
+    return Box(first.center + first.axes @ (low + high) / 2, high - low, first.axes)
 
 
 def fused(sides: Sequence[Side]) -> Box:
@@ -72,7 +73,10 @@ def fused(sides: Sequence[Side]) -> Box:
     points = guess.local(np.concatenate([side.points for side in sides]))
     turn = _best_turn(points)
     axes = guess.axes @ turn
-    low, high = _extent(points @ turn)
+    # Any one side may have strays, so the outermost fifth of the sides is outvoted.
+    extents = np.sort([_extent((side.points - guess.center) @ axes) for side in sides], axis=0)
+    low = extents[len(sides) // 5, 0]
+    high = extents[-1 - len(sides) // 5, 1]
     low -= RIM
     high += RIM
     guessed_low, guessed_high = np.median([_reach(side.box, guess.center, axes) for side in sides], axis=0)

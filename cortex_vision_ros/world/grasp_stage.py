@@ -1,22 +1,22 @@
 """The grasp stage: safe grasps on what is in view. It works only when asked."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
 
 from cortex_vision_ros.base.stage import Stage
 from cortex_vision_ros.camera.retina import Frame
-from cortex_vision_ros.segregation.objects import PEOPLE, ProtoObject, Segregation
+from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.world.clearance import Clearance, Surroundings
-from cortex_vision_ros.world.geometry import inverse
 from cortex_vision_ros.world.grasps import Grasp, plan_grasps
+from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.settings import WorldSettings
 from cortex_vision_ros.world.sight import Sight
 from cortex_vision_ros.world.stage import World
-from cortex_vision_ros.world.thing import WorldObject
+from cortex_vision_ros.world.velocity import SLOWEST
 
-MAYBE_A_PERSON = 0.2  # the probability from which no grasp is offered
 SHIFTED = 0.004  # metres that a thing may have moved since its grasps were planned
 PLANNED_FOR = 1.0  # seconds after which they are planned again
 
@@ -33,6 +33,7 @@ class GraspInputs:
 class _Plan:
     seconds: float
     thing: WorldObject
+    misplaced_by: float
     grasps: list[Grasp]
 
 
@@ -57,7 +58,7 @@ class GraspStage(Stage[GraspInputs, list[Grasp] | None]):
         self._plans = {
             seen.track_id: plan
             for seen, thing in targets
-            if (plan := self._plans.get(seen.track_id)) and plan.seconds <= now and _holds(plan, thing)
+            if (plan := self._plans.get(seen.track_id)) and plan.seconds <= now and _holds(plan, thing, inputs.known)
         }
         due = {seen.track_id: (seen, thing) for seen, thing in targets if now - self._planned_at(seen) >= PLANNED_FOR}
         tracks = [seen.track_id for seen, _ in targets]
@@ -67,11 +68,16 @@ class GraspStage(Stage[GraspInputs, list[Grasp] | None]):
         track = next((track for track in self._turns if track in due), None)
         if track is not None:
             seen, thing = due[track]
-            self._plans[track] = _Plan(now, thing, plan_grasps(around, seen, self._settings))
+            self._plans[track] = _Plan(
+                now,
+                thing,
+                inputs.known.misplaced_by,
+                plan_grasps(around, seen, self._settings, inputs.known.misplaced_by),
+            )
             self._turns.remove(track)
             self._turns.append(track)
         grasps = [grasp for seen, _ in targets for grasp in self._still_clear(around, seen)]
-        is_undecided = len(self._plans) < len(targets) or _any_awaits_name(around, inputs.known)
+        is_undecided = len(self._plans) < len(targets) or self._any_is_undecided(around, inputs.known)
         if not grasps and (is_undecided or not inputs.known.is_known):
             return None
         return sorted(grasps, key=lambda grasp: -grasp.score)
@@ -84,7 +90,7 @@ class GraspStage(Stage[GraspInputs, list[Grasp] | None]):
             return []
         for seen, thing in self._graspable(around, inputs.known):
             if thing is wanted:
-                return plan_grasps(around, seen, self._settings)
+                return plan_grasps(around, seen, self._settings, inputs.known.misplaced_by)
         return []
 
     def _planned_at(self, seen: ProtoObject) -> float:
@@ -95,7 +101,9 @@ class GraspStage(Stage[GraspInputs, list[Grasp] | None]):
         pairs = []
         for seen in around.sight.found.objects:
             thing = world.find(seen.track_id)
-            if thing and thing.speed <= self._settings.fastest_grasped and not _may_be_a_person(thing):
+            if thing is None or thing.awaits_name or thing.is_a_person:
+                continue
+            if self._is_speed_known(thing) and thing.speed <= self._settings.fastest_grasped:
                 pairs.append((seen, thing))
         return pairs
 
@@ -104,29 +112,31 @@ class GraspStage(Stage[GraspInputs, list[Grasp] | None]):
         if plan is None or not plan.grasps:
             return []
         clearance = Clearance(around, seen, self._settings)
-        to_camera = inverse(around.sight.pose)
-        return [grasp for grasp in plan.grasps if clearance.is_clear(to_camera @ grasp.pose, grasp.opening)]
+        poses = around.sight.frame.to_camera @ np.array([grasp.pose for grasp in plan.grasps])
+        openings = np.array([grasp.opening for grasp in plan.grasps])
+        are_clear = clearance.are_clear(poses, openings, np.zeros((len(poses), 2), bool))
+        return list(itertools.compress(plan.grasps, are_clear))
+
+    def _is_speed_known(self, thing: WorldObject) -> bool:
+        return thing.velocity_deviation <= max(self._settings.fastest_grasped / 2, SLOWEST)
+
+    def _any_is_undecided(self, around: Surroundings, world: World) -> bool:
+        in_view = (world.find(seen.track_id) for seen in around.sight.found.objects if seen.is_in_view)
+        return any(thing and (thing.awaits_name or not self._is_speed_known(thing)) for thing in in_view)
 
 
 def _surroundings(inputs: GraspInputs) -> Surroundings | None:
-    if not (inputs.frame.rig and inputs.measured and inputs.found) or inputs.found.blind:
+    world = inputs.known
+    if not (inputs.frame.rig and inputs.measured and inputs.found and world.map.latest) or inputs.found.blind:
         return None
-    return Surroundings.of(Sight(inputs.measured.metres, inputs.found, inputs.frame.rig, inputs.known.pose))
+    boxes = {thing.current_track_id: thing.box for thing in world.objects if not thing.part_track_ids}
+    return Surroundings(Sight(world.map.latest, inputs.found, inputs.frame.rig), inputs.measured, world.map, boxes)
 
 
-def _any_awaits_name(around: Surroundings, world: World) -> bool:
-    in_view = (world.find(seen.track_id) for seen in around.sight.found.objects if seen.is_in_view)
-    return any(thing and thing.awaits_name for thing in in_view)
-
-
-def _may_be_a_person(thing: WorldObject) -> bool:
-    if thing.is_a_face or thing.awaits_name:
-        return True
-    return any(name.casefold() in PEOPLE and score > MAYBE_A_PERSON for name, score in thing.ranking)
-
-
-def _holds(plan: _Plan, thing: WorldObject) -> bool:
+def _holds(plan: _Plan, thing: WorldObject, world: World) -> bool:
     """With no fixed frame, all shifts whenever the camera moves. That there was no grasp stays true a while."""
+    if world.misplaced_by > plan.misplaced_by:
+        return False
     return not plan.grasps or not _has_shifted(plan.thing, thing)
 
 

@@ -1,17 +1,16 @@
-"""Ranked grasps for a parallel gripper, from one view."""
+"""Ranked grasps for a parallel gripper."""
 
-import itertools
 from dataclasses import dataclass
 
 import numpy as np
 
+from cortex_vision_ros.base.geometry import moved, pose_of
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.segregation.objects import ProtoObject
 from cortex_vision_ros.world.candidates import FULL_PLAY, LEAST_PLAY, candidates_on, hand_turns
-from cortex_vision_ros.world.clearance import ABOVE_SUPPORT, Clearance, Surroundings
+from cortex_vision_ros.world.clearance import ABOVE_SUPPORT, COARSE_STEP, FINE_STEP, Clearance, Surroundings
 from cortex_vision_ros.world.completion import completed_shape
 from cortex_vision_ros.world.contact import measure_contact
-from cortex_vision_ros.world.geometry import moved, pose_of
 from cortex_vision_ros.world.settings import WorldSettings
 
 MOST_GRASPS = 8
@@ -46,11 +45,16 @@ class Grasp:
         return moved(self.pose, np.array([*near, *far, *near[:2], *wrist]))
 
 
-def plan_grasps(around: Surroundings, target: ProtoObject, gripper: WorldSettings) -> list[Grasp]:
-    """Best first, or none. The target is in the camera's frame, as segregation gives it."""
+def plan_grasps(
+    around: Surroundings, target: ProtoObject, gripper: WorldSettings, misplaced_by: float = 0.0
+) -> list[Grasp]:
+    """Best first, or none. The target is in the camera's frame, as segregation gives it.
+
+    Each leaves at least `misplaced_by` metres beside both fingers.
+    """
     if around.sight.is_cut(target):  # its shape is unknown
         return []
-    seen, guessed = completed_shape(around, target)
+    seen, guessed = completed_shape(around.sight, around.measured, target)
     if len(seen) < FEWEST_POINTS:
         return []
     shape = np.concatenate([seen, guessed])
@@ -61,29 +65,38 @@ def plan_grasps(around: Surroundings, target: ProtoObject, gripper: WorldSetting
     clearance = Clearance(around, target, gripper)
     box_pose = pose_of(target.center, target.axes)
 
-    def is_clear(place: np.void) -> bool:
-        return clearance.is_clear(box_pose @ _pose(place), place["opening"], (place["shy_left"], place["shy_right"]))
+    def are_clear(places: Array, step: float) -> Array:
+        are_shy = np.column_stack([places["shy_left"], places["shy_right"]])
+        return clearance.are_clear(box_pose @ _poses(places), places["opening"], are_shy, step)
 
     likeliest = rough[np.argsort(-judge.scores(rough), kind="stable")[:MOST_TRIED]]
-    clear = list(itertools.islice((index for index, place in enumerate(likeliest) if is_clear(place)), MOST_MEASURED))
-    places = _measured(likeliest[clear], shape, rim, gripper)
+    places = rough[:0]
+    for first in range(0, len(likeliest), MOST_MEASURED):
+        if len(places) < MOST_MEASURED:
+            batch = likeliest[first : first + MOST_MEASURED]
+            places = np.concatenate([places, batch[are_clear(batch, COARSE_STEP)]])
+    places = _measured(places[:MOST_MEASURED], shape, rim, gripper)
+    places = places[(places["opening"] - places["width"]) / 2 >= misplaced_by]
+    poses = around.sight.pose @ box_pose @ _poses(places)
     scores = judge.scores(places)
     grasps: list[Grasp] = []
     for index in np.argsort(-scores, kind="stable"):
         if scores[index] < LEAST_SCORE or len(grasps) == MOST_GRASPS:
             break
-        place = places[index]
-        pose = around.sight.pose @ box_pose @ _pose(place)
-        opening = float(place["opening"])
-        grasp = Grasp(target.track_id, pose, opening, float(scores[index]), gripper.finger_length, gripper.finger_width)
-        if all(_differ(grasp, other) for other in grasps) and is_clear(place):
+        opening = float(places["opening"][index])
+        score = float(scores[index])
+        grasp = Grasp(target.track_id, poses[index], opening, score, gripper.finger_length, gripper.finger_width)
+        if all(_differ(grasp, other) for other in grasps) and are_clear(places[index : index + 1], FINE_STEP)[0]:
             grasps.append(grasp)
     return grasps
 
 
-def _pose(place: np.void) -> Array:
-    turn = hand_turns()[place["turn"]]
-    return pose_of(turn @ (place["x"], place["y"], place["z"]), turn)
+def _poses(places: Array) -> Array:
+    """Nx4x4, in the box's frame."""
+    poses = np.tile(np.eye(4), (len(places), 1, 1))
+    poses[:, :3, :3] = hand_turns()[places["turn"]]
+    poses[:, :3, 3] = np.einsum("nij,jn->ni", poses[:, :3, :3], [places["x"], places["y"], places["z"]])
+    return poses
 
 
 def _measured(places: Array, shape: Array, rim: float, gripper: WorldSettings) -> Array:

@@ -1,64 +1,91 @@
 """One frame, as the world model and the planners question it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.base.geometry import moved
+from cortex_vision_ros.base.images import Array, grey, size_of
 from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.motion.projector import without_dots
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
-from cortex_vision_ros.world.geometry import inverse, moved
+from cortex_vision_ros.stereo.deviation import SURELY
+from cortex_vision_ros.world.occupancy import KeyFrame
 
 BORDER = 3  # pixels from the image's edge at which an object is taken to be cut by it
-STRAY = 0.015  # metres outside its box at which a pixel has the background's depth
+STRAY = 0.015  # metres outside its box at which a cell has the background's depth
 SURFACE_SAMPLES = 400
+INNER = np.ones((2, 2), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
-class Lookup:
-    """What the camera sees towards each of N points."""
+class Samples:
+    """N places on an object's seen surface."""
 
-    own_depth: Array  # the point's, in metres
-    depth: Array  # that was measured there; NaN if none was, or the point is out of view or behind the robot
-    labels: Array
+    points: Array  # Nx3 metres, in the world
+    bgr: Array  # Nx3 uint8
+    light: Array  # N, as in `Sight.light`
+
+    @classmethod
+    def none(cls) -> "Samples":
+        return cls(np.empty((0, 3)), np.empty((0, 3), np.uint8), np.empty(0, np.float32))
+
+    @classmethod
+    def joined(cls, parts: list["Samples"]) -> "Samples":
+        return cls(*(np.concatenate(arrays) for arrays in zip(*(vars(part).values() for part in parts), strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
 class Sight:
-    depth: Array  # HxW metres
+    frame: KeyFrame
     found: Segregation
     rig: StereoRig
-    pose: Array  # of the left optical frame in the world
+    has_dots: bool = False  # of a projector
 
-    def towards(self, points: Array) -> Lookup:
-        """For Nx3 points in the world."""
-        x, y, own_depth = self.rig.pixel_of(moved(inverse(self.pose), points)).T
-        height, width = self.depth.shape
-        is_seen = (own_depth > 0) & (x > -0.5) & (x < width - 0.5) & (y > -0.5) & (y < height - 0.5)
-        rows = np.where(is_seen, np.rint(y), 0).astype(int)
-        columns = np.where(is_seen, np.rint(x), 0).astype(int)
-        if self.found.excluded is not None:
-            is_seen &= self.found.excluded[rows, columns] == 0
-        depth = np.where(is_seen, self.depth[rows, columns], np.nan)
-        return Lookup(own_depth, depth, np.where(is_seen, self.found.labels[rows, columns], 0))
+    @property
+    def pose(self) -> Array:
+        """Of the left optical frame in the world."""
+        return self.frame.pose
 
-    def surface_of(self, thing: ProtoObject) -> Array:
-        """Nx3: a few hundred of the object's measured points, in the world."""
-        left, top, width, height = thing.window
-        if not thing.label or not width:  # a face, which has no mask
-            return moved(self.pose, thing.center[None])
-        step = max(1, round(np.sqrt(width * height / SURFACE_SAMPLES)))
-        mask = self.found.labels[thing.region][::step, ::step] == thing.label
-        depth = self.depth[thing.region][::step, ::step]
-        inner = cv2.erode(mask.view(np.uint8), np.ones((2, 2), np.uint8)) > 0
-        rows, columns = np.nonzero(inner & (depth > 0))
-        points = self.rig.point_at(left + step * columns, top + step * rows, depth[rows, columns])
-        points = points[(np.abs((points - thing.center) @ thing.axes) <= thing.size / 2 + STRAY).all(axis=1)]
-        return moved(self.pose, points if len(points) else thing.center[None])
+    @cached_property
+    def labels(self) -> Array:
+        """By cell."""
+        return self.frame.view.in_cells(self.found.labels)
+
+    @cached_property
+    def light(self) -> Array:
+        """By cell, float32: smooth grey levels, scaled to a mean of 1 so that exposure plays no part."""
+        light = grey(self.frame.view.bgr)
+        if self.has_dots:
+            light = cv2.resize(without_dots(light), size_of(light))
+        smooth = cv2.GaussianBlur(light.astype(np.float32), (5, 5), 1.0)
+        return smooth * np.float32(1 / (cv2.mean(smooth)[0] + 1))
+
+    def towards(self, points: Array) -> tuple[Array, Array]:
+        """As `DepthView.look`, for Nx3 points in the world that were measured too, and so have their own error."""
+        return self.frame.view.look(points, self.frame.to_camera, np.sqrt(2) * SURELY)
+
+    def samples_of(self, thing: ProtoObject) -> Samples:
+        """A few hundred of the object's measured points; none if it has no mask or no depth."""
+        view = self.frame.view
+        left, top, width, height = (side // view.step for side in thing.window)
+        cells = np.empty(0, int)
+        if thing.label and width and height:
+            area = np.s_[top : top + height + 1, left : left + width + 1]
+            inner = cv2.erode((self.labels[area] == thing.label).view(np.uint8), INNER, borderValue=0).view(bool)
+            stride = max(1, round(np.sqrt(np.count_nonzero(inner) / SURFACE_SAMPLES)))
+            depth = view.depth[area]
+            rows, columns = np.nonzero((inner & (depth > 0) & (depth < np.inf))[::stride, ::stride])
+            cells = (top + stride * rows) * view.depth.shape[1] + left + stride * columns
+        points = view.points_at(cells)
+        is_its = thing.box.holds(points, STRAY)
+        cells = cells[is_its]
+        return Samples(moved(self.pose, points[is_its]), view.bgr.reshape(-1, 3)[cells], self.light.ravel()[cells])
 
     def is_cut(self, thing: ProtoObject) -> bool:
         """Whether part of it may be outside the image."""
         left, top, width, height = thing.window
-        rows, columns = self.depth.shape
+        rows, columns = self.found.labels.shape
         return min(left, top, columns - left - width, rows - top - height) < BORDER

@@ -1,24 +1,29 @@
-"""The world stage: every confirmed object, in view or not, in the fixed frame."""
+"""The world stage: the map, the supports and every confirmed object, in view or not, in the fixed frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from cortex_vision_ros.base.geometry import inverse
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.stage import Stage, Status
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.motion.egomotion import Motion
-from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
+from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
 from cortex_vision_ros.stereo.depth import Depth
-from cortex_vision_ros.world.geometry import inverse, moved
+from cortex_vision_ros.world.association import CRUMB, associate
+from cortex_vision_ros.world.depth_view import DepthView
+from cortex_vision_ros.world.hand_eye import CalibrationCheck
+from cortex_vision_ros.world.objects import WorldObject
+from cortex_vision_ros.world.occupancy import KeyFrame, OccupancyMap
+from cortex_vision_ros.world.settings import WorldSettings
 from cortex_vision_ros.world.sight import Sight
-from cortex_vision_ros.world.thing import Thing, WorldObject
+from cortex_vision_ros.world.supports import Supports
+from cortex_vision_ros.world.thing import Thing
 
 MOST_THINGS = 2000
 UNCONFIRMED_SECONDS = 1.0  # for which a thing that was hardly seen waits to be seen again
-SAME_PLACE = 0.03  # metres, within which a new track may be a remembered thing
-SAME_SIZE = 1.4  # the most by which their longest sides differ, as a ratio
-SAME_COLOUR = 16.0
+ARMS_REACH = 0.3  # metres round a person or a moving thing, where what was empty may no longer be
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +32,12 @@ class World:
     pose: Array  # 4x4 of the left optical frame in that frame
     objects: list[WorldObject]
     is_known: bool  # False while no objects would not mean an empty place, or some have been left out
-    warning: str = ""  # why some have been left out
+    warning: str = ""  # why some have been left out, or are misplaced
+    supports: list[Support] = field(default_factory=list)  # those in view first, and of them that which bears most
+    misplaced_by: float = 0.0  # metres, where the calibration is known to be wrong
+    stamp: int = 0  # nanoseconds
+    is_fixed: bool = False  # the robot gave the pose
+    map: OccupancyMap = field(default_factory=OccupancyMap)
 
     @property
     def curiosity(self) -> dict[int, float]:
@@ -35,8 +45,11 @@ class World:
         return {thing.current_track_id: thing.curiosity for thing in self.objects}
 
     def find(self, track_id: int) -> WorldObject | None:
-        """By its first id, or that of its present track."""
-        return next((thing for thing in self.objects if track_id in (thing.track_id, thing.current_track_id)), None)
+        """By its first id, or that of a present track."""
+        for thing in self.objects:
+            if track_id in (thing.track_id, thing.current_track_id, *thing.part_track_ids):
+                return thing
+        return None
 
 
 @dataclass(frozen=True)
@@ -49,95 +62,137 @@ class WorldInputs:
 
 
 class WorldStage(Stage[WorldInputs, World]):
-    """With no pose from the robot, things are kept in the first frame's optical frame, and the images give the rest."""
+    """With no pose from the robot, all is kept in the first frame's optical frame, and the images give the rest."""
 
     def __init__(self) -> None:
+        self._forget()
+
+    def _forget(self) -> None:
         self._things: list[Thing] = []
-        self._pose = np.eye(4)  # of the camera, in the frame that the things are kept in
+        self._supports = Supports()
+        self._map = OccupancyMap()
+        self._calibration = CalibrationCheck()
+        self._pose = np.eye(4)  # of the camera, in the frame that all is kept in
         self._fixed_frame: str | None = None  # which is that frame, once the robot has given a pose
-        self._last_motion: Motion | None = None
+        self._stamp: int | None = None  # of the last frame
         self._has_looked = False
         self._overflow = ""  # what to say once things have been forgotten for want of room
         self._sought_at: int | None = None  # of the last objects
 
-    def configure(self, remember: bool) -> None:
-        self._remembers = remember
+    def configure(self, settings: WorldSettings, farthest: float) -> None:
+        """`farthest` is the workspace's far limit, in metres."""
+        self._settings = settings
+        self._farthest = farthest
+
+    def resume(self, last: World) -> None:
+        self._things = [Thing.recalled(thing) for thing in last.objects]
+        self._supports.recall(last.supports)
+        self._pose = last.pose
+        self._fixed_frame = last.frame_id if last.is_fixed else None
+        self._stamp = last.stamp
 
     def step(self, inputs: WorldInputs) -> World:
         frame = inputs.frame
-        last_stamp = self._last_motion.stamp if self._last_motion else frame.stamp
-        if frame.stamp < last_stamp or not self._remembers:  # the bag looped, or nothing is to be kept
-            self._things = []
-            self._pose = np.eye(4)
-            self._has_looked = False
-            self._overflow = ""
+        has_looped = self._stamp is not None and frame.stamp < self._stamp
+        if has_looped or not self._settings.remember:
+            self._forget()
         self._follow_camera(inputs.motion)
-        if self._remembers and frame.rig and inputs.measured and inputs.found and inputs.categorised is not None:
-            sight = Sight(inputs.measured.metres, inputs.found, frame.rig, self._pose)
-            self._update(sight, inputs.categorised, frame.stamp, max(frame.stamp - last_stamp, 0) / 1e9)
-            self._has_looked = True
-        is_fixed = inputs.motion.pose is not None
-        outward = np.eye(4) if is_fixed else inverse(self._pose)
-        objects = [thing.told(outward, frame.stamp) for thing in self._things if thing.is_confirmed]
-        is_empty = self._has_looked and not self._things and inputs.categorised is not None
-        frame_id = inputs.motion.fixed_frame if is_fixed else frame.frame_id
-        is_known = (bool(objects) or is_empty) and not self._overflow
-        return World(frame_id, outward @ self._pose, objects, is_known, self._overflow)
+        self._map = replace(self._map, latest=None, empty_since=np.inf)
+        if self._settings.remember and frame.rig and inputs.measured and inputs.found and not inputs.motion.fault:
+            view = DepthView.of(frame.left, inputs.measured, frame.rig, inputs.found.excluded, self._farthest)
+            latest = KeyFrame(view, self._pose, frame.seconds)
+            self._map = replace(self._map.with_frame(latest), empty_since=frame.seconds - self._settings.empty_for)
+            if inputs.categorised is not None:
+                self._update(Sight(latest, inputs.found, frame.rig, inputs.motion.has_dots), inputs.categorised, frame)
+                if inputs.motion.pose is not None:
+                    self._calibration.add(latest, inputs.measured, frame.rig)
+        self._stamp = frame.stamp
+        return self._world(inputs)
 
     def status(self) -> Status:
-        if not self._remembers:
+        if not self._settings.remember:
             return Status(warning="there is no world, and there are no grasps: set `remember` to true")
-        return Status(fault=self._overflow, facts={"objects": str(len(self._things))})
+        error = self._calibration.error
+        facts = {"objects": str(len(self._things)), "key frames": str(len(self._map.key_frames))}
+        return Status(self._overflow, error.sentence if error else "", facts=facts)
+
+    def _world(self, inputs: WorldInputs) -> World:
+        frame = inputs.frame
+        is_fixed = inputs.motion.pose is not None
+        outward = np.eye(4) if is_fixed else inverse(self._pose)
+        confirmed = [thing for thing in self._things if thing.is_confirmed]
+        supports, resting = self._supports.bearing({thing.track_id: thing.box for thing in confirmed}, outward)
+        objects = [thing.as_object(outward, frame.stamp, resting.get(thing.track_id)) for thing in confirmed]
+        restless = [
+            (*thing.center, np.linalg.norm(thing.size) / 2 + ARMS_REACH)
+            for thing in objects
+            if thing.speed or thing.is_a_person
+        ]
+        is_empty = self._has_looked and not self._things and inputs.categorised is not None
+        error = self._calibration.error
+        return World(
+            frame_id=inputs.motion.fixed_frame if is_fixed else frame.frame_id,
+            pose=outward @ self._pose,
+            objects=objects,
+            is_known=(bool(objects) or is_empty) and not self._overflow,
+            warning=self._overflow or (error.sentence if error else ""),
+            supports=supports,
+            misplaced_by=error.metres if error else 0.0,
+            stamp=frame.stamp,
+            is_fixed=is_fixed,
+            map=replace(self._map if is_fixed else self._map.moved(outward), restless=np.reshape(restless, (-1, 4))),
+        )
 
     def _follow_camera(self, motion: Motion) -> None:
-        step = motion.since(self._last_motion).to_last
-        self._last_motion = motion
+        step = None if self._stamp is None else motion.rigid_step_since(self._stamp)
         if step is not None:  # otherwise the best guess is that it has not moved
             self._pose = self._pose @ step
         if motion.pose is None:
+            if step is None:  # a guess will do for a box, but not for where a hand may go
+                self._map = OccupancyMap()
             return
-        if motion.fixed_frame != self._fixed_frame:
+        has_jumped = self._stamp is not None and motion.jumped_at is not None and motion.jumped_at > self._stamp
+        if motion.fixed_frame != self._fixed_frame or (has_jumped and step is not None):
+            correction = motion.pose @ inverse(self._pose)
             for thing in self._things:
-                thing.move(motion.pose @ inverse(self._pose))
+                thing.move(correction)
+            self._supports.move(correction)
+            self._map = self._map.moved(correction)
+            self._calibration = CalibrationCheck()
             self._fixed_frame = motion.fixed_frame
         self._pose = motion.pose
 
-    def _update(self, sight: Sight, objects: list[ProtoObject], stamp: int, elapsed: float) -> None:
-        unseen = {thing.last.track_id: thing for thing in self._things}
+    def _update(self, sight: Sight, objects: list[ProtoObject], frame: Frame) -> None:
+        stamp = frame.stamp
+        elapsed = 0.0 if self._stamp is None else (stamp - self._stamp) / 1e9
         are_carried = sight.found.sought_at is not None and sight.found.sought_at == self._sought_at
         self._sought_at = sight.found.sought_at
-        new = []
-        for seen in objects:
-            if seen.track_id not in unseen:
-                new.append(seen)
-            elif are_carried and seen.label:  # the same box again would count as a second measurement
-                unseen.pop(seen.track_id).notice(seen, stamp)
+        if not are_carried:
+            self._supports.update(sight)
+        association = associate(self._things, objects, sight)
+        for seen in association.new:
+            thing = Thing(seen, seen.box.moved(sight.pose), stamp)
+            for other in association.seen:
+                if other.box.holds(thing.box.center) and seen.size.prod() > CRUMB * other.box.size.prod():
+                    other.forget_views()  # they were of both
+            self._things.append(thing)
+            thing.see([seen], sight, stamp)
+        for thing, parts in association.seen.items():
+            if are_carried and parts[0].label:  # the same box again would count as a second measurement
+                thing.notice(parts[0], stamp)
+                if not thing.velocity.is_settled:
+                    thing.follow(sight)
             else:
-                unseen.pop(seen.track_id).see(seen, sight, stamp)
-        for seen in new:
-            known = next((thing for thing in unseen.values() if _is_the_same(thing, seen, sight)), None)
-            if known:
-                unseen.pop(known.last.track_id).see(seen, sight, stamp)
-            else:
-                self._things.append(Thing(seen, sight, stamp))
-        for thing in unseen.values():
-            thing.miss(sight, elapsed)
+                thing.see(parts, sight, stamp)
+        for thing in association.merged:
+            thing.see_merged(sight, elapsed)
+        for thing in association.missed:
+            thing.miss(sight, elapsed, self._farthest)
         self._things = [thing for thing in self._things if _stays(thing, stamp)]
         if len(self._things) > MOST_THINGS:
             self._things = sorted(self._things, key=lambda thing: thing.stamp)[-MOST_THINGS:]
             self._overflow = f"the world has more than {MOST_THINGS} objects, and has forgotten some: call `reset`"
-
-
-def _is_the_same(thing: Thing, seen: ProtoObject, sight: Sight) -> bool:
-    center = moved(sight.pose, seen.center)
-    if np.linalg.norm(seen.colour - thing.last.colour) > SAME_COLOUR:
-        return False
-    if seen.label and thing.is_part_of(seen, sight):
-        return True
-    if sight.is_cut(seen):  # it is only coming into view
-        return bool(thing.box.holds(center, 0.01)) and seen.size.max() < SAME_SIZE * thing.box.size.max()
-    is_as_large = 1 / SAME_SIZE < seen.size.max() / thing.box.size.max() < SAME_SIZE
-    return is_as_large and bool(np.linalg.norm(center - thing.box.center) < SAME_PLACE + seen.uncertainty)
+        self._has_looked = True
 
 
 def _stays(thing: Thing, stamp: int) -> bool:

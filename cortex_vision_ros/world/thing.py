@@ -1,238 +1,274 @@
 """One remembered object: its box, its velocity, and whether it is still there."""
 
-from collections import deque
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
+from cortex_vision_ros.base.geometry import Box, moved
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.segregation.objects import NOT_LOOKED_AT, ProtoObject, Ranking
-from cortex_vision_ros.world.fusion import Side, fused, named_like
-from cortex_vision_ros.world.geometry import Box, moved
-from cortex_vision_ros.world.sight import Sight
+from cortex_vision_ros.segregation.objects import NOT_LOOKED_AT, ProtoObject, Support
+from cortex_vision_ros.world.depth_view import EMPTY, HOLE, SURFACE
+from cortex_vision_ros.world.fusion import SAME_SIDE, Side, enclosing, fused
+from cortex_vision_ros.world.objects import WorldObject
+from cortex_vision_ros.world.occupancy import looks_different
+from cortex_vision_ros.world.sight import Samples, Sight
+from cortex_vision_ros.world.velocity import FEWEST_SAMPLES, WINDOW, Follower, Velocity
 
 CONFIRMED_AFTER = 3  # sightings
 ESTABLISHED_AFTER = 15
-MOST_SIDES = 12
+MOST_SIDES = 16
 STALE_SECONDS = 5.0
 FRESHENING = 0.95  # what each sighting leaves of its staleness
-PATH_SECONDS = 0.6  # over which velocity is fitted
-FEWEST_FOR_VELOCITY = 4
-SLOWEST = 0.015  # metres a second; less is taken for the boxes' jitter
-SIGNIFICANT = 4.0  # standard errors of the speed
 RESIZED = 0.25  # the share by which a box has changed size when it has been partly hidden, or uncovered
 JUMP = 0.02  # metres between two boxes from one side that are more than jitter
 WITHIN = 0.01  # metres outside its box that a point may lie
 LEFT_SHARE = 0.2  # of its earlier points that are seen through once it has been moved
 
-NEARER = 0.012  # metres, and so many more for each square metre of depth, within which two depths are one surface
-NEARER_GROWTH = 0.015
 JUDGED_SHARE = 0.4  # of its points that must be in plain view for its place to be judged
 EMPTY_SECONDS = 0.2  # for which its place is seen through, in two frames or more, before it goes
-UNFOUND_SECONDS = 1.0  # and for which it shows no such object
+UNFOUND_SECONDS = 1.0  # and for which the image shows no such object there
 LONGEST_STEP = 0.25  # seconds that one frame counts for
-
-
-@dataclass(frozen=True, eq=False)
-class WorldObject:
-    """Lengths are metres, in the world's frame."""
-
-    track_id: int  # that it first had
-    current_track_id: int  # which differs if it was out of view for longer than tracks are kept
-    center: Array
-    size: Array
-    axes: Array  # columns; z is up
-    velocity: Array  # metres a second; exactly 0 for a still thing
-    last_seen: float  # seconds, by the frames' stamps
-    last_seen_stamp: int  # the same in nanoseconds
-    ranking: Ranking
-    uncertainty: float
-    curiosity: float  # 0 to 1: how much another look would add
-    is_a_face: bool  # seen apart from any object
-    awaits_name: bool  # its present track is still to be looked at
-
-    @property
-    def category(self) -> str:
-        return self.ranking[0][0]
-
-    @property
-    def speed(self) -> float:
-        return float(np.linalg.norm(self.velocity))
+AS_WELL_SEEN = 1.3  # times its nearest distance so far, within which segregation should find it again
+FLAT = 0.02  # metres of height, under which its surface cannot be told from its support's
+CORE = np.array([(x, y, z) for x in (-0.15, 0.15) for y in (-0.15, 0.15) for z in (-0.15, 0, 0.15)])  # of its size
 
 
 class Thing:
-    def __init__(self, seen: ProtoObject, sight: Sight, stamp: int) -> None:
+    def __init__(self, seen: ProtoObject, box: Box, stamp: int) -> None:
+        """`box` is in the world, and `stamp` nanoseconds. It counts as a sighting only once it is given to `see`."""
         self.track_id = seen.track_id
         self.sightings = 0
         self.last = seen
-        self.box = Box(seen.center, seen.size, seen.axes).moved(sight.pose)
+        self.parts: tuple[int, ...] = ()
+        self.box = box
+        self.colour = seen.colour  # over its last few whole views
+        self.stamp = stamp  # of its last sighting
         self.is_gone = False
-        self._stamp = stamp
+        self.velocity = Velocity()
         self._ranking = seen.ranking
         self._sides: list[Side] = []
         self._side: Side | None = None  # that it was last seen from
-        self._points = np.empty((0, 3))
-        self._path: deque[tuple[int, Box]] = deque()
-        self._velocity = np.zeros(3)
+        self._samples = Samples.none()
+        self._follower: Follower | None = None  # None if it has been out of sight since
+        self._sampled_from = np.zeros(3)  # the unit line of sight
+        self._nearest = np.inf  # metres from the camera, so far
         self._staleness = 0.0  # which outlasts its return into view by a few sightings
         self._empty_seconds: list[float] = []
         self._unfound_seconds = 0.0
-        self.see(seen, sight, stamp)
+        self._merged_from: list[Array] = []  # the directions from which it was seen as a part of another
+
+    @classmethod
+    def recalled(cls, known: WorldObject) -> "Thing":
+        """As it was last published. Its surface is taken up again when it is next seen."""
+        last = ProtoObject(
+            int(not known.is_a_face),
+            known.center,
+            known.size,
+            known.axes,
+            1.0,
+            (0, 0, 0, 0),
+            known.uncertainty,
+            colour=known.colour,
+            track_id=known.current_track_id,
+            ranking=known.ranking,
+            awaits_name=known.awaits_name,
+        )
+        thing = cls(last, known.box, known.last_seen_stamp)
+        thing.track_id = known.track_id
+        thing.sightings = ESTABLISHED_AFTER
+        return thing
 
     @property
     def is_confirmed(self) -> bool:
         return self.sightings >= CONFIRMED_AFTER
 
     @property
-    def stamp(self) -> int:
-        """Of its last sighting, in nanoseconds."""
-        return self._stamp
+    def sides(self) -> int:
+        """That it has been seen from."""
+        return len(self._sides)
+
+    @property
+    def points(self) -> Array:
+        """Nx3: its last measured surface, or with none, the middle of its box."""
+        if len(self._samples.points) >= FEWEST_SAMPLES:
+            return self._samples.points
+        return self.box.center + (CORE * self.box.size) @ self.box.axes.T
 
     def notice(self, seen: ProtoObject, stamp: int) -> None:
         """It is still there, though it was not measured again."""
         self.sightings += 1
-        self._staleness = max(self._staleness * FRESHENING, _staleness(stamp - self._stamp))
+        self._staleness = max(self._staleness * FRESHENING, _staleness(stamp - self.stamp))
         self.last = seen
-        self._stamp = stamp
+        self.stamp = stamp
         self._empty_seconds = []
         self._unfound_seconds = 0.0
         if seen.ranking != NOT_LOOKED_AT:  # a new track of a known thing has not been looked at yet
             self._ranking = seen.ranking
 
-    def see(self, seen: ProtoObject, sight: Sight, stamp: int) -> None:
-        self.notice(seen, stamp)
-        box = named_like(Box(seen.center, seen.size, seen.axes).moved(sight.pose), self.box)
-        points = sight.surface_of(seen)
-        is_cut = sight.is_cut(seen)
-        self._follow(box, stamp)
-        direction = (box.center - sight.pose[:3, 3]) / np.linalg.norm(box.center - sight.pose[:3, 3])
-        self._side = next((side for side in self._sides if side.is_seen_from(direction)), None)
+    def see(self, parts: list[ProtoObject], sight: Sight, stamp: int) -> None:
+        """As these proto-objects, of which the first is the main one."""
+        self.notice(parts[0], stamp)
+        self.parts = tuple(part.track_id for part in parts[1:])
+        box = enclosing([part.box for part in parts]).moved(sight.pose).named_like(self.box.axes)
+        samples = Samples.joined([sight.samples_of(part) for part in parts])
+        is_cut = any(map(sight.is_cut, parts))
+        shift = self._follow(box, samples, sight)
+        if self.velocity.is_moving:
+            self.forget_views()
+            self.box = replace(self.box, center=self.box.center + shift) if is_cut and self._is_a_part(0.03) else box
+            return
+        self._side = next((side for side in self._sides if side.is_seen_from(self._sampled_from)), None)
         if self._sides and (is_cut or self._side is None or _differ(box, self._side.box)):
+            is_well_known = self.sides > 1 or (self._side is not None and self._side.is_settled)
+            is_less = self._side is not None or box.size.prod() < self.box.size.prod() / 2
             if self._has_left(sight):
-                self._forget_views()
-            elif self._is_a_part(points, is_cut):
-                self._velocity = np.zeros(3)
+                self.forget_views()
+            elif (is_cut or (is_well_known and is_less)) and self._is_a_part(WITHIN):
                 return
-            elif self._side:
-                self._forget_views()
-            else:
-                self._path.clear()  # a new side gives another box, though nothing has moved
-                self._velocity = np.zeros(3)
-        self._points = points
-        if is_cut or self._velocity.any():
-            self._forget_views()
-            self.box = box
-        else:
-            self._add_view(box, points, direction)
+            elif self._side and self.sides == 1:
+                self.forget_views()
+        self._add_view(box)
 
-    def miss(self, sight: Sight, elapsed: float) -> None:
-        """It was not found in this frame, `elapsed` seconds after the last one that could have shown it."""
-        there = sight.towards(self._points)
-        beyond = there.depth - there.own_depth
-        tolerance = _tolerance(there.own_depth)
-        is_judged = beyond > -tolerance
-        if is_judged.mean() < JUDGED_SHARE:
+    def forget_views(self) -> None:
+        """Its box starts afresh from the next one."""
+        self._sides = []
+        self._side = None
+
+    def has_surface_at(self, points: Array) -> Array:
+        """Which of Nx3 points lie on what has been seen of it, from any side."""
+        from scipy.spatial import cKDTree  # slow to load, and every node imports this module
+
+        surface = cKDTree(np.concatenate([side.points for side in self._sides]))
+        return surface.query(points, distance_upper_bound=WITHIN)[0] < np.inf
+
+    def follow(self, sight: Sight) -> None:
+        """Measures its velocity, and nothing else."""
+        self._follow(self.last.box.moved(sight.pose), sight.samples_of(self.last), sight)
+
+    def see_merged(self, sight: Sight, elapsed: float) -> None:
+        """Its surface is there, as a part of another object. It goes if it is seen so from as many sides as alone."""
+        direction = _direction(self.box, sight)
+        if not any(direction @ other > SAME_SIDE for other in self._merged_from):
+            self._merged_from.append(direction)
+        self._lose_sight(sight)
+        if len(self._merged_from) >= len(self._sides):
+            self._unfound_seconds += min(elapsed, LONGEST_STEP)
+        self.is_gone = self._unfound_seconds >= UNFOUND_SECONDS
+
+    def miss(self, sight: Sight, elapsed: float, farthest: float) -> None:
+        """It was not found, `elapsed` seconds after the last frame. Nothing is sought beyond `farthest` metres."""
+        self._lose_sight(sight)
+        verdicts, cells = sight.towards(self.points)
+        if not verdicts.any():
             return
         elapsed = min(elapsed, LONGEST_STEP)
-        if (beyond > tolerance)[is_judged].mean() > 0.5:
+        through = np.mean(verdicts == EMPTY)
+        there = np.mean(verdicts == SURFACE)
+        is_judged = through + there >= JUDGED_SHARE
+        if is_judged and through > there:
             self._empty_seconds.append(elapsed)
-        else:
+        elif is_judged:
             self._empty_seconds = []
-            # A surface that still stands there is an obstacle, even if segregation has lost it.
-            stands_clear = self.box.size[2] > 2 * np.median(tolerance)
-            is_anothers = (there.labels > 0)[is_judged].mean() > 0.5
-            if is_anothers or not stands_clear or self.sightings < ESTABLISHED_AFTER:
-                self._unfound_seconds += elapsed
+        # A surface that still stands there is an obstacle, even if segregation has lost it.
+        is_doubtful = self.sightings < ESTABLISHED_AFTER or self.box.size[2] < FLAT
+        distance = float((self.box.center - sight.pose[:3, 3]) @ sight.pose[:3, 2])
+        should_be_found = is_judged and is_doubtful and distance < min(AS_WELL_SEEN * self._nearest, farthest)
+        if should_be_found or self._is_not_in_the_image(verdicts, cells, sight):
+            self._unfound_seconds += elapsed
         is_seen_through = len(self._empty_seconds) > 1 and sum(self._empty_seconds) >= EMPTY_SECONDS
         self.is_gone = is_seen_through or self._unfound_seconds >= UNFOUND_SECONDS
-
-    def is_part_of(self, seen: ProtoObject, sight: Sight) -> bool:
-        """Whether its last surface is still there, and is now that object's."""
-        there = sight.towards(self._points)
-        is_still_there = np.abs(there.depth - there.own_depth) < _tolerance(there.own_depth)
-        return bool((is_still_there & (there.labels == seen.label)).mean() > 0.5)
 
     def move(self, pose: Array) -> None:
         """Into another frame."""
         self.box = self.box.moved(pose)
-        self._points = moved(pose, self._points)
-        self._velocity = pose[:3, :3] @ self._velocity
-        self._path.clear()
+        if self._follower:
+            self._follower.move(pose)
+        self._samples = replace(self._samples, points=moved(pose, self._samples.points))
+        self._sampled_from = pose[:3, :3] @ self._sampled_from
+        self._merged_from = [pose[:3, :3] @ direction for direction in self._merged_from]
+        self.velocity.turn(pose[:3, :3])
         for side in self._sides:
             side.move(pose)
 
-    def told(self, pose: Array, stamp: int) -> WorldObject:
+    def as_object(self, pose: Array, stamp: int, rests_on: Support | None) -> WorldObject:
         """Taken through a pose, as it is known at a stamp."""
         box = self.box.moved(pose)
-        unseen_seconds = (stamp - self._stamp) / 1e9
-        velocity = pose[:3, :3] @ self._velocity if unseen_seconds < PATH_SECONDS else np.zeros(3)
+        is_in_sight = (stamp - self.stamp) / 1e9 < WINDOW
         is_well_seen = self._side is not None and self._side.is_settled
-        curiosity = max(0.0 if is_well_seen else 0.5, self._staleness, _staleness(stamp - self._stamp))
-        uncertainty = self.last.uncertainty / np.sqrt(max(len(self._sides), 1))
         return WorldObject(
-            self.track_id,
-            self.last.track_id,
-            box.center,
-            box.size,
-            box.axes,
-            velocity,
-            self._stamp / 1e9,
-            self._stamp,
-            self._ranking,
-            float(uncertainty),
-            curiosity,
-            not self.last.label,
-            self.last.awaits_name,
+            track_id=self.track_id,
+            current_track_id=self.last.track_id,
+            center=box.center,
+            size=box.size,
+            axes=box.axes,
+            velocity=pose[:3, :3] @ self.velocity.best_estimate if is_in_sight else np.zeros(3),
+            velocity_deviation=self.velocity.deviation if is_in_sight else np.inf,
+            last_seen=self.stamp / 1e9,
+            last_seen_stamp=self.stamp,
+            ranking=self._ranking,
+            uncertainty=float(self.last.uncertainty / np.sqrt(max(len(self._sides), 1))),
+            curiosity=max(0.0 if is_well_seen else 0.5, self._staleness, _staleness(stamp - self.stamp)),
+            is_a_face=not self.last.label,
+            awaits_name=self.last.awaits_name,
+            rests_on=rests_on,
+            colour=self.colour,
+            part_track_ids=self.parts,
         )
 
-    def _is_a_part(self, points: Array, is_cut: bool) -> bool:
+    def _follow(self, box: Box, samples: Samples, sight: Sight) -> Array:
+        """Takes the new samples, and gives the metres by which it has shifted since the last."""
+        metres = np.zeros(3)
+        if self._follower is None:
+            self._follower = Follower(samples, box, sight)
+            self.velocity = Velocity()
+        elif shift := self._follower.follow(samples, box, sight, self.velocity.mean):
+            self.velocity.add(shift)
+            metres = shift.metres
+        self._samples = samples
+        self._sampled_from = _direction(box, sight)
+        self._nearest = min(self._nearest, float(self.last.center[2]))
+        return metres
+
+    def _lose_sight(self, sight: Sight) -> None:
+        if sight.frame.seconds - self.stamp / 1e9 > WINDOW:
+            self._follower = None
+
+    def _is_not_in_the_image(self, verdicts: Array, cells: Array, sight: Sight) -> bool:
+        """Whether its place, seen from where it was last seen and with nothing before it, shows other colours."""
+        if len(verdicts) != len(self._samples.points) or _direction(self.box, sight) @ self._sampled_from < SAME_SIDE:
+            return False
+        line_of_sight = np.linspace(0, 1, 100)[:, None] * moved(sight.frame.to_camera, self.box.center)
+        occluders = [other.label for other in sight.found.objects if other.box.holds(line_of_sight).any()]
+        is_shown = ((verdicts == HOLE) | (verdicts == SURFACE)) & ~np.isin(sight.labels.ravel()[cells], occluders)
+        is_other = is_shown & looks_different(self._samples.bgr, sight.frame.view, cells)
+        return bool(np.mean(is_other | (verdicts == EMPTY)) > 2 / 3)
+
+    def _is_a_part(self, margin: float) -> bool:
         """Whether the view shows only some of the known box, the rest being hidden or out of the image."""
-        is_well_known = self._side is not None and self._side.is_settled
-        return (is_cut or is_well_known) and self.box.holds(points, WITHIN).mean() > 0.9
+        return bool(self.box.holds(self.points, margin).mean() > 0.9)
 
     def _has_left(self, sight: Sight) -> bool:
-        """Whether the camera now sees through surface that was measured before."""
-        there = sight.towards(np.concatenate([side.points for side in self._sides]))
-        return bool((there.depth - there.own_depth > _tolerance(there.own_depth)).mean() > LEFT_SHARE)
+        """Whether the camera now sees through surface that was measured before, and not through the object itself."""
+        verdicts, cells = sight.towards(np.concatenate([side.points for side in self._sides]))
+        return bool(np.mean((verdicts == EMPTY) & (sight.labels.ravel()[cells] != self.last.label)) > LEFT_SHARE)
 
-    def _forget_views(self) -> None:
-        self._sides = []
-        self._side = None
-
-    def _add_view(self, box: Box, points: Array, direction: Array) -> None:
+    def _add_view(self, box: Box) -> None:
         if self._side is None:
-            self._side = Side(direction, box, points)
+            self._side = Side(self._sampled_from, box, self.points)
             self._sides = [*self._sides[1 - MOST_SIDES :], self._side]
         else:
-            self._side.add(box, points)
-        self.box = named_like(fused(self._sides), self.box)
+            self._side.add(box, self.points)
+        self.colour = self.colour + (self.last.colour - self.colour) / min(sum(side.views for side in self._sides), 8)
+        self.box = fused(self._sides).named_like(self.box.axes)
 
-    def _follow(self, box: Box, stamp: int) -> None:
-        """A straight line through the last centres. A box that grows or shrinks moves its centre, but is not moving."""
-        while len(self._path) >= FEWEST_FOR_VELOCITY and stamp - self._path[0][0] > PATH_SECONDS * 1e9:
-            self._path.popleft()
-        self._path.append((stamp, box))
-        if len(self._path) < FEWEST_FOR_VELOCITY:
-            return
-        times = np.array([(then - stamp) / 1e9 for then, _ in self._path])
-        times -= times.mean()
-        values = np.array([[*each.center, *each.size] for _, each in self._path])
-        values -= values.mean(axis=0)
-        slopes = times @ values / max(times @ times, 1e-9)
-        velocity, growth = np.split(slopes, 2)
-        misses = values[:, :3] - np.outer(times, velocity)
-        error = np.sqrt((misses**2).sum() / (len(times) - 2) / max(times @ times, 1e-9))
-        speed = np.linalg.norm(velocity)
-        is_moving = speed > max(SLOWEST, SIGNIFICANT * error, 0.75 * np.linalg.norm(growth))
-        self._velocity = velocity if is_moving else np.zeros(3)
+
+def _direction(box: Box, sight: Sight) -> Array:
+    offset = box.center - sight.pose[:3, 3]
+    return offset / np.linalg.norm(offset)
 
 
 def _staleness(unseen_ns: int) -> float:
     return min(unseen_ns / 1e9 / STALE_SECONDS, 1.0)
-
-
-def _tolerance(depth: Array) -> Array:
-    return NEARER + NEARER_GROWTH * depth**2
 
 
 def _differ(box: Box, earlier: Box) -> bool:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from cortex_vision_ros.base.geometry import moved
 from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.replay.report.fields import Fields, css_colour, millimetres
-from cortex_vision_ros.world.geometry import moved
-from cortex_vision_ros.world.thing import WorldObject
+from cortex_vision_ros.world.objects import WorldObject
 
 MAX_DRAWN = 60  # objects; those seen last
 CAMERA_LENGTH_M = 0.12  # of its field of view that are drawn

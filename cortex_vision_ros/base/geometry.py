@@ -4,7 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
+
+_SIGNS = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
+
+
+def checked_points(points: object) -> Array:
+    """As Nx3 float64. One that is not finite lies nowhere, and is kept."""
+    try:
+        array = np.array(points, float, order="C")
+    except (TypeError, ValueError):
+        raise InputError(f"points is {points!r:.60}: give an Nx3 array of metres") from None
+    if array.shape == (0,):
+        return array.reshape(0, 3)
+    if array.ndim != 2 or array.shape[1] != 3:
+        raise InputError(f"points has shape {array.shape}: give an Nx3 array of metres")
+    return array
 
 
 def moved(pose: Array, points: Array) -> Array:
@@ -49,3 +65,16 @@ class Box:
     def holds(self, points: Array, margin: float = 0.0) -> Array:
         """Which of the points are inside."""
         return np.asarray((np.abs(self.local(points)) <= self.size / 2 + margin).all(axis=-1))
+
+    def corners(self) -> Array:
+        """8x3."""
+        return self.center + (_SIGNS * self.size / 2) @ self.axes.T
+
+    def named_like(self, axes: Array) -> "Box":
+        """The same box, turned by quarters about its z so that its x is the nearest to that of other axes."""
+        x, y, _ = axes[:, 0] @ self.axes
+        quarters = round(np.arctan2(y, x) / (np.pi / 2))
+        if quarters == 0:
+            return self
+        size = self.size[[1, 0, 2]] if quarters % 2 else self.size
+        return Box(self.center, size, self.axes @ turn_about_z(quarters * np.pi / 2))
