@@ -97,7 +97,7 @@ class Step(Generic[StageT]):
     make: Callable[[Services], StageT]
     configure: Callable[[StageT, Setup], None]
     reads_gallery: bool = False
-    serves_reset: bool = False  # the service `reset` makes the stage anew
+    remembers: bool = False  # it resumes after a restart, and the service `reset` makes it anew
     on_request: bool = False  # `Pipeline.process` leaves it out
     always: Callable[[Setup], bool] = lambda _: False  # it remembers, so it works while nobody subscribes
 
@@ -218,7 +218,7 @@ STEPS: tuple[Step[Any], ...] = (
         inputs=WorldInputs,
         make=lambda _: WorldStage(),
         configure=lambda stage, setup: stage.configure(setup.parameters.world, setup.parameters.segregation.farthest),
-        serves_reset=True,
+        remembers=True,
         always=lambda setup: setup.parameters.world.remember,
     ),
     Step(

@@ -56,8 +56,12 @@ class Percept:
     @property
     def warning(self) -> str:
         """What is amiss but does not stop the frame, or empty."""
-        stages = (self.frame, self.body, self.known, self.found)
-        return "; ".join(stage.warning for stage in stages if stage and stage.warning)
+        return "; ".join(self.warnings)
+
+    @property
+    def warnings(self) -> list[str]:
+        """The same, cause by cause."""
+        return [part.warning for part in (self.frame, self.body, self.known, self.found) if part and part.warning]
 
     @property
     def disparity(self) -> Array:

@@ -4,19 +4,25 @@ import itertools
 import shlex
 import time
 from argparse import ArgumentParser, Namespace
+from collections import deque
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.cli.options import add_parameters, parameters_of
-from cortex_vision_ros.messages.camera_input import CameraInput
+from cortex_vision_ros.cli.pose_check import MOST_FRAMES, PERIOD_NS, check_poses
+from cortex_vision_ros.messages.camera_input import CameraInput, Exposure
 from cortex_vision_ros.messages.discovery import image_kinds, with_topics_of
 from cortex_vision_ros.messages.examination import Examination, Fact
+from cortex_vision_ros.messages.robot import Robot
 from cortex_vision_ros.messages.types import INFO, deserialise
 from cortex_vision_ros.nodes.client import client
-from cortex_vision_ros.replay.bag_recording import camera_in, info_topics_in
+from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.replay.bag_recording import BagRecording, camera_in, info_topics_in
 from cortex_vision_ros.replay.opening import open_bag
+from cortex_vision_ros.replay.recording import Moment
 
 DISCOVERY_SECONDS = 2.0
 DISCOVERY_TRIES = 5  # DDS repeats a missed announcement only every three seconds
@@ -31,11 +37,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     parameters = parameters_of(options)[0]
+    moments: Iterable[Moment] = ()
     if options.bag:
         examination, other_facts = _recorded(options.bag, parameters.retina)
     else:
-        examination, other_facts = _live(parameters.retina, options.seconds)
+        examination, other_facts, moments = _live(parameters, options.seconds)
     found = examination.conclude(parameters.disparity, parameters.segregation.nearest)
+    if parameters.segregation.fixed_frame and not found.faults:
+        with ExitStack() as stack:
+            if bag := options.bag and open_bag(options.bag, stack):
+                moments = BagRecording(bag, parameters.retina).moments(parameters.segregation)
+            check_poses(moments, examination.camera.settings, parameters, found)
     facts = found.facts + other_facts
     width = max(len(name) for name, _ in facts)
     for name, value in facts:
@@ -50,7 +62,9 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def _live(settings: RetinaSettings, seconds: float) -> tuple[Examination, list[Fact]]:
+def _live(parameters: Parameters, seconds: float) -> tuple[Examination, list[Fact], list[Moment]]:
+    """The moments are a few a second, for the check of the poses."""
+    settings = parameters.retina
     with client("doctor") as ros:
         from cortex_vision_ros.nodes.subscriptions import MatchedSubscriptions, image_topics
 
@@ -64,16 +78,33 @@ def _live(settings: RetinaSettings, seconds: float) -> tuple[Examination, list[F
         camera = CameraInput(with_topics_of(image_topics(ros.node), settings, others, named_cloud))
         examination = Examination(camera)
 
-        def receive(topic: str, kind: str, data: bytes) -> None:
-            examination.add(topic, deserialise(kind, data), time.time_ns())
+        robot = Robot()
+        moments: list[Moment] = []
+        waiting: deque[Exposure] = deque()  # for their transforms, which are kept only for some seconds
 
+        def receive(topic: str, kind: str, data: bytes) -> None:
+            exposure = examination.add(topic, deserialise(kind, data), time.time_ns())
+            if exposure is None or not parameters.segregation.fixed_frame or len(moments) == MOST_FRAMES:
+                return
+            if not waiting or abs(exposure.stamp - waiting[-1].stamp) > 0.9 * PERIOD_NS:
+                waiting.append(exposure)
+            if len(waiting) > 2:
+                with suppress(InputError):  # the examination says so
+                    frame = camera.decoded(waiting.popleft())
+                    body = robot.body(frame, parameters.segregation)
+                    moments.append(Moment(frame.stamp, lambda: frame, lambda _: body))
+
+        transforms = MatchedSubscriptions(
+            ros.node, lambda topic, kind, data: robot.add(topic, deserialise(kind, data)), 100
+        )
+        transforms.listen(Robot.topics(parameters.segregation))
         subscriptions = MatchedSubscriptions(ros.node, receive)
         wanted = dict.fromkeys(camera.image_topics, image_kinds(camera.settings))
         subscriptions.listen({topic: (INFO,) for names in camera.info_topics for topic in names} | wanted)
         ros.spin(seconds)
         offers = [subscriptions.offers(topic, kinds) for topic, kinds in wanted.items()]
         reliabilities = ["reliable" if own and own[0].reliable else "best effort" for own in offers]
-        return examination, [("QoS", " and ".join(reliabilities))]
+        return examination, [("QoS", " and ".join(reliabilities))], moments
 
 
 def _recorded(path: Path, settings: RetinaSettings) -> tuple[Examination, list[Fact]]:

@@ -38,7 +38,8 @@ class Examination:
         self._exposures: deque[Exposure] = deque(maxlen=EXPOSURES_KEPT)
         self._skews_ns: list[int] = []
 
-    def add(self, topic: str, message: Message, arrival_ns: int) -> None:
+    def add(self, topic: str, message: Message, arrival_ns: int) -> Exposure | None:
+        """The exposure that the message completes, if any."""
         if topic in self.camera.image_topics:
             self._stamps[topic].append(stamp_of(message))
             self._formats[topic] = _format_of(message)
@@ -46,6 +47,7 @@ class Examination:
         if exposure:
             self._exposures.append(exposure)
             self._skews_ns.append(abs(exposure.skew))
+        return exposure
 
     def conclude(self, settings: DepthSettings, workspace_nearest: float) -> Findings:
         """`workspace_nearest` is in metres."""

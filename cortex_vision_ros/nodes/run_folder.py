@@ -1,4 +1,4 @@
-"""What must outlast a node's restart but not the graph: its count of starts, and the parameters set while running.
+"""What must outlast a node's restart but not the graph: its count of starts, its memory, and changed parameters.
 
 Whoever starts the graph makes the folder and names it in the nodes' environment. This imports no ROS and no stage.
 """
@@ -40,6 +40,19 @@ def count_start(process: str) -> int:
         tally.write(b".")
         return tally.tell() - 1
     return 0
+
+
+def keep(name: str, data: bytes) -> None:
+    """Where it can be. A node that is run by itself has no folder."""
+    with suppress(OSError):
+        write_atomically(_file(name), data)
+
+
+def kept(name: str) -> bytes:
+    """Empty if there is nothing."""
+    with suppress(OSError):
+        return _file(name).read_bytes()
+    return b""
 
 
 def saved_changes() -> Values:

@@ -18,9 +18,11 @@ from cortex_vision_ros.nodes.exchange import Exchange
 from cortex_vision_ros.nodes.health import ERROR, WARNING, Health
 from cortex_vision_ros.nodes.ids import fresh_ids
 from cortex_vision_ros.nodes.inbox import Ears
+from cortex_vision_ros.nodes.memory import Memory
 from cortex_vision_ros.nodes.node_parameters import NodeParameters
 from cortex_vision_ros.nodes.outbox import Outbox
 from cortex_vision_ros.nodes.resources import lower_priority, release_freed_memory
+from cortex_vision_ros.nodes.run_folder import is_supervised
 from cortex_vision_ros.nodes.sources import source_for
 from cortex_vision_ros.nodes.taught import Taught
 from cortex_vision_ros.parameters import Parameters
@@ -41,6 +43,12 @@ class StageNode(Node):
         self._steps = steps_of(role)
         self._stage_services = Services(fresh_ids, ThreadPoolExecutor(1))
         self._stages = {step.writes: step.make(self._stage_services) for step in self._steps}
+        self._memories = {
+            step.writes: Memory(step.writes) for step in self._steps if step.remembers and is_supervised()
+        }
+        for product, memory in self._memories.items():
+            if last := memory.recalled():
+                self._stages[product].resume(last)
         self._settings = NodeParameters(self, role, arguments)
         self._taught = Taught(self._settings.shared.gallery, any(step.reads_gallery for step in self._steps))
         self._ears = Ears()
@@ -56,7 +64,7 @@ class StageNode(Node):
         self._taught.refresh()
         self._configure_afresh()
         self._settings.serve(self._taught.path, self._configure)
-        if any(step.serves_reset for step in self._steps):
+        if any(step.remembers for step in self._steps):
             self.create_service(Trigger, "reset", self._reset)
 
     def serve(self, stopping: Callable[[], bool]) -> None:
@@ -107,7 +115,9 @@ class StageNode(Node):
             self.refusal = str(error)
 
     def _reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._stages.update({step.writes: step.make(self._stage_services) for step in self._steps if step.serves_reset})
+        self._stages.update({step.writes: step.make(self._stage_services) for step in self._steps if step.remembers})
+        for memory in self._memories.values():
+            memory.forget()
         if self._setup:
             self._configure_stages(self._setup)
         response.success = True
@@ -126,6 +136,8 @@ class StageNode(Node):
             percept = _percept_of(products)
             self._outbox.publish(step.writes, percept, step.writes in needed)
         self._source.finished()
+        for product in self._memories.keys() & needed:
+            self._memories[product].note(products[product])
         statuses = self._statuses()
         self._is_healthy = not any(status.fault for status in statuses)
         self._health.note_frame(percept.frame.stamp)

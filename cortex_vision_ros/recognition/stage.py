@@ -32,7 +32,7 @@ from cortex_vision_ros.segregation.objects import NOT_LOOKED_AT, PEOPLE, ProtoOb
 from cortex_vision_ros.segregation.tracking import Tracker
 from cortex_vision_ros.stereo.depth import Depth
 
-FORGOTTEN_AFTER = 60.0  # seconds
+FORGOTTEN_AFTER = 0.5  # seconds out of sight, in which another thing may have taken its place and its track
 FACE_MEMORY = 1.0
 FACE_IDS_FROM = 10**9
 SECOND_LOOKS_HZ = 3.0  # careful ones, of all the objects together, so that a restless scene leaves the core free
@@ -156,6 +156,7 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         frame = inputs.frame
         found = inputs.found
         if found is None or found.blind or inputs.measured is None or frame.rig is None:
+            self._remember([], frame.seconds)
             return None
         depth = inputs.measured.metres
         objects = found.objects
@@ -225,8 +226,8 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         for track, belief in list(self._beliefs.items()):
             if track not in present:
                 belief.careful.withdraw()
-            if now - belief.seen >= FORGOTTEN_AFTER:
-                del self._beliefs[track]
+                if now - belief.seen >= FORGOTTEN_AFTER:
+                    del self._beliefs[track]
         for track in present:
             self._beliefs.setdefault(track, Belief(now)).seen = now
 

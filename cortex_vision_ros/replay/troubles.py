@@ -82,8 +82,7 @@ class Troubles:
         """This frame's causes, each with its own message."""
         messages = [
             (Severity.BLIND, percept.blind),
-            (Severity.WARNING, percept.frame.warning),
-            (Severity.WARNING, percept.body.warning),
+            *((Severity.WARNING, warning) for warning in percept.warnings),
         ]
         return {self._add(place, severity, message): message for severity, message in messages if message}
 

@@ -104,4 +104,6 @@ def _is_a_part(seen: ProtoObject, box: Box, whole: Thing, sight: Sight) -> bool:
     if not is_a_slice and box.size.prod() > CRUMB * whole.box.size.prod():
         return False
     points = sight.samples_of(seen).points
-    return bool(len(points) and whole.has_surface_at(points).mean() > 0.5 and whole.box.holds(points, WITHIN).mean() > 0.8)
+    return bool(
+        len(points) and whole.has_surface_at(points).mean() > 0.5 and whole.box.holds(points, WITHIN).mean() > 0.8
+    )

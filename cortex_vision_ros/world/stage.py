@@ -90,6 +90,7 @@ class WorldStage(Stage[WorldInputs, World]):
         self._pose = last.pose
         self._fixed_frame = last.frame_id if last.is_fixed else None
         self._stamp = last.stamp
+        self._overflow = last.warning if last.objects and not last.is_known else ""
 
     def step(self, inputs: WorldInputs) -> World:
         frame = inputs.frame
