@@ -22,6 +22,23 @@ def table(things=THINGS, pan=0.0):
     return left, right, depth, np.maximum(labels.astype(int) - 2, 0)
 
 
+def camera_at(x, y, z, tilt, pan=0.0):
+    pose = head_pose(z, tilt, pan)
+    pose[:2, 3] = x, y
+    return pose
+
+
+def depth_inside(solid, points):
+    """About how deep each point lies in a solid; negative outside."""
+    half = np.array(solid.size) / 2
+    own = np.abs((points - solid.center) @ cv2.Rodrigues(np.array(solid.turn, float))[0])
+    round_axes = {"box": 0, "cylinder": 2, "ball": 3}[solid.kind]
+    depths = [*(half - own).T[round_axes:]]
+    if round_axes:
+        depths.append(half[0] - np.linalg.norm(own[:, :round_axes], axis=1))
+    return np.min(depths, axis=0)
+
+
 def in_camera(point, pan=0.0):
     return (np.linalg.inv(head_pose(pan=pan)) @ [*point, 1])[:3]
 

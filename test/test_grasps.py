@@ -14,8 +14,11 @@ from cortex_vision_ros import Pipeline, Recogniser, StereoRig
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
 from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
+from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.world.clearance import Surroundings
+from cortex_vision_ros.world.depth_view import DepthView
 from cortex_vision_ros.world.grasps import plan_grasps
+from cortex_vision_ros.world.occupancy import KeyFrame, OccupancyMap
 from cortex_vision_ros.world.settings import WorldSettings
 from cortex_vision_ros.world.sight import Sight
 
@@ -27,15 +30,18 @@ BRICK = Solid("box", (0.6, 0, 0.03), (0.1, 0.04, 0.06), (40, 40, 210))
 def planned(parts, others=(), box=None, **gripper):
     """From true depth and a true mask, for a target made of these parts."""
     box = box or parts[0]
-    _, _, depth, labels = photograph([TABLE, WALL, *others, *parts], RIG, HEAD)
+    left, _, depth, labels = photograph([TABLE, WALL, *others, *parts], RIG, HEAD)
     own = labels > 2 + len(others)
     rows, columns = np.nonzero(own)
     window = (columns.min(), rows.min(), np.ptp(columns) + 1, np.ptp(rows) + 1)
     to_camera = np.linalg.inv(HEAD)
     axes = to_camera[:3, :3] @ Rotation.from_rotvec(box.turn).as_matrix()
     target = ProtoObject(1, (to_camera @ [*box.center, 1])[:3], np.array(box.size), axes, 1.0, window, track_id=7)
-    found = Segregation(own.astype(np.uint16), [target], Support(to_camera[:3, 3], to_camera[:3, :3]))
-    return plan_grasps(Surroundings.of(Sight(depth, found, RIG, HEAD)), target, WorldSettings(**gripper))
+    found = Segregation(own.astype(np.uint16), [target], [Support(to_camera[:3, 3], to_camera[:3, :3])])
+    measured = Depth(depth)
+    frame = KeyFrame(DepthView.of(left, measured, RIG, None, 1.5), HEAD, 0.0)
+    around = Surroundings(Sight(frame, found, RIG), measured, OccupancyMap().with_frame(frame))
+    return plan_grasps(around, target, WorldSettings(**gripper))
 
 
 def filled(grasp, low, high):
@@ -145,6 +151,38 @@ def test_every_thing_has_its_turn_under_a_turning_head_with_no_fixed_frame():
         percept = pipeline.perceive(Frame(frame * 10**8, left, None, depth, RIG), also=["grasps"])
         grasped |= {grasp.track_id for grasp in percept.grasps or []}
     assert len(percept.world) == 3 and len(grasped) == 2
+
+
+def offered(views, no_depth_on=None):
+    """The grasps on BRICK, after a few frames of each list of solids."""
+    pipeline = Pipeline(RIG, Recogniser("cortical"))
+    for solids in views:
+        left, _, depth, labels = photograph([TABLE, WALL, *solids], RIG, HEAD)
+        if no_depth_on in solids:
+            depth[labels == 3 + solids.index(no_depth_on)] = np.nan
+        percept = [pipeline.process(left, depth=depth, pose=HEAD) for _ in range(8)][-1]
+    return pipeline.grasps(
+        min(percept.world, key=lambda thing: np.linalg.norm(thing.center - solids[0].center)).track_id
+    )
+
+
+@pytest.mark.parametrize(("width", "has_depth"), [(0.04, False), (0.006, True)])
+def test_no_finger_goes_through_a_dark_bottle_or_a_thin_rod(width, has_depth):
+    post = Solid("cylinder", (0.6, 0.034 + width / 2, 0.1), (width, width, 0.2), (15, 15, 15), grain=0)
+    with pytest.raises(AssertionError):  # with nothing in the way, a finger does go there
+        assert_sound(offered([[BRICK]])[0], [BRICK], [post])
+    for grasp in offered([[BRICK, post]], None if has_depth else post):
+        assert_sound(grasp, [BRICK], [post])
+
+
+def test_no_finger_goes_through_a_thing_that_was_seen_before_the_target_hid_it():
+    slab = Solid("box", (0.6, 0, 0.06), (0.045, 0.12, 0.12), (40, 40, 210))
+    hidden = Solid("box", (0.6485, 0, 0.04), (0.04, 0.07, 0.08), (40, 170, 40))
+    with pytest.raises(AssertionError):
+        for grasp in offered([[slab, hidden]]):
+            assert_sound(grasp, [slab], [hidden])
+    for grasp in offered([[hidden], [slab, hidden]]):
+        assert_sound(grasp, [slab], [hidden])
 
 
 def test_the_example_picks_and_places_from_stereo():

@@ -1,17 +1,23 @@
 """The world model, on simulated tables whose truth is known."""
 
+import json
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
-from scenes import BALL, BOX, CAN, RIG, THINGS, in_camera, table
+from scenes import BALL, BOX, CAN, RIG, THINGS, camera_at, in_camera, table
 
 from cortex_vision_ros import Pipeline, Recogniser
+from cortex_vision_ros.graph import WRITERS
+from cortex_vision_ros.messages.plain import from_plain, to_plain
 from cortex_vision_ros.messages.topics import TOPICS, encode
 from cortex_vision_ros.messages.types import deserialise
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
-from cortex_vision_ros.world.free_space import FREE, NOT_SEEN, OCCUPIED
+from cortex_vision_ros.world.occupancy import FREE, NOT_SEEN, OCCUPIED
+from cortex_vision_ros.world.settings import WorldSettings
+from cortex_vision_ros.world.stage import WorldStage
 
 
 def cortex(**parameters):
@@ -150,3 +156,96 @@ def test_the_message_is_in_the_named_frame():
     message = published(percept)
     place = message.detections[0].bbox.center.position
     assert message.header.frame_id == "odom" and np.allclose((place.x, place.y, place.z), BALL.center, atol=0.015)
+
+
+def test_backing_away_beyond_the_workspace_keeps_the_world():
+    pipeline = cortex()
+    for back in (0, 0.6, 1.3):
+        pose = camera_at(-back, 0, 0.45, tilt=np.arctan2(0.45, 0.65 + back))
+        left, _, depth, _ = photograph([TABLE, WALL, *THINGS], RIG, pose)
+        percept = [pipeline.process(left, depth=depth, pose=pose) for _ in range(45 if back > 1 else 4)][-1]
+    assert percept.objects == [] and all(at(percept, thing.center, 0.025) for thing in THINGS)
+
+
+def test_a_thing_goes_when_the_image_no_longer_shows_it_though_its_place_has_no_depth():
+    pipeline = cortex()
+    watch(pipeline)
+    left, _, depth, _ = table((BOX, CAN))
+    holed = np.where(cv2.dilate((table()[3] == 2).astype(np.uint8), np.ones((9, 9))), np.float32("nan"), depth)
+    percept = [pipeline.process(left, depth=holed, pose=head_pose()) for _ in range(40)][-1]
+    assert not at(percept, BALL.center, 0.04) and len(percept.world) == 2
+    assert pipeline.occupancy([BALL.center, (0.55, -0.12, 0.08)]).tolist() == [NOT_SEEN] * 2
+
+
+def test_what_is_put_where_a_thing_was_has_another_id():
+    pipeline = cortex()
+    ball = at(watch(pipeline), BALL.center)
+    watch(pipeline, (BOX, CAN), frames=25)
+    cube = at(watch(pipeline, (BOX, replace(BALL, kind="box"), CAN)), BALL.center)
+    assert ball.track_id not in (cube.track_id, cube.current_track_id)
+
+
+def test_a_returning_track_is_looked_at_before_it_has_a_name():
+    cube = replace(BALL, kind="box", size=(0.07, 0.07, 0.08))
+    recogniser = Recogniser()
+    for name, solid in (("ball", BALL), ("cube", cube)):
+        recogniser.teach(name, [table((solid,))[0]], [table((solid,))[3] == 1])
+    pipeline = Pipeline(RIG, recogniser)
+    (before,) = watch(pipeline, (BALL,)).objects
+    watch(
+        pipeline, (BALL,), frames=20, body=Body(mask=cv2.dilate(table((BALL,))[3].astype(np.uint8), np.ones((19, 19))))
+    )
+    after = [thing for _ in range(5) for thing in watch(pipeline, (cube,), frames=1).objects]
+    assert before.category == "ball" and after[-1].track_id == before.track_id
+    assert after[-1].category == "cube" and "ball" not in {thing.category for thing in after}
+
+
+def test_a_speed_is_unknown_out_of_sight_and_known_in_it():
+    pipeline = cortex()
+    assert all(thing.velocity_deviation < 0.015 for thing in watch(pipeline).world)
+    away = watch(pipeline, (), pan=1.5, frames=30)
+    assert [thing.velocity_deviation for thing in away.world] == [np.inf] * 3
+    assert {found.results[-1].hypothesis.class_id for found in published(away).detections} == {"speed_unknown"}
+    back = watch(pipeline, frames=1)
+    assert back.objects and not any(pipeline.grasps(thing.track_id) for thing in back.objects)
+
+
+def test_a_thing_that_starts_to_move_loses_its_grasps_at_once():
+    ball = replace(BALL, size=(0.06,) * 3, center=(0.55, -0.12, 0.03))
+    pipeline = cortex()
+    track = at(watch(pipeline, (ball,), frames=20), ball.center).track_id
+    assert pipeline.grasps(track)
+    watch(pipeline, (replace(ball, center=(0.55, -0.112, 0.03)),), frames=1)
+    assert not pipeline.grasps(track)
+
+
+def test_a_projectors_dots_do_not_hide_the_cameras_motion():
+    slide = np.zeros((350, 450), np.float32)
+    slide[tuple(np.random.default_rng(0).integers((350, 450), size=(3000, 2)).T)] = 600
+    slide = cv2.GaussianBlur(slide, (0, 0), 0.9)
+    pipeline = cortex()
+    for frame in range(10):
+        left, _, depth, _ = table(pan=0.015 * frame)
+        y, x = np.indices(depth.shape, np.float32)
+        light = cv2.remap(slide, x + 65 - RIG.focal * 0.03 / depth, y + 55, cv2.INTER_LINEAR)
+        percept = pipeline.process(np.minimum(0.6 * left.mean(axis=2) + light, 255).astype(np.uint8), depth=depth)
+    turn = percept.motion.rigid_step_since(0)[:3, :3]
+    assert np.linalg.norm(cv2.Rodrigues(turn)[0]) == pytest.approx(0.135, abs=0.015)
+    assert percept.world and max(thing.speed for thing in percept.world) < 0.03
+
+
+def test_a_new_stage_takes_up_the_world_from_what_the_last_one_published():
+    pipeline = cortex()
+    ids = {at(watch(pipeline), thing.center).track_id for thing in THINGS}
+    away = watch(pipeline, (), pan=1.5)
+    stage = WorldStage()
+    stage.configure(WorldSettings(), 1.5)
+    stage.resume(from_plain(json.loads(json.dumps(to_plain(away.known)))))
+
+    def step(things, pan):
+        return stage.step(WRITERS["known"].inputs_from(vars(watch(pipeline, things, pan, frames=1))))
+
+    assert {thing.track_id for thing in step((), 1.5).objects} == ids
+    world = [step((BOX, BALL), 0.0) for _ in range(12)][-1]
+    assert len(world.objects) == 2 and {thing.track_id for thing in world.objects} < ids
+    assert all(thing.rests_on.support_id == away.supports[0].support_id for thing in world.objects)

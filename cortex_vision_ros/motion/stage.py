@@ -13,7 +13,8 @@ from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.motion import icp
 from cortex_vision_ros.motion.body import Body
-from cortex_vision_ros.motion.egomotion import Motion
+from cortex_vision_ros.motion.egomotion import Motion, Movement
+from cortex_vision_ros.motion.change import change_after_travelling
 from cortex_vision_ros.motion.flow import Flow, flow_between, rigid_step, thumbnail_of
 from cortex_vision_ros.motion.projector import has_dots, without_dots
 from cortex_vision_ros.stereo.depth import Depth
@@ -21,7 +22,8 @@ from cortex_vision_ros.stereo.depth import Depth
 DOTS_CHECKED_HZ = 1.0
 FLOW_DEVIATION = 0.02  # metres and radians, of the step that a dotted image gives
 LEAST_JUMP = 0.015  # metres, at the things in view
-BETTER_FIT = 0.005  # the share of the view by which depth must prefer the pose's step to overrule the images
+UNEXPLAINED = 0.05  # grey levels of mean change that a pose's step must leave, beyond three times the images' own
+BETTER_FIT = 0.005  # under a projector, the share of the depth that the images' step must explain better
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ def _continued(path: Motion, here: Motion, last: _Seen, seen: _Seen) -> Motion:
     is_sudden = not len(path.rigid_steps) or not _apart(step, path.rigid_steps[-1], seen.distance) < LEAST_JUMP
     if is_sudden and _apart(step, np.eye(4), seen.distance) > LEAST_JUMP and not here.fault:
         visual = _visual_step(flow, last, seen, here.has_dots)
-        if visual is not None and _has_jumped(step, visual, last, seen):
+        if visual is not None and _has_jumped(step, visual, last, seen, here):
             return path.followed_by(replace(here, jumped_at=here.stamp), homography, visual)
     return path.followed_by(here, homography, step)
 
@@ -106,13 +108,18 @@ def _visual_step(flow: Flow | None, last: _Seen, seen: _Seen, is_dotted: bool) -
     return step
 
 
-def _has_jumped(told: Array, visual: Array, last: _Seen, seen: _Seen) -> bool:
-    """Whether most of the pose's step did not happen, by the images, and the depth does not gainsay them."""
+def _has_jumped(told: Array, visual: Array, last: _Seen, seen: _Seen, here: Motion) -> bool:
+    """Whether most of the pose's step did not happen: the view gainsays it, and bears the images' own step out."""
     if not _apart(told, visual, seen.distance) > max(LEAST_JUMP, _apart(visual, np.eye(4), seen.distance)):
         return False
-    if seen.surfels is None or last.surfels is None:
+    if here.has_dots and seen.surfels and last.surfels:
+        return icp.misfit(seen.surfels, last.surfels, told) > icp.misfit(seen.surfels, last.surfels, visual) + BETTER_FIT
+    if seen.measured is None or seen.rig is None:
         return False
-    return icp.misfit(seen.surfels, last.surfels, visual) < icp.misfit(seen.surfels, last.surfels, told) + BETTER_FIT
+    movements = (Movement(last.thumbnail, seen.thumbnail, here.scale, None, step) for step in (told, visual))
+    changes = np.array([change_after_travelling(movement, seen.measured.metres, seen.rig) for movement in movements])
+    by_pose, by_images = changes[:, np.isfinite(changes).all(axis=0)]
+    return bool(len(by_pose) and by_pose.mean() > 3 * by_images.mean() + UNEXPLAINED)
 
 
 def _apart(first: Array, second: Array, distance: float) -> float:

@@ -56,7 +56,7 @@ class Clearance:
         ]
 
     def are_clear(self, poses: Array, openings: Array, are_shy: Array, step: float = FINE_STEP) -> Array:
-        """N bool, for Nx4x4 grasps. A finger that is shy (Nx2) goes into a gap in the target, and must be seen to fit."""
+        """N bool, for Nx4x4 grasps. A shy finger (Nx2) goes into a gap in the target, and must be seen to fit."""
         finger, palm = _swept_hand(self._gripper, step)
         clear = np.arange(len(poses))
         for part, side in ((finger, -1), (finger, 1), (palm, 0)):

@@ -25,8 +25,9 @@ POSE_DEVIATION = 0.05  # metres and radians, for the matching
 INDEPENDENT_MATCHES = 12
 INDEPENDENT_PAIRS = 3  # and it has the same ones in every view
 WARP = 0.003  # of the depth: the standard deviation of such an error
-# What is likely before any evidence: a turn in radians, a shift in metres, and an offset in inverse depth in 1/m.
-PRIOR = np.array([0.05, 0.05, 0.05, 0.015, 0.015, 0.015, 0.03])
+# What is likely before any evidence, as standard deviations.
+CAMERA_PRIOR = (0.05, 0.05, 0.05, 0.015, 0.015, 0.015)  # a turn in radians, and a shift in metres
+EYE_PRIOR = 0.006  # radians; over the baseline, it is an offset in inverse depth
 SIGNIFICANT = 16.0  # the chi-square that the error must explain
 EXPLAINED = 0.6  # and the share of all that lies between the views
 NOTABLE = 0.008  # metres
@@ -86,8 +87,9 @@ class CalibrationCheck:
             self.error = self._solved(surfels.points[surfels.is_known], rig)
 
     def _solved(self, points: Array, rig: StereoRig) -> CalibrationError | None:
+        prior = np.array([*CAMERA_PRIOR, EYE_PRIOR / rig.baseline])
         share = min(INDEPENDENT_PAIRS / len(self._pairs), 1)
-        information = share * np.sum([pair.information for pair in self._pairs], axis=0) + np.diag(PRIOR**-2)
+        information = share * np.sum([pair.information for pair in self._pairs], axis=0) + np.diag(prior**-2)
         pull = share * np.sum([pair.pull for pair in self._pairs], axis=0)
         errors = -np.linalg.solve(information, pull)
         if -errors @ pull < max(SIGNIFICANT, EXPLAINED * share * sum(pair.mismatch for pair in self._pairs)):

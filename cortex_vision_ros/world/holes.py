@@ -1,4 +1,4 @@
-"""Holes in the depth that can hide nothing: small ones and stereo shadows, where the image shows only what is round them.
+"""Holes that can hide nothing: small ones and stereo shadows, where the image shows only what is round them.
 
 Every other hole stays one, and its space is not seen.
 """
@@ -78,7 +78,7 @@ def _is_within(bgr: Array, row: int, column: int, colours: Array) -> bool:
 
 @kernel
 def _fill_specks(is_hole: Array, nearest: Array, farthest: Array, deviation: Array) -> None:
-    """One or two cells by themselves are too small for any thing, whatever their colour. They take the nearest depth."""
+    """One or two cells alone are too small for any thing, whatever their colour. They take the nearest depth."""
     for row in range(1, is_hole.shape[0] - 1):
         for column in range(1, is_hole.shape[1] - 1):
             if not is_hole[row, column]:

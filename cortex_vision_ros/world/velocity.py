@@ -75,7 +75,7 @@ class Follower:
         self._anchor = samples
         self._anchored_at = sight.frame.seconds
         self._anchored_in_view = moved(sight.frame.to_camera, self._box.center)
-        self._total = np.zeros(3)  # metres since then
+        self._total: Array = np.zeros(3)  # metres since then
 
     def move(self, pose: Array) -> None:
         """Into another frame."""
