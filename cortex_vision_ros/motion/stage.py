@@ -113,7 +113,9 @@ def _has_jumped(told: Array, visual: Array, last: _Seen, seen: _Seen, here: Moti
     if not _apart(told, visual, seen.distance) > max(LEAST_JUMP, _apart(visual, np.eye(4), seen.distance)):
         return False
     if here.has_dots and seen.surfels and last.surfels:
-        return icp.misfit(seen.surfels, last.surfels, told) > icp.misfit(seen.surfels, last.surfels, visual) + BETTER_FIT
+        return (
+            icp.misfit(seen.surfels, last.surfels, told) > icp.misfit(seen.surfels, last.surfels, visual) + BETTER_FIT
+        )
     if seen.measured is None or seen.rig is None:
         return False
     movements = (Movement(last.thumbnail, seen.thumbnail, here.scale, None, step) for step in (told, visual))

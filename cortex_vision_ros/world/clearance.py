@@ -20,7 +20,7 @@ from cortex_vision_ros.world.occupancy import FREE, OCCUPIED, OccupancyMap
 from cortex_vision_ros.world.settings import WorldSettings
 from cortex_vision_ros.world.sight import Sight
 
-MARGIN = 0.004  # metres kept round the hand
+MARGIN = 0.004  # metres kept round the hand, or along the line of sight the depth's deviation if that is more
 ABOVE_SUPPORT = 0.004
 FRINGE = 0.012  # of the image's width round the target's mask, where its depth may spill over the background
 OWN_SURFACE = 0.008  # metres outside the target's box that its own surface may seem to lie
@@ -73,7 +73,7 @@ class Clearance:
         count, each, _ = points.shape
         points = points.reshape(-1, 3)
         passes = (points @ self._floor[:3] + self._floor[3] >= ABOVE_SUPPORT).reshape(count, each).all(axis=1)
-        verdicts, cells = self._view.look(points, np.eye(4))
+        verdicts, cells = self._view.look(points, np.eye(4), 1.0, MARGIN)
         doubtful = np.flatnonzero((verdicts != EMPTY) & np.repeat(passes, each))
         # Above the support's plane, a point is clear of the support however noisy its depth is.
         doubtful = doubtful[(verdicts[doubtful] != SURFACE) | ~self._is_floor[cells[doubtful]]]

@@ -76,10 +76,15 @@ class DepthView:
         cells = _nearest_in_blocks(self.depth)
         return cells, self.points_at(cells).astype(np.float32)
 
-    def look(self, points: Array, to_camera: Array, deviations: float = DEVIATIONS) -> tuple[Array, Array]:
-        """What it says of Nx3 points that the 4x4 takes to its frame, as uint8, and their cells' flat indices."""
+    def look(
+        self, points: Array, to_camera: Array, deviations: float = DEVIATIONS, allowed_for: float = 0.0
+    ) -> tuple[Array, Array]:
+        """What it says of Nx3 points that the 4x4 takes to its frame, as uint8, and their cells' flat indices.
+
+        A surface is as thick as so many `deviations` each way, less the metres that the points have `allowed_for`.
+        """
         projection = self.projection @ to_camera[:3]
-        return _look(points, projection, self.depth, self.farthest, self.deviation, self.reach, deviations)
+        return _look(points, projection, self.depth, self.farthest, self.deviation, self.reach, deviations, allowed_for)
 
     def points_at(self, cells: Array) -> Array:
         """Nx3: the surface in the cells with these flat indices."""
@@ -166,7 +171,14 @@ def _nearest_in_blocks(depth: Array) -> Array:
 
 @kernel
 def _look(
-    points: Array, projection: Array, nearest: Array, farthest: Array, deviation: Array, reach: float, deviations: float
+    points: Array,
+    projection: Array,
+    nearest: Array,
+    farthest: Array,
+    deviation: Array,
+    reach: float,
+    deviations: float,
+    allowed_for: float,
 ) -> tuple[Array, Array]:
     rows, columns = nearest.shape
     verdicts = np.zeros(len(points), np.uint8)
@@ -182,7 +194,7 @@ def _look(
         column = int(across)
         cells[index] = row * columns + column
         depth = nearest[row, column]
-        margin = deviations * deviation[row, column]
+        margin = max(deviations * deviation[row, column] - allowed_for, 0.0)
         if np.isnan(depth):
             verdicts[index] = HOLE
         elif depth == np.inf:

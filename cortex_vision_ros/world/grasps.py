@@ -7,7 +7,7 @@ import numpy as np
 from cortex_vision_ros.base.geometry import moved, pose_of
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.segregation.objects import ProtoObject
-from cortex_vision_ros.world.candidates import FULL_PLAY, LEAST_PLAY, candidates_on, hand_turns
+from cortex_vision_ros.world.candidates import CELL, FULL_PLAY, LEAST_PLAY, candidates_on, hand_turns
 from cortex_vision_ros.world.clearance import ABOVE_SUPPORT, COARSE_STEP, FINE_STEP, Clearance, Surroundings
 from cortex_vision_ros.world.completion import completed_shape
 from cortex_vision_ros.world.contact import measure_contact
@@ -16,6 +16,7 @@ from cortex_vision_ros.world.settings import WorldSettings
 MOST_GRASPS = 8
 MOST_TRIED = 1000
 MOST_MEASURED = 100
+NARROW_PLAY = 0.007  # metres between each finger and the object, where there is no room for more
 STEEPEST = 0.7  # the slope of a face against its finger at which it slips out
 FEWEST_POINTS = 30
 LEAST_SCORE = 0.3
@@ -61,7 +62,7 @@ def plan_grasps(
     floor = ABOVE_SUPPORT + 0.001 - target.size[2] / 2
     rim = target.center[2] / around.sight.rig.focal  # a pixel
     judge = _Judge(*_mass(shape), target.center @ target.axes / np.linalg.norm(target.center))
-    rough = candidates_on(shape, floor, rim, gripper)
+    rough = _with_narrower(candidates_on(shape, floor, rim, gripper))
     clearance = Clearance(around, target, gripper)
     box_pose = pose_of(target.center, target.axes)
 
@@ -89,6 +90,13 @@ def plan_grasps(
         if all(_differ(grasp, other) for other in grasps) and are_clear(places[index : index + 1], FINE_STEP)[0]:
             grasps.append(grasp)
     return grasps
+
+
+def _with_narrower(places: Array) -> Array:
+    """Each place again with the fingers less far open, which may pass between neighbours."""
+    narrower = places[places["opening"] > places["width"] + 2 * NARROW_PLAY + CELL]
+    narrower["opening"] = narrower["width"] + 2 * NARROW_PLAY
+    return np.concatenate([places, narrower])
 
 
 def _poses(places: Array) -> Array:
