@@ -29,9 +29,8 @@ def change_after_travelling(movement: Movement, depth: Array, rig: StereoRig) ->
     then = cv2.perspectiveTransform(points, rig.left.p[:, :3] @ rig.left.r @ movement.to_last[:3])
     places = (then + 0.5) / movement.scale - 0.5
     before = cv2.remap(movement.before.astype(np.float32), places, None, cv2.INTER_LINEAR, borderValue=np.nan)
-    is_unknown = np.isnan(small_depth)
-    before[is_unknown] = np.nan
-    return np.where(is_unknown, np.float32("nan"), _beyond_noise(movement.after, before))
+    before[np.isnan(small_depth)] = np.nan
+    return np.where(np.isnan(before), np.float32("nan"), _beyond_noise(movement.after, before))
 
 
 def _beyond_noise(after: Array, before: Array) -> Array:

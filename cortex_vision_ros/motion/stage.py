@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cortex_vision_ros.base.geometry import inverse, moved
+from cortex_vision_ros.base.geometry import inverse, moved, pose_of
 from cortex_vision_ros.base.images import Array, nearest_surface
 from cortex_vision_ros.base.stage import Pace, Stage
 from cortex_vision_ros.camera.freezing import PoseWitness
@@ -13,8 +13,8 @@ from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.motion import icp
 from cortex_vision_ros.motion.body import Body
-from cortex_vision_ros.motion.egomotion import Motion, Movement
 from cortex_vision_ros.motion.change import change_after_travelling
+from cortex_vision_ros.motion.egomotion import Motion, Movement
 from cortex_vision_ros.motion.flow import Flow, flow_between, rigid_step, thumbnail_of
 from cortex_vision_ros.motion.projector import has_dots, without_dots
 from cortex_vision_ros.stereo.depth import Depth
@@ -118,10 +118,14 @@ def _has_jumped(told: Array, visual: Array, last: _Seen, seen: _Seen, here: Moti
         )
     if seen.measured is None or seen.rig is None:
         return False
-    movements = (Movement(last.thumbnail, seen.thumbnail, here.scale, None, step) for step in (told, visual))
-    changes = np.array([change_after_travelling(movement, seen.measured.metres, seen.rig) for movement in movements])
-    by_pose, by_images = changes[:, np.isfinite(changes).all(axis=0)]
-    return bool(len(by_pose) and by_pose.mean() > 3 * by_images.mean() + UNEXPLAINED)
+    aside = visual @ pose_of(np.array([0.1, 0.1, 0]) * seen.distance, np.eye(3))
+    movements = (Movement(last.thumbnail, seen.thumbnail, here.scale, None, step) for step in (visual, told, aside))
+    by_images, by_pose, by_chance = (
+        change_after_travelling(each, seen.measured.metres, seen.rig) for each in movements
+    )
+    by_pose = np.where(np.isnan(by_pose), by_chance, by_pose)  # by the pose, this part was not in view before
+    is_known = np.isfinite(by_pose + by_images)
+    return bool(is_known.any() and by_pose[is_known].mean() > 3 * by_images[is_known].mean() + UNEXPLAINED)
 
 
 def _apart(first: Array, second: Array, distance: float) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array
 
-BEST_MATCH_PX = 0.09  # the standard deviation of our disparity on a well textured surface
+BEST_MATCH_PX = 0.1  # the standard deviation of our disparity on a well textured surface
 CAMERA_NOISE = 0.002  # metres at 1 m: that of a RealSense or a Kinect on a matt surface
 BLOCK = 4  # pixels along a side, which share their noise in inverse depth
 SPAN = 2  # blocks between the samples of a second difference, so that their errors are about independent
@@ -23,14 +23,15 @@ FINEST = 0.0005  # metres
 
 def deviation_of(metres: Array, noise: float) -> Array:
     """HxW float32 metres, NaN where the HxW float32 depth is. `noise` is the least deviation at 1 m, in metres."""
-    roughness, counts = _roughness(metres, ROUGHEST * noise)
-    mean = cv2.blur(roughness, WINDOW) / np.maximum(cv2.blur(counts, WINDOW), np.float32(1e-3))
+    sums, counts = (cv2.blur(each, WINDOW) for each in _roughness(metres, ROUGHEST * noise))
+    means = sums / np.maximum(counts, np.float32(1e-3))
+    mean = np.minimum(means[..., 0], means[..., 1])  # noise goes both ways, but a cable or a crease only one
     return _scaled(metres, np.sqrt(np.float32(noise**2) + mean**2))
 
 
 @kernel
 def _roughness(metres: Array, most: float) -> tuple[Array, Array]:
-    """By block: the sum of the absolute second differences of inverse depth, across and down, and their number."""
+    """By block, across and down: the absolute second difference of inverse depth, and 1 where there is one."""
     height, width = metres.shape
     rows = (height + BLOCK - 1) // BLOCK
     columns = (width + BLOCK - 1) // BLOCK
@@ -38,17 +39,17 @@ def _roughness(metres: Array, most: float) -> tuple[Array, Array]:
     for row in range(rows):
         for column in range(columns):
             nearness[row + SPAN, column + SPAN] = np.float32(1) / metres[row * BLOCK, column * BLOCK]
-    sums = np.zeros((rows, columns), np.float32)
-    counts = np.zeros((rows, columns), np.float32)
+    sums = np.zeros((rows, columns, 2), np.float32)
+    counts = np.zeros((rows, columns, 2), np.float32)
     for row in range(rows):
         for column in range(columns):
             twice = np.float32(2) * nearness[row + SPAN, column + SPAN]
             across = abs(nearness[row + SPAN, column] + nearness[row + SPAN, column + 2 * SPAN] - twice)
             down = abs(nearness[row, column + SPAN] + nearness[row + 2 * SPAN, column + SPAN] - twice)
-            for bend in (across, down):
+            for way, bend in enumerate((across, down)):
                 is_noise = bend < np.float32(2) * most  # not NaN, and not a step between two surfaces
-                sums[row, column] += min(bend, most) if is_noise else np.float32(0)
-                counts[row, column] += np.float32(is_noise)
+                sums[row, column, way] = min(bend, most) if is_noise else np.float32(0)
+                counts[row, column, way] = np.float32(is_noise)
     return sums, counts
 
 

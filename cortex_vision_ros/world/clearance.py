@@ -15,7 +15,7 @@ from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.segregation.objects import ProtoObject
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.stereo.deviation import SURELY
-from cortex_vision_ros.world.depth_view import EMPTY, OUTSIDE, SURFACE
+from cortex_vision_ros.world.depth_view import EMPTY, HOLE, OUTSIDE, SURFACE
 from cortex_vision_ros.world.occupancy import FREE, OCCUPIED, OccupancyMap
 from cortex_vision_ros.world.settings import WorldSettings
 from cortex_vision_ros.world.sight import Sight
@@ -25,6 +25,7 @@ ABOVE_SUPPORT = 0.004
 FRINGE = 0.012  # of the image's width round the target's mask, where its depth may spill over the background
 OWN_SURFACE = 0.008  # metres outside the target's box that its own surface may seem to lie
 BESIDE = 0.035  # metres from the target's box within which a finger may be in its shadow
+LIFTS = np.arange(0.02, 0.4, 0.02)  # metres
 FINE_STEP = 0.003  # metres between the points that are tested, so that no rod or cable slips through
 COARSE_STEP = 0.015  # for a first look at many places
 
@@ -99,7 +100,22 @@ class Clearance:
         is_taken = (states == OCCUPIED) & is_off_the_floor & ~self._target.box.holds(points, OWN_SURFACE)
         for box in self._neighbours:
             is_taken |= box.holds(points) & (states != FREE)
-        return is_taken
+        return is_taken | self._is_under_something(points, states != FREE)
+
+    def _is_under_something(self, points: Array, is_unseen: Array) -> Array:
+        """What stands behind the target shows only its top. That is a surface, or a hole, just over the shadow."""
+        is_under = np.zeros(len(points), bool)
+        rising = np.flatnonzero(is_unseen)
+        for lift in LIFTS:
+            lifted = points[rising] + lift * self._target.axes[:, 2]
+            verdicts, cells = self._view.look(lifted, np.eye(4))
+            is_out = ~self._is_target[cells]
+            is_under[rising[is_out & (verdicts == HOLE)]] = True
+            is_under[rising[is_out & (verdicts == SURFACE) & ~self._is_floor[cells]]] = True
+            rising = rising[~is_out]
+            if not len(rising):
+                break
+        return is_under
 
     @cached_property
     def _is_floor(self) -> Array:

@@ -10,16 +10,17 @@ from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.stage import Stage
 from cortex_vision_ros.segregation.objects import Segregation, Support
 from cortex_vision_ros.segregation.planes import MARGIN
-from cortex_vision_ros.stereo.deviation import SURELY
+from cortex_vision_ros.world.depth_view import DEVIATIONS, HOLE
 from cortex_vision_ros.world.objects import WorldObject
-from cortex_vision_ros.world.occupancy import FREE, NOT_SEEN, OCCUPIED, OccupancyMap
+from cortex_vision_ros.world.occupancy import FREE, NOT_SEEN, OCCUPIED, KeyFrame, OccupancyMap
 from cortex_vision_ros.world.settings import WorldSettings
 from cortex_vision_ros.world.stage import World
 
 MOST_CELLS = 400  # along a side
 FLATNESS = 0.002  # metres by which a support may depart from its plane
 HEADROOM = 0.4  # metres above the support within which anything occupies it
-FEWEST_POINTS = 2  # above a cell; one alone is speckle
+FEWEST_POINTS = 3  # above a cell and its neighbours; fewer are speckle
+SPREAD = 0.006  # metres each way that a sample of a surface stands for, its hidden back included
 COLUMN_STEP = 0.01  # metres between the points above a cell that must be empty
 COLUMN_FOOT = 0.02  # metres above the support at which they start, clear of its own noise
 
@@ -94,21 +95,38 @@ def _mark_free(grid: FreeSpace, space: OccupancyMap, support: Support, height: f
     free = free[is_ground]
     for lift in np.arange(height, COLUMN_FOOT - 1e-6, -COLUMN_STEP):
         free = free[space.occupancy(centres[free] + lift * normal) == FREE]
+    if space.latest is not None:
+        for lift in np.arange(height, HEADROOM, COLUMN_STEP):
+            free = free[~_may_hide_the_support(centres[free] + lift * normal, space.latest, support)]
     grid.cells.ravel()[free] = FREE
+
+
+def _may_hide_the_support(points: Array, frame: KeyFrame, support: Support) -> Array:
+    """Which of Nx3 points lie in a hole where the support should show. Something with no depth is in the way there."""
+    is_hiding = frame.look(points)[0] == HOLE
+    eye = (frame.pose[:3, 3] - support.center) @ support.axes
+    rays = (points[is_hiding] - frame.pose[:3, 3]) @ support.axes
+    meets = eye[:2] + rays[:, :2] * eye[2] / np.maximum(-rays[:, 2:], 1e-9)
+    is_hiding[is_hiding] = (np.abs(meets) < support.size / 2).all(axis=1)
+    return is_hiding
 
 
 def _mark_what_stands(grid: FreeSpace, space: OccupancyMap, headroom: float) -> None:
     surface = space.surface()
     points = moved(inverse(grid.origin), surface.points)
-    noise = SURELY * np.abs(surface.errors @ grid.origin[:3, 2]) + FLATNESS
+    noise = DEVIATIONS * np.abs(surface.errors @ grid.origin[:3, 2]) + FLATNESS
     stands = (points[:, 2] > noise) & (points[:, 2] < headroom)
-    columns, rows = np.floor(points[stands, :2] / grid.cell).astype(int).T
     count = len(grid.cells)
-    inside = (np.minimum(rows, columns) >= 0) & (np.maximum(rows, columns) < count)
-    hits = np.bincount(rows[inside] * count + columns[inside], minlength=count * count).reshape(count, count)
+
+    def hits(offset: tuple[float, float]) -> Array:
+        columns, rows = np.floor((points[stands, :2] + offset) / grid.cell).astype(int).T
+        inside = (np.minimum(rows, columns) >= 0) & (np.maximum(rows, columns) < count)
+        return np.bincount(rows[inside] * count + columns[inside], minlength=count * count).reshape(count, count)
+
     # A cable gives a cell one sample, and so is told from speckle by its neighbours.
-    nearby = cv2.boxFilter(hits.astype(np.float32), -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
-    grid.cells[(hits > 0) & (nearby >= FEWEST_POINTS)] = OCCUPIED
+    nearby = cv2.boxFilter(hits((0, 0)).astype(np.float32), -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    touched = sum(hits((x, y)) for x in (-SPREAD, SPREAD) for y in (-SPREAD, SPREAD))
+    grid.cells[(touched > 0) & (nearby >= FEWEST_POINTS)] = OCCUPIED
 
 
 def _mark_footprint(grid: FreeSpace, thing: WorldObject) -> None:

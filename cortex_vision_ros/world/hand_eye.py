@@ -30,7 +30,9 @@ CAMERA_PRIOR = (0.05, 0.05, 0.05, 0.015, 0.015, 0.015)  # a turn in radians, and
 EYE_PRIOR = 0.006  # radians; over the baseline, it is an offset in inverse depth
 SIGNIFICANT = 16.0  # the chi-square that the error must explain
 EXPLAINED = 0.6  # and the share of all that lies between the views
-NOTABLE = 0.008  # metres
+DEVIATIONS = 1.5
+NOTABLE = 0.007  # metres
+NOTABLE_TURN = np.radians(1)
 
 
 @dataclass(frozen=True)
@@ -97,12 +99,23 @@ class CalibrationCheck:
         near = points[points[:, 2] <= np.median(points[:, 2])]
         by_camera = np.cross(errors[:3], near) + errors[3:6]
         by_eye = -errors[6] * near[:, 2:] * near
-        metres = _mean_length(by_camera + by_eye)
-        if metres < NOTABLE:
+        misplacements = by_camera + by_eye
+        metres = _mean_length(misplacements)
+        # Some errors look alike from the views so far, so only what is sure counts.
+        covariance = np.linalg.inv(information)
+        directions = misplacements / np.linalg.norm(misplacements, axis=1, keepdims=True)
+        sure_metres = _at_least(_error_slopes(near, directions).mean(axis=0), errors, covariance)
+        sure_radians = _at_least(np.r_[errors[:3] / np.linalg.norm(errors[:3]), np.zeros(4)], errors, covariance)
+        if sure_metres < NOTABLE and sure_radians < NOTABLE_TURN:
             return None
         is_an_eye = _mean_length(by_eye) > _mean_length(by_camera)
         radians = abs(errors[6]) * rig.baseline if is_an_eye else np.linalg.norm(errors[:3])
         return CalibrationError(metres, float(np.degrees(radians)), is_an_eye)
+
+
+def _at_least(slopes: Array, errors: Array, covariance: Array) -> float:
+    """A weighted sum of the errors, less some of its standard deviations."""
+    return float(slopes @ errors - DEVIATIONS * np.sqrt(slopes @ covariance @ slopes))
 
 
 def _mean_length(vectors: Array) -> float:

@@ -122,7 +122,8 @@ class WorldStage(Stage[WorldInputs, World]):
         is_fixed = inputs.motion.pose is not None
         outward = np.eye(4) if is_fixed else inverse(self._pose)
         confirmed = [thing for thing in self._things if thing.is_confirmed]
-        supports, resting = self._supports.bearing({thing.track_id: thing.box for thing in confirmed}, outward)
+        in_view = {thing.track_id for thing in confirmed if thing.stamp == frame.stamp}
+        supports, resting = self._supports.bearing({thing.track_id: thing.box for thing in confirmed}, in_view, outward)
         objects = [thing.as_object(outward, frame.stamp, resting.get(thing.track_id)) for thing in confirmed]
         restless = [
             (*thing.center, np.linalg.norm(thing.size) / 2 + ARMS_REACH)

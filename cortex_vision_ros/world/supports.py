@@ -17,6 +17,7 @@ SAME_HEIGHT = 0.025  # metres
 RESTING = 0.015  # metres between a box's bottom and what bears it
 CONFIRMED_AFTER = 3  # sightings, without which a support is forgotten once it is out of view
 MOST_SUPPORTS = 64
+TALLEST_STACK = 10
 GRID = np.array([(x, y) for x in np.linspace(-0.4, 0.4, 5) for y in np.linspace(-0.4, 0.4, 5)])  # of its size
 
 
@@ -59,7 +60,9 @@ class Supports:
         for known in self._known:
             known.support = known.support.moved(pose)
 
-    def bearing(self, boxes: dict[int, Box], pose: Array) -> tuple[list[Support], dict[int, Support]]:
+    def bearing(
+        self, boxes: dict[int, Box], in_view: set[int], pose: Array
+    ) -> tuple[list[Support], dict[int, Support]]:
         """All the supports, and by track, the one that each box rests on; taken through a pose.
 
         The top of a box that bears another is one too. Those in view come first, and of them that which bears most.
@@ -71,7 +74,7 @@ class Supports:
         centres = np.array([box.center for box in boxes.values()])
         half_heights = np.array([box.axes[:, 2] * box.size[2] / 2 for box in boxes.values()])
         tops = [
-            Support(top, box.axes, box.size[:2], track_id=track)
+            Support(top, box.axes, box.size[:2], track_id=track, is_in_view=track in in_view)
             for top, (track, box) in zip(centres + half_heights, boxes.items(), strict=True)
         ]
         candidates = fixed + tops
@@ -85,9 +88,8 @@ class Supports:
                     self._top_ids[support.track_id] = next(self._ids)
                 support = replace(support, support_id=self._top_ids[support.track_id])
             used[index] = support.moved(pose)
-        order = sorted(
-            used, key=lambda index: (not used[index].is_in_view, index >= len(fixed), -np.sum(bearers == index))
-        )
+        loads = _loads(bearers, len(fixed), len(candidates))
+        order = sorted(used, key=lambda index: (not used[index].is_in_view, -loads[index]))
         resting = {track: used[index] for track, index in zip(tracks, bearers.tolist(), strict=True) if index >= 0}
         return [used[index] for index in order], resting
 
@@ -109,6 +111,19 @@ def _bearers(feet: Array, candidates: list[Support], first_top: int) -> Array:
     bearers = np.full(len(feet), -1)
     bearers[over[order]] = under[order]
     return bearers
+
+
+def _loads(bearers: Array, first_top: int, count: int) -> Array:
+    """How many things each of so many candidates bears, directly or under others."""
+    loads = np.zeros(count, int)
+    under = bearers[bearers >= 0]
+    for _ in range(TALLEST_STACK):
+        loads += np.bincount(under, minlength=count)
+        under = bearers[under[under >= first_top] - first_top]
+        under = under[under >= 0]
+        if not len(under):
+            break
+    return loads
 
 
 def _corners_in(support: Support, other: Support) -> Array:
