@@ -28,6 +28,7 @@ def measure(size: tuple[int, int], things: int) -> dict[str, float]:
     }
     times = race(calls, 5)
     taken = []
+    world = []
     cortex.Pipeline(rig).process(left, right)
     pipeline = cortex.Pipeline(rig)
     for frame in range(FRAMES):
@@ -35,8 +36,14 @@ def measure(size: tuple[int, int], things: int) -> dict[str, float]:
         start = time.perf_counter()
         percept = pipeline.process(*pair)
         taken.append(time.perf_counter() - start)
-    planning = {"grasps": lambda: pipeline.grasps(percept.objects[0].track_id), "free space": pipeline.free_space}
-    return times | {"Pipeline": 1000 * float(np.mean(taken))} | race(planning, 5)
+        world.append(percept.milliseconds["world"])
+    points = np.random.default_rng(0).uniform(-1, 1, (100_000, 3))
+    planning = {
+        "grasps": lambda: pipeline.grasps(percept.objects[0].track_id),
+        "free space": pipeline.free_space,
+        "100,000 places": lambda: pipeline.occupancy(points),
+    }
+    return times | {"Pipeline": 1000 * float(np.mean(taken)), "its world": float(np.mean(world))} | race(planning, 5)
 
 
 if __name__ == "__main__":

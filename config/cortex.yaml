@@ -65,6 +65,8 @@
     # nearest: 0.0
     ## Undo up to two rows of misalignment in each pair.
     # align_rows: true
+    ## The standard deviation at 1 m of a camera's own depth, at its best. It grows with the distance squared. (0.0001 to 0.1 m)
+    # camera_noise: 0.002
 
 /**/segregation:
   ros__parameters:
@@ -171,6 +173,10 @@
   ros__parameters:
     ## Keep the world up to date, whether or not anyone subscribes. Without it there is no `world` or `grasps`.
     # remember: true
+    ## How long space that is out of sight counts as empty, once it has been seen to be. (0 to 3600 s)
+    # empty_for: 30.0
+    ## How often `map/occupied` is published; 0 is with every frame. (0 to 100 Hz)
+    # map_rate: 2.0
     ## The widest gap between the fingers. (0.01 to 0.3 m)
     # gripper_opening: 0.085
     ## Along the way that the fingers close. (0.001 to 0.1 m)
@@ -191,6 +197,8 @@
     # fastest_grasped: 0.03
     ## The side of a cell of `free_space`. (0.002 to 0.2 m)
     # free_space_cell: 0.01
+    ## The space above a free cell has been seen to be empty up to this height. (0.02 to 2 m)
+    # free_space_height: 0.2
 
 /**/viewer:
   ros__parameters:

@@ -53,7 +53,7 @@ def map_fields(percept: Percept) -> Fields | None:
 def _remembered(thing: WorldObject, world: World) -> Fields:
     ranking = thing.ranking
     if not math.isfinite(thing.velocity_deviation):
-        ranking += ((SPEED_UNKNOWN, 1.0),)
+        ranking += ((SPEED_UNKNOWN, 0.0),)  # so that it is never taken for the likeliest name
     if thing.current_track_id != thing.track_id:
         ranking += ((f"track:{thing.current_track_id}", 1.0),)
     if thing.speed:

@@ -10,7 +10,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.images import Array, colour, median
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.stereo.depth import Depth
@@ -115,27 +115,40 @@ def _pooled(metres: Array, deviation: Array, image: Array, step: int) -> tuple[A
     nearest = np.empty((rows, columns), np.float32)
     farthest = np.empty((rows, columns), np.float32)
     deviations = np.empty((rows, columns), np.float32)
+    width = columns * step
+    least = np.empty(width, np.float32)
+    most = np.empty(width, np.float32)
+    spread = np.empty(width, np.float32)
+    known = np.empty(width, np.int32)
     for row in range(rows):
+        least[:] = np.inf
+        spread[:] = np.inf
+        most[:] = 0
+        known[:] = 0
+        for y in range(row * step, (row + 1) * step):  # whole rows first, which vectorises
+            for x in range(width):
+                here = metres[y, x]
+                least[x] = here if here < least[x] else least[x]
+                most[x] = here if here > most[x] else most[x]
+                spread[x] = deviation[y, x] if deviation[y, x] < spread[x] else spread[x]
+                known[x] += np.int32(here == here)
         for column in range(columns):
-            least = np.float32(np.inf)
-            most = spread = np.float32(0)
-            known = 0
-            for y in range(row * step, (row + 1) * step):
-                for x in range(column * step, (column + 1) * step):
-                    here = metres[y, x]
-                    known += here == here
-                    most = here if here > most else most
-                    spread = deviation[y, x] if here < least else spread
-                    least = here if here < least else least
-            if known == 0 or (known < step * step and _hides_something(metres, image, row * step, column * step, step)):
-                least = np.float32(np.nan)
-            nearest[row, column] = least
-            farthest[row, column] = most if most < least * np.float32(1 + ONE_SURFACE) else least
-            deviations[row, column] = spread
+            first = column * step
+            near, far, smallest, count = least[first], most[first], spread[first], known[first]
+            for x in range(first + 1, first + step):
+                near = min(near, least[x])
+                far = max(far, most[x])
+                smallest = min(smallest, spread[x])
+                count += known[x]
+            if count < step * step and (count == 0 or _hides_something(metres, image, row * step, first, step)):
+                near = np.float32(np.nan)
+            nearest[row, column] = near
+            farthest[row, column] = far if far < near * np.float32(1 + ONE_SURFACE) else near
+            deviations[row, column] = smallest if smallest < np.inf else np.float32(0)
     return nearest, farthest, deviations
 
 
-@kernel
+@inlined
 def _hides_something(metres: Array, image: Array, top: int, left: int, step: int) -> bool:
     """Whether a cell's pixels with no depth look unlike all those that have some."""
     darkest = 3 * 255

@@ -70,6 +70,7 @@ class WorldStage(Stage[WorldInputs, World]):
     def _forget(self) -> None:
         self._things: list[Thing] = []
         self._supports = Supports()
+        self._bearing: tuple[list[Support], dict[int, int]] | None = None  # None once anything has changed
         self._map = OccupancyMap()
         self._calibration = CalibrationCheck()
         self._pose = np.eye(4)  # of the camera, in the frame that all is kept in
@@ -122,8 +123,11 @@ class WorldStage(Stage[WorldInputs, World]):
         is_fixed = inputs.motion.pose is not None
         outward = np.eye(4) if is_fixed else inverse(self._pose)
         confirmed = [thing for thing in self._things if thing.is_confirmed]
-        in_view = {thing.track_id for thing in confirmed if thing.stamp == frame.stamp}
-        supports, resting = self._supports.bearing({thing.track_id: thing.box for thing in confirmed}, in_view, outward)
+        if self._bearing is None:
+            in_view = {thing.track_id for thing in confirmed if thing.stamp == frame.stamp}
+            self._bearing = self._supports.bearing({thing.track_id: thing.box for thing in confirmed}, in_view)
+        supports = [support.moved(outward) for support in self._bearing[0]]
+        resting = {track: supports[index] for track, index in self._bearing[1].items()}
         objects = [thing.as_object(outward, frame.stamp, resting.get(thing.track_id)) for thing in confirmed]
         restless = [
             (*thing.center, np.linalg.norm(thing.size) / 2 + ARMS_REACH)
@@ -159,6 +163,7 @@ class WorldStage(Stage[WorldInputs, World]):
             for thing in self._things:
                 thing.move(correction)
             self._supports.move(correction)
+            self._bearing = None
             self._map = self._map.moved(correction)
             self._calibration = CalibrationCheck()
             self._fixed_frame = motion.fixed_frame
@@ -172,6 +177,9 @@ class WorldStage(Stage[WorldInputs, World]):
         if not are_carried:
             self._supports.update(sight)
         association = associate(self._things, objects, sight)
+        is_settled = all(thing.is_confirmed for thing in self._things)
+        if not (are_carried and is_settled) or association.new or association.missed or association.merged:
+            self._bearing = None
         for seen in association.new:
             thing = Thing(seen, seen.box.moved(sight.pose), stamp)
             for other in association.seen:

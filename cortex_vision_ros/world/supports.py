@@ -60,17 +60,15 @@ class Supports:
         for known in self._known:
             known.support = known.support.moved(pose)
 
-    def bearing(
-        self, boxes: dict[int, Box], in_view: set[int], pose: Array
-    ) -> tuple[list[Support], dict[int, Support]]:
-        """All the supports, and by track, the one that each box rests on; taken through a pose.
+    def bearing(self, boxes: dict[int, Box], in_view: set[int]) -> tuple[list[Support], dict[int, int]]:
+        """All the supports, and by track, the index of the one that each box rests on.
 
         The top of a box that bears another is one too. Those in view come first, and of them that which bears most.
         """
         tracks = list(boxes)
         fixed = [known.support for known in self._known]
         if not tracks:
-            return [support.moved(pose) for support in fixed], {}
+            return fixed, {}
         centres = np.array([box.center for box in boxes.values()])
         half_heights = np.array([box.axes[:, 2] * box.size[2] / 2 for box in boxes.values()])
         tops = [
@@ -87,10 +85,12 @@ class Supports:
                 if support.track_id not in self._top_ids:
                     self._top_ids[support.track_id] = next(self._ids)
                 support = replace(support, support_id=self._top_ids[support.track_id])
-            used[index] = support.moved(pose)
+            used[index] = support
         loads = _loads(bearers, len(fixed), len(candidates))
         order = sorted(used, key=lambda index: (not used[index].is_in_view, -loads[index]))
-        resting = {track: used[index] for track, index in zip(tracks, bearers.tolist(), strict=True) if index >= 0}
+        resting = {
+            track: order.index(index) for track, index in zip(tracks, bearers.tolist(), strict=True) if index >= 0
+        }
         return [used[index] for index in order], resting
 
 

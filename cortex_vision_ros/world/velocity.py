@@ -44,6 +44,7 @@ class Follower:
 
     def __init__(self, samples: Samples, box: Box, sight: Sight) -> None:
         """The samples and the object's box are in the world."""
+        self._total: Array
         self._box = box
         self._seconds = sight.frame.seconds
         self._anchor_to(samples, sight)
@@ -75,7 +76,7 @@ class Follower:
         self._anchor = samples
         self._anchored_at = sight.frame.seconds
         self._anchored_in_view = moved(sight.frame.to_camera, self._box.center)
-        self._total: Array = np.zeros(3)  # metres since then
+        self._total = np.zeros(3)  # metres since then
 
     def move(self, pose: Array) -> None:
         """Into another frame."""
