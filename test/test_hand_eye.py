@@ -58,4 +58,5 @@ def test_grasps_are_withheld_once_the_error_is_more_than_their_clearance():
 
 
 def test_a_turned_eye_is_told_from_a_turned_camera():
-    assert "one eye has turned by about 0.4" in tour(right_shift_px=2)[0].warning  # 2 px at a focal length of 280
+    said = tour(right_shift_px=2)[0].warning.partition("one eye has turned by about ")[2]
+    assert float(said.split()[0]) == pytest.approx(np.degrees(2 / RIG.focal), abs=0.05)
