@@ -17,6 +17,7 @@ from cortex_vision_ros.base.stage import Stage
 from cortex_vision_ros.camera.stage import RetinaInputs, RetinaStage
 from cortex_vision_ros.gist.scene import Context
 from cortex_vision_ros.gist.stage import GistInputs, GistStage
+from cortex_vision_ros.grasping.stage import GraspInputs, GraspStage
 from cortex_vision_ros.motion.stage import MotionInputs, MotionStage
 from cortex_vision_ros.parameters import Parameters
 from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
@@ -27,7 +28,6 @@ from cortex_vision_ros.stereo.stage import DisparityInputs, DisparityStage
 from cortex_vision_ros.viewer.stage import ViewerInputs, ViewerStage
 from cortex_vision_ros.world.cloud_stage import MapCloudInputs, MapCloudStage
 from cortex_vision_ros.world.free_space import FreeSpaceInputs, FreeSpaceStage
-from cortex_vision_ros.world.grasp_stage import GraspInputs, GraspStage
 from cortex_vision_ros.world.stage import WorldInputs, WorldStage
 
 StageT = TypeVar("StageT", bound=Stage[Any, Any])
@@ -115,13 +115,13 @@ def _optional(product: str) -> Read:
 FRAME = Read("frame")
 LATEST_GIST = Read("gist", Freshness.LATEST, optional=True, max_age=0.5)
 SCENE = Read("gist", Freshness.EARLIER, max_age=5.0, needed=lambda setup: bool(setup.scene_contexts))
-SCAN_PATH = Read("attended", Freshness.EARLIER, max_age=2.0)
-LAST_WORLD = Read("known", Freshness.EARLIER, max_age=2.0, needed=lambda setup: setup.parameters.world.remember)
+SCAN_PATH = Read("attention", Freshness.EARLIER, max_age=2.0)
+LAST_WORLD = Read("world_model", Freshness.EARLIER, max_age=2.0, needed=lambda setup: setup.parameters.world.remember)
 # The best grasp is shown only on a target, since grasps cost nothing until they are asked for.
 FOR_A_TARGET = [
-    Read(product, optional=True, needed=lambda setup: setup.is_searching) for product in ("known", "grasps")
+    Read(product, optional=True, needed=lambda setup: setup.is_searching) for product in ("world_model", "grasps")
 ]
-NAMED = Read("categorised", Freshness.EARLIER, max_age=2.0, needed=lambda setup: setup.parameters.gist.local_evidence)
+NAMED = Read("detections", Freshness.EARLIER, max_age=2.0, needed=lambda setup: setup.parameters.gist.local_evidence)
 
 # Each comes after those whose products of this frame it reads.
 STEPS: tuple[Step[Any], ...] = (
@@ -135,7 +135,7 @@ STEPS: tuple[Step[Any], ...] = (
     ),
     Step(
         node="disparity",
-        writes="measured",
+        writes="depth_map",
         reads=(Read("frame", both_eyes=True),),
         inputs=DisparityInputs,
         make=lambda _: DisparityStage(),
@@ -146,7 +146,7 @@ STEPS: tuple[Step[Any], ...] = (
     Step(
         node="segregation",
         writes="motion",
-        reads=(FRAME, Read("measured"), Read("body")),
+        reads=(FRAME, Read("depth_map"), Read("body")),
         inputs=MotionInputs,
         make=lambda _: MotionStage(),
         configure=lambda _stage, _setup: None,
@@ -164,8 +164,8 @@ STEPS: tuple[Step[Any], ...] = (
     ),
     Step(
         node="segregation",
-        writes="found",
-        reads=(FRAME, Read("measured"), Read("body"), Read("motion"), SCENE),
+        writes="segmentation",
+        reads=(FRAME, Read("depth_map"), Read("body"), Read("motion"), SCENE),
         inputs=SegregationInputs,
         reads_gallery=True,
         make=lambda services: SegregationStage(services.new_ids()),
@@ -173,8 +173,8 @@ STEPS: tuple[Step[Any], ...] = (
     ),
     Step(
         node="attention",
-        writes="glance",
-        reads=(FRAME, _optional("measured"), _optional("motion"), LATEST_GIST),
+        writes="saliency_maps",
+        reads=(FRAME, _optional("depth_map"), _optional("motion"), LATEST_GIST),
         inputs=SaliencyInputs,
         make=lambda _: SaliencyStage(),
         configure=lambda stage, setup: stage.configure(
@@ -183,8 +183,8 @@ STEPS: tuple[Step[Any], ...] = (
     ),
     Step(
         node="categorisation",
-        writes="categorised",
-        reads=(FRAME, Read("measured"), Read("found"), SCAN_PATH, SCENE),
+        writes="detections",
+        reads=(FRAME, Read("depth_map"), Read("segmentation"), SCAN_PATH, SCENE),
         inputs=CategorisationInputs,
         reads_gallery=True,
         make=lambda services: CategorisationStage(services.new_ids(), services.background),
@@ -198,11 +198,11 @@ STEPS: tuple[Step[Any], ...] = (
     ),
     Step(
         node="attention",
-        writes="attended",
+        writes="attention",
         reads=(
             FRAME,
-            Read("glance"),
-            *map(_optional, ("measured", "motion", "found", "categorised")),
+            Read("saliency_maps"),
+            *map(_optional, ("depth_map", "motion", "segmentation", "detections")),
             LATEST_GIST,
             LAST_WORLD,
         ),
@@ -213,8 +213,8 @@ STEPS: tuple[Step[Any], ...] = (
     ),
     Step(
         node="world",
-        writes="known",
-        reads=(FRAME, Read("measured"), Read("motion"), Read("found"), Read("categorised")),
+        writes="world_model",
+        reads=(FRAME, Read("depth_map"), Read("motion"), Read("segmentation"), Read("detections")),
         inputs=WorldInputs,
         make=lambda _: WorldStage(),
         configure=lambda stage, setup: stage.configure(setup.parameters.world, setup.parameters.segregation.farthest),
@@ -224,7 +224,7 @@ STEPS: tuple[Step[Any], ...] = (
     Step(
         node="world",
         writes="free_space",
-        reads=(Read("found"), Read("known")),
+        reads=(Read("segmentation"), Read("world_model")),
         inputs=FreeSpaceInputs,
         make=lambda _: FreeSpaceStage(),
         configure=lambda stage, setup: stage.configure(setup.parameters.world, setup.parameters.segregation.farthest),
@@ -233,7 +233,7 @@ STEPS: tuple[Step[Any], ...] = (
     Step(
         node="world",
         writes="grasps",
-        reads=(FRAME, Read("measured"), Read("found"), Read("known")),
+        reads=(FRAME, Read("depth_map"), Read("segmentation"), Read("world_model")),
         inputs=GraspInputs,
         make=lambda _: GraspStage(),
         configure=lambda stage, setup: stage.configure(setup.parameters.world),
@@ -242,7 +242,7 @@ STEPS: tuple[Step[Any], ...] = (
     Step(
         node="world",
         writes="map_cloud",
-        reads=(Read("known"),),
+        reads=(Read("world_model"),),
         inputs=MapCloudInputs,
         make=lambda _: MapCloudStage(),
         configure=lambda stage, setup: stage.configure(setup.parameters.world),
@@ -253,7 +253,7 @@ STEPS: tuple[Step[Any], ...] = (
         writes="picture",
         reads=(
             FRAME,
-            *map(_optional, ("motion", "found", "categorised", "attended")),
+            *map(_optional, ("motion", "segmentation", "detections", "attention")),
             LATEST_GIST,
             *FOR_A_TARGET,
         ),

@@ -8,12 +8,12 @@ from cortex_vision_ros.attention.stage import AttentionSettings
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.settings import Settings, check_name, setting
 from cortex_vision_ros.camera.settings import RetinaSettings
-from cortex_vision_ros.drawing import ViewerSettings
 from cortex_vision_ros.gist.stage import GistSettings
 from cortex_vision_ros.parameter_files import NODES
 from cortex_vision_ros.recognition.stage import CategorySettings
 from cortex_vision_ros.segregation.stage import SegregatorSettings
 from cortex_vision_ros.stereo.depth import DepthSettings
+from cortex_vision_ros.viewer.drawing import ViewerSettings
 from cortex_vision_ros.world.settings import WorldSettings
 
 

@@ -7,13 +7,14 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.attention.regions import Fixation
-from cortex_vision_ros.attention.saliency_stage import Glance
-from cortex_vision_ros.attention.stage import Attended
+from cortex_vision_ros.attention.saliency_stage import SaliencyMaps
+from cortex_vision_ros.attention.stage import Attention
 from cortex_vision_ros.base.geometry import inverse, moved
 from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.gist.shapes import Shape
 from cortex_vision_ros.gist.stage import Gist
+from cortex_vision_ros.grasping.grasps import Grasp
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.motion.egomotion import Motion
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
@@ -21,7 +22,6 @@ from cortex_vision_ros.stereo.confidence import confidence_of
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.world.cloud_stage import MapCloud
 from cortex_vision_ros.world.free_space import FreeSpace
-from cortex_vision_ros.world.grasps import Grasp
 from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.stage import World
 
@@ -32,17 +32,17 @@ class Percept:
 
     frame: Frame
     body: Body = field(default_factory=Body)
-    measured: Depth | None = None
+    depth_map: Depth | None = None
     motion: Motion | None = None
     gist: Gist | None = None
-    found: Segregation | None = None
-    categorised: list[ProtoObject] | None = None  # None while blind
-    known: World | None = None
+    segmentation: Segregation | None = None
+    detections: list[ProtoObject] | None = None  # None while blind
+    world_model: World | None = None
     grasps: list[Grasp] | None = None  # only where they were asked for, as are the next two
     free_space: FreeSpace | None = None
     map_cloud: MapCloud | None = None
-    glance: Glance | None = None
-    attended: Attended | None = None
+    saliency_maps: SaliencyMaps | None = None
+    attention: Attention | None = None
     picture: Array | None = None  # the overlay, once it is drawn
     milliseconds: dict[str, float] = field(default_factory=dict)  # that each node's stages took
 
@@ -51,7 +51,7 @@ class Percept:
         """Why nothing can be said of objects, or empty. Check it before taking no objects for an empty table."""
         if self.frame.fault:
             return self.frame.fault
-        return self.found.blind if self.found else ""
+        return self.segmentation.blind if self.segmentation else ""
 
     @property
     def warning(self) -> str:
@@ -61,22 +61,26 @@ class Percept:
     @property
     def warnings(self) -> list[str]:
         """The same, cause by cause."""
-        return [part.warning for part in (self.frame, self.body, self.known, self.found) if part and part.warning]
+        return [
+            part.warning
+            for part in (self.frame, self.body, self.world_model, self.segmentation)
+            if part and part.warning
+        ]
 
     @property
     def disparity(self) -> Array:
         """HxW float32 pixels, NaN where unknown."""
-        return self.measured.disparity if self.measured else self._filled(np.nan, np.float32)
+        return self.depth_map.disparity if self.depth_map else self._filled(np.nan, np.float32)
 
     @property
     def depth(self) -> Array:
         """HxW float32 metres, NaN where unknown."""
-        return self.measured.metres if self.measured else self._filled(np.nan, np.float32)
+        return self.depth_map.metres if self.depth_map else self._filled(np.nan, np.float32)
 
     @property
     def depth_deviation(self) -> Array:
         """HxW float32: the depth's standard deviation in metres, NaN where it is unknown."""
-        return self.measured.deviation if self.measured else self._filled(np.nan, np.float32)
+        return self.depth_map.deviation if self.depth_map else self._filled(np.nan, np.float32)
 
     @cached_property
     def confidence(self) -> Array:
@@ -87,29 +91,29 @@ class Percept:
     @property
     def labels(self) -> Array:
         """HxW uint16: each object's `label`, and 0 elsewhere."""
-        return self.found.labels if self.found else self._filled(0, np.uint16)
+        return self.segmentation.labels if self.segmentation else self._filled(0, np.uint16)
 
     @property
     def objects(self) -> list[ProtoObject]:
-        return self.categorised or []
+        return self.detections or []
 
     @property
     def world(self) -> list[WorldObject]:
         """Every confirmed object, in view or not: in the fixed frame, or with no pose, in this optical frame."""
-        return self.known.objects if self.known else []
+        return self.world_model.objects if self.world_model else []
 
     @property
     def supports(self) -> list[Support]:
         """In the world's frame. Those in view come first, and of them the one that bears most objects."""
-        return self.known.supports if self.known else []
+        return self.world_model.supports if self.world_model else []
 
     @property
     def target_hand(self) -> Array | None:
         """The outline of the best of `grasps` on the first target, as Nx3 in the optical frame."""
-        if not self.targets or not self.grasps or self.known is None:
+        if not self.targets or not self.grasps or self.world_model is None:
             return None
         best = next((grasp for grasp in self.grasps if grasp.track_id == self.targets[0].track_id), None)
-        return moved(inverse(self.known.pose), best.outline()) if best else None
+        return moved(inverse(self.world_model.pose), best.outline()) if best else None
 
     @property
     def shapes(self) -> list[Shape]:
@@ -121,21 +125,21 @@ class Percept:
     @cached_property
     def saliency(self) -> Array:
         """HxW float32, 0 to 1."""
-        if self.attended is None:
+        if self.attention is None:
             return self._filled(0, np.float32)
-        return cv2.resize(self.attended.saliency, size_of(self.frame.left))
+        return cv2.resize(self.attention.saliency, size_of(self.frame.left))
 
     @property
     def fixations(self) -> list[Fixation]:
         """In scan order: the first is the focus."""
-        return self.attended.fixations if self.attended else []
+        return self.attention.fixations if self.attention else []
 
     @property
     def targets(self) -> list[ProtoObject]:
         """What matches `look_for`."""
-        if self.attended is None:
+        if self.attention is None:
             return []
-        return self.attended.targets or []
+        return self.attention.targets or []
 
     def _filled(self, value: float, dtype: type) -> Array:
         return np.full(self.frame.left.shape[:2], value, dtype)

@@ -22,6 +22,7 @@ from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.configuration import given_in_python
 from cortex_vision_ros.graph import STEPS, WRITERS, Freshness, Products, Read, Services, Setup, Step
+from cortex_vision_ros.grasping.grasps import Grasp
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.parameters import Parameters
 from cortex_vision_ros.percept import Percept
@@ -29,12 +30,11 @@ from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
 from cortex_vision_ros.recognition.recogniser import Recogniser
 from cortex_vision_ros.segregation.objects import Support
 from cortex_vision_ros.world.free_space import FreeSpace
-from cortex_vision_ros.world.grasps import Grasp
 from cortex_vision_ros.world.occupancy import OccupancyMap
 
 ASSUMED_RATE = 30  # Hz
 # These use every core by themselves. The later stages run side by side, as far as their inputs allow.
-ONE_AT_A_TIME = ("frame", "measured")
+ONE_AT_A_TIME = ("frame", "depth_map")
 
 
 class Pipeline:
@@ -154,7 +154,7 @@ class Pipeline:
     def occupancy(self, points: Array) -> Array:
         """What the map has at Nx3 points in the world's frame, as N int8: 0 empty, 100 occupied, -1 not seen."""
         points = checked_points(points)
-        world = self._last.known if self._last else None
+        world = self._last.world_model if self._last else None
         return (world.map if world else OccupancyMap()).occupancy(points)
 
     def drawn(self, percept: Percept) -> Percept:
@@ -169,7 +169,7 @@ class Pipeline:
         self._setup = setup
 
     def _warn_of_missing_networks(self) -> None:
-        if fault := self._stages["categorised"].status().fault:
+        if fault := self._stages["detections"].status().fault:
             warnings.warn(fault, stacklevel=4)
 
     def _nanoseconds(self, stamp: float | None) -> int:

@@ -110,7 +110,7 @@ def pick_and_place(cell: Cell, phrase: str) -> str:
     cell.look(8)
     if not cell.percept.targets:
         return f"There is no {phrase} here."
-    thing = cell.percept.known.find(cell.percept.targets[0].track_id)
+    thing = cell.percept.world_model.find(cell.percept.targets[0].track_id)
     grasps = cell.cortex.grasps(thing.track_id) if thing else []
     if not grasps:
         return f"There is no safe grasp on the {phrase}."

@@ -67,7 +67,7 @@ def test_the_nearer_one_is_fixated_first():
 def test_a_turning_head_sees_no_motion():
     pipeline = cortex()
     for frame, pan in enumerate((0.0, 0.06)):
-        motion = pipeline.process(*table(pan=pan)[:2], frame / 10).glance.channels["motion"]
+        motion = pipeline.process(*table(pan=pan)[:2], frame / 10).saliency_maps.channels["motion"]
     assert motion.max() < ONSET and motion.mean() < 0.02
 
 
@@ -90,7 +90,7 @@ def test_a_face_draws_the_eye():
 
 def test_each_channel_can_be_seen_and_weighted():
     left, right, _, truth = table()
-    assert set(cortex().process(left, right).glance.channels) == set(CHANNELS)
+    assert set(cortex().process(left, right).saliency_maps.channels) == set(CHANNELS)
     for shown in ({"show": "nearness"}, dict.fromkeys(CHANNELS, 0) | {"nearness": 8}):
         saliency = cortex(**shown).process(left, right).saliency
         assert saliency[truth > 0].mean() > 5 * saliency[truth == 0].mean()
@@ -155,7 +155,7 @@ def test_a_head_finds_what_was_out_of_view(capsys):
 def test_with_no_depth_the_focus_is_on_the_ray():
     image, odd = popout.display("colour", np.random.default_rng(1))
     rig = StereoRig.pinhole(640, 480, 500, 0.1)
-    attended = cortex(rig).process(image, depth=np.full(odd.shape, np.nan, np.float32)).attended
+    attended = cortex(rig).process(image, depth=np.full(odd.shape, np.nan, np.float32)).attention
     assert np.linalg.norm(attended.focus) == pytest.approx(2) and attended.targets is None
     assert np.allclose(rig.pixel_of(attended.focus)[:2], np.argwhere(odd).mean(axis=0)[::-1], atol=15)
 

@@ -43,7 +43,7 @@ def test_each_of_130_things_is_an_object_and_reaches_the_world():
     left, depth, truth = balls()
     percept = watched(Pipeline(NARROW_RIG, Recogniser("cortical")), left, depth)
     assert len(percept.objects) == len(percept.world) == 130
-    assert len({np.bincount(truth[percept.found.mask(seen)]).argmax() for seen in percept.objects} - {0}) == 130
+    assert len({np.bincount(truth[percept.segmentation.mask(seen)]).argmax() for seen in percept.objects} - {0}) == 130
 
 
 def test_a_frame_past_the_limit_says_so_and_gives_no_array(monkeypatch):

@@ -25,10 +25,10 @@ def wait_until_only(robot, *working):
 
 def test_what_is_read_of_an_earlier_frame_is_a_source_too():
     setup = Setup(Parameters())
-    assert sources_of(["measured"], setup) == {"frame"}
+    assert sources_of(["depth_map"], setup) == {"frame"}
     assert sources_of(["gist"], setup) == {"frame"}
-    assert sources_of(["categorised"], setup) >= {"attended", "glance", "gist", "known"}
-    assert "known" not in sources_of(["attended"], Setup(Parameters().changed({"world": {"remember": False}})))
+    assert sources_of(["detections"], setup) >= {"attention", "saliency_maps", "gist", "world_model"}
+    assert "world_model" not in sources_of(["attention"], Setup(Parameters().changed({"world": {"remember": False}})))
 
 
 def test_the_world_is_kept_with_no_subscriber_until_it_is_turned_off(ros):

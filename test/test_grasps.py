@@ -12,15 +12,15 @@ from scipy.spatial.transform import Rotation
 
 from cortex_vision_ros import Pipeline, Recogniser, StereoRig
 from cortex_vision_ros.camera.retina import Frame
+from cortex_vision_ros.grasping.clearance import Surroundings
+from cortex_vision_ros.grasping.grasps import plan_grasps
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
 from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
 from cortex_vision_ros.stereo.depth import Depth
-from cortex_vision_ros.world.clearance import Surroundings
 from cortex_vision_ros.world.depth_view import DepthView
-from cortex_vision_ros.world.grasps import plan_grasps
+from cortex_vision_ros.world.observation import Observation
 from cortex_vision_ros.world.occupancy import KeyFrame, OccupancyMap
 from cortex_vision_ros.world.settings import WorldSettings
-from cortex_vision_ros.world.sight import Sight
 
 RIG = StereoRig.pinhole(400, 300, 320, 0.08)
 HEAD = head_pose(0.5, 0.6)
@@ -40,7 +40,7 @@ def planned(parts, others=(), box=None, **gripper):
     found = Segregation(own.astype(np.uint16), [target], [Support(to_camera[:3, 3], to_camera[:3, :3])])
     measured = Depth(depth)
     frame = KeyFrame(DepthView.of(left, measured, RIG, None, 1.5), HEAD, 0.0)
-    around = Surroundings(Sight(frame, found, RIG), measured, OccupancyMap().with_frame(frame))
+    around = Surroundings(Observation(frame, found, RIG), measured, OccupancyMap().with_frame(frame))
     return plan_grasps(around, target, WorldSettings(**gripper))
 
 

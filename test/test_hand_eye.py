@@ -54,7 +54,7 @@ def test_a_turned_hand_eye_transform_is_told_and_measured(degrees):
 
 def test_grasps_are_withheld_once_the_error_is_more_than_their_clearance():
     percept, grasps = tour((2, 0, 0))
-    assert percept.known.misplaced_by == pytest.approx(0.022, abs=0.006) and percept.objects and not grasps
+    assert percept.world_model.misplaced_by == pytest.approx(0.022, abs=0.006) and percept.objects and not grasps
 
 
 def test_a_turned_eye_is_told_from_a_turned_camera():

@@ -23,8 +23,8 @@ from cortex_vision_ros.nodes.subscriptions import ros_type
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.stereo.depth import Depth
 
-DEPTH = Read("measured")
-OBJECTS = Read("found", optional=True)
+DEPTH = Read("depth_map")
+OBJECTS = Read("segmentation", optional=True)
 PERIOD = 10**8
 
 
@@ -48,7 +48,7 @@ def test_the_newest_frame_that_both_have_is_taken_once(frames, depths):
     add(joiner, FRAME, *sorted(frames))
     add(joiner, DEPTH, *sorted(depths))
     newest = max(frames & depths, default=None)
-    assert joiner.take(0) == (None if newest is None else {"frame": newest, "measured": newest})
+    assert joiner.take(0) == (None if newest is None else {"frame": newest, "depth_map": newest})
     assert joiner.take(100) is None
 
 
@@ -64,10 +64,10 @@ def test_an_optional_input_is_awaited_until_it_is_overdue_and_again_once_it_is_b
     joiner = Joiner([FRAME, OBJECTS], 0)
     add(joiner, FRAME, 1)
     assert joiner.take(1.4) is None and joiner.missing(1.4) == []
-    assert joiner.take(1.6) == {"frame": 1, "found": None} and joiner.missing(1.6) == ["found"]
+    assert joiner.take(1.6) == {"frame": 1, "segmentation": None} and joiner.missing(1.6) == ["segmentation"]
     add(joiner, FRAME, 2, 3, now=2)
     add(joiner, OBJECTS, 2, now=2)
-    assert joiner.take(2) == {"frame": 2, "found": 2}
+    assert joiner.take(2) == {"frame": 2, "segmentation": 2}
 
 
 def test_the_latest_input_is_never_from_the_future_nor_too_old():
@@ -77,9 +77,9 @@ def test_the_latest_input_is_never_from_the_future_nor_too_old():
     add(joiner, SCAN_PATH, 4, 5)
     assert joiner.take(0) is None
     add(joiner, LATEST_GIST, 6, 60)
-    assert joiner.take(0) == {"frame": 5, "gist": 3, "attended": 4}
+    assert joiner.take(0) == {"frame": 5, "gist": 3, "attention": 4}
     add(joiner, FRAME, 50)
-    assert joiner.take(0) == {"frame": 50, "gist": None, "attended": None}
+    assert joiner.take(0) == {"frame": 50, "gist": None, "attention": None}
 
 
 def assert_alike(ours, theirs):
@@ -102,7 +102,7 @@ def test_every_product_crosses_to_another_process_whole(body):
     pipeline = Pipeline(RIG, Recogniser("cortical"))
     pipeline.process(*table()[:2])
     percept = pipeline.process(*table(pan=0.02)[:2], body=body)
-    for product in ("frame", "measured", "motion", "gist", "found", "categorised", "attended", "known"):
+    for product in ("frame", "depth_map", "motion", "gist", "segmentation", "detections", "attention", "world_model"):
         message = Details.read(Details.of(product, percept, 7).serialised())
         images = {name: encode(details.IMAGE_TOPICS[product][name], percept) for name in message.images}
         assert_alike(message.product(images), getattr(percept, product))
@@ -112,13 +112,13 @@ def test_a_node_that_fell_behind_goes_straight_to_the_newest_whole_frame(ros):
     ears = Ears()
     inbox = Inbox(ros.node, ears)
     kinds = {topic: TOPICS[topic].kind for topic in ("left/image_rect", "depth/image")}
-    kinds |= {details.details_topic(product): details.KIND for product in ("frame", "measured")}
+    kinds |= {details.details_topic(product): details.KIND for product in ("frame", "depth_map")}
     publishers = {topic: ros.node.create_publisher(ros_type(kind), topic, 10) for topic, kind in kinds.items()}
     inbox.listen([FRAME, DEPTH])
     assert ros.spin(PATIENCE, lambda: all(publisher.get_subscription_count() for publisher in publishers.values()))
-    for product, topic, frames in (("frame", "left/image_rect", 5), ("measured", "depth/image", 4)):
+    for product, topic, frames in (("frame", "left/image_rect", 5), ("depth_map", "depth/image", 4)):
         for stamp in range(1, frames + 1):
-            percept = Percept(Frame(stamp, np.zeros((2, 2), np.uint8)), measured=Depth(np.full((2, 2), stamp, "f")))
+            percept = Percept(Frame(stamp, np.zeros((2, 2), np.uint8)), depth_map=Depth(np.full((2, 2), stamp, "f")))
             publishers[topic].publish(encode(topic, percept))
             publishers[details.details_topic(product)].publish(Details.of(product, percept, stamp).serialised())
     assert all(publisher.wait_for_all_acked(Duration(seconds=PATIENCE)) for publisher in publishers.values())
@@ -127,4 +127,4 @@ def test_a_node_that_fell_behind_goes_straight_to_the_newest_whole_frame(ros):
     inbox.listen([])
     for publisher in publishers.values():
         ros.node.destroy_publisher(publisher)
-    assert taken["frame"].stamp == 4 and (taken["measured"].metres == 4).all()
+    assert taken["frame"].stamp == 4 and (taken["depth_map"].metres == 4).all()

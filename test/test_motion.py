@@ -31,7 +31,9 @@ def test_steps_add_up_from_any_moment(shifts, tenths):
         homography = np.eye(3) + shift * np.eye(3, k=2)
         path = path.followed_by(Motion.starting_at(10 * number, IMAGE), homography, np.eye(4) + shift * np.eye(4, k=3))
     assert path.since(first).to_last[0, 3] == pytest.approx(sum(shifts), abs=1e-9)
-    assert path.since_stamp(tenths).carry(0, 0) == pytest.approx((sum(shifts) - shifts[0] * tenths / 10, 0), abs=1e-9)
+    assert path.since_stamp(tenths).warp_point(0, 0) == pytest.approx(
+        (sum(shifts) - shifts[0] * tenths / 10, 0), abs=1e-9
+    )
     lost = path.followed_by(Motion.starting_at(1000, IMAGE), None, None)
     assert lost.since(first).homography is None and lost.homography_between(0, path.stamp) is not None
 

@@ -28,7 +28,7 @@ def seen(track_id, name="unknown", score=0.9, window=(2, 2, 8, 8)):
 
 
 def percept(objects=(), fault="", warning=""):
-    return Percept(Frame(0, IMAGE, fault=fault, warning=warning), categorised=None if fault else list(objects))
+    return Percept(Frame(0, IMAGE, fault=fault, warning=warning), detections=None if fault else list(objects))
 
 
 def place(index):

@@ -21,13 +21,13 @@ from robots import placed, transforms
 from scenes import BALL, RIG, table
 
 from cortex_vision_ros import Pipeline
-from cortex_vision_ros.drawing import overlay
 from cortex_vision_ros.messages.topics import TOPICS, encode
 from cortex_vision_ros.messages.types import IMAGE, typestore
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.nodes.subscriptions import ros_type
 from cortex_vision_ros.parameter_files import NODES
 from cortex_vision_ros.simulation import head_pose
+from cortex_vision_ros.viewer.drawing import overlay
 
 ROOT = Path(__file__).parents[1]
 # What `ros2 launch cortex_vision_ros FILE NAME:=VALUE...` does.
@@ -109,13 +109,15 @@ def test_the_moveit_example_keeps_the_planning_scene_and_converts_grasps(ros):
     assert [(change.operation, change.header.frame_id) for change in added] == [(kind.ADD, "odom")] * 3
     assert np.allclose(added[0].primitives[0].dimensions, seen.world[0].size + 0.02)
     assert added[0].pose.position.z == pytest.approx(seen.world[0].center[2])
-    later = replace(seen, known=replace(seen.known, objects=seen.world[1:]))
+    later = replace(seen, world_model=replace(seen.world_model, objects=seen.world[1:]))
     removed = [c.id for c in example["changes"](message("world", later), known) if c.operation == kind.REMOVE]
     assert removed == [added[0].id]
     grasps = [grasp for thing in seen.world for grasp in pipeline.grasps(thing.track_id)]
     offered = message("grasps", replace(seen, grasps=grasps)).detections[0]
-    found_again = replace(seen.known, objects=[replace(thing, track_id=thing.track_id + 100) for thing in seen.world])
-    converted = example["as_moveit_grasp"](offered, message("world", replace(seen, known=found_again)))
+    found_again = replace(
+        seen.world_model, objects=[replace(thing, track_id=thing.track_id + 100) for thing in seen.world]
+    )
+    converted = example["as_moveit_grasp"](offered, message("world", replace(seen, world_model=found_again)))
     assert converted.allowed_touch_objects == [f"cortex_{grasps[0].track_id + 100}"]
     assert serialize_message(converted)
     assert np.allclose(vector(converted.grasp_pose.pose.position), (grasps[0].pose @ (0, 0, -0.1, 1))[:3])

@@ -22,7 +22,7 @@ def cortex():
 @pytest.mark.parametrize("from_stereo", [False, True])
 def test_each_thing_has_a_mask_and_a_box_that_stands_on_the_table(from_stereo):
     left, right, depth, truth = table()
-    found = cortex().process(left, right).found if from_stereo else segregate(left, depth, RIG)
+    found = cortex().process(left, right).segmentation if from_stereo else segregate(left, depth, RIG)
     assert len(found.objects) == 3
     assert found.support.axes[:, 2] @ UP > 0.999
     assert (found.support.center - in_camera((0, 0, 0))) @ UP == pytest.approx(0, abs=0.005)

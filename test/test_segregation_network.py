@@ -11,9 +11,9 @@ from scenes import RIG, table
 from torch.nn import functional
 
 from cortex_vision_ros.segregation import network, wiring
+from cortex_vision_ros.segregation.classifiers import CLASSIFIERS_FILE, load_classifier
+from cortex_vision_ros.segregation.cloud import cloud_of
 from cortex_vision_ros.segregation.features import FEATURES, features_of
-from cortex_vision_ros.segregation.judges import JUDGES_FILE, load_judge
-from cortex_vision_ros.segregation.view import view_of
 from cortex_vision_ros.stereo.depth import Depth
 
 
@@ -51,7 +51,7 @@ def test_the_kernels_agree_with_torch_at_any_size(rows, columns):
 
 def test_the_mirror_images_answer_is_turned_back_onto_the_views():
     left, _, depth, _ = table()
-    features = features_of(view_of(left, Depth(depth), RIG), None)
+    features = features_of(cloud_of(left, Depth(depth), RIG), None)
     plain = network.load_network().evidence(features)
     both = network.load_network().evidence_with_mirror(features)
     assert not np.array_equal(plain, both)
@@ -65,9 +65,9 @@ def test_weights_say_what_they_were_fitted_on_and_are_refused_for_other_features
     with np.load(network.WEIGHTS_FILE) as file:
         saved = dict(file)
     assert "rendered" in str(saved["fitted_on"])
-    assert json.loads(JUDGES_FILE.read_text())["fitted_on"] == str(saved["fitted_on"])
+    assert json.loads(CLASSIFIERS_FILE.read_text())["fitted_on"] == str(saved["fitted_on"])
     np.savez(tmp_path / "other.npz", **saved | {"features": FEATURES[::-1]})
     with pytest.raises(RuntimeError, match="other features"):
         network.load_network(tmp_path / "other.npz")
-    with pytest.raises(RuntimeError, match="other clues"):
-        load_judge("pair", ("border",))
+    with pytest.raises(RuntimeError, match="other features"):
+        load_classifier("pair", ("border",))

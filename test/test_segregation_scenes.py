@@ -10,10 +10,10 @@ from cortex_vision_ros import Pipeline, Recogniser, segregate
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.cli import demo
 from cortex_vision_ros.motion.body import Body
+from cortex_vision_ros.segregation.cloud import cloud_of
 from cortex_vision_ros.segregation.planes import find_planes
 from cortex_vision_ros.segregation.segregate import SegregationSettings
 from cortex_vision_ros.segregation.stage import SegregatorSettings
-from cortex_vision_ros.segregation.view import view_of
 from cortex_vision_ros.simulation import TABLE, Solid, head_pose, photograph
 from cortex_vision_ros.stereo.depth import Depth
 
@@ -69,7 +69,7 @@ def test_a_ball_is_given_its_whole_width():
 def test_the_support_stays_the_one_that_it_was():
     belt = Solid("box", (0.5, 0, 0.1), (0.25, 1.5, 0.03), (160, 80, 30))
     left, _, depth, _ = table((belt,))
-    view = view_of(left, Depth(depth), RIG)
+    view = cloud_of(left, Depth(depth), RIG)
     supports = [plane for plane in find_planes(view, 0.6, None) if plane.is_level]
     assert len(supports) == 2
     for held in supports:
@@ -112,7 +112,7 @@ def test_join_within_makes_one_object_of_near_things_only():
 
 def test_the_real_motorcycle_is_one_object_on_the_floor():
     frame, truth = demo.photograph()
-    found = Pipeline(None, Recogniser("cortical"), parameters=demo.ROOM).perceive(frame).found
+    found = Pipeline(None, Recogniser("cortical"), parameters=demo.ROOM).perceive(frame).segmentation
     (motorcycle,) = found.objects
     y, x = np.indices(truth.shape)
     height = (frame.rig.point_at(x, y, truth) - found.support.center) @ found.support.axes[:, 2]

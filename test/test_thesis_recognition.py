@@ -138,7 +138,7 @@ def test_the_preset_runs_every_model_and_gives_the_intermediate_maps():
     [preset] = files_for(preset="thesis")
     pipeline = Pipeline(StereoRig.pinhole(160, 120, 200, 0.06), parameters=preset)
     percept = pipeline.process(left, right, stamp=0.0)
-    [thing] = percept.found.objects
+    [thing] = percept.segmentation.objects
     assert thing.center[2] == pytest.approx(0.6, abs=0.05)
     assert [shape.kind for shape in percept.shapes] == ["square"]
     assert percept.fixations[0].track_id == thing.track_id

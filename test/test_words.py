@@ -163,7 +163,7 @@ def test_the_target_is_silent_until_all_is_judged_by_this_phrase_and_then_best_f
             for thing, answer in zip(percept.objects, answers, strict=True)
         ]
         inputs = AttentionInputs(
-            percept.frame, percept.glance, percept.measured, None, None, percept.found, judged, None
+            percept.frame, percept.saliency_maps, percept.depth_map, None, None, percept.segmentation, judged, None
         )
         found = attention.step(inputs).targets
         return None if found is None else [(target.label, *target.ranking[0]) for target in found]
@@ -181,7 +181,7 @@ def test_a_new_pipeline_answers_a_phrase_by_the_third_frame():
     percept = [pipeline.process(*table()[:2]) for _ in range(3)][-1]
     assert [target.track_id for target in percept.targets] == [nearest(percept.objects, BALL).track_id]
     pipeline.look_for("banana")
-    assert pipeline.process(*table()[:2]).attended.targets == []
+    assert pipeline.process(*table()[:2]).attention.targets == []
 
 
 @pytest.mark.parametrize(

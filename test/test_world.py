@@ -240,10 +240,10 @@ def test_a_new_stage_takes_up_the_world_from_what_the_last_one_published():
     away = watch(pipeline, (), pan=1.5)
     stage = WorldStage()
     stage.configure(WorldSettings(), 1.5)
-    stage.resume(from_plain(json.loads(json.dumps(to_plain(away.known)))))
+    stage.resume(from_plain(json.loads(json.dumps(to_plain(away.world_model)))))
 
     def step(things, pan):
-        return stage.step(WRITERS["known"].inputs_from(vars(watch(pipeline, things, pan, frames=1))))
+        return stage.step(WRITERS["world_model"].inputs_from(vars(watch(pipeline, things, pan, frames=1))))
 
     assert {thing.track_id for thing in step((), 1.5).objects} == ids
     world = [step((BOX, BALL), 0.0) for _ in range(12)][-1]

@@ -1,4 +1,4 @@
-"""Fit segregation's network and judges. Each step keeps its results in WORK, and may be run again to go on.
+"""Fit segregation's network and classifiers. Each step keeps its results in WORK, and may be run again to go on.
 
     python tools/fit_segregation.py WORK render PHOTOS [--shards 30]
     python tools/fit_segregation.py WORK record FOLDER...
@@ -16,10 +16,10 @@ import json
 from pathlib import Path
 
 import numpy as np
-from segregation_fitting import collage, examples, judging, paints, training
+from segregation_fitting import collage, examples, paints, perceptrons, training
 
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.segregation import clues, judges, network
+from cortex_vision_ros.segregation import classifiers, network, region_features
 from cortex_vision_ros.segregation.features import FEATURES
 
 SHARD = 400  # scenes
@@ -36,7 +36,7 @@ def save_examples(path: Path, frames: list[tuple[Array, Array, Array]]) -> None:
 
 
 def render(options: argparse.Namespace) -> None:
-    """Three shards are for the judges, who must see how the network errs on scenes that it has not learnt."""
+    """Three shards are for the classifiers, who must see how the network errs on scenes that it has not learnt."""
     turns = [examples.USUAL] * 4 + [examples.PLAIN_STEREO, examples.SHELVES]
     mixes = {f"rendered-{number:03}": turns[number % len(turns)] for number in range(options.shards)}
     mixes |= {"unlearnt-0": examples.USUAL, "unlearnt-1": examples.USUAL, "unlearnt-2": examples.PLAIN_STEREO}
@@ -77,11 +77,16 @@ def export(options: argparse.Namespace) -> None:
         **{name: array.astype(np.float16) for name, array in fitted.folded().items()},
     )
     scenes = training.examples_in(options.work, "unlearnt") + training.examples_in(options.work, "recorded")[::8]
-    pair, region = judging.fit_judges(scenes, network.load_network())
-    saved = {"version": judges.JUDGES_VERSION, "fitted_on": options.fitted_on}
-    for name, judge, names in (("pair", pair, clues.PAIR_CLUES), ("region", region, clues.REGION_CLUES)):
-        saved[name] = {"clues": names} | {key: np.round(value, 4).tolist() for key, value in judge._asdict().items()}
-    judges.JUDGES_FILE.write_text(json.dumps(saved) + "\n")
+    pair, region = perceptrons.fit_classifiers(scenes, network.load_network())
+    saved = {"version": classifiers.CLASSIFIERS_VERSION, "fitted_on": options.fitted_on}
+    for name, classifier, names in (
+        ("pair", pair, region_features.PAIR_FEATURES),
+        ("region", region, region_features.REGION_FEATURES),
+    ):
+        saved[name] = {"features": names} | {
+            key: np.round(value, 4).tolist() for key, value in classifier._asdict().items()
+        }
+    classifiers.CLASSIFIERS_FILE.write_text(json.dumps(saved) + "\n")
 
 
 def main() -> None:

@@ -97,7 +97,7 @@ def image_channels(image: Array) -> Channels:
 
 def carried(channels: Channels, movement: Movement) -> Channels:
     """The last frame's channels, moved onto this one."""
-    return {name: plane if name in PLACES else movement.carry_map(plane) for name, plane in channels.items()}
+    return {name: plane if name in PLACES else movement.warp_map(plane) for name, plane in channels.items()}
 
 
 def _context(channels: Channels) -> Channels:

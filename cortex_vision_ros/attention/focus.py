@@ -70,7 +70,7 @@ class Focus:
         self._time = now
         was_watching = bool(self._memories)
         for memory in self._memories:
-            memory.x, memory.y = movement.carry(memory.x, memory.y)
+            memory.x, memory.y = movement.warp_point(memory.x, memory.y)
 
         same_place = movement.scale * movement.after.shape[1] / SAME_PLACE
         memory_of = {candidate: self._remember(candidate, now, same_place, was_watching) for candidate in candidates}

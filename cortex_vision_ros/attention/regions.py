@@ -32,10 +32,10 @@ class Fixation:
         return self.proto_object.track_id if self.proto_object else 0
 
 
-def on_objects(found: Segregation, drive: Array, motion: Array) -> list[Fixation]:
+def on_objects(segmentation: Segregation, drive: Array, motion: Array) -> list[Fixation]:
     """One on each object in view. `drive`, the logarithm of saliency, and `motion` are small maps."""
-    labels = cv2.resize(found.labels, size_of(drive), interpolation=cv2.INTER_NEAREST).ravel()
-    cells = np.maximum(np.bincount(labels, minlength=len(found.objects) + 1), 1)
+    labels = cv2.resize(segmentation.labels, size_of(drive), interpolation=cv2.INTER_NEAREST).ravel()
+    cells = np.maximum(np.bincount(labels, minlength=len(segmentation.objects) + 1), 1)
 
     def mean_by_label(plane: Array) -> Array:
         return np.bincount(labels, plane.ravel(), len(cells)) / cells
@@ -43,11 +43,11 @@ def on_objects(found: Segregation, drive: Array, motion: Array) -> list[Fixation
     saliencies = mean_by_label(np.exp(drive - drive.max()))
     motions = mean_by_label(motion)
     fixations = []
-    for thing in found.objects:
+    for thing in segmentation.objects:
         left, top, width, _ = thing.window
         if width == 0:
             continue
-        x, y = _heart(found.labels[thing.region] == thing.label)
+        x, y = _heart(segmentation.labels[thing.region] == thing.label)
         fixations.append(
             Fixation(left + x, top + y, thing.window, saliencies[thing.label], motions[thing.label], proto_object=thing)
         )

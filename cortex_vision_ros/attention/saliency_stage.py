@@ -16,19 +16,19 @@ from cortex_vision_ros.stereo.depth import Depth
 @dataclass(frozen=True)
 class SaliencyInputs:
     frame: Frame
-    measured: Depth | None
+    depth_map: Depth | None
     motion: Motion | None
     gist: Gist | None
 
 
 @dataclass(frozen=True, eq=False)
-class Glance:
+class SaliencyMaps:
     channels: Channels
     movement: Movement  # since the last glance
     shapes: list[Shape] | None  # in this frame's pixels; None if they are not known
 
 
-class SaliencyStage(Stage[SaliencyInputs, Glance]):
+class SaliencyStage(Stage[SaliencyInputs, SaliencyMaps]):
     def __init__(self) -> None:
         self._pace = Pace()
         self._last_motion: Motion | None = None
@@ -41,7 +41,7 @@ class SaliencyStage(Stage[SaliencyInputs, Glance]):
         self._model = model
         self._max_rate_hz = max_rate_hz
 
-    def step(self, inputs: SaliencyInputs) -> Glance:
+    def step(self, inputs: SaliencyInputs) -> SaliencyMaps:
         frame = inputs.frame
         motion = inputs.motion or Motion.starting_at(frame.stamp, frame.left)
         movement = motion.since(self._last_motion)
@@ -52,5 +52,5 @@ class SaliencyStage(Stage[SaliencyInputs, Glance]):
         else:
             self._image_channels = carried(self._image_channels, movement)
         shapes = inputs.gist.shapes_in(frame, motion) if inputs.gist else None
-        depth = inputs.measured.metres if inputs.measured else None
-        return Glance(completed(self._image_channels, movement, depth, frame.rig, shapes or []), movement, shapes)
+        depth = inputs.depth_map.metres if inputs.depth_map else None
+        return SaliencyMaps(completed(self._image_channels, movement, depth, frame.rig, shapes or []), movement, shapes)

@@ -100,7 +100,7 @@ def colour_mask(image: Array, name: str) -> Array:
 
 
 def mark_matches(
-    query: Query, candidates: list[Fixation], image: Array, found: Segregation | None, shapes: list[Shape]
+    query: Query, candidates: list[Fixation], image: Array, segmentation: Segregation | None, shapes: list[Shape]
 ) -> list[Fixation]:
     """The candidates, those that answer marked, and a new one for each answer that is no object."""
     kind, name = query
@@ -109,9 +109,9 @@ def mark_matches(
     if query.is_semantic:
         matches = [thing for thing in objects if chance_of(thing, name)]
     elif kind == "shape":
-        matches, patches = _by_shape([shape for shape in shapes if shape.kind == name], objects, found)
+        matches, patches = _by_shape([shape for shape in shapes if shape.kind == name], objects, segmentation)
     else:
-        matches, patches = _by_colour(name, objects, image, found)
+        matches, patches = _by_colour(name, objects, image, segmentation)
 
     marked = []
     for candidate in candidates:
@@ -121,7 +121,7 @@ def mark_matches(
 
 
 def _by_shape(
-    shapes: list[Shape], objects: list[ProtoObject], found: Segregation | None
+    shapes: list[Shape], objects: list[ProtoObject], segmentation: Segregation | None
 ) -> tuple[list[ProtoObject], list[Fixation]]:
     """The objects that have one of the shapes, and a fixation on each shape that is no object's own."""
     matches = []
@@ -129,7 +129,7 @@ def _by_shape(
     for shape in shapes:
         window = cv2.boundingRect(np.rint(shape.outline()).astype(np.int32))
         x, y = shape.center
-        label = _label_at(found, x, y)
+        label = _label_at(segmentation, x, y)
         owner = next((thing for thing in objects if thing.label == label), None)
         if owner is not None and _area(window) > SHAPED_SHARE * _area(owner.window):
             matches.append(owner)
@@ -138,13 +138,13 @@ def _by_shape(
     return matches, patches
 
 
-def _label_at(found: Segregation | None, x: float, y: float) -> int:
-    if found is None:
+def _label_at(segmentation: Segregation | None, x: float, y: float) -> int:
+    if segmentation is None:
         return 0
-    width, height = size_of(found.labels)
+    width, height = size_of(segmentation.labels)
     if not (0 <= x < width and 0 <= y < height):
         return 0
-    return int(found.labels[int(y), int(x)])
+    return int(segmentation.labels[int(y), int(x)])
 
 
 def _area(window: tuple[int, int, int, int]) -> int:
@@ -153,14 +153,14 @@ def _area(window: tuple[int, int, int, int]) -> int:
 
 
 def _by_colour(
-    name: str, objects: list[ProtoObject], image: Array, found: Segregation | None
+    name: str, objects: list[ProtoObject], image: Array, segmentation: Segregation | None
 ) -> tuple[list[ProtoObject], list[Fixation]]:
     """The objects of that colour, and a fixation on each patch of it elsewhere."""
     coloured = colour_mask(shrunk(image, WORKING_SIDE), name)
-    if found is None:
+    if segmentation is None:
         labels = np.zeros(coloured.shape, np.uint16)
     else:
-        labels = cv2.resize(found.labels, size_of(coloured), interpolation=cv2.INTER_NEAREST)
+        labels = cv2.resize(segmentation.labels, size_of(coloured), interpolation=cv2.INTER_NEAREST)
     matches = []
     for thing in objects:
         own = labels == thing.label

@@ -11,7 +11,7 @@ from cortex_vision_ros.attention.channels import PLACES, Channels
 from cortex_vision_ros.attention.focus import Focus
 from cortex_vision_ros.attention.regions import Fixation
 from cortex_vision_ros.attention.saliency import CHANNELS, MODELS, Weights, combine, drive
-from cortex_vision_ros.attention.saliency_stage import Glance
+from cortex_vision_ros.attention.saliency_stage import SaliencyMaps
 from cortex_vision_ros.attention.search import Query, as_target, chance_of, mark_matches, parse_query
 from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.base.settings import setting
@@ -51,24 +51,24 @@ class AttentionSettings(Weights):
 @dataclass(frozen=True)
 class AttentionInputs:
     frame: Frame
-    glance: Glance
-    measured: Depth | None
+    saliency_maps: SaliencyMaps
+    depth_map: Depth | None
     motion: Motion | None
     gist: Gist | None
-    found: Segregation | None
-    categorised: list[ProtoObject] | None
-    known: World | None
+    segmentation: Segregation | None
+    detections: list[ProtoObject] | None
+    world_model: World | None
 
 
 @dataclass(frozen=True, eq=False)
-class Attended:
+class Attention:
     fixations: list[Fixation]
     focus: Array | None  # the first fixation's point, or one on its ray
     targets: list[ProtoObject] | None  # None while it cannot be said that what is looked for is not here
     saliency: Array = field(default_factory=lambda: np.zeros((1, 1), np.float32))  # small; a percept enlarges it
 
 
-class AttentionStage(Stage[AttentionInputs, Attended]):
+class AttentionStage(Stage[AttentionInputs, Attention]):
     def __init__(self) -> None:
         self._focus = Focus()
         self._last_change: tuple[int, int] | None = None
@@ -80,30 +80,30 @@ class AttentionStage(Stage[AttentionInputs, Attended]):
         if self._query != self._answered:
             self._answered = None
 
-    def step(self, inputs: AttentionInputs) -> Attended:
+    def step(self, inputs: AttentionInputs) -> Attention:
         frame = inputs.frame
-        glance = inputs.glance
+        saliency_maps = inputs.saliency_maps
         settings = self._settings
-        found = _with_categories(inputs.found, inputs.categorised)
+        segmentation = _with_categories(inputs.segmentation, inputs.detections)
         self._forget_after_a_cut(inputs.gist, inputs.motion)
-        candidates = _candidates(frame, glance.channels, found, settings)
-        is_judged = self._is_all_judged(found)
+        candidates = _candidates(frame, saliency_maps.channels, segmentation, settings)
+        is_judged = self._is_all_judged(segmentation)
         if is_judged:
             self._answered = self._query
         if self._query and self._answered:  # not sooner, or the first match might be taken for the best
-            candidates = mark_matches(self._query, candidates, frame.left, found, glance.shapes or [])
-        candidates = [candidate for candidate in candidates if not _is_on_the_robot(candidate, found)]
+            candidates = mark_matches(self._query, candidates, frame.left, segmentation, saliency_maps.shapes or [])
+        candidates = [candidate for candidate in candidates if not _is_on_the_robot(candidate, segmentation)]
         expected = context_of(inputs.gist).expected
-        curiosity = inputs.known.curiosity if inputs.known else {}
+        curiosity = inputs.world_model.curiosity if inputs.world_model else {}
         path = self._focus.scan(
-            candidates, frame.seconds, glance.movement, settings.dwell, settings.inhibition, expected, curiosity
+            candidates, frame.seconds, saliency_maps.movement, settings.dwell, settings.inhibition, expected, curiosity
         )
-        if frame.rig and inputs.measured:
-            depth = inputs.measured.metres
+        if frame.rig and inputs.depth_map:
+            depth = inputs.depth_map.metres
             path = [replace(fixation, point=regions.surface_point(fixation, depth, frame.rig)) for fixation in path]
         focus = _focus_point(path, frame.rig, settings.ray_distance)
-        targets = self._targets(path, frame.rig, found, glance, is_judged)
-        return Attended(path, focus, targets, _shown(glance.channels, settings, found))
+        targets = self._targets(path, frame.rig, segmentation, saliency_maps, is_judged)
+        return Attention(path, focus, targets, _shown(saliency_maps.channels, settings, segmentation))
 
     def _forget_after_a_cut(self, gist: Gist | None, motion: Motion | None) -> None:
         """A scene that changed as the head turned is still the same place, and keeps its inhibition."""
@@ -113,17 +113,22 @@ class AttentionStage(Stage[AttentionInputs, Attended]):
         if gist.last_change and (motion is None or motion.homography_between(*gist.last_change) is None):
             self._focus.forget()
 
-    def _is_all_judged(self, found: Segregation | None) -> bool:
+    def _is_all_judged(self, segmentation: Segregation | None) -> bool:
         if self._query is None or not self._query.is_semantic:
             return True
-        if found is None or found.blind:
+        if segmentation is None or segmentation.blind:
             return False
-        return all(chance_of(thing, self._query.name) is not None for thing in found.objects if thing.is_in_view)
+        return all(chance_of(thing, self._query.name) is not None for thing in segmentation.objects if thing.is_in_view)
 
     def _targets(
-        self, path: list[Fixation], rig: StereoRig | None, found: Segregation | None, glance: Glance, is_judged: bool
+        self,
+        path: list[Fixation],
+        rig: StereoRig | None,
+        segmentation: Segregation | None,
+        saliency_maps: SaliencyMaps,
+        is_judged: bool,
     ) -> list[ProtoObject] | None:
-        if rig is None or found is None or found.blind:
+        if rig is None or segmentation is None or segmentation.blind:
             return None
         matches = [as_target(fixation, rig) for fixation in path if fixation.match]
         targets = [target for target in matches if target]
@@ -131,15 +136,15 @@ class AttentionStage(Stage[AttentionInputs, Attended]):
             targets.sort(key=lambda target: -target.answer[1])
         if targets or self._query is None:
             return targets
-        if not is_judged or (self._query.kind == "shape" and glance.shapes is None):
+        if not is_judged or (self._query.kind == "shape" and saliency_maps.shapes is None):
             return None
         return []
 
 
-def _with_categories(found: Segregation | None, categorised: list[ProtoObject] | None) -> Segregation | None:
-    if found is None or categorised is None:
-        return found
-    return replace(found, objects=[thing for thing in categorised if thing.label])
+def _with_categories(segmentation: Segregation | None, detections: list[ProtoObject] | None) -> Segregation | None:
+    if segmentation is None or detections is None:
+        return segmentation
+    return replace(segmentation, objects=[thing for thing in detections if thing.label])
 
 
 def _cells(mask: Array, like: Array) -> Array:
@@ -150,39 +155,39 @@ def _cells(mask: Array, like: Array) -> Array:
     return cv2.dilate(small, np.ones((5, 5), np.uint8)) > 0
 
 
-def _candidates(frame: Frame, channels: Channels, found: Segregation | None, weights: Weights) -> list[Fixation]:
+def _candidates(frame: Frame, channels: Channels, segmentation: Segregation | None, weights: Weights) -> list[Fixation]:
     if not channels:
         return []
     total = drive({name: channel for name, channel in channels.items() if name not in PLACES}, weights)
     scale = frame.left.shape[1] / total.shape[1]
-    if found is None:
+    if segmentation is None:
         return regions.on_peaks(total, channels["motion"], np.zeros(total.shape, bool), scale)
-    taken = _cells(found.labels, total)
-    if found.excluded is not None:
-        robot = _cells(found.excluded, total)
+    taken = _cells(segmentation.labels, total)
+    if segmentation.excluded is not None:
+        robot = _cells(segmentation.excluded, total)
         taken |= robot
         total = np.where(robot, total.min(), total)
-    objects = regions.on_objects(found, total, channels["motion"])
+    objects = regions.on_objects(segmentation, total, channels["motion"])
     return objects + regions.on_peaks(total, channels["motion"], taken, scale)
 
 
-def _is_on_the_robot(candidate: Fixation, found: Segregation | None) -> bool:
-    if found is None or found.excluded is None:
+def _is_on_the_robot(candidate: Fixation, segmentation: Segregation | None) -> bool:
+    if segmentation is None or segmentation.excluded is None:
         return False
     x = max(int(candidate.x), 0)
     y = max(int(candidate.y), 0)
-    return bool(found.excluded[y : y + 1, x : x + 1].any())
+    return bool(segmentation.excluded[y : y + 1, x : x + 1].any())
 
 
-def _shown(channels: Channels, settings: AttentionSettings, found: Segregation | None) -> Array:
+def _shown(channels: Channels, settings: AttentionSettings, segmentation: Segregation | None) -> Array:
     if settings.show in channels:
         channel = np.maximum(channels[settings.show], 0)
         saliency = channel / max(channel.max(), np.float32(1))
     else:
         saliency = combine(channels, settings)
-    if found is None or found.excluded is None:
+    if segmentation is None or segmentation.excluded is None:
         return saliency
-    return np.where(_cells(found.excluded, saliency), np.float32(0), saliency)
+    return np.where(_cells(segmentation.excluded, saliency), np.float32(0), saliency)
 
 
 def _focus_point(path: list[Fixation], rig: StereoRig | None, ray_distance: float) -> Array | None:

@@ -9,7 +9,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cortex_vision_ros import drawing
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.retina import Frame
@@ -28,6 +27,7 @@ from cortex_vision_ros.nodes.supervisor import in_background
 from cortex_vision_ros.parameter_files import Values, files_for, model_presets, read_parameter_file
 from cortex_vision_ros.pipeline import Pipeline
 from cortex_vision_ros.recognition.weights import SIGLIP, is_here
+from cortex_vision_ros.viewer import drawing
 
 FOCAL = 994.978  # pixels
 CENTRE = (311.193, 254.877)

@@ -40,13 +40,13 @@ def check_poses(moments: Iterable[Moment], camera: RetinaSettings, parameters: P
             continue  # the examination of the camera has said so
         body = moment.body(frame)
         trouble = body.fault or body.warning or trouble
-        measured = depth_of(frame, parameters.disparity, workspace.nearest)
-        if body.pose is None or measured is None or frame.rig is None:
+        depth_map = depth_of(frame, parameters.disparity, workspace.nearest)
+        if body.pose is None or depth_map is None or frame.rig is None:
             continue
-        excluded = body.excluded(measured.metres, frame.rig)
-        view = DepthView.of(frame.left, measured, frame.rig, excluded, workspace.farthest)
-        check.add(KeyFrame(view, body.pose, frame.seconds), measured, frame.rig)
-        last = (frame.left, measured, frame.rig, workspace, body.up, excluded)
+        excluded = body.excluded(depth_map.metres, frame.rig)
+        view = DepthView.of(frame.left, depth_map, frame.rig, excluded, workspace.farthest)
+        check.add(KeyFrame(view, body.pose, frame.seconds), depth_map, frame.rig)
+        last = (frame.left, depth_map, frame.rig, workspace, body.up, excluded)
     if last is None:
         found.faults.append(f"the camera has no pose in {workspace.fixed_frame!r}: {trouble}")
         return

@@ -16,7 +16,7 @@ from cortex_vision_ros.recognition.download import fetch_all
 from cortex_vision_ros.recognition.lexicon import Lexicon
 from cortex_vision_ros.recognition.networks import WeightsMissingError, load_networks, require_torch
 from cortex_vision_ros.recognition.recogniser import Recogniser
-from cortex_vision_ros.world.thing import CONFIRMED_AFTER
+from cortex_vision_ros.world.tracked_object import CONFIRMED_AFTER
 
 
 def add_arguments(parser: ArgumentParser) -> None:

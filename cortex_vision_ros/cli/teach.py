@@ -16,7 +16,6 @@ from cortex_vision_ros.cli.options import (
     settings_of,
 )
 from cortex_vision_ros.cli.outputs import check_output
-from cortex_vision_ros.drawing import shown_id
 from cortex_vision_ros.gist.scene import Context
 from cortex_vision_ros.graph import Read, Setup, sources_of
 from cortex_vision_ros.nodes.client import Client, client
@@ -33,6 +32,7 @@ from cortex_vision_ros.replay.job import readable_frames
 from cortex_vision_ros.replay.opening import opened
 from cortex_vision_ros.replay.pictures import picture_files, views_in
 from cortex_vision_ros.replay.recording import Selection, selected
+from cortex_vision_ros.viewer.drawing import shown_id
 
 INTERVAL = 0.4  # seconds between views
 PATIENCE = 10.0  # for the next one to come
@@ -159,22 +159,22 @@ def _graph_gallery(ros: Client) -> str:
 
 
 def _show(lesson: Lesson, percept: Percept) -> None:
-    found = percept.found
-    if found and percept.categorised is not None:
-        found = replace(found, objects=[thing for thing in percept.categorised if thing.label])
-    for thing in found.objects if found else []:
+    segmentation = percept.segmentation
+    if segmentation and percept.detections is not None:
+        segmentation = replace(segmentation, objects=[thing for thing in percept.detections if thing.label])
+    for thing in segmentation.objects if segmentation else []:
         if not lesson.subject and lesson.track_id == shown_id(thing.track_id):  # as it was read off the overlay
             lesson.track_id = thing.track_id
-    lesson.see(percept.frame.left, percept.depth, found, percept.fixations, percept.motion)
+    lesson.see(percept.frame.left, percept.depth, segmentation, percept.fixations, percept.motion)
 
 
 def _from_graph(ros: Client, lesson: Lesson) -> None:
     from cortex_vision_ros.nodes.demand import Requests
     from cortex_vision_ros.nodes.inbox import Ears, Inbox
 
-    products = ["frame", "measured"]
+    products = ["frame", "depth_map"]
     if lesson.kind == "object":
-        products += ["motion", "found", "categorised", "attended"]
+        products += ["motion", "segmentation", "detections", "attention"]
     Requests(ros.node).ask_for({*products, *sources_of(products, Setup(Parameters()))})
     inbox = Inbox(ros.node, Ears())
     print("Turn it slowly, or move round it.", flush=True)

@@ -51,7 +51,7 @@ class Gist:
             return self.shapes
         movement = motion.since_stamp(self.stamp) if motion else None
         if movement and movement.homography is not None:
-            return [shape.shifted(movement.carry(*shape.center)) for shape in self.shapes]
+            return [shape.shifted(movement.warp_point(*shape.center)) for shape in self.shapes]
         return self.shapes if frame.stamp == self.checked else None
 
 
@@ -67,7 +67,7 @@ class Named(Protocol):
 @dataclass(frozen=True)
 class GistInputs:
     frame: Frame
-    categorised: Sequence[Named] | None = None  # of an earlier frame
+    detections: Sequence[Named] | None = None  # of an earlier frame
 
 
 class GistStage(Stage[GistInputs, Gist]):
@@ -104,7 +104,7 @@ class GistStage(Stage[GistInputs, Gist]):
         local = self._local_gist(frame.left)
         scene = self._scenes.update(frame.left, frame.seconds)
         if self._evidence:
-            categories = {thing.category for thing in inputs.categorised or ()}
+            categories = {thing.category for thing in inputs.detections or ()}
             scene = self._evidence.weighed(scene, local.shapes, categories)
         context = self._contexts.get(scene.name, Context())
         change = self._last_change(frame.stamp, scene)

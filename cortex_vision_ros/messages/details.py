@@ -24,8 +24,8 @@ KIND = "std_msgs/msg/String"
 # By product: its fields that are images, and their topics.
 IMAGE_TOPICS = {
     "frame": {"left": "left/image_rect", "right": "right/image_rect", "depth": "left/depth_rect"},
-    "measured": {"metres": "depth/image"},
-    "found": {"labels": "labels", "excluded": "excluded"},
+    "depth_map": {"metres": "depth/image"},
+    "segmentation": {"labels": "labels", "excluded": "excluded"},
 }
 
 

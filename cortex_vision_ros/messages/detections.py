@@ -37,13 +37,13 @@ def pose_fields(center: Array, axes: Array) -> Fields:
     return {"position": xyz(center), "orientation": xyz(quaternion_of(axes))}
 
 
-def _covariance(found: ProtoObject, eye: Array) -> Array:
-    sight = (found.center - eye) / np.linalg.norm(found.center - eye)
-    up = found.axes[:, 2]
-    is_round = found.size[:2].max() < 1.2 * found.size[:2].min()
+def _covariance(proto_object: ProtoObject, eye: Array) -> Array:
+    sight = (proto_object.center - eye) / np.linalg.norm(proto_object.center - eye)
+    up = proto_object.axes[:, 2]
+    is_round = proto_object.size[:2].max() < 1.2 * proto_object.size[:2].min()
     turn_variance = ROUND_TURN_VARIANCE if is_round else TURN_VARIANCE
     covariance = np.zeros((6, 6))
-    covariance[:3, :3] = found.uncertainty**2 * (
+    covariance[:3, :3] = proto_object.uncertainty**2 * (
         ACROSS_SHARE**2 * np.eye(3) + (1 - ACROSS_SHARE**2) * np.outer(sight, sight)
     )
     covariance[3:, 3:] = TILT_VARIANCE * np.eye(3) + (turn_variance - TILT_VARIANCE) * np.outer(up, up)
@@ -59,34 +59,34 @@ def _box_2d(x: float, y: float, width: float, height: float, theta: float = 0.0)
     return {"center": {"position": {"x": x, "y": y}, "theta": theta}, "size_x": width, "size_y": height}
 
 
-def _posed(found: ProtoObject, eye: Array = ORIGIN) -> Fields:
-    return {"pose": pose_fields(found.center, found.axes), "covariance": _covariance(found, eye)}
+def _posed(proto_object: ProtoObject, eye: Array = ORIGIN) -> Fields:
+    return {"pose": pose_fields(proto_object.center, proto_object.axes), "covariance": _covariance(proto_object, eye)}
 
 
 def _id(track_id: int) -> str:
     return str(track_id) if track_id else ""
 
 
-def detection_3d(found: ProtoObject, ranking: Ranking | None = None, eye: Array = ORIGIN) -> Fields:
+def detection_3d(proto_object: ProtoObject, ranking: Ranking | None = None, eye: Array = ORIGIN) -> Fields:
     """With the object's own ranking, unless another is given. `eye` is the camera's place in the box's frame."""
-    pose = _posed(found, eye)
+    pose = _posed(proto_object, eye)
     return {
-        "id": _id(found.track_id),
-        "results": _results(ranking or found.ranking, pose),
-        "bbox": {"center": pose["pose"], "size": xyz(found.size)},
+        "id": _id(proto_object.track_id),
+        "results": _results(ranking or proto_object.ranking, pose),
+        "bbox": {"center": pose["pose"], "size": xyz(proto_object.size)},
     }
 
 
-def proto_detection(found: ProtoObject) -> Fields:
+def proto_detection(proto_object: ProtoObject) -> Fields:
     """Its score is the confidence that it is an object."""
-    return detection_3d(found, ((UNKNOWN, found.confidence),))
+    return detection_3d(proto_object, ((UNKNOWN, proto_object.confidence),))
 
 
-def detection_2d(found: ProtoObject) -> Fields:
-    x, y, width, height = found.window
+def detection_2d(proto_object: ProtoObject) -> Fields:
+    x, y, width, height = proto_object.window
     return {
-        "id": _id(found.track_id),
-        "results": _results(found.ranking, _posed(found)),
+        "id": _id(proto_object.track_id),
+        "results": _results(proto_object.ranking, _posed(proto_object)),
         "bbox": _box_2d(x + (width - 1) / 2, y + (height - 1) / 2, width, height),
     }
 

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cortex_vision_ros.attention.regions import Fixation
-from cortex_vision_ros.attention.stage import Attended
+from cortex_vision_ros.attention.stage import Attention
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.model import Camera
 from cortex_vision_ros.camera.retina import Frame
@@ -17,10 +17,10 @@ from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.gist.scene import Context, Scene
 from cortex_vision_ros.gist.shapes import Shape
 from cortex_vision_ros.gist.stage import Gist
+from cortex_vision_ros.grasping.grasps import Grasp
 from cortex_vision_ros.motion.egomotion import Motion
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
 from cortex_vision_ros.stereo.depth import Depth
-from cortex_vision_ros.world.grasps import Grasp
 from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.stage import World
 
@@ -28,7 +28,7 @@ Plain: TypeAlias = Any  # whatever `json.loads` gives
 
 # Each with the fields that stay behind, since they are large and no other stage reads them.
 CLASSES: dict[type, tuple[str, ...]] = {
-    Attended: ("saliency",),
+    Attention: ("saliency",),
     Camera: (),
     Context: (),
     Depth: ("disparity", "layers"),

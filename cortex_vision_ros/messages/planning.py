@@ -2,12 +2,12 @@
 
 import math
 
+from cortex_vision_ros.grasping.grasps import Grasp
 from cortex_vision_ros.messages.clouds import coloured_cloud
 from cortex_vision_ros.messages.detections import detection_3d, pose_fields
 from cortex_vision_ros.messages.types import Fields, header, xyz
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.segregation.objects import ProtoObject
-from cortex_vision_ros.world.grasps import Grasp
 from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.stage import World
 
@@ -17,7 +17,7 @@ SPEED_UNKNOWN = "speed_unknown"
 
 def world_fields(percept: Percept) -> Fields | None:
     """None while no objects would not mean that there are none."""
-    world = percept.known
+    world = percept.world_model
     if world is None or not world.is_known:
         return None
     detections = [_remembered(thing, world) for thing in world.objects]
@@ -25,7 +25,7 @@ def world_fields(percept: Percept) -> Fields | None:
 
 
 def grasp_fields(percept: Percept) -> Fields | None:
-    world = percept.known
+    world = percept.world_model
     if world is None or percept.grasps is None:
         return None
     head = header(percept.frame.stamp, world.frame_id)
@@ -34,9 +34,9 @@ def grasp_fields(percept: Percept) -> Fields | None:
 
 def free_space_fields(percept: Percept) -> Fields | None:
     grid = percept.free_space
-    if percept.known is None or grid is None:
+    if percept.world_model is None or grid is None:
         return None
-    head = header(percept.frame.stamp, percept.known.frame_id)
+    head = header(percept.frame.stamp, percept.world_model.frame_id)
     rows, columns = grid.cells.shape
     origin = pose_fields(grid.origin[:3, 3], grid.origin[:3, :3])
     info = {"map_load_time": head["stamp"], "resolution": grid.cell, "width": columns, "height": rows, "origin": origin}
@@ -45,9 +45,11 @@ def free_space_fields(percept: Percept) -> Fields | None:
 
 def map_fields(percept: Percept) -> Fields | None:
     cloud = percept.map_cloud
-    if percept.known is None or cloud is None:
+    if percept.world_model is None or cloud is None:
         return None
-    return coloured_cloud(cloud.points, cloud.bgr) | {"header": header(percept.frame.stamp, percept.known.frame_id)}
+    return coloured_cloud(cloud.points, cloud.bgr) | {
+        "header": header(percept.frame.stamp, percept.world_model.frame_id)
+    }
 
 
 def _remembered(thing: WorldObject, world: World) -> Fields:

@@ -104,72 +104,72 @@ def _cells(percept: Percept) -> Fields | None:
 
 
 def _depth_layer(name: str, percept: Percept) -> Fields | None:
-    if percept.measured is None or name not in percept.measured.layers:
+    if percept.depth_map is None or name not in percept.depth_map.layers:
         return None
-    return image_fields(np.ascontiguousarray(percept.measured.layers[name]))
+    return image_fields(np.ascontiguousarray(percept.depth_map.layers[name]))
 
 
 def _saliency_layer(name: str, percept: Percept) -> Fields | None:
-    if percept.glance is None or THESIS not in percept.glance.channels:
+    if percept.saliency_maps is None or THESIS not in percept.saliency_maps.channels:
         return None
-    layer = percept.glance.channels[name]
+    layer = percept.saliency_maps.channels[name]
     return image_fields(cv2.resize(layer / max(float(layer.max()), 1e-9), size_of(percept.frame.left)))
 
 
 def _depth(percept: Percept) -> Fields | None:
-    return image_fields(percept.depth) if percept.measured else None
+    return image_fields(percept.depth) if percept.depth_map else None
 
 
 def _confidence(percept: Percept) -> Fields | None:
-    return image_fields(percept.confidence) if percept.measured else None
+    return image_fields(percept.confidence) if percept.depth_map else None
 
 
 def _depth_info(percept: Percept) -> Fields | None:
-    return _left_info(percept) if percept.measured else None
+    return _left_info(percept) if percept.depth_map else None
 
 
 def _disparity(percept: Percept) -> Fields | None:
-    if percept.measured is None or percept.frame.rig is None:
+    if percept.depth_map is None or percept.frame.rig is None:
         return None
-    return disparity_fields(percept.measured, percept.frame.rig, _header(percept))
+    return disparity_fields(percept.depth_map, percept.frame.rig, _header(percept))
 
 
 def _points(percept: Percept) -> Fields | None:
-    if percept.measured is None or percept.frame.rig is None:
+    if percept.depth_map is None or percept.frame.rig is None:
         return None
     return clouds.organised_cloud(percept.frame.left, percept.depth, percept.frame.rig)
 
 
 def _seen(percept: Percept) -> Segregation | None:
     """None while blind, since an empty array would tell a planner that the table is empty."""
-    return None if percept.blind else percept.found
+    return None if percept.blind else percept.segmentation
 
 
 def _excluded(percept: Percept) -> Fields | None:
-    return _image(percept.found.excluded) if percept.found else None
+    return _image(percept.segmentation.excluded) if percept.segmentation else None
 
 
 def _labels(percept: Percept) -> Fields | None:
-    found = _seen(percept)
-    return image_fields(found.labels) if found else None
+    segmentation = _seen(percept)
+    return image_fields(segmentation.labels) if segmentation else None
 
 
 def _proto_objects(percept: Percept) -> Fields | None:
-    found = _seen(percept)
-    return _detections(percept, detections.proto_detection, found.objects) if found else None
+    segmentation = _seen(percept)
+    return _detections(percept, detections.proto_detection, segmentation.objects) if segmentation else None
 
 
 def _object_points(percept: Percept) -> Fields | None:
-    found = _seen(percept)
-    if found is None or percept.frame.rig is None:
+    segmentation = _seen(percept)
+    if segmentation is None or percept.frame.rig is None:
         return None
-    return clouds.object_cloud(percept.frame.left, percept.depth, percept.frame.rig, found.labels)
+    return clouds.object_cloud(percept.frame.left, percept.depth, percept.frame.rig, segmentation.labels)
 
 
 def _support_plane(percept: Percept) -> Fields | None:
-    if percept.found is None or percept.found.support is None:
+    if percept.segmentation is None or percept.segmentation.support is None:
         return None
-    return {"pose": detections.pose_fields(percept.found.support.center, percept.found.support.axes)}
+    return {"pose": detections.pose_fields(percept.segmentation.support.center, percept.segmentation.support.axes)}
 
 
 def _fixations(percept: Percept) -> Fields | None:
@@ -177,21 +177,21 @@ def _fixations(percept: Percept) -> Fields | None:
 
 
 def _focus(percept: Percept) -> Fields | None:
-    if percept.attended is None or percept.attended.focus is None:
+    if percept.attention is None or percept.attention.focus is None:
         return None
-    return {"point": xyz(percept.attended.focus)}
+    return {"point": xyz(percept.attention.focus)}
 
 
 def _target(percept: Percept) -> Fields | None:
-    return _detections(percept, detections.detection_3d, percept.attended.targets) if percept.attended else None
+    return _detections(percept, detections.detection_3d, percept.attention.targets) if percept.attention else None
 
 
 def _objects(percept: Percept) -> Fields | None:
-    return _detections(percept, detections.detection_3d, percept.categorised)
+    return _detections(percept, detections.detection_3d, percept.detections)
 
 
 def _objects_2d(percept: Percept) -> Fields | None:
-    return _detections(percept, detections.detection_2d, percept.categorised)
+    return _detections(percept, detections.detection_2d, percept.detections)
 
 
 def _markers(percept: Percept) -> Fields:
@@ -209,23 +209,23 @@ TOPICS = {
     "scene": Topic("gist", "vision_msgs/msg/Classification", _scene),
     "shapes": Topic("gist", BOXES_2D, _shapes),
     "conspicuity": Topic("gist", IMAGE, _conspicuity, 4),
-    "depth/image": Topic("measured", IMAGE, _depth, 4),
-    "depth/camera_info": Topic("measured", INFO, _depth_info),
-    "disparity": Topic("measured", "stereo_msgs/msg/DisparityImage", _disparity, 4),
-    "depth/confidence": Topic("measured", IMAGE, _confidence, 4),
-    "points2": Topic("measured", CLOUD, _points, 16),
-    "excluded": Topic("found", IMAGE, _excluded, 1),
-    "labels": Topic("found", IMAGE, _labels, 2),
-    "proto_objects": Topic("found", BOXES_3D, _proto_objects),
-    "object_points": Topic("found", CLOUD, _object_points, 5),
-    "support_plane": Topic("found", "geometry_msgs/msg/PoseStamped", _support_plane),
-    "fixations": Topic("attended", BOXES_2D, _fixations),
-    "focus": Topic("attended", "geometry_msgs/msg/PointStamped", _focus),
-    "target": Topic("attended", BOXES_3D, _target),
-    "saliency": Topic("attended", IMAGE, lambda percept: _image(percept.saliency), 4),
-    "objects": Topic("categorised", BOXES_3D, _objects),
-    "objects_2d": Topic("categorised", BOXES_2D, _objects_2d),
-    "world": Topic("known", BOXES_3D, planning.world_fields),
+    "depth/image": Topic("depth_map", IMAGE, _depth, 4),
+    "depth/camera_info": Topic("depth_map", INFO, _depth_info),
+    "disparity": Topic("depth_map", "stereo_msgs/msg/DisparityImage", _disparity, 4),
+    "depth/confidence": Topic("depth_map", IMAGE, _confidence, 4),
+    "points2": Topic("depth_map", CLOUD, _points, 16),
+    "excluded": Topic("segmentation", IMAGE, _excluded, 1),
+    "labels": Topic("segmentation", IMAGE, _labels, 2),
+    "proto_objects": Topic("segmentation", BOXES_3D, _proto_objects),
+    "object_points": Topic("segmentation", CLOUD, _object_points, 5),
+    "support_plane": Topic("segmentation", "geometry_msgs/msg/PoseStamped", _support_plane),
+    "fixations": Topic("attention", BOXES_2D, _fixations),
+    "focus": Topic("attention", "geometry_msgs/msg/PointStamped", _focus),
+    "target": Topic("attention", BOXES_3D, _target),
+    "saliency": Topic("attention", IMAGE, lambda percept: _image(percept.saliency), 4),
+    "objects": Topic("detections", BOXES_3D, _objects),
+    "objects_2d": Topic("detections", BOXES_2D, _objects_2d),
+    "world": Topic("world_model", BOXES_3D, planning.world_fields),
     "grasps": Topic("grasps", BOXES_3D, planning.grasp_fields),
     "free_space": Topic("free_space", "nav_msgs/msg/OccupancyGrid", planning.free_space_fields),
     "map/occupied": Topic("map_cloud", CLOUD, planning.map_fields, 4),
@@ -233,13 +233,13 @@ TOPICS = {
     "markers": Topic("picture", "visualization_msgs/msg/MarkerArray", _markers, from_inputs=True),
     # The thesis's intermediate maps, which are silent under other models.
     "thesis/cells": Topic("gist", IMAGE, _cells, 1),
-    "thesis/viewpoints": Topic("measured", IMAGE, partial(_depth_layer, "viewpoints"), 12),
-    "thesis/lines": Topic("measured", IMAGE, partial(_depth_layer, "lines"), 4),
-    "thesis/colour": Topic("glance", IMAGE, partial(_saliency_layer, "colour"), 4),
-    "thesis/texture": Topic("glance", IMAGE, partial(_saliency_layer, "texture"), 4),
+    "thesis/viewpoints": Topic("depth_map", IMAGE, partial(_depth_layer, "viewpoints"), 12),
+    "thesis/lines": Topic("depth_map", IMAGE, partial(_depth_layer, "lines"), 4),
+    "thesis/colour": Topic("saliency_maps", IMAGE, partial(_saliency_layer, "colour"), 4),
+    "thesis/texture": Topic("saliency_maps", IMAGE, partial(_saliency_layer, "texture"), 4),
 }
 LATCHED = {"label_info": "vision_msgs/msg/LabelInfo", "vision_info": "vision_msgs/msg/VisionInfo"}
-LATCHED_BY = WRITERS["categorised"].node
+LATCHED_BY = WRITERS["detections"].node
 
 
 def encode(topic: str, percept: Percept) -> bytes | None:

@@ -13,7 +13,7 @@ AROUND = np.ones((3, 3), np.uint8)
 
 def change_after_turning(movement: Movement) -> Array:
     """Float32 grey levels at the thumbnails' size, 0 where the movement's homography explains the picture."""
-    return _beyond_noise(movement.after, movement.carry_map(movement.before.astype(np.float32), beyond=np.nan))
+    return _beyond_noise(movement.after, movement.warp_map(movement.before.astype(np.float32), beyond=np.nan))
 
 
 def change_after_travelling(movement: Movement, depth: Array, rig: StereoRig) -> Array:

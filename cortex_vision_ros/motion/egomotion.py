@@ -23,7 +23,7 @@ class Movement:
     homography: Array | None  # 3x3, from the earlier image's pixels to this one's; None if the view was lost
     to_last: Array | None  # 4x4, from this camera frame to the earlier one; None if it is not known
 
-    def carry(self, x: float, y: float) -> tuple[float, float]:
+    def warp_point(self, x: float, y: float) -> tuple[float, float]:
         """Where a still point of the earlier image is now, in pixels."""
         if self.homography is None:
             return float(x), float(y)
@@ -32,7 +32,7 @@ class Movement:
             return NOWHERE
         return float(u / w), float(v / w)
 
-    def carry_map(self, plane: Array, interpolation: int = cv2.INTER_LINEAR, beyond: float | None = None) -> Array:
+    def warp_map(self, plane: Array, interpolation: int = cv2.INTER_LINEAR, beyond: float | None = None) -> Array:
         """A map of the earlier image, at any size, moved onto this one. What is new is `beyond`, or its rim."""
         if self.homography is None:
             return plane

@@ -32,11 +32,11 @@ class Surfels:
     projection: Array  # 3x3, from a point to its column and row
 
     @classmethod
-    def of(cls, measured: Depth, rig: StereoRig) -> "Surfels":
-        step = math.ceil(max(measured.metres.shape) / ACROSS)
-        rows, columns = (max(side // step, 1) for side in measured.metres.shape)
+    def of(cls, depth_map: Depth, rig: StereoRig) -> "Surfels":
+        step = math.ceil(max(depth_map.metres.shape) / ACROSS)
+        rows, columns = (max(side // step, 1) for side in depth_map.metres.shape)
         whole = np.s_[: rows * step, : columns * step]
-        nearness = cv2.patchNaNs(1 / measured.metres[whole], 0)
+        nearness = cv2.patchNaNs(1 / depth_map.metres[whole], 0)
         known = cv2.resize((nearness > 0).astype(np.float32), (columns, rows), interpolation=cv2.INTER_AREA)
         nearness = cv2.resize(nearness, (columns, rows), interpolation=cv2.INTER_AREA) / np.where(
             known > 0.7, known, np.nan
@@ -49,7 +49,7 @@ class Surfels:
         normals /= np.linalg.norm(normals, axis=2, keepdims=True)
         bend = np.maximum(np.abs(left + right - 2 * points)[..., 2], np.abs(above + below - 2 * points)[..., 2])
         normals[~(bend * nearness < 2 * FLAT)] = np.nan
-        deviation = cv2.resize(measured.deviation[whole], (columns, rows), interpolation=cv2.INTER_NEAREST_EXACT)
+        deviation = cv2.resize(depth_map.deviation[whole], (columns, rows), interpolation=cv2.INTER_NEAREST_EXACT)
         normals[np.isnan(deviation)] = np.nan
         to_grid = np.array([[1 / step, 0, 0.5 / step], [0, 1 / step, 0.5 / step], [0, 0, 1]])
         return cls(points, normals, deviation, to_grid @ rig.left.p[:, :3] @ rig.left.r)

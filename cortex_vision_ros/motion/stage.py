@@ -29,7 +29,7 @@ BETTER_FIT = 0.005  # under a projector, the share of the depth that the images'
 @dataclass(frozen=True)
 class MotionInputs:
     frame: Frame
-    measured: Depth | None
+    depth_map: Depth | None
     body: Body
 
 
@@ -38,17 +38,17 @@ class _Seen:
     """What is kept of a frame."""
 
     thumbnail: Array  # in which corners are followed
-    measured: Depth | None
+    depth_map: Depth | None
     rig: StereoRig | None
 
     @cached_property
     def surfels(self) -> icp.Surfels | None:
-        return icp.Surfels.of(self.measured, self.rig) if self.measured and self.rig else None
+        return icp.Surfels.of(self.depth_map, self.rig) if self.depth_map and self.rig else None
 
     @cached_property
     def distance(self) -> float:
         """Metres to the nearer things in view, or NaN."""
-        return nearest_surface(self.measured.metres) if self.measured else np.nan
+        return nearest_surface(self.depth_map.metres) if self.depth_map else np.nan
 
 
 class MotionStage(Stage[MotionInputs, Motion]):
@@ -69,9 +69,9 @@ class MotionStage(Stage[MotionInputs, Motion]):
         thumbnail = here.thumbnail
         if self._has_dots:
             thumbnail = thumbnail_of(without_dots(frame.left))
-        seen = _Seen(thumbnail, inputs.measured, frame.rig)
+        seen = _Seen(thumbnail, inputs.depth_map, frame.rig)
         fault = ""
-        if body.pose is not None and frame.rig and inputs.measured:
+        if body.pose is not None and frame.rig and inputs.depth_map:
             fault = self._freeze.fault(frame.left, body.pose, frame.rig.focal, seen.distance)
         here = replace(here, pose=body.pose, fixed_frame=body.fixed_frame, fault=fault, has_dots=self._has_dots)
 
@@ -101,7 +101,7 @@ def _continued(path: Motion, here: Motion, last: _Seen, seen: _Seen) -> Motion:
 
 
 def _visual_step(flow: Flow | None, last: _Seen, seen: _Seen, is_dotted: bool) -> Array | None:
-    step = rigid_step(flow, seen.measured.metres, seen.rig) if flow and seen.measured and seen.rig else None
+    step = rigid_step(flow, seen.depth_map.metres, seen.rig) if flow and seen.depth_map and seen.rig else None
     if is_dotted and seen.surfels and last.surfels:  # some of the dots' light is left, and the depth has none
         aligned = icp.align(seen.surfels, last.surfels, np.eye(4) if step is None else step, FLOW_DEVIATION)
         return aligned[0] if aligned else step
@@ -116,12 +116,12 @@ def _has_jumped(told: Array, visual: Array, last: _Seen, seen: _Seen, here: Moti
         return (
             icp.misfit(seen.surfels, last.surfels, told) > icp.misfit(seen.surfels, last.surfels, visual) + BETTER_FIT
         )
-    if seen.measured is None or seen.rig is None:
+    if seen.depth_map is None or seen.rig is None:
         return False
     aside = visual @ pose_of(np.array([0.1, 0.1, 0]) * seen.distance, np.eye(3))
     movements = (Movement(last.thumbnail, seen.thumbnail, here.scale, None, step) for step in (visual, told, aside))
     by_images, by_pose, by_chance = (
-        change_after_travelling(each, seen.measured.metres, seen.rig) for each in movements
+        change_after_travelling(each, seen.depth_map.metres, seen.rig) for each in movements
     )
     by_pose = np.where(np.isnan(by_pose), by_chance, by_pose)  # by the pose, this part was not in view before
     is_known = np.isfinite(by_pose + by_images)

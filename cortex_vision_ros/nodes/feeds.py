@@ -58,7 +58,7 @@ class TopicFeed:
         self._matched.listen({})
 
     def _is_foreign(self) -> bool:
-        if self._read.product not in ("frame", "measured") or self._is_published(self._details_topic):
+        if self._read.product not in ("frame", "depth_map") or self._is_published(self._details_topic):
             return False
         return any(map(self._is_published, self._topics.values()))
 
@@ -111,13 +111,13 @@ class _ForeignImages:
         self._rig_values: object = None
 
     def is_whole(self, here: dict[str, bytes]) -> bool:
-        if self._read.product == "measured":
+        if self._read.product == "depth_map":
             return "metres" in here
         return "left" in here and (len(here) > 1 or not self._read.both_eyes)
 
     def product(self, here: dict[str, bytes]) -> Frame | Depth:
         messages = {name: deserialise(IMAGE, data) for name, data in here.items()}
-        if self._read.product == "measured":
+        if self._read.product == "depth_map":
             return Depth(depth_of(messages["metres"]))
         eyes = [images.checked(picture_of(messages[name])) for name in ("left", "right") if name in messages]
         depth = depth_of(messages["depth"]) if "depth" in messages else None

@@ -36,13 +36,13 @@ class QuickLooks:
     area: int = 1  # of its window at the last look, in pixels
     probabilities: dict[str, float] = field(default_factory=dict)
 
-    def is_due(self, found: ProtoObject, now: float) -> bool:
-        if _has_resized(found, self.area):
+    def is_due(self, proto_object: ProtoObject, now: float) -> bool:
+        if _has_resized(proto_object, self.area):
             return now - self.looked >= WAIT_AFTER_CHANGE
         return now - self.looked >= _doubled(FIRST_WAIT, self.count, LONGEST_WAIT)
 
-    def add(self, probabilities: dict[str, float], found: ProtoObject, now: float) -> None:
-        if _has_resized(found, self.area):
+    def add(self, probabilities: dict[str, float], proto_object: ProtoObject, now: float) -> None:
+        if _has_resized(proto_object, self.area):
             self.count = min(self.count, 1)
         self.count += 1
         share = 1 / min(self.count, MOST_LOOKS_AVERAGED)
@@ -51,7 +51,7 @@ class QuickLooks:
             for name in self.probabilities | probabilities
         }
         self.looked = now
-        self.area = _area(found)
+        self.area = _area(proto_object)
 
 
 @dataclass
@@ -65,7 +65,7 @@ class CarefulLooks:
     pending: Future[Sighting] | None = None
     sighting: Sighting | None = None
 
-    def has_changed(self, found: ProtoObject, image: Array, now: float) -> bool:
+    def has_changed(self, proto_object: ProtoObject, image: Array, now: float) -> bool:
         """Whether it has had its first look, and is now worth another."""
         if self.pending or self.sighting is None:
             return False
@@ -73,16 +73,16 @@ class CarefulLooks:
             return True
         if now - self.asked < _doubled(FIRST_CAREFUL_WAIT, self.count, LONGEST_CAREFUL_WAIT):
             return False
-        if _has_resized(found, self.area):
+        if _has_resized(proto_object, self.area):
             return True
-        return bool(np.abs(_thumbnail(found, image) - self.thumbnail).mean() > CHANGED_SHADE)
+        return bool(np.abs(_thumbnail(proto_object, image) - self.thumbnail).mean() > CHANGED_SHADE)
 
-    def ask(self, job: Future[Sighting], found: ProtoObject, image: Array, now: float) -> None:
+    def ask(self, job: Future[Sighting], proto_object: ProtoObject, image: Array, now: float) -> None:
         self.pending = job
         self.asked = now
         self.count += 1
-        self.area = _area(found)
-        self.thumbnail = _thumbnail(found, image)
+        self.area = _area(proto_object)
+        self.thumbnail = _thumbnail(proto_object, image)
 
     def collect(self) -> None:
         if self.pending and self.pending.done():
@@ -122,17 +122,17 @@ def _doubled(first_wait: float, looks: int, longest_wait: float) -> float:
     return min(first_wait * 2.0 ** min(looks - 1, 9), longest_wait)
 
 
-def _has_resized(found: ProtoObject, area: int) -> bool:
-    return not 1 / CHANGED_AREA < _area(found) / area < CHANGED_AREA
+def _has_resized(proto_object: ProtoObject, area: int) -> bool:
+    return not 1 / CHANGED_AREA < _area(proto_object) / area < CHANGED_AREA
 
 
-def _area(found: ProtoObject) -> int:
-    _, _, width, height = found.window
+def _area(proto_object: ProtoObject) -> int:
+    _, _, width, height = proto_object.window
     return max(width * height, 1)
 
 
-def _thumbnail(found: ProtoObject, image: Array) -> Array:
-    window = image[found.region]
+def _thumbnail(proto_object: ProtoObject, image: Array) -> Array:
+    window = image[proto_object.region]
     step = max(min(window.shape[:2]) // 16, 1)
     cells = cv2.resize(window[::step, ::step], THUMBNAIL, interpolation=cv2.INTER_AREA)
     return np.atleast_3d(cells).astype(np.float32)

@@ -13,7 +13,7 @@ LONGEST_HEAD = 0.35
 HEAD_PROPORTIONS = np.array([1, 1.3, 1])
 
 
-def face_on(image: Array, found: Segregation, proto_object: ProtoObject) -> Window | None:
+def face_on(image: Array, segmentation: Segregation, proto_object: ProtoObject) -> Window | None:
     """A detected face on the object, or the middle of an upright oval of a head's size (Martins 2013, 7.2)."""
     if not proto_object.label:
         return proto_object.window
@@ -24,27 +24,27 @@ def face_on(image: Array, found: Segregation, proto_object: ProtoObject) -> Wind
     if faces:
         face_x, face_y, side, _ = faces[0]
         return left + face_x, top + face_y, side, side
-    if _is_head_shaped(found, proto_object):
+    if _is_head_shaped(segmentation, proto_object):
         return x, y + (height - width) * 2 // 3, width, width
     return None
 
 
-def _is_head_shaped(found: Segregation, proto_object: ProtoObject) -> bool:
+def _is_head_shaped(segmentation: Segregation, proto_object: ProtoObject) -> bool:
     _, _, width, height = proto_object.window
     if height <= 1.1 * width or not SHORTEST_HEAD < proto_object.size.max() < LONGEST_HEAD:
         return False
     oval = cv2.ellipse(np.zeros((height, width), np.uint8), ((width / 2, height / 2), (width, height), 0), 1, -1) > 0
-    mask = found.labels[proto_object.region] == proto_object.label
+    mask = segmentation.labels[proto_object.region] == proto_object.label
     return bool((mask & oval).sum() > 0.85 * (mask | oval).sum())
 
 
-def loose_faces(image: Array, depth: Array, rig: StereoRig, found: Segregation) -> list[ProtoObject]:
+def loose_faces(image: Array, depth: Array, rig: StereoRig, segmentation: Segregation) -> list[ProtoObject]:
     """Faces that are on no proto-object, with label 0: a whole person is too large, and usually too far, to be one."""
     heads = []
     for x, y, side, _ in find_faces(image, 400):
         middle = np.s_[y + side // 4 : y + 3 * side // 4, x + side // 4 : x + 3 * side // 4]
         known = depth[middle][depth[middle] > 0]
-        if len(known) and not found.labels[middle].any():
+        if len(known) and not segmentation.labels[middle].any():
             distance = float(np.median(known))
             size = HEAD_PROPORTIONS * side * distance / rig.focal
             center = rig.point_at(x + side / 2, y + side / 2, distance + size[2] / 2)

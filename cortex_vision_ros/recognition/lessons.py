@@ -143,7 +143,7 @@ class Lesson:
         self,
         image: Array,
         depth: Array,
-        found: Segregation | None,
+        segmentation: Segregation | None,
         fixations: Sequence[Fixation],
         motion: Motion | None,
     ) -> None:
@@ -153,14 +153,14 @@ class Lesson:
             if view is not None:
                 self._sample.offer(view)
             return
-        if found is None or found.blind:
+        if segmentation is None or segmentation.blind:
             return
         to_last = motion.since(self._motion).to_last if motion else None
         self._motion = motion
         self._frames += 1
-        for thing in found.objects:
+        for thing in segmentation.objects:
             if thing.is_in_view and self.track_id in (0, thing.track_id):
-                self._watch(thing, image, depth, found, to_last)
+                self._watch(thing, image, depth, segmentation, to_last)
         self._attend(fixations)
         for track in sorted(self._candidates, key=self._standing)[:-MOST_CANDIDATES]:
             if self._candidates[track].last_frame < self._frames:
@@ -176,13 +176,15 @@ class Lesson:
         elif max(picture.image.shape) <= LARGEST_CROP:
             self._pictures.append(picture)
 
-    def _watch(self, thing: ProtoObject, image: Array, depth: Array, found: Segregation, to_last: Array | None) -> None:
+    def _watch(
+        self, thing: ProtoObject, image: Array, depth: Array, segmentation: Segregation, to_last: Array | None
+    ) -> None:
         if thing.track_id not in self._candidates:
             self._candidates[thing.track_id] = _Candidate(thing, self._frames, self._frames, _Spread(4 * self.count))
         candidate = self._candidates[thing.track_id]
         candidate.follow(thing, to_last if candidate.last_frame == self._frames - 1 else None)
         candidate.last_frame = self._frames
-        view = object_view(image, depth, found, thing)
+        view = object_view(image, depth, segmentation, thing)
         if _is_cut(thing, image):
             candidate.skipped[CUT] += 1
         elif _is_covered(view):

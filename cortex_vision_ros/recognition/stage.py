@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from cortex_vision_ros.attention.search import Query, parse_query
-from cortex_vision_ros.attention.stage import Attended
+from cortex_vision_ros.attention.stage import Attention
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array, colour
 from cortex_vision_ros.base.settings import Settings, setting
@@ -108,9 +108,9 @@ def _learn(settings: CategorySettings, gallery: Gallery | None, things: Recognis
 @dataclass(frozen=True)
 class CategorisationInputs:
     frame: Frame
-    measured: Depth | None
-    found: Segregation | None
-    attended: Attended | None
+    depth_map: Depth | None
+    segmentation: Segregation | None
+    attention: Attention | None
     gist: Gist | None
 
 
@@ -154,22 +154,22 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         """The frame's objects with their categories, then any loose faces. None while blind."""
         self._tend()
         frame = inputs.frame
-        found = inputs.found
-        if found is None or found.blind or inputs.measured is None or frame.rig is None:
+        segmentation = inputs.segmentation
+        if segmentation is None or segmentation.blind or inputs.depth_map is None or frame.rig is None:
             self._remember([], frame.seconds)
             return None
-        depth = inputs.measured.metres
-        objects = found.objects
+        depth = inputs.depth_map.metres
+        objects = segmentation.objects
         recognisers = self._recognisers.value
         if recognisers and recognisers.people:
-            faces = loose_faces(frame.left, depth, frame.rig, found)
+            faces = loose_faces(frame.left, depth, frame.rig, segmentation)
             objects = objects + self._heads.update(faces, frame.seconds, None, frame.rig, FACE_MEMORY)
         self._remember(objects, frame.seconds)
-        in_order = _in_scan_order(objects, inputs.attended)
+        in_order = _in_scan_order(objects, inputs.attention)
         if self._lexicon.value and self._looks_carefully:
-            self._look_carefully(self._lexicon.value, in_order, frame, depth, found)
+            self._look_carefully(self._lexicon.value, in_order, frame, depth, segmentation)
         if recognisers and recognisers.know_anything:
-            self._look_quickly(recognisers, in_order, frame, depth, found)
+            self._look_quickly(recognisers, in_order, frame, depth, segmentation)
         expected = context_of(inputs.gist).expected
         return [self._named(thing, expected) for thing in objects]
 
@@ -238,7 +238,7 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         return self._settings.looks
 
     def _look_carefully(
-        self, lexicon: Lexicon, in_order: list[ProtoObject], frame: Frame, depth: Array, found: Segregation
+        self, lexicon: Lexicon, in_order: list[ProtoObject], frame: Frame, depth: Array, segmentation: Segregation
     ) -> None:
         now = frame.seconds
         looks = {thing: self._beliefs[thing.track_id].careful for thing in in_order if thing.label}
@@ -250,14 +250,19 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
             self._second_looks.done(now)
             chosen += [thing for thing, careful in looks.items() if careful.has_changed(thing, frame.left, now)][:1]
         for thing in chosen:
-            view = object_view(frame.left, depth, found, thing)
+            view = object_view(frame.left, depth, segmentation, thing)
             job = started(self._background, partial(lexicon.look, view, looks[thing].sighting))
             looks[thing].ask(job, thing, frame.left, now)
             if self._background is None:
                 looks[thing].collect()
 
     def _look_quickly(
-        self, recognisers: Recognisers, in_order: list[ProtoObject], frame: Frame, depth: Array, found: Segregation
+        self,
+        recognisers: Recognisers,
+        in_order: list[ProtoObject],
+        frame: Frame,
+        depth: Array,
+        segmentation: Segregation,
     ) -> None:
         looks = {thing: self._beliefs[thing.track_id].quick for thing in in_order}
         new = [thing for thing, quick in looks.items() if not quick.count]
@@ -266,7 +271,7 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         chosen += due[: max(self._settings.looks - len(chosen), 0)]
         for thing in chosen:
             looks[thing].add(
-                _taught_chances(recognisers, colour(frame.left), depth, found, thing), thing, frame.seconds
+                _taught_chances(recognisers, colour(frame.left), depth, segmentation, thing), thing, frame.seconds
             )
 
     def _named(self, thing: ProtoObject, expected: tuple[str, ...]) -> ProtoObject:
@@ -310,22 +315,22 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         return phrase.chance(sighting)
 
 
-def _in_scan_order(objects: list[ProtoObject], attended: Attended | None) -> list[ProtoObject]:
+def _in_scan_order(objects: list[ProtoObject], attention: Attention | None) -> list[ProtoObject]:
     """Those in view, the fixated one first."""
-    fixations = attended.fixations if attended else []
+    fixations = attention.fixations if attention else []
     places = {fixation.track_id: place for place, fixation in enumerate(fixations)}
     in_view = [thing for thing in objects if thing.is_in_view]
     return sorted(in_view, key=lambda thing: places.get(thing.track_id, len(fixations)))
 
 
 def _taught_chances(
-    recognisers: Recognisers, image: Array, depth: Array, found: Segregation, proto_object: ProtoObject
+    recognisers: Recognisers, image: Array, depth: Array, segmentation: Segregation, proto_object: ProtoObject
 ) -> dict[str, float]:
     is_loose_face = not proto_object.label
-    if recognisers.people and (window := face_on(image, found, proto_object)):
+    if recognisers.people and (window := face_on(image, segmentation, proto_object)):
         from cortex_vision_ros.recognition.thesis.eyes import face_view  # only once someone is enrolled
 
         people = recognisers.people.taught_probabilities(face_view(image, depth, window))
         if is_loose_face or max(people.values()) >= recognisers.people.threshold:
             return people
-    return recognisers.things.taught_probabilities(object_view(image, depth, found, proto_object))
+    return recognisers.things.taught_probabilities(object_view(image, depth, segmentation, proto_object))

@@ -108,12 +108,12 @@ class StoredView:
     load: Callable[[], View]
 
 
-def object_view(image: Array, depth: Array, found: Segregation, proto_object: ProtoObject) -> View:
+def object_view(image: Array, depth: Array, segmentation: Segregation, proto_object: ProtoObject) -> View:
     """The object cut out of an HxW or HxWx3 uint8 image and its HxW metres."""
     x, y, width, height = proto_object.window
     rim = max(width, height) // 8 + 2
     region = np.s_[max(y - rim, 0) : y + height + rim, max(x - rim, 0) : x + width + rim]
-    mask = found.labels[region] == proto_object.label
+    mask = segmentation.labels[region] == proto_object.label
     return View(colour(image[region]), mask, depth[region], float(proto_object.size.max())).cut(np.s_[:, :])
 
 

@@ -14,7 +14,6 @@ from typing import TypeVar
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import size_of
 from cortex_vision_ros.camera.retina import Frame
-from cortex_vision_ros.drawing import overlay
 from cortex_vision_ros.graph import Setup, sources_of
 from cortex_vision_ros.messages.topics import TOPICS, latched_messages
 from cortex_vision_ros.parameters import Parameters
@@ -30,6 +29,7 @@ from cortex_vision_ros.replay.report.report import About, Report
 from cortex_vision_ros.replay.summary import Summary
 from cortex_vision_ros.replay.troubles import Severity, Troubles
 from cortex_vision_ros.replay.writers import DEFAULT_TOPICS, BagWriter, VideoWriter, detections_line
+from cortex_vision_ros.viewer.drawing import overlay
 
 MAX_PENDING_WRITES = 6  # frames and snapshots that may wait to be written
 

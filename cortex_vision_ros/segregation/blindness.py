@@ -68,14 +68,14 @@ def why_unconvincing(depth: Array, excluded: Array | None, labels: Array) -> str
     return ""
 
 
-def why_too_near(measured: Depth, rig: StereoRig, body: Body, nearest: float) -> str:
+def why_too_near(depth_map: Depth, rig: StereoRig, body: Body, nearest: float) -> str:
     """Whether something other than the robot is nearer than `nearest` metres, or than depth can measure."""
-    limit = max(nearest, measured.nearest)
-    cells = _with_unmeasured(sampled_cells(measured.metres), measured)
+    limit = max(nearest, depth_map.nearest)
+    cells = _with_unmeasured(sampled_cells(depth_map.metres), depth_map)
     if np.mean(cells < limit) < SIZEABLE:
         return ""
     if body.mask is not None:
-        check_same_size(measured.metres, body.mask, "the robot's mask")
+        check_same_size(depth_map.metres, body.mask, "the robot's mask")
         body = replace(body, mask=sampled_cells(body.mask))
     robot = body.excluded(cells, rig.at_size(size_of(cells), "scaled"))
     return _intruder(cells, np.zeros(cells.shape, bool) if robot is None else robot, rig, limit)
@@ -127,13 +127,13 @@ def _too_little(cells: Array, robot: Array) -> str:
     return f"only {share:.0%} of the image has depth: the lens may be covered, or the view blank, dark or too near"
 
 
-def _with_unmeasured(cells: Array, measured: Depth) -> Array:
+def _with_unmeasured(cells: Array, depth_map: Depth) -> Array:
     """The cells, with the coarse depth of what was too near to measure painted in."""
-    samples = np.reshape(measured.too_near, (-1, 3))
+    samples = np.reshape(depth_map.too_near, (-1, 3))
     if not len(samples):
         return cells
     x, y, metres = samples.T
-    height, width = measured.metres.shape
+    height, width = depth_map.metres.shape
     rows = (y * cells.shape[0] / height).astype(int)
     columns = (x * cells.shape[1] / width).astype(int)
     for down, across in np.ndindex(CELLS // TOO_NEAR_SAMPLES, CELLS // TOO_NEAR_SAMPLES):

@@ -8,11 +8,11 @@ from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.geometry import Box, turn_about_z
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.segregation.cloud import OrganisedCloud
 from cortex_vision_ros.segregation.objects import ProtoObject
 from cortex_vision_ros.segregation.planes import Plane, thinned, upright_axes
 from cortex_vision_ros.segregation.supports import gap_under, may_be_hidden
 from cortex_vision_ros.segregation.surfaces import Surface
-from cortex_vision_ros.segregation.view import View
 
 STANDING_GAP = 0.05  # metres: an object's underside is hidden up to about this height
 SEEN_THROUGH = 0.25  # the share of the space under a thing that is seen empty if it does not reach down
@@ -32,7 +32,9 @@ THINNEST = 0.005  # metres
 ROUND = 1.3  # the longest ratio of sides of a footprint that may be a circle
 
 
-def fit_boxes(surfaces: list[Surface], supports: list[Plane], up: Array, view: View, rig: StereoRig) -> list[Box]:
+def fit_boxes(
+    surfaces: list[Surface], supports: list[Plane], up: Array, cloud: OrganisedCloud, rig: StereoRig
+) -> list[Box]:
     """Each reaches down through unseen space to what bears it. Its z is its support's normal, or else `up`."""
     under = [_support_under(thinned(surface.points, MOST_POINTS), supports) for surface in surfaces]
     seen = [_seen_box(surface, support, up) for surface, support in zip(surfaces, under, strict=True)]
@@ -41,7 +43,7 @@ def fit_boxes(surfaces: list[Surface], supports: list[Plane], up: Array, view: V
         floor = floor_on_another(box, seen)
         if floor is None and support is not None:
             floor = float(support.center @ support.normal)
-        boxes.append(box if floor is None else _lowered(box, floor, view, rig))
+        boxes.append(box if floor is None else _lowered(box, floor, cloud, rig))
     return boxes
 
 
@@ -72,31 +74,31 @@ def _seen_box(surface: Surface, support: Plane | None, up: Array) -> Box:
     return Box(axes @ turn @ (low + high) / 2, np.maximum(high - low, THINNEST), axes @ turn)
 
 
-def _lowered(box: Box, floor: float, view: View, rig: StereoRig) -> Box:
+def _lowered(box: Box, floor: float, cloud: OrganisedCloud, rig: StereoRig) -> Box:
     """With its bottom at the height `floor`, unless the camera sees that there is nothing in between."""
     up = box.axes[:, 2]
     top = box.center @ up + box.size[2] / 2
     gap = top - box.size[2] - floor
     if gap > STANDING_GAP:
         column = box.center - np.outer(box.size[2] / 2 + gap * np.linspace(0.05, 0.95, 12), up)
-        if not may_be_hidden(gap, box.size[:2].max()) or view.sees_through(column, rig).mean() > SEEN_THROUGH:
+        if not may_be_hidden(gap, box.size[:2].max()) or cloud.sees_through(column, rig).mean() > SEEN_THROUGH:
             return box
     height = max(top - floor, THINNEST)
     return Box(box.center + up * (floor + height / 2 - box.center @ up), np.r_[box.size[:2], height], box.axes)
 
 
-def turned_like(found: ProtoObject, earlier: Array) -> ProtoObject:
+def turned_like(proto_object: ProtoObject, earlier: Array) -> ProtoObject:
     """The same box, with its axes named as they were. A round object, which any turn fits, keeps its turn too."""
-    x, y, _ = earlier[:, 0] @ found.axes
+    x, y, _ = earlier[:, 0] @ proto_object.axes
     angle = np.arctan2(y, x)
     quarters = round(angle / (np.pi / 2))
     turn = quarters * np.pi / 2
-    size = found.size[[1, 0, 2]] if quarters % 2 else found.size
-    if size[:2].max() < ROUND * size[:2].min() and len(found.points):
-        points = thinned(found.points, MOST_POINTS // 2)
-        if _footprint(points, found.axes, angle) < 1.15 * _footprint(points, found.axes, turn):
+    size = proto_object.size[[1, 0, 2]] if quarters % 2 else proto_object.size
+    if size[:2].max() < ROUND * size[:2].min() and len(proto_object.points):
+        points = thinned(proto_object.points, MOST_POINTS // 2)
+        if _footprint(points, proto_object.axes, angle) < 1.15 * _footprint(points, proto_object.axes, turn):
             turn = angle
-    return replace(found, axes=found.axes @ turn_about_z(turn), size=size)
+    return replace(proto_object, axes=proto_object.axes @ turn_about_z(turn), size=size)
 
 
 def _off_the_ground(points: Array, support: Plane) -> Array:

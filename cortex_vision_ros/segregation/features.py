@@ -5,8 +5,8 @@ import numpy as np
 
 from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.segregation.cloud import OrganisedCloud
 from cortex_vision_ros.segregation.planes import Plane
-from cortex_vision_ros.segregation.view import View
 
 FEATURES = (
     "luma",  # logarithmic, against the image's mean
@@ -30,21 +30,21 @@ TYPICAL_SITE_WIDTH = 0.005  # metres
 LOGARITHM = np.log(np.arange(3 * 255 + 1) + 40).astype(np.float32)  # of blue + green + red
 
 
-def features_of(view: View, plane: Plane | None, shrink: float = 1.0) -> Array:
+def features_of(cloud: OrganisedCloud, plane: Plane | None, shrink: float = 1.0) -> Array:
     """Rows x columns x FEATURES, float32 within about -4 to 4. The features of shape are 0 where there is no depth.
 
     `shrink` multiplies every length in the world.
     """
-    points = _site_points(view.points) * np.float32(shrink)
+    points = _site_points(cloud.points) * np.float32(shrink)
     features = np.zeros((*points.shape[:2], len(FEATURES)), np.float32)
-    _add_colour(view.bgr, LOGARITHM, features)
+    _add_colour(cloud.bgr, LOGARITHM, features)
     # Inverse depth is linear across any plane, so a plane has no relief however it slants.
     nearness = np.nan_to_num(1 / points[..., 2])
     known = (nearness > 0).astype(np.float32)
     surroundings = cv2.blur(nearness, SURROUNDINGS) / np.maximum(cv2.blur(known, SURROUNDINGS), np.float32(1e-6))
     normal = np.zeros(3) if plane is None else plane.normal.copy()
     offset = 0.0 if plane is None else float(plane.center @ plane.normal) * shrink
-    _add_shape(points, nearness, surroundings, normal, offset, view.focal / CELLS_PER_SITE, features)
+    _add_shape(points, nearness, surroundings, normal, offset, cloud.focal / CELLS_PER_SITE, features)
     return features
 
 

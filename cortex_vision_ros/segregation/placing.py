@@ -9,6 +9,7 @@ from cortex_vision_ros.base.geometry import Box
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.segregation.boxes import fit_boxes
+from cortex_vision_ros.segregation.cloud import OrganisedCloud
 from cortex_vision_ros.segregation.objects import LIKELY, ProtoObject
 from cortex_vision_ros.segregation.outlines import Window, windows
 from cortex_vision_ros.segregation.planes import Plane, find_small_planes, thinned
@@ -16,7 +17,6 @@ from cortex_vision_ros.segregation.settings import SegregationSettings
 from cortex_vision_ros.segregation.silhouettes import silhouette_of
 from cortex_vision_ros.segregation.supports import Supports, choose_supports
 from cortex_vision_ros.segregation.surfaces import Surface, colour_of, surface_of
-from cortex_vision_ros.segregation.view import View
 
 IMAGE_UP = np.array([0.0, -1.0, 0.0])
 LEAST_COVERAGE = 0.15  # of a region, within its rim, that has depth; with less, the rest is likely the background's
@@ -32,12 +32,12 @@ class Placed:
 
 
 def surfaces_of(
-    cells: Array, count: int, view: View, rig: StereoRig, settings: SegregationSettings
+    cells: Array, count: int, cloud: OrganisedCloud, rig: StereoRig, settings: SegregationSettings
 ) -> dict[int, Surface]:
     """By label, those of the regions that are in the workspace."""
     surfaces = {}
     for label, window in enumerate(windows(cells, count), 1):
-        surface = surface_of(cells, label, window, view, rig)
+        surface = surface_of(cells, label, window, cloud, rig)
         if surface is not None and settings.nearest <= surface.distance <= settings.farthest:
             surfaces[label] = surface
     return surfaces
@@ -46,7 +46,7 @@ def surfaces_of(
 def place_regions(
     cells: Array,
     confidence: Array,
-    view: View,
+    cloud: OrganisedCloud,
     rig: StereoRig,
     large_planes: list[Plane],
     gravity: Array | None,
@@ -55,51 +55,57 @@ def place_regions(
 ) -> Placed:
     """The regions of the uint8 `cells` that are in the workspace and of an object's size, in their labels' order."""
     places = dict(enumerate(windows(cells, len(confidence)), 1))
-    surfaces = surfaces_of(cells, len(confidence), view, rig, settings)
+    surfaces = surfaces_of(cells, len(confidence), cloud, rig, settings)
     is_likely = np.r_[False, confidence >= LIKELY]
-    without_depth = [label for label, window in places.items() if _lacks_depth(cells, label, window, view)]
+    without_depth = [label for label, window in places.items() if _lacks_depth(cells, label, window, cloud)]
     voters = [
         thinned(surface.points, VOTERS)
         for label, surface in surfaces.items()
         if is_likely[label] and label not in without_depth
     ]
-    planes = large_planes + find_small_planes(view, is_likely[cells], large_planes, gravity)
+    planes = large_planes + find_small_planes(cloud, is_likely[cells], large_planes, gravity)
     supports = choose_supports(planes, voters, gravity, held)
 
     objects = []
     unplaced = 0
     for label in without_depth:
         mask = cells == label
-        silhouette = silhouette_of(mask, view, rig, supports.planes)
+        silhouette = silhouette_of(mask, cloud, rig, supports.planes)
         if silhouette is None or not settings.nearest <= silhouette.distance <= settings.farthest:
             continue
         surfaces.pop(label, None)
         if silhouette.box is None:
             unplaced += int(is_likely[label])
         else:
-            objects.append(_by_its_foot(label, silhouette.box, float(confidence[label - 1]), places[label], mask, view))
+            objects.append(
+                _by_its_foot(label, silhouette.box, float(confidence[label - 1]), places[label], mask, cloud)
+            )
 
     up = IMAGE_UP if supports.up is None else supports.up
-    boxes = fit_boxes(list(surfaces.values()), supports.planes, up, view, rig)
+    boxes = fit_boxes(list(surfaces.values()), supports.planes, up, cloud, rig)
     for (label, surface), box in zip(surfaces.items(), boxes, strict=True):
         uncertainty = float(np.hypot(2 * surface.deviation, 0.1 * box.size[:2].max()))
         sureness = float(confidence[label - 1])
         seen = (surface.window, uncertainty, surface.points, surface.colour)
         objects.append(ProtoObject(label, box.center, box.size, box.axes, sureness, *seen))
-    objects = [found for found in objects if settings.smallest <= found.size.max() <= settings.largest]
-    return Placed(sorted(objects, key=lambda found: found.label), supports, unplaced)
+    objects = [
+        proto_object for proto_object in objects if settings.smallest <= proto_object.size.max() <= settings.largest
+    ]
+    return Placed(sorted(objects, key=lambda proto_object: proto_object.label), supports, unplaced)
 
 
-def _lacks_depth(cells: Array, label: int, window: Window, view: View) -> bool:
+def _lacks_depth(cells: Array, label: int, window: Window, cloud: OrganisedCloud) -> bool:
     x, y, width, height = window
-    if view.is_stereo or width == 0:
+    if cloud.is_stereo or width == 0:
         return False
     area = np.s_[y : y + height, x : x + width]
     inner = cv2.erode((cells[area] == label).view(np.uint8), RIM, borderValue=0).view(bool)
-    return bool(np.count_nonzero(inner & np.isfinite(view.depth[area])) < LEAST_COVERAGE * np.count_nonzero(inner))
+    return bool(np.count_nonzero(inner & np.isfinite(cloud.depth[area])) < LEAST_COVERAGE * np.count_nonzero(inner))
 
 
-def _by_its_foot(label: int, box: Box, confidence: float, window: Window, mask: Array, view: View) -> ProtoObject:
+def _by_its_foot(
+    label: int, box: Box, confidence: float, window: Window, mask: Array, cloud: OrganisedCloud
+) -> ProtoObject:
     uncertainty = float(box.size[0] / 2)  # its depth is guessed from its width
-    colour = colour_of(view.bgr, mask.view(np.uint8))
+    colour = colour_of(cloud.bgr, mask.view(np.uint8))
     return ProtoObject(label, box.center, box.size, box.axes, confidence, window, uncertainty, colour=colour)

@@ -8,7 +8,7 @@ import numpy as np
 from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.geometry import moved, turn_about_z
 from cortex_vision_ros.base.images import Array, median
-from cortex_vision_ros.segregation.view import View
+from cortex_vision_ros.segregation.cloud import OrganisedCloud
 
 SAMPLE_STEP = 4  # cells
 SAMPLED = np.s_[SAMPLE_STEP // 2 :: SAMPLE_STEP, SAMPLE_STEP // 2 :: SAMPLE_STEP]
@@ -47,28 +47,30 @@ class Plane:
         return replace(self, axes=step[:3, :3] @ self.axes, center=moved(step, self.center))
 
 
-def find_planes(view: View, largest_object: float, up: Array | None, held: Plane | None = None) -> list[Plane]:
+def find_planes(
+    cloud: OrganisedCloud, largest_object: float, up: Array | None, held: Plane | None = None
+) -> list[Plane]:
     """Largest first, but for `held`, the last frame's support, which stays first while much of it is still seen.
 
     `up` is a unit vector against gravity, where that is known.
     """
-    grid = np.ascontiguousarray(view.points[SAMPLED])
-    return _planes_among(grid, np.isfinite(grid[..., 2]), _growth(view), largest_object, up, held)
+    grid = np.ascontiguousarray(cloud.points[SAMPLED])
+    return _planes_among(grid, np.isfinite(grid[..., 2]), _growth(cloud), largest_object, up, held)
 
 
-def find_small_planes(view: View, is_object: Array, large: list[Plane], up: Array | None) -> list[Plane]:
+def find_small_planes(cloud: OrganisedCloud, is_object: Array, large: list[Plane], up: Array | None) -> list[Plane]:
     """Those of a small table, a shelf or a tote, which can be told from a thing's face only once things are known."""
-    grid = np.ascontiguousarray(view.points[SAMPLED])
-    growth = _growth(view)
+    grid = np.ascontiguousarray(cloud.points[SAMPLED])
+    growth = _growth(cloud)
     free = np.isfinite(grid[..., 2]) & ~is_object[SAMPLED]
     for plane in large:
         free &= np.abs((grid - plane.center) @ plane.normal) > WARP + 2 * growth * grid[..., 2] ** 2
     return _planes_among(grid, free, growth, SMALLEST_SUPPORT, up, None)
 
 
-def _growth(view: View) -> float:
+def _growth(cloud: OrganisedCloud) -> float:
     """A plane's tolerance, in metres for each square metre of depth."""
-    noise = view.deviation[SAMPLED] / view.depth[SAMPLED] ** 2
+    noise = cloud.deviation[SAMPLED] / cloud.depth[SAMPLED] ** 2
     noise = noise[np.isfinite(noise)]
     return DEVIATIONS * median(noise) if len(noise) else 0.0
 

@@ -7,9 +7,9 @@ import numpy as np
 from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.segregation.cloud import OrganisedCloud
 from cortex_vision_ros.segregation.features import CELLS_PER_SITE
 from cortex_vision_ros.segregation.planes import Plane
-from cortex_vision_ros.segregation.view import View
 
 INERTIA = 0.65  # the last frame's share in the evidence of a site that looks the same
 CHANGED = 45  # the sum of the differences in blue, green and red at which a site has no past
@@ -26,15 +26,15 @@ class Prior:
 
 
 def recalled(
-    prior: Prior, from_last: Array, evidence: Array, bgr: Array, view: View, rig: StereoRig
+    prior: Prior, from_last: Array, evidence: Array, bgr: Array, cloud: OrganisedCloud, rig: StereoRig
 ) -> tuple[Array, Array]:
     """The evidence blended with the last frame's, and the last frame's labels where they would now be seen.
 
     `from_last` is the 4x4 from the last camera frame to this one.
     """
-    pixels_per_site = view.step * CELLS_PER_SITE
+    pixels_per_site = cloud.step * CELLS_PER_SITE
     to_sites = np.diag([1 / pixels_per_site, 1 / pixels_per_site, 1]) @ rig.left.p[:, :3] @ rig.left.r
-    points = view.points[::CELLS_PER_SITE, ::CELLS_PER_SITE]
+    points = cloud.points[::CELLS_PER_SITE, ::CELLS_PER_SITE]
     return _recalled(
         prior.evidence,
         prior.labels,

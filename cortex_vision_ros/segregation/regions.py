@@ -1,23 +1,23 @@
-"""From the network's evidence to regions: pieces are joined while a judge takes them for one thing."""
+"""From the network's evidence to regions: pieces are joined while a classifier takes them for one thing."""
 
 import numpy as np
 
 from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.segregation.clues import (
-    PAIR_CLUES,
-    REGION_CLUES,
+from cortex_vision_ros.segregation.classifiers import Classifier, load_classifier, log_odds
+from cortex_vision_ros.segregation.pieces import find_pieces, largest_first
+from cortex_vision_ros.segregation.region_features import (
+    PAIR_FEATURES,
+    REGION_FEATURES,
     SITES,
     Tallies,
     absorb,
     continues_behind,
     may_be_one,
-    pair_clues,
-    region_clues,
+    pair_features,
+    region_features,
     tally,
 )
-from cortex_vision_ros.segregation.judges import Judge, load_judge, log_odds
-from cortex_vision_ros.segregation.pieces import find_pieces, largest_first
 
 MOST_OBJECTS = 255  # a label is one byte
 FEWEST_SITES = 10
@@ -32,21 +32,21 @@ def find_regions(evidence: Array, features: Array, earlier: Array) -> tuple[Arra
     `earlier` holds the last frame's labels, or zeros. Raises a CrowdedError if there are too many.
     """
     pieces = find_pieces(evidence)
-    owners = join(tally(pieces, evidence, features, earlier), load_judge("pair", PAIR_CLUES), LEAST_ODDS)
+    owners = join(tally(pieces, evidence, features, earlier), load_classifier("pair", PAIR_FEATURES), LEAST_ODDS)
     labels = largest_first(owners[pieces], MOST_OBJECTS, FEWEST_SITES)
-    confidence = _confidence(tally(labels, evidence, features, earlier), load_judge("region", REGION_CLUES))
+    confidence = _confidence(tally(labels, evidence, features, earlier), load_classifier("region", REGION_FEATURES))
     return labels.astype(np.uint8), confidence
 
 
 @kernel
-def join(tallies: Tallies, judge: Judge, least_odds: float) -> Array:
+def join(tallies: Tallies, classifier: Classifier, least_odds: float) -> Array:
     """Join the likeliest pair until none has these log odds, and give each piece's new label. Uses up the tallies."""
     count = len(tallies.sums)
     owners = np.arange(count)
     odds = np.full((count, count), -np.inf)
     for a in range(1, count):
         for b in range(a + 1, count):
-            odds[a, b] = _odds_of_one(tallies, judge, a, b)
+            odds[a, b] = _odds_of_one(tallies, classifier, a, b)
     while True:
         kept, gone = divmod(int(odds.argmax()), count)
         if not odds[kept, gone] > least_odds:
@@ -58,11 +58,11 @@ def join(tallies: Tallies, judge: Judge, least_odds: float) -> Array:
             if owners[other] == gone:
                 owners[other] = kept
             elif owners[other] == other and other != kept:
-                odds[min(kept, other), max(kept, other)] = _odds_of_one(tallies, judge, kept, other)
+                odds[min(kept, other), max(kept, other)] = _odds_of_one(tallies, classifier, kept, other)
 
 
 @kernel
-def _odds_of_one(tallies: Tallies, judge: Judge, a: int, b: int) -> float:
+def _odds_of_one(tallies: Tallies, classifier: Classifier, a: int, b: int) -> float:
     if not may_be_one(tallies, a, b):
         return -np.inf
     history = tallies.history
@@ -72,13 +72,13 @@ def _odds_of_one(tallies: Tallies, judge: Judge, a: int, b: int) -> float:
     sites_a = tallies.sums[a, SITES]
     sites_b = tallies.sums[b, SITES]
     apart = (sites_a - history[a, 0]) * (sites_b - history[b, 0]) - together
-    odds = log_odds(judge, pair_clues(tallies, a, b)) + HABIT * (together - apart) / (sites_a * sites_b)
+    odds = log_odds(classifier, pair_features(tallies, a, b)) + HABIT * (together - apart) / (sites_a * sites_b)
     return odds + CONTINUATION if continues_behind(tallies, a, b) else odds
 
 
 @kernel
-def _confidence(tallies: Tallies, judge: Judge) -> Array:
+def _confidence(tallies: Tallies, classifier: Classifier) -> Array:
     confidence = np.empty(len(tallies.sums) - 1)
     for index in range(len(confidence)):
-        confidence[index] = 1 / (1 + np.exp(-log_odds(judge, region_clues(tallies, index + 1))))
+        confidence[index] = 1 / (1 + np.exp(-log_odds(classifier, region_features(tallies, index + 1))))
     return confidence

@@ -12,6 +12,7 @@ from cortex_vision_ros.base.images import Array, check_same_size, checked, check
 from cortex_vision_ros.camera.rig import DEPTH_CAMERA_BASELINE, StereoRig
 from cortex_vision_ros.motion.body import checked_up
 from cortex_vision_ros.segregation.blindness import why_blind, why_unconvincing
+from cortex_vision_ros.segregation.cloud import OrganisedCloud, cloud_of
 from cortex_vision_ros.segregation.features import CELLS_PER_SITE, features_of
 from cortex_vision_ros.segregation.network import load_network
 from cortex_vision_ros.segregation.objects import LIKELY, ProtoObject, Segregation, Support, renumbered
@@ -23,7 +24,6 @@ from cortex_vision_ros.segregation.prior import Prior, recalled
 from cortex_vision_ros.segregation.regions import find_regions
 from cortex_vision_ros.segregation.salient import most_salient_object
 from cortex_vision_ros.segregation.settings import SegregationSettings
-from cortex_vision_ros.segregation.view import View, view_of
 from cortex_vision_ros.stereo.depth import Depth
 
 ROBOT_FRINGE = 0.02  # of the image's width
@@ -48,26 +48,31 @@ def segregate(
     """
     image = checked(image)
     depth = checked_depth(depth, image)
-    found, _ = find_candidates(image, Depth(depth), rig, settings or SegregationSettings(), up, excluded)
-    return settled(found, [candidate for candidate in found.objects if candidate.confidence >= LIKELY], depth, excluded)
+    segmentation, _ = find_candidates(image, Depth(depth), rig, settings or SegregationSettings(), up, excluded)
+    return settled(
+        segmentation,
+        [candidate for candidate in segmentation.objects if candidate.confidence >= LIKELY],
+        depth,
+        excluded,
+    )
 
 
 def settled(candidates: Segregation, objects: list[ProtoObject], depth: Array, excluded: Array | None) -> Segregation:
     """With only these of the candidates; or blind, if too little was seen to say that there are no others."""
     if candidates.blind:
         return candidates
-    found = candidates.with_only(objects)
-    if cause := why_unconvincing(depth, excluded, found.labels):
+    segmentation = candidates.with_only(objects)
+    if cause := why_unconvincing(depth, excluded, segmentation.labels):
         return Segregation.withheld(depth.shape, cause)
-    if found.unplaced and not found.objects:
-        return Segregation.withheld(depth.shape, _unplaced(found.unplaced))
-    return found
+    if segmentation.unplaced and not segmentation.objects:
+        return Segregation.withheld(depth.shape, _unplaced(segmentation.unplaced))
+    return segmentation
 
 
 @single_threaded_libraries()
 def find_candidates(
     image: Array,
-    measured: Depth,
+    depth_map: Depth,
     rig: StereoRig,
     settings: SegregationSettings,
     up: Array | None,
@@ -81,7 +86,7 @@ def find_candidates(
     The last frame's `prior` is used where `from_last`, the 4x4 from that camera frame to this one, is known.
     `with_mirror` runs the network twice, which a stream can afford since it carries most frames.
     """
-    depth = measured.metres
+    depth = depth_map.metres
     rig = rig.at_size(size_of(image))
     up = checked_up(up)
     if excluded is not None:
@@ -89,27 +94,27 @@ def find_candidates(
     if cause := why_blind(image, depth, rig, settings.nearest, excluded):
         return Segregation.withheld(depth.shape, cause), None
 
-    view = view_of(image, measured, rig, excluded)
+    cloud = cloud_of(image, depth_map, rig, excluded)
     held = None
     if prior is not None and prior.support is not None:
         held = prior.support if from_last is None else prior.support.moved(from_last)
-    planes = find_planes(view, settings.largest, up, held)
+    planes = find_planes(cloud, settings.largest, up, held)
     if settings.method == "salient":
-        cells = _salient_cells(view, settings)
+        cells = _salient_cells(cloud, settings)
         confidence = np.ones(1)
         prior = None
     else:
         try:
-            cells, confidence, prior = _labelled_cells(view, rig, planes, settings, prior, from_last, with_mirror)
+            cells, confidence, prior = _labelled_cells(cloud, rig, planes, settings, prior, from_last, with_mirror)
         except CrowdedError as error:
             return Segregation.withheld(depth.shape, str(error)), None
     if excluded is not None:
-        cells = _without_the_robot(cells, view.cells(excluded) > 0)
+        cells = _without_the_robot(cells, cloud.cells(excluded) > 0)
     if settings.join_within > 0:
-        cells, confidence = _assembled(cells, confidence, view, rig, settings)
+        cells, confidence = _assembled(cells, confidence, cloud, rig, settings)
 
-    placed = place_regions(cells, confidence, view, rig, planes, up, held, settings)
-    labels, objects = _at_full_size(cells, placed.objects, view, image)
+    placed = place_regions(cells, confidence, cloud, rig, planes, up, held, settings)
+    labels, objects = _at_full_size(cells, placed.objects, cloud, image)
     if excluded is not None:
         labels[excluded > 0] = 0
     if prior is not None:
@@ -150,14 +155,14 @@ def _without_the_robot(cells: Array, is_robot: Array) -> Array:
     return np.where(is_sliver[cells], np.uint8(0), cells)
 
 
-def _salient_cells(view: View, settings: SegregationSettings) -> Array:
-    in_workspace = (view.depth > settings.nearest) & (view.depth < settings.farthest)
-    disparity = np.where(in_workspace, view.focal * view.step * DEPTH_CAMERA_BASELINE / view.depth, 0)
-    return most_salient_object(view.bgr, disparity).astype(np.uint8)
+def _salient_cells(cloud: OrganisedCloud, settings: SegregationSettings) -> Array:
+    in_workspace = (cloud.depth > settings.nearest) & (cloud.depth < settings.farthest)
+    disparity = np.where(in_workspace, cloud.focal * cloud.step * DEPTH_CAMERA_BASELINE / cloud.depth, 0)
+    return most_salient_object(cloud.bgr, disparity).astype(np.uint8)
 
 
 def _labelled_cells(
-    view: View,
+    cloud: OrganisedCloud,
     rig: StereoRig,
     planes: list[Plane],
     settings: SegregationSettings,
@@ -168,24 +173,24 @@ def _labelled_cells(
     """Cells labelled from 1 as uint8, largest region first; each region's confidence; and the next frame's prior."""
     # The network knows things of a table's size, so a world of larger ones is shrunk for it.
     shrink = min(1, SegregationSettings.largest / settings.largest)
-    features = features_of(view, planes[0] if planes else None, shrink)
+    features = features_of(cloud, planes[0] if planes else None, shrink)
     network = load_network()
     evidence = network.evidence_with_mirror(features) if with_mirror else network.evidence(features)
-    bgr = cv2.resize(view.bgr, size_of(evidence), interpolation=cv2.INTER_AREA)
+    bgr = cv2.resize(cloud.bgr, size_of(evidence), interpolation=cv2.INTER_AREA)
     earlier = np.zeros(evidence.shape[:2], np.uint8)
     if prior is not None and from_last is not None and prior.evidence.shape == evidence.shape:
-        evidence, earlier = recalled(prior, from_last, evidence, bgr, view, rig)
+        evidence, earlier = recalled(prior, from_last, evidence, bgr, cloud, rig)
     sites, confidence = find_regions(evidence, features, earlier)
-    cells = enlarge_labels(sites, bgr, view.bgr, CELLS_PER_SITE)
+    cells = enlarge_labels(sites, bgr, cloud.bgr, CELLS_PER_SITE)
     return cells, confidence, Prior(evidence, sites, bgr, None)
 
 
 def _assembled(
-    cells: Array, confidence: Array, view: View, rig: StereoRig, settings: SegregationSettings
+    cells: Array, confidence: Array, cloud: OrganisedCloud, rig: StereoRig, settings: SegregationSettings
 ) -> tuple[Array, Array]:
     """The cells and confidences once each chain of regions within `join_within` of each other has one label."""
-    cells = np.where(view.depth > settings.farthest, np.uint8(0), cells)  # the room, seen between a machine's parts
-    surfaces = surfaces_of(cells, len(confidence), view, rig, settings)
+    cells = np.where(cloud.depth > settings.farthest, np.uint8(0), cells)  # the room, seen between a machine's parts
+    surfaces = surfaces_of(cells, len(confidence), cloud, rig, settings)
     owners = np.arange(len(confidence) + 1, dtype=np.uint8)
     for first, second in itertools.combinations(surfaces, 2):
         if owners[first] != owners[second] and surfaces[first].gap_to(surfaces[second]) < settings.join_within:
@@ -197,11 +202,11 @@ def _assembled(
 
 
 def _at_full_size(
-    cells: Array, objects: list[ProtoObject], view: View, image: Array
+    cells: Array, objects: list[ProtoObject], cloud: OrganisedCloud, image: Array
 ) -> tuple[Array, list[ProtoObject]]:
     """The uint16 label image, and the objects with their labels and windows in it."""
     cells = renumbered(cells, objects)
-    labels = enlarge_labels(cells, view.bgr, colour(image), view.step)
+    labels = enlarge_labels(cells, cloud.bgr, colour(image), cloud.step)
     places = windows(labels, len(objects))
-    objects = [replace(found, label=k + 1, window=places[k]) for k, found in enumerate(objects)]
+    objects = [replace(proto_object, label=k + 1, window=places[k]) for k, proto_object in enumerate(objects)]
     return labels.astype(np.uint16), objects

@@ -8,8 +8,8 @@ import numpy as np
 from cortex_vision_ros.base.geometry import Box
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.segregation.cloud import OrganisedCloud
 from cortex_vision_ros.segregation.planes import Plane
-from cortex_vision_ros.segregation.view import View
 
 SURROUND = np.ones((9, 9), np.uint8)  # cells round the hole, in which the support is looked for
 ON_SUPPORT = 3.0  # deviations of the depth
@@ -29,27 +29,27 @@ class Silhouette:
     box: Box | None  # None if its foot is hidden, or it is seen from above
 
 
-def silhouette_of(mask: Array, view: View, rig: StereoRig, supports: list[Plane]) -> Silhouette | None:
+def silhouette_of(mask: Array, cloud: OrganisedCloud, rig: StereoRig, supports: list[Plane]) -> Silhouette | None:
     """Of a region's cells that have no depth. None unless a support is seen beside them."""
-    count, pieces = cv2.connectedComponents((mask & np.isnan(view.depth)).view(np.uint8))
+    count, pieces = cv2.connectedComponents((mask & np.isnan(cloud.depth)).view(np.uint8))
     if count < 2:
         return None
     hole = pieces == 1 + np.bincount(pieces.ravel())[1:].argmax()
     if np.count_nonzero(hole) < FEWEST_CELLS:
         return None
-    ring = (cv2.dilate(hole.view(np.uint8), SURROUND) > 0) & np.isfinite(view.depth)
+    ring = (cv2.dilate(hole.view(np.uint8), SURROUND) > 0) & np.isfinite(cloud.depth)
     rows, columns = np.nonzero(hole)
-    middle = (view.step - 1) / 2
-    rays = rig.point_at(columns * view.step + middle, rows * view.step + middle, 1.0)
+    middle = (cloud.step - 1) / 2
+    rays = rig.point_at(columns * cloud.step + middle, rows * cloud.step + middle, 1.0)
     is_cut = hole[[0, -1]].any() or hole[:, [0, -1]].any()
     unplaced = None
     for support in sorted(supports, key=lambda plane: -plane.center @ plane.normal):
-        heights = (view.points[ring] - support.center) @ support.normal
-        ground = view.points[ring][np.abs(heights) < ON_SUPPORT * view.deviation[ring]]
+        heights = (cloud.points[ring] - support.center) @ support.normal
+        ground = cloud.points[ring][np.abs(heights) < ON_SUPPORT * cloud.deviation[ring]]
         if len(ground) < len(heights) / 8 or not len(ground):
             continue
         distance = float(ground[:, 2].min())
-        box = None if is_cut else _standing_box(rays, 1 / view.focal, support, ground)
+        box = None if is_cut else _standing_box(rays, 1 / cloud.focal, support, ground)
         if box is not None:
             return Silhouette(support, distance, box)
         if len(ground) > len(heights) / 2:

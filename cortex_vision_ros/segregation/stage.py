@@ -15,9 +15,9 @@ from cortex_vision_ros.gist.stage import Gist, context_of
 from cortex_vision_ros.motion.body import Body, parse_volumes
 from cortex_vision_ros.motion.egomotion import Motion, Movement
 from cortex_vision_ros.segregation.blindness import why_blind, why_too_near, why_unconvincing
-from cortex_vision_ros.segregation.carrying import Look
 from cortex_vision_ros.segregation.objects import Segregation
 from cortex_vision_ros.segregation.prior import Prior
+from cortex_vision_ros.segregation.propagation import LastSegmentation
 from cortex_vision_ros.segregation.segregate import SegregationSettings, find_candidates, settled
 from cortex_vision_ros.segregation.tracking import Tracker
 from cortex_vision_ros.segregation.workspace import parse_workspace, within
@@ -57,7 +57,7 @@ class SegregatorSettings(SegregationSettings):
 @dataclass(frozen=True)
 class SegregationInputs:
     frame: Frame
-    measured: Depth | None
+    depth_map: Depth | None
     body: Body
     motion: Motion
     gist: Gist | None
@@ -68,29 +68,29 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
         self._tracker = Tracker(ids)
         self._pace = Pace()
         self._last_motion: Motion | None = None  # of the last frame that was looked at afresh
-        self._look: Look | None = None  # of that frame, if its objects may be carried on
+        self._last: LastSegmentation | None = None  # of that frame, if its objects may be propagated
         self._prior: Prior | None = None
         self._status = Status()
 
     def configure(self, settings: SegregatorSettings) -> None:
         self._settings = settings
         self._workspace = parse_workspace(settings.workspace)
-        self._look = None
+        self._last = None
 
     def step(self, inputs: SegregationInputs) -> Segregation | None:
         """None for a frame with no depth."""
         rig = inputs.frame.rig
-        if inputs.measured is None or rig is None:
+        if inputs.depth_map is None or rig is None:
             self._status = Status(warning=f"no objects, for want of depth: {inputs.frame.fault}")
             return None
-        depth = inputs.measured.metres
+        depth = inputs.depth_map.metres
         movement = inputs.motion.since(self._last_motion)
-        cause = inputs.motion.fault or self._why_not_look(inputs.body, inputs.measured, rig)
+        cause = inputs.motion.fault or self._why_not_look(inputs.body, inputs.depth_map, rig)
         excluded = None if cause else inputs.body.excluded(depth, rig)
         settings = self._settings_in(inputs.gist)
-        if not cause and (carried := self._carried(inputs.frame, depth, rig, movement, excluded, settings)):
-            self._status = Status(warning=inputs.body.warning or carried.warning)
-            return carried
+        if not cause and (propagated := self._propagated(inputs.frame, depth, rig, movement, excluded, settings)):
+            self._status = Status(warning=inputs.body.warning or propagated.warning)
+            return propagated
 
         now = inputs.frame.seconds
         self._pace.done(now)
@@ -101,33 +101,39 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
         if cause:
             candidates = Segregation.withheld(depth.shape, cause)
         else:
-            candidates = self._candidates(inputs, inputs.measured, rig, settings, excluded, from_last)
-        is_vacant = partial(_is_vacant, inputs.measured, rig)
+            candidates = self._candidates(inputs, inputs.depth_map, rig, settings, excluded, from_last)
+        is_vacant = partial(_is_vacant, inputs.depth_map, rig)
         objects = self._tracker.update(candidates.objects, now, from_last, rig, settings.memory, is_vacant)
-        found = replace(settled(candidates, objects, depth, excluded), excluded=excluded, sought_at=inputs.frame.stamp)
-        self._status = Status(found.blind, inputs.body.warning or found.warning)
-        if not found.objects and not found.blind and self._tracker.confirming:
-            found = replace(found, blind=CONFIRMING)
+        segmentation = replace(
+            settled(candidates, objects, depth, excluded), excluded=excluded, sought_at=inputs.frame.stamp
+        )
+        self._status = Status(segmentation.blind, inputs.body.warning or segmentation.warning)
+        if not segmentation.objects and not segmentation.blind and self._tracker.confirming:
+            segmentation = replace(segmentation, blind=CONFIRMING)
             self._status = Status(warning=inputs.body.warning, note=CONFIRMING)
-        self._look = Look.at(found, inputs.measured) if self._tracker.is_steady and not found.blind else None
-        return found
+        self._last = (
+            LastSegmentation.at(segmentation, inputs.depth_map)
+            if self._tracker.is_steady and not segmentation.blind
+            else None
+        )
+        return segmentation
 
     def status(self) -> Status:
         return self._status
 
-    def _why_not_look(self, body: Body, measured: Depth, rig: StereoRig) -> str:
+    def _why_not_look(self, body: Body, depth_map: Depth, rig: StereoRig) -> str:
         if body.fault:
             return body.fault
         if self._workspace is not None and body.pose is None:
             return "`workspace` cannot be placed without the camera's pose: set `fixed_frame`, and publish its TF"
-        return why_too_near(measured, rig, body, self._settings.nearest)
+        return why_too_near(depth_map, rig, body, self._settings.nearest)
 
     def _settings_in(self, gist: Gist | None) -> SegregatorSettings:
         """A known scene may have a reach of its own."""
         reach = context_of(gist).reach
         return replace(self._settings, farthest=reach) if reach > self._settings.nearest else self._settings
 
-    def _carried(
+    def _propagated(
         self,
         frame: Frame,
         depth: Array,
@@ -136,44 +142,44 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
         excluded: Array | None,
         settings: SegregatorSettings,
     ) -> Segregation | None:
-        """The last objects, moved with the camera, where a fresh look is not due and nothing calls for one."""
-        look = self._look
-        if look is None or settings.carry_for == 0 or self._pace.is_due(frame.seconds, 1 / settings.carry_for):
+        """The last objects, moved with the camera, where a fresh segmentation is not due and nothing calls for one."""
+        last = self._last
+        if last is None or settings.carry_for == 0 or self._pace.is_due(frame.seconds, 1 / settings.carry_for):
             return None
-        if look.found.labels.shape != depth.shape or not _is_same_mask(look.found.excluded, excluded):
+        if last.segmentation.labels.shape != depth.shape or not _is_same_mask(last.segmentation.excluded, excluded):
             return None
-        found = look.carried(movement, depth, settings.farthest)
-        if found is None or why_blind(frame.left, depth, rig, settings.nearest, excluded):
+        segmentation = last.propagated(movement, depth, settings.farthest)
+        if segmentation is None or why_blind(frame.left, depth, rig, settings.nearest, excluded):
             return None
         if excluded is not None:
-            found.labels[excluded > 0] = 0
-        return None if why_unconvincing(depth, excluded, found.labels) else found
+            segmentation.labels[excluded > 0] = 0
+        return None if why_unconvincing(depth, excluded, segmentation.labels) else segmentation
 
     def _candidates(
         self,
         inputs: SegregationInputs,
-        measured: Depth,
+        depth_map: Depth,
         rig: StereoRig,
         settings: SegregatorSettings,
         excluded: Array | None,
         from_last: Array | None,
     ) -> Segregation:
         body = inputs.body
-        found, self._prior = find_candidates(
-            inputs.frame.left, measured, rig, settings, body.up, excluded, self._prior, from_last, with_mirror=True
+        segmentation, self._prior = find_candidates(
+            inputs.frame.left, depth_map, rig, settings, body.up, excluded, self._prior, from_last, with_mirror=True
         )
         if self._workspace is not None and body.pose is not None:
-            return found.with_only(within(found.objects, self._workspace, body.pose))
-        return found
+            return segmentation.with_only(within(segmentation.objects, self._workspace, body.pose))
+        return segmentation
 
 
-def _is_vacant(measured: Depth, rig: StereoRig, center: Array, reach: float) -> bool:
+def _is_vacant(depth_map: Depth, rig: StereoRig, center: Array, reach: float) -> bool:
     """Whether the camera sees past a point, by more than `reach` metres."""
     x, y, own_depth = rig.pixel_of(center)
     at = round(y), round(x)
-    if not (own_depth > 0 and 0 <= at[0] < measured.metres.shape[0] and 0 <= at[1] < measured.metres.shape[1]):
+    if not (own_depth > 0 and 0 <= at[0] < depth_map.metres.shape[0] and 0 <= at[1] < depth_map.metres.shape[1]):
         return False
-    return bool(measured.metres[at] - SURELY * measured.deviation[at] > own_depth + reach)
+    return bool(depth_map.metres[at] - SURELY * depth_map.deviation[at] > own_depth + reach)
 
 
 def _is_same_mask(first: Array | None, second: Array | None) -> bool:

@@ -8,9 +8,9 @@ import numpy as np
 from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array, median
 from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.segregation.cloud import OrganisedCloud
 from cortex_vision_ros.segregation.outlines import Window
 from cortex_vision_ros.segregation.planes import thinned
-from cortex_vision_ros.segregation.view import View
 
 FEWEST_POINTS = 12
 BLEND = np.ones((5, 5), np.uint8)  # cells, across which stereo blends a thing's depth into that of the one behind
@@ -33,14 +33,14 @@ class Surface:
         return float(np.linalg.norm(thinned(self.points, 100)[:, None] - thinned(other.points, 100), axis=2).min())
 
 
-def surface_of(cells: Array, label: int, window: Window, view: View, rig: StereoRig) -> Surface | None:
+def surface_of(cells: Array, label: int, window: Window, cloud: OrganisedCloud, rig: StereoRig) -> Surface | None:
     """None if too little of the region has depth. `window` is in cells."""
     x, y, width, height = window
     if width == 0:
         return None
     area = np.s_[y : y + height, x : x + width]
     mask = (cells[area] == label).view(np.uint8)
-    depth = view.depth[area]
+    depth = cloud.depth[area]
     inner = cv2.erode(mask, None, borderValue=0).view(bool)  # the rim's depth may be the background's
     trusted = inner & np.isfinite(depth)
     if np.count_nonzero(trusted) < FEWEST_POINTS:  # a thin thing is all rim
@@ -53,13 +53,15 @@ def surface_of(cells: Array, label: int, window: Window, view: View, rig: Stereo
     unblended = trusted & (cv2.dilate(is_occluder.view(np.uint8), BLEND) == 0)
     if np.count_nonzero(unblended) >= FEWEST_POINTS:
         trusted = unblended
-    points = view.points[area][trusted]
+    points = cloud.points[area][trusted]
     columns, rows, depths = _rim(mask.view(bool) & ~inner, trusted, np.ascontiguousarray(depth))
-    middle = (view.step - 1) / 2
-    outline = rig.point_at((columns + x) * view.step + middle, (rows + y) * view.step + middle, depths)
+    middle = (cloud.step - 1) / 2
+    outline = rig.point_at((columns + x) * cloud.step + middle, (rows + y) * cloud.step + middle, depths)
     distance = float(points[:, 2].mean())
-    deviation = median(view.deviation[area][trusted])
-    return Surface(window, points, outline, distance, distance / view.focal, colour_of(view.bgr[area], mask), deviation)
+    deviation = median(cloud.deviation[area][trusted])
+    return Surface(
+        window, points, outline, distance, distance / cloud.focal, colour_of(cloud.bgr[area], mask), deviation
+    )
 
 
 def _depth_range(depths: Array) -> tuple[float, float]:

@@ -107,24 +107,29 @@ class Tracker:
         matches = self._match(objects, now)
         lost = [track for track in self._tracks if track.reported and track not in matches.values()]
         reported = []
-        for index, found in enumerate(objects):
+        for index, proto_object in enumerate(objects):
             track = matches.get(index)
             if track is None:
-                track = _Track(found, found.center, found.axes, now)
+                track = _Track(proto_object, proto_object.center, proto_object.axes, now)
                 self._tracks.append(track)
             else:
-                found = turned_like(found, track.axes)
-                _continue(track, found, [other for other in lost if _has_swallowed(found, track, other, now)], now)
-            track.weigh(found.confidence)
+                proto_object = turned_like(proto_object, track.axes)
+                _continue(
+                    track,
+                    proto_object,
+                    [other for other in lost if _has_swallowed(proto_object, track, other, now)],
+                    now,
+                )
+            track.weigh(proto_object.confidence)
             if track.reported:
                 if track.track_id is None:
                     track.track_id = next(self._ids)
-                reported.append(replace(found, track_id=track.track_id))
+                reported.append(replace(proto_object, track_id=track.track_id))
         for track in self._tracks:
             is_away = track.seen != now and is_vacant(track.predicted(now), track.last.size.min() / 2)
             track.vacant = track.vacant + elapsed if is_away else 0.0
         self._forget(now, elapsed, rig, memory)
-        ids = {found.track_id for found in reported}
+        ids = {proto_object.track_id for proto_object in reported}
         self._frames_alike = self._frames_alike + 1 if ids == self._reported_ids else 1
         self._reported_ids = ids
         return reported
@@ -156,12 +161,17 @@ class Tracker:
         tracks = self._tracks
         if not objects or not tracks:
             return {}
-        sizes = np.array([[found.size.max()] for found in objects])
+        sizes = np.array([[proto_object.size.max()] for proto_object in objects])
         known_sizes = np.array([track.last.size.max() for track in tracks])
         unseen = np.array([now - track.seen for track in tracks])
         reach = SLACK + known_sizes / 2 + FASTEST * np.minimum(unseen, LONGEST_SURPRISE)
-        place = _gaps([found.center for found in objects], [track.predicted(now) for track in tracks]) / reach
-        colour = _gaps([found.colour for found in objects], [track.last.colour for track in tracks]) / COLOUR_TOLERANCE
+        place = (
+            _gaps([proto_object.center for proto_object in objects], [track.predicted(now) for track in tracks]) / reach
+        )
+        colour = (
+            _gaps([proto_object.colour for proto_object in objects], [track.last.colour for track in tracks])
+            / COLOUR_TOLERANCE
+        )
         size = np.abs(np.log(sizes / known_sizes)) / SIZE_TOLERANCE
         cost = place + colour + size
         cost += np.where([track.missing > 0 for track in tracks], 0.2, 0)
@@ -176,19 +186,19 @@ def _gaps(ours: list[Array], theirs: list[Array]) -> Array:
     return np.linalg.norm(np.array(ours)[:, None] - np.array(theirs), axis=2)
 
 
-def _has_swallowed(found: ProtoObject, track: _Track, other: _Track, now: float) -> bool:
+def _has_swallowed(proto_object: ProtoObject, track: _Track, other: _Track, now: float) -> bool:
     """Whether the track's box has grown round the place of another, which is no longer seen by itself."""
-    inside = (np.abs((other.predicted(now) - found.center) @ found.axes) < found.size / 2).all()
-    return bool(inside and found.size.prod() > track.last.size.prod() + 0.5 * other.last.size.prod())
+    inside = (np.abs((other.predicted(now) - proto_object.center) @ proto_object.axes) < proto_object.size / 2).all()
+    return bool(inside and proto_object.size.prod() > track.last.size.prod() + 0.5 * other.last.size.prod())
 
 
-def _continue(track: _Track, found: ProtoObject, swallowed: list[_Track], now: float) -> None:
+def _continue(track: _Track, proto_object: ProtoObject, swallowed: list[_Track], now: float) -> None:
     if swallowed:
         # Each keeps its own looks and its place in the group, by which it is known when they part.
         group = [track, *swallowed]
-        places = np.array([(member.center - found.center) @ found.axes for member in group])
-        halves = np.array([np.abs(found.axes.T @ member.axes) @ member.last.size / 2 for member in group])
-        drift = found.axes @ ((places - halves).min(axis=0) + (places + halves).max(axis=0)) / 2
+        places = np.array([(member.center - proto_object.center) @ proto_object.axes for member in group])
+        halves = np.array([np.abs(proto_object.axes.T @ member.axes) @ member.last.size / 2 for member in group])
+        drift = proto_object.axes @ ((places - halves).min(axis=0) + (places + halves).max(axis=0)) / 2
         for member in group:
             member.center = member.center - drift
             member.velocity = np.zeros(3)
@@ -197,11 +207,11 @@ def _continue(track: _Track, found: ProtoObject, swallowed: list[_Track], now: f
             member.swallowed = member is not track
         return
     elapsed = now - track.seen
-    surprise = found.center - track.center - track.velocity * elapsed
+    surprise = proto_object.center - track.center - track.velocity * elapsed
     track.velocity = track.velocity + surprise / (elapsed + VELOCITY_SMOOTHING)
-    track.last = found
-    track.center = found.center
-    track.axes = found.axes
+    track.last = proto_object
+    track.center = proto_object.center
+    track.axes = proto_object.axes
     track.seen = now
     track.missing = 0.0
     track.swallowed = False

@@ -25,8 +25,8 @@ def parse_workspace(text: str) -> Array | None:
 def within(objects: list[ProtoObject], box: Array, pose: Array) -> list[ProtoObject]:
     """Those whose centres are in the box. `pose` is the 4x4 from the camera's frame to the box's."""
     inside = []
-    for found in objects:
-        center = pose[:3, :3] @ found.center + pose[:3, 3]
+    for proto_object in objects:
+        center = pose[:3, :3] @ proto_object.center + pose[:3, 3]
         if (box[:, 0] <= center).all() and (center <= box[:, 1]).all():
-            inside.append(found)
+            inside.append(proto_object)
     return inside

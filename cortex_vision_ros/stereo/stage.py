@@ -22,14 +22,14 @@ class DisparityStage(Stage[DisparityInputs, Depth | None]):
 
     def step(self, inputs: DisparityInputs) -> Depth | None:
         """None for a frame with a fault."""
-        measured = depth_of(inputs.frame, self._settings, self._workspace_nearest)
-        if measured is None:
+        depth_map = depth_of(inputs.frame, self._settings, self._workspace_nearest)
+        if depth_map is None:
             self._status = Status(warning=f"no depth: {inputs.frame.fault or 'the frame has no second image'}")
-        elif measured.nearest:
-            self._status = Status(facts={"nearest_m": f"{measured.nearest:.3f}"})
+        elif depth_map.nearest:
+            self._status = Status(facts={"nearest_m": f"{depth_map.nearest:.3f}"})
         else:
             self._status = Status()
-        return measured
+        return depth_map
 
     def status(self) -> Status:
         return self._status

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from cortex_vision_ros.attention.stage import Attended
+from cortex_vision_ros.attention.stage import Attention
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.stage import Stage
 from cortex_vision_ros.camera.retina import Frame
-from cortex_vision_ros.drawing import ViewerSettings, overlay
 from cortex_vision_ros.gist.stage import Gist
+from cortex_vision_ros.grasping.grasps import Grasp
 from cortex_vision_ros.motion.egomotion import Motion
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
-from cortex_vision_ros.world.grasps import Grasp
+from cortex_vision_ros.viewer.drawing import ViewerSettings, overlay
 from cortex_vision_ros.world.stage import World
 
 
@@ -20,10 +20,10 @@ class ViewerInputs:
     frame: Frame
     motion: Motion | None
     gist: Gist | None
-    found: Segregation | None
-    categorised: list[ProtoObject] | None
-    attended: Attended | None
-    known: World | None
+    segmentation: Segregation | None
+    detections: list[ProtoObject] | None
+    attention: Attention | None
+    world_model: World | None
     grasps: list[Grasp] | None
 
 

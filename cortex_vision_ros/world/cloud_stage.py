@@ -20,7 +20,7 @@ class MapCloud:
 
 @dataclass(frozen=True)
 class MapCloudInputs:
-    known: World
+    world_model: World
 
 
 class MapCloudStage(Stage[MapCloudInputs, MapCloud | None]):
@@ -32,11 +32,11 @@ class MapCloudStage(Stage[MapCloudInputs, MapCloud | None]):
 
     def step(self, inputs: MapCloudInputs) -> MapCloud | None:
         """None between its turns, and until something has been seen."""
-        now = inputs.known.stamp / 1e9
-        if not inputs.known.map.frames or not self._pace.is_due(now, self._rate):
+        now = inputs.world_model.stamp / 1e9
+        if not inputs.world_model.map.frames or not self._pace.is_due(now, self._rate):
             return None
         self._pace.done(now)
-        surface = inputs.known.map.surface()
+        surface = inputs.world_model.map.surface()
         voxels = np.floor(surface.points / VOXEL).astype(np.int64) & (1 << 21) - 1
         _, first = np.unique(voxels @ (1, 1 << 21, 1 << 42), return_index=True)
         return MapCloud(surface.points[first].astype(np.float32), surface.bgr[first])

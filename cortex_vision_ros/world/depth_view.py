@@ -45,12 +45,12 @@ class DepthView:
     reach: float  # metres to which an infinite depth is empty
 
     @classmethod
-    def of(cls, image: Array, measured: Depth, rig: StereoRig, excluded: Array | None, reach: float) -> "DepthView":
+    def of(cls, image: Array, depth_map: Depth, rig: StereoRig, excluded: Array | None, reach: float) -> "DepthView":
         """From a rectified uint8 image and its depth. `excluded` is HxW, non-zero on the robot."""
-        metres = measured.metres
-        if len(measured.too_far):
+        metres = depth_map.metres
+        if len(depth_map.too_far):
             reach = max(reach, float(np.fmax.reduce(metres, axis=None, initial=0)))
-            is_too_far = np.unpackbits(measured.too_far, count=metres.size).reshape(metres.shape).view(bool)
+            is_too_far = np.unpackbits(depth_map.too_far, count=metres.size).reshape(metres.shape).view(bool)
             metres = np.where(is_too_far, np.float32("inf"), metres)
         if excluded is not None:
             metres = np.where(excluded > 0, np.float32(ROBOT), metres)
@@ -58,7 +58,7 @@ class DepthView:
         rows, columns = (side // step for side in metres.shape)
         image = colour(image)
         bgr = cv2.resize(image[: rows * step, : columns * step], (columns, rows), interpolation=cv2.INTER_AREA)
-        nearest, farthest, deviation = _pooled(metres, measured.deviation, image, step)
+        nearest, farthest, deviation = _pooled(metres, depth_map.deviation, image, step)
         fill_holes(nearest, farthest, deviation, bgr, rig.focal / step, rig.baseline)
         to_cells = np.array([[1 / step, 0, 0.5 / step], [0, 1 / step, 0.5 / step], [0, 0, 1]])
         return cls(nearest, farthest, deviation, bgr, to_cells @ rig.left.p[:, :3] @ rig.left.r, step, reach)

@@ -39,8 +39,8 @@ class FreeSpace:
 
 @dataclass(frozen=True)
 class FreeSpaceInputs:
-    found: Segregation | None
-    known: World
+    segmentation: Segregation | None
+    world_model: World
 
 
 class FreeSpaceStage(Stage[FreeSpaceInputs, FreeSpace | None]):
@@ -52,13 +52,13 @@ class FreeSpaceStage(Stage[FreeSpaceInputs, FreeSpace | None]):
 
     def step(self, inputs: FreeSpaceInputs) -> FreeSpace | None:
         """On the support that bears most objects. None while blind, or with no support in view."""
-        supports = inputs.known.supports
+        supports = inputs.world_model.supports
         return self.on(supports[0], inputs) if supports and supports[0].is_in_view else None
 
     def on(self, support: Support, inputs: FreeSpaceInputs) -> FreeSpace | None:
         """None while blind."""
-        world = inputs.known
-        if inputs.found is None or inputs.found.blind:
+        world = inputs.world_model
+        if inputs.segmentation is None or inputs.segmentation.blind:
             return None
         grid = self._blank_grid(world.pose[:3, 3], support)
         _mark_free(grid, world.map, support, self._height)

@@ -74,10 +74,10 @@ class CalibrationCheck:
         """Of views that have been compared."""
         return len(self._pairs)
 
-    def add(self, frame: KeyFrame, measured: Depth, rig: StereoRig) -> None:
+    def add(self, frame: KeyFrame, depth_map: Depth, rig: StereoRig) -> None:
         if self._views and frame.apart_from(self._views[-1][0]) < SAME_VIEWPOINT:
             return
-        surfels = icp.Surfels.of(measured, rig)
+        surfels = icp.Surfels.of(depth_map, rig)
         recent = [view for view in self._views if frame.seconds - view[0].seconds < LONGEST_APART]
         # The farther apart two views are, the more they show, as long as they show the same things.
         recent.sort(key=lambda view: -frame.apart_from(view[0]) * (_overlap(frame, surfels, view[0]) > 0.3))

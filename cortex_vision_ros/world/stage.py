@@ -15,11 +15,11 @@ from cortex_vision_ros.world.association import CRUMB, associate
 from cortex_vision_ros.world.depth_view import DepthView
 from cortex_vision_ros.world.hand_eye import CalibrationCheck
 from cortex_vision_ros.world.objects import WorldObject
+from cortex_vision_ros.world.observation import Observation
 from cortex_vision_ros.world.occupancy import KeyFrame, OccupancyMap
 from cortex_vision_ros.world.settings import WorldSettings
-from cortex_vision_ros.world.sight import Sight
 from cortex_vision_ros.world.supports import Supports
-from cortex_vision_ros.world.thing import Thing
+from cortex_vision_ros.world.tracked_object import TrackedObject
 
 MOST_THINGS = 2000
 UNCONFIRMED_SECONDS = 1.0  # for which a thing that was hardly seen waits to be seen again
@@ -55,10 +55,10 @@ class World:
 @dataclass(frozen=True)
 class WorldInputs:
     frame: Frame
-    measured: Depth | None
+    depth_map: Depth | None
     motion: Motion
-    found: Segregation | None
-    categorised: list[ProtoObject] | None
+    segmentation: Segregation | None
+    detections: list[ProtoObject] | None
 
 
 class WorldStage(Stage[WorldInputs, World]):
@@ -68,7 +68,7 @@ class WorldStage(Stage[WorldInputs, World]):
         self._forget()
 
     def _forget(self) -> None:
-        self._things: list[Thing] = []
+        self._things: list[TrackedObject] = []
         self._supports = Supports()
         self._bearing: tuple[list[Support], dict[int, int]] | None = None  # None once anything has changed
         self._map = OccupancyMap()
@@ -86,7 +86,7 @@ class WorldStage(Stage[WorldInputs, World]):
         self._farthest = farthest
 
     def resume(self, last: World) -> None:
-        self._things = [Thing.recalled(thing) for thing in last.objects]
+        self._things = [TrackedObject.recalled(thing) for thing in last.objects]
         self._supports.recall(last.supports)
         self._pose = last.pose
         self._fixed_frame = last.frame_id if last.is_fixed else None
@@ -100,14 +100,24 @@ class WorldStage(Stage[WorldInputs, World]):
             self._forget()
         self._follow_camera(inputs.motion)
         self._map = replace(self._map, latest=None, empty_since=np.inf)
-        if self._settings.remember and frame.rig and inputs.measured and inputs.found and not inputs.motion.fault:
-            view = DepthView.of(frame.left, inputs.measured, frame.rig, inputs.found.excluded, self._farthest)
+        if (
+            self._settings.remember
+            and frame.rig
+            and inputs.depth_map
+            and inputs.segmentation
+            and not inputs.motion.fault
+        ):
+            view = DepthView.of(frame.left, inputs.depth_map, frame.rig, inputs.segmentation.excluded, self._farthest)
             latest = KeyFrame(view, self._pose, frame.seconds)
             self._map = replace(self._map.with_frame(latest), empty_since=frame.seconds - self._settings.empty_for)
-            if inputs.categorised is not None:
-                self._update(Sight(latest, inputs.found, frame.rig, inputs.motion.has_dots), inputs.categorised, frame)
+            if inputs.detections is not None:
+                self._update(
+                    Observation(latest, inputs.segmentation, frame.rig, inputs.motion.has_dots),
+                    inputs.detections,
+                    frame,
+                )
                 if inputs.motion.pose is not None:
-                    self._calibration.add(latest, inputs.measured, frame.rig)
+                    self._calibration.add(latest, inputs.depth_map, frame.rig)
         self._stamp = frame.stamp
         return self._world(inputs)
 
@@ -122,19 +132,19 @@ class WorldStage(Stage[WorldInputs, World]):
         frame = inputs.frame
         is_fixed = inputs.motion.pose is not None
         outward = np.eye(4) if is_fixed else inverse(self._pose)
-        confirmed = [thing for thing in self._things if thing.is_confirmed]
+        confirmed = [tracked for tracked in self._things if tracked.is_confirmed]
         if self._bearing is None:
-            in_view = {thing.track_id for thing in confirmed if thing.stamp == frame.stamp}
-            self._bearing = self._supports.bearing({thing.track_id: thing.box for thing in confirmed}, in_view)
+            in_view = {tracked.track_id for tracked in confirmed if tracked.stamp == frame.stamp}
+            self._bearing = self._supports.bearing({tracked.track_id: tracked.box for tracked in confirmed}, in_view)
         supports = [support.moved(outward) for support in self._bearing[0]]
         resting = {track: supports[index] for track, index in self._bearing[1].items()}
-        objects = [thing.as_object(outward, frame.stamp, resting.get(thing.track_id)) for thing in confirmed]
+        objects = [tracked.as_object(outward, frame.stamp, resting.get(tracked.track_id)) for tracked in confirmed]
         restless = [
-            (*thing.center, np.linalg.norm(thing.size) / 2 + ARMS_REACH)
-            for thing in objects
-            if thing.speed or thing.is_a_person
+            (*tracked.center, np.linalg.norm(tracked.size) / 2 + ARMS_REACH)
+            for tracked in objects
+            if tracked.speed or tracked.is_a_person
         ]
-        is_empty = self._has_looked and not self._things and inputs.categorised is not None
+        is_empty = self._has_looked and not self._things and inputs.detections is not None
         error = self._calibration.error
         return World(
             frame_id=inputs.motion.fixed_frame if is_fixed else frame.frame_id,
@@ -160,8 +170,8 @@ class WorldStage(Stage[WorldInputs, World]):
         has_jumped = self._stamp is not None and motion.jumped_at is not None and motion.jumped_at > self._stamp
         if motion.fixed_frame != self._fixed_frame or (has_jumped and step is not None):
             correction = motion.pose @ inverse(self._pose)
-            for thing in self._things:
-                thing.move(correction)
+            for tracked in self._things:
+                tracked.move(correction)
             self._supports.move(correction)
             self._bearing = None
             self._map = self._map.moved(correction)
@@ -169,41 +179,43 @@ class WorldStage(Stage[WorldInputs, World]):
             self._fixed_frame = motion.fixed_frame
         self._pose = motion.pose
 
-    def _update(self, sight: Sight, objects: list[ProtoObject], frame: Frame) -> None:
+    def _update(self, observation: Observation, objects: list[ProtoObject], frame: Frame) -> None:
         stamp = frame.stamp
         elapsed = 0.0 if self._stamp is None else (stamp - self._stamp) / 1e9
-        are_carried = sight.found.sought_at is not None and sight.found.sought_at == self._sought_at
-        self._sought_at = sight.found.sought_at
-        if not are_carried:
-            self._supports.update(sight)
-        association = associate(self._things, objects, sight)
-        is_settled = all(thing.is_confirmed for thing in self._things)
-        if not (are_carried and is_settled) or association.new or association.missed or association.merged:
+        are_propagated = (
+            observation.segmentation.sought_at is not None and observation.segmentation.sought_at == self._sought_at
+        )
+        self._sought_at = observation.segmentation.sought_at
+        if not are_propagated:
+            self._supports.update(observation)
+        association = associate(self._things, objects, observation)
+        is_settled = all(tracked.is_confirmed for tracked in self._things)
+        if not (are_propagated and is_settled) or association.new or association.missed or association.merged:
             self._bearing = None
-        for seen in association.new:
-            thing = Thing(seen, seen.box.moved(sight.pose), stamp)
+        for proto_object in association.new:
+            tracked = TrackedObject(proto_object, proto_object.box.moved(observation.pose), stamp)
             for other in association.seen:
-                if other.box.holds(thing.box.center) and seen.size.prod() > CRUMB * other.box.size.prod():
+                if other.box.holds(tracked.box.center) and proto_object.size.prod() > CRUMB * other.box.size.prod():
                     other.forget_views()  # they were of both
-            self._things.append(thing)
-            thing.see([seen], sight, stamp)
-        for thing, parts in association.seen.items():
-            if are_carried and parts[0].label:  # the same box again would count as a second measurement
-                thing.notice(parts[0], stamp)
-                if not thing.velocity.is_settled:
-                    thing.follow(sight)
+            self._things.append(tracked)
+            tracked.see([proto_object], observation, stamp)
+        for tracked, parts in association.seen.items():
+            if are_propagated and parts[0].label:  # the same box again would count as a second measurement
+                tracked.notice(parts[0], stamp)
+                if not tracked.velocity.is_settled:
+                    tracked.follow(observation)
             else:
-                thing.see(parts, sight, stamp)
-        for thing in association.merged:
-            thing.see_merged(sight, elapsed)
-        for thing in association.missed:
-            thing.miss(sight, elapsed, self._farthest)
-        self._things = [thing for thing in self._things if _stays(thing, stamp)]
+                tracked.see(parts, observation, stamp)
+        for tracked in association.merged:
+            tracked.see_merged(observation, elapsed)
+        for tracked in association.missed:
+            tracked.miss(observation, elapsed, self._farthest)
+        self._things = [tracked for tracked in self._things if _stays(tracked, stamp)]
         if len(self._things) > MOST_THINGS:
-            self._things = sorted(self._things, key=lambda thing: thing.stamp)[-MOST_THINGS:]
+            self._things = sorted(self._things, key=lambda tracked: tracked.stamp)[-MOST_THINGS:]
             self._overflow = f"the world has more than {MOST_THINGS} objects, and has forgotten some: call `reset`"
         self._has_looked = True
 
 
-def _stays(thing: Thing, stamp: int) -> bool:
-    return not thing.is_gone and (thing.is_confirmed or (stamp - thing.stamp) / 1e9 < UNCONFIRMED_SECONDS)
+def _stays(tracked: TrackedObject, stamp: int) -> bool:
+    return not tracked.is_gone and (tracked.is_confirmed or (stamp - tracked.stamp) / 1e9 < UNCONFIRMED_SECONDS)

@@ -11,7 +11,7 @@ from cortex_vision_ros.segregation.objects import Support
 from cortex_vision_ros.segregation.planes import MARGIN
 from cortex_vision_ros.segregation.supports import PARALLEL
 from cortex_vision_ros.world.depth_view import EMPTY, SURFACE
-from cortex_vision_ros.world.sight import Sight
+from cortex_vision_ros.world.observation import Observation
 
 SAME_HEIGHT = 0.025  # metres
 RESTING = 0.015  # metres between a box's bottom and what bears it
@@ -38,10 +38,10 @@ class Supports:
         self._top_ids = {support.track_id: support.support_id for support in supports if support.track_id}
         self._ids = itertools.count(1 + max((support.support_id for support in supports), default=0))
 
-    def update(self, sight: Sight) -> None:
+    def update(self, observation: Observation) -> None:
         in_view: list[_Remembered] = []
-        for seen in sight.found.supports:
-            seen = seen.moved(sight.pose)
+        for seen in observation.segmentation.supports:
+            seen = seen.moved(observation.pose)
             known = next((known for known in in_view + self._known if _are_one(known.support, seen)), None)
             if known is None:
                 in_view.append(_Remembered(replace(seen, support_id=next(self._ids))))
@@ -51,7 +51,7 @@ class Supports:
         others = [
             _Remembered(replace(known.support, is_in_view=False), known.sightings)
             for known in self._known
-            if known.sightings >= CONFIRMED_AFTER and not _has_gone(known.support, sight)
+            if known.sightings >= CONFIRMED_AFTER and not _has_gone(known.support, observation)
         ]
         self._known = (in_view + others)[:MOST_SUPPORTS]
 
@@ -155,6 +155,6 @@ def _joined(known: Support, seen: Support) -> Support:
     return Support(seen.center + plane.axes[:, :2] @ (low + high) / 2, plane.axes, high - low, known.support_id)
 
 
-def _has_gone(support: Support, sight: Sight) -> bool:
-    verdicts, _ = sight.towards(support.center + (GRID * support.size) @ support.axes[:, :2].T)
+def _has_gone(support: Support, observation: Observation) -> bool:
+    verdicts, _ = observation.towards(support.center + (GRID * support.size) @ support.axes[:, :2].T)
     return bool(np.mean(verdicts == EMPTY) > max(0.5, 4 * np.mean(verdicts == SURFACE)))

@@ -11,7 +11,7 @@ import numpy as np
 from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.geometry import Box, moved
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.world.sight import Samples, Sight
+from cortex_vision_ros.world.observation import Observation, Samples
 
 WINDOW = 0.6  # seconds over which velocity is averaged
 FEWEST_STEPS = 2
@@ -42,40 +42,40 @@ class Shift:
 class Follower:
     """Finds a surface again in each frame. It is held against one earlier frame, so that small errors do not add up."""
 
-    def __init__(self, samples: Samples, box: Box, sight: Sight) -> None:
+    def __init__(self, samples: Samples, box: Box, observation: Observation) -> None:
         """The samples and the object's box are in the world."""
         self._total: Array
         self._box = box
-        self._seconds = sight.frame.seconds
-        self._anchor_to(samples, sight)
+        self._seconds = observation.frame.seconds
+        self._anchor_to(samples, observation)
 
-    def follow(self, samples: Samples, box: Box, sight: Sight, velocity: Array) -> Shift | None:
+    def follow(self, samples: Samples, box: Box, observation: Observation, velocity: Array) -> Shift | None:
         """The shift since the last frame, in which it had about this velocity. None if no time has passed."""
-        now = sight.frame.seconds
+        now = observation.frame.seconds
         seconds = now - self._seconds
         if seconds <= 0:
             return None
         of_the_box = box.center - self._box.center
-        found = _total_shift(self._anchor, sight, self._total + velocity * seconds, self._total + of_the_box)
+        found = _total_shift(self._anchor, observation, self._total + velocity * seconds, self._total + of_the_box)
         if found is None:  # a box that grows or shrinks moves its centre, but is not moving
             shift = Shift(of_the_box, BOX_JITTER + float(np.abs(box.size - self._box.size).max()) / 2, seconds)
         else:
             total, deviation = found
-            if sight.has_dots:
-                swept = np.linalg.norm(moved(sight.frame.to_camera, box.center - total) - self._anchored_in_view)
+            if observation.has_dots:
+                swept = np.linalg.norm(moved(observation.frame.to_camera, box.center - total) - self._anchored_in_view)
                 deviation += min(DRAG * float(swept), BOX_JITTER)
             shift = Shift(total - self._total, deviation, seconds)
             self._total = total
         self._box = box
         self._seconds = now
         if found is None or now - self._anchored_at > ANCHORED_FOR:
-            self._anchor_to(samples, sight)
+            self._anchor_to(samples, observation)
         return shift
 
-    def _anchor_to(self, samples: Samples, sight: Sight) -> None:
+    def _anchor_to(self, samples: Samples, observation: Observation) -> None:
         self._anchor = samples
-        self._anchored_at = sight.frame.seconds
-        self._anchored_in_view = moved(sight.frame.to_camera, self._box.center)
+        self._anchored_at = observation.frame.seconds
+        self._anchored_in_view = moved(observation.frame.to_camera, self._box.center)
         self._total = np.zeros(3)  # metres since then
 
     def move(self, pose: Array) -> None:
@@ -85,18 +85,20 @@ class Follower:
         self._box = self._box.moved(pose)
 
 
-def _total_shift(before: Samples, sight: Sight, expected: Array, of_the_box: Array) -> tuple[Array, float] | None:
+def _total_shift(
+    before: Samples, observation: Observation, expected: Array, of_the_box: Array
+) -> tuple[Array, float] | None:
     """How far the surface has gone and the deviation of that, in metres, given two guesses. None if it is not found."""
     if len(before.points) < FEWEST_SAMPLES:
         return None
-    view = sight.frame.view
+    view = observation.frame.view
     every = -(-len(before.points) // MOST_SAMPLES)
-    projection = view.projection @ sight.frame.to_camera[:3]
+    projection = view.projection @ observation.frame.to_camera[:3]
     places = before.points[::every] @ projection[:, :3].T + projection[:, 3]
     cell = float(np.abs(places[:, 2]).mean() / view.projection[0, 0])
-    turn = sight.pose[:3, :3]
+    turn = observation.pose[:3, :3]
     guesses = np.array([np.zeros(3), expected, of_the_box]) @ turn
-    images = (sight.light, view.depth, view.farthest, view.deviation)
+    images = (observation.light, view.depth, view.farthest, view.deviation)
     shift, cost, still_cost = _best_shift(places, before.light[::every].copy(), view.projection, guesses, cell, images)
     if cost > MATCHED:
         return None

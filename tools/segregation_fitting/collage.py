@@ -8,8 +8,8 @@ from numpy.random import Generator
 
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.segregation.cloud import cloud_of
 from cortex_vision_ros.segregation.planes import find_planes
-from cortex_vision_ros.segregation.view import view_of
 from cortex_vision_ros.stereo.depth import Depth
 from segregation_fitting.examples import LARGEST, UNSCORED, Frame
 from segregation_fitting.paints import log_uniform
@@ -26,7 +26,7 @@ class Table:
 
 
 def table_of(frame: Frame) -> Table | None:
-    view = view_of(frame.image, Depth(frame.depth), frame.rig)
+    view = cloud_of(frame.image, Depth(frame.depth), frame.rig)
     planes = find_planes(view, LARGEST, None)
     if not planes:
         return None

@@ -11,9 +11,9 @@ from numpy.random import Generator
 
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.segregation.cloud import cloud_of
 from cortex_vision_ros.segregation.features import FEATURES, features_of
 from cortex_vision_ros.segregation.planes import find_planes
-from cortex_vision_ros.segregation.view import view_of
 from cortex_vision_ros.stereo.depth import Depth
 from segregation_fitting import sensors
 from segregation_fitting.paints import log_uniform
@@ -126,7 +126,7 @@ def reframed(random: Generator, frame: Frame) -> Frame:
 
 def as_example(frame: Frame) -> tuple[Array, Array, Array]:
     """The fields of EXAMPLE."""
-    view = view_of(frame.image, Depth(frame.depth), frame.rig)
+    view = cloud_of(frame.image, Depth(frame.depth), frame.rig)
     planes = find_planes(view, LARGEST, None)
     features = features_of(view, planes[0] if planes else None)
     cells = view.cells(frame.labels)

@@ -81,7 +81,9 @@ class EventDetector:
         self._causes = list(causes)
 
     def _of_tracks(self, place: Place, percept: Percept, tracks: Tracks) -> Iterator[Event]:
-        names = {seen.track_id: seen.category for seen in percept.objects if seen.is_in_view}
+        names = {
+            proto_object.track_id: proto_object.category for proto_object in percept.objects if proto_object.is_in_view
+        }
         arrived = names.keys() - self._runs.keys()
         lost = [track_id for track_id, run in self._runs.items() if run >= STEADY_FRAMES and track_id not in names]
         changes = {

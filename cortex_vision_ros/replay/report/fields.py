@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cortex_vision_ros import drawing
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.replay.recording import Place
+from cortex_vision_ros.viewer import drawing
 
 Fields = dict[str, object]
 

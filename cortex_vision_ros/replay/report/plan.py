@@ -15,7 +15,7 @@ SQUARE = np.array([(-0.5, -0.5, 0), (0.5, -0.5, 0), (0.5, 0.5, 0), (-0.5, 0.5, 0
 
 def plan_fields(percept: Percept) -> Fields | None:
     """Points are metres: the fixed frame's x and y; or with none, to the camera's right and ahead of it."""
-    world = percept.known
+    world = percept.world_model
     if world is None:
         return None
     is_fixed = percept.motion is not None and percept.motion.pose is not None
@@ -33,8 +33,8 @@ def plan_fields(percept: Percept) -> Fields | None:
 
 def _level_axes(percept: Percept) -> Array:
     """3x2: the camera's right and ahead, made level, in its optical frame."""
-    if percept.found and percept.found.support:
-        up = percept.found.support.axes[:, 2]
+    if percept.segmentation and percept.segmentation.support:
+        up = percept.segmentation.support.axes[:, 2]
     elif percept.world:
         up = percept.world[0].axes[:, 2]
     else:

@@ -75,7 +75,7 @@ class Report:
         if self._stride > 1:
             self._events.thin()
 
-        in_view = [seen for seen in percept.objects if seen.is_in_view]
+        in_view = [proto_object for proto_object in percept.objects if proto_object.is_in_view]
         self._tracks.add(in_view, place, keep)
         if in_view:
             self._with_objects.add(place.index)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from cortex_vision_ros import drawing
 from cortex_vision_ros.base.images import Array, shrunk, size_of
 from cortex_vision_ros.parameters import Parameters
 from cortex_vision_ros.percept import Percept
@@ -15,6 +14,7 @@ from cortex_vision_ros.replay.recording import Place
 from cortex_vision_ros.replay.report.fields import Fields, css_colour, millimetres, pixels, place_fields
 from cortex_vision_ros.replay.report.plan import plan_fields
 from cortex_vision_ros.segregation.objects import ProtoObject
+from cortex_vision_ros.viewer import drawing
 
 # The longer sides of the stored images, at most. They keep a frame to about 100 kB.
 IMAGE_SIDE_PX = 640
@@ -48,7 +48,7 @@ class Snapshot:
     spread: DepthSpread | None = None
 
     def fill(self, percept: Percept, parameters: Parameters) -> None:
-        depth = _small_depth(percept.measured.metres) if percept.measured else None
+        depth = _small_depth(percept.depth_map.metres) if percept.depth_map else None
         if depth is not None:
             self.spread = _spread(depth, parameters)
         shapes = percept.shapes if parameters.viewer.shapes else []
@@ -61,7 +61,9 @@ class Snapshot:
             "depth": None if depth is None else _depth_fields(depth),
             "spread": vars(self.spread) if self.spread else None,
             "saliency": _saliency_url(percept),
-            "objects": [_object_fields(seen, percept) for seen in percept.objects if seen.is_in_view],
+            "objects": [
+                _object_fields(proto_object, percept) for proto_object in percept.objects if proto_object.is_in_view
+            ],
             "shapes": [pixels(shape.outline()) for shape in shapes],
             "fixations": [(round(fixation.x), round(fixation.y)) for fixation in fixations],
             "targets": [target.track_id for target in percept.targets],
@@ -77,9 +79,9 @@ def _jpeg_url(picture: Array) -> str:
 
 
 def _saliency_url(percept: Percept) -> str | None:
-    if percept.attended is None:
+    if percept.attention is None:
         return None
-    return _jpeg_url(drawing.saliency_heat(shrunk(percept.attended.saliency, SALIENCY_SIDE_PX)))
+    return _jpeg_url(drawing.saliency_heat(shrunk(percept.attention.saliency, SALIENCY_SIDE_PX)))
 
 
 def _small_depth(depth: Array) -> Array:
@@ -107,27 +109,27 @@ def _depth_fields(depth: Array) -> Fields:
     return {"size": size_of(depth), "steps": base64.b64encode(zlib.compress(steps.tobytes(), 1)).decode()}
 
 
-def _object_fields(seen: ProtoObject, percept: Percept) -> Fields:
-    name, score = seen.ranking[0]
-    edges = drawing.box_edges(seen, percept.frame.rig)
+def _object_fields(proto_object: ProtoObject, percept: Percept) -> Fields:
+    name, score = proto_object.ranking[0]
+    edges = drawing.box_edges(proto_object, percept.frame.rig)
     return {
-        "id": seen.track_id,
+        "id": proto_object.track_id,
         "name": name,
         "score": round(float(score), 3),
-        "colour": css_colour(seen.track_id),
-        "center": millimetres(seen.center),
-        "size": millimetres(seen.size),
-        "window": [int(value) for value in seen.window],
-        "outlines": _outlines(seen, percept),
+        "colour": css_colour(proto_object.track_id),
+        "center": millimetres(proto_object.center),
+        "size": millimetres(proto_object.size),
+        "window": [int(value) for value in proto_object.window],
+        "outlines": _outlines(proto_object, percept),
         "edges": pixels(edges),
     }
 
 
-def _outlines(seen: ProtoObject, percept: Percept) -> list[object]:
-    if not seen.label:  # a face that is no part of an object
+def _outlines(proto_object: ProtoObject, percept: Percept) -> list[object]:
+    if not proto_object.label:  # a face that is no part of an object
         return []
-    mask = (percept.labels[seen.region] == seen.label).view(np.uint8)
-    x, y, _, _ = seen.window
+    mask = (percept.labels[proto_object.region] == proto_object.label).view(np.uint8)
+    x, y, _, _ = proto_object.window
     contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=(int(x), int(y)))
     return [cv2.approxPolyDP(contour, OUTLINE_TOLERANCE_PX, True).reshape(-1, 2).tolist() for contour in contours]
 

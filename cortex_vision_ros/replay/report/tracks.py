@@ -30,29 +30,29 @@ class Track:
         """That with the most evidence over all its sightings. It is `unknown` only if it never had another."""
         return max(self.scores, key=self.scores.__getitem__, default=UNKNOWN)
 
-    def add_sighting(self, seen: ProtoObject, place: Place) -> None:
+    def add_sighting(self, proto_object: ProtoObject, place: Place) -> None:
         self.last = place
         self.sightings.add(place.index)
-        name, score = seen.ranking[0]
+        name, score = proto_object.ranking[0]
         if name != UNKNOWN:
             self.scores[name] += score
             self.times_named[name] += 1
 
-    def is_better_shown_by(self, seen: ProtoObject) -> bool:
+    def is_better_shown_by(self, proto_object: ProtoObject) -> bool:
         if self.snapshot is None:
             return True
-        if seen.category != self.name:
+        if proto_object.category != self.name:
             return False
-        return self._shown_name != self.name or _pixels(seen) > BETTER_VIEW_RATIO * self._shown_pixels
+        return self._shown_name != self.name or _pixels(proto_object) > BETTER_VIEW_RATIO * self._shown_pixels
 
-    def show(self, seen: ProtoObject, snapshot: Snapshot) -> None:
+    def show(self, proto_object: ProtoObject, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        self._shown_name = seen.category
-        self._shown_pixels = _pixels(seen)
+        self._shown_name = proto_object.category
+        self._shown_pixels = _pixels(proto_object)
 
 
-def _pixels(seen: ProtoObject) -> int:
-    _, _, width, height = seen.window
+def _pixels(proto_object: ProtoObject) -> int:
+    _, _, width, height = proto_object.window
     return width * height
 
 
@@ -76,14 +76,14 @@ class Tracks:
         """`keep` is called if this frame is wanted."""
         if self.count > self._next_pruning:
             self._prune(place)
-        for seen in in_view:
-            if seen.track_id not in self._tracks:
-                self._tracks[seen.track_id] = Track(seen.track_id, place)
+        for proto_object in in_view:
+            if proto_object.track_id not in self._tracks:
+                self._tracks[proto_object.track_id] = Track(proto_object.track_id, place)
                 self.count += 1
-            track = self._tracks[seen.track_id]
-            track.add_sighting(seen, place)
-            if track.sightings.count > self._fewest_listed and track.is_better_shown_by(seen):
-                track.show(seen, keep())
+            track = self._tracks[proto_object.track_id]
+            track.add_sighting(proto_object, place)
+            if track.sightings.count > self._fewest_listed and track.is_better_shown_by(proto_object):
+                track.show(proto_object, keep())
 
     def listed(self) -> list[Track]:
         """Those seen most first. Each has a snapshot."""

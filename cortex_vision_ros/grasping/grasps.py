@@ -6,11 +6,11 @@ import numpy as np
 
 from cortex_vision_ros.base.geometry import moved, pose_of
 from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.grasping.candidates import CELL, FULL_PLAY, LEAST_PLAY, candidates_on, hand_turns
+from cortex_vision_ros.grasping.clearance import ABOVE_SUPPORT, COARSE_STEP, FINE_STEP, Clearance, Surroundings
+from cortex_vision_ros.grasping.completion import completed_shape
+from cortex_vision_ros.grasping.contact import measure_contact
 from cortex_vision_ros.segregation.objects import ProtoObject
-from cortex_vision_ros.world.candidates import CELL, FULL_PLAY, LEAST_PLAY, candidates_on, hand_turns
-from cortex_vision_ros.world.clearance import ABOVE_SUPPORT, COARSE_STEP, FINE_STEP, Clearance, Surroundings
-from cortex_vision_ros.world.completion import completed_shape
-from cortex_vision_ros.world.contact import measure_contact
 from cortex_vision_ros.world.settings import WorldSettings
 
 MOST_GRASPS = 8
@@ -47,23 +47,23 @@ class Grasp:
 
 
 def plan_grasps(
-    around: Surroundings, target: ProtoObject, gripper: WorldSettings, misplaced_by: float = 0.0
+    surroundings: Surroundings, target: ProtoObject, gripper: WorldSettings, misplaced_by: float = 0.0
 ) -> list[Grasp]:
     """Best first, or none. The target is in the camera's frame, as segregation gives it.
 
     Each leaves at least `misplaced_by` metres beside both fingers.
     """
-    if around.sight.is_cut(target):  # its shape is unknown
+    if surroundings.observation.is_cut(target):  # its shape is unknown
         return []
-    seen, guessed = completed_shape(around.sight, around.measured, target)
+    seen, guessed = completed_shape(surroundings.observation, surroundings.depth_map, target)
     if len(seen) < FEWEST_POINTS:
         return []
     shape = np.concatenate([seen, guessed])
     floor = ABOVE_SUPPORT + 0.001 - target.size[2] / 2
-    rim = target.center[2] / around.sight.rig.focal  # a pixel
+    rim = target.center[2] / surroundings.observation.rig.focal  # a pixel
     judge = _Judge(*_mass(shape), target.center @ target.axes / np.linalg.norm(target.center))
     rough = _with_narrower(candidates_on(shape, floor, rim, gripper))
-    clearance = Clearance(around, target, gripper)
+    clearance = Clearance(surroundings, target, gripper)
     box_pose = pose_of(target.center, target.axes)
 
     def are_clear(places: Array, step: float) -> Array:
@@ -78,7 +78,7 @@ def plan_grasps(
             places = np.concatenate([places, batch[are_clear(batch, COARSE_STEP)]])
     places = _measured(places[:MOST_MEASURED], shape, rim, gripper)
     places = places[(places["opening"] - places["width"]) / 2 >= misplaced_by]
-    poses = around.sight.pose @ box_pose @ _poses(places)
+    poses = surroundings.observation.pose @ box_pose @ _poses(places)
     scores = judge.scores(places)
     grasps: list[Grasp] = []
     for index in np.argsort(-scores, kind="stable"):

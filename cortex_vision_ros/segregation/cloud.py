@@ -16,7 +16,7 @@ WORKING_PIXELS = 320 * 240
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class OrganisedCloud:
     """The image in square cells of whole pixels."""
 
     step: int  # pixels along a cell's side
@@ -50,15 +50,15 @@ class View:
         return full[middle :: self.step, middle :: self.step][:rows, :columns]
 
 
-def view_of(image: Array, measured: Depth, rig: StereoRig, excluded: Array | None = None) -> View:
+def cloud_of(image: Array, depth_map: Depth, rig: StereoRig, excluded: Array | None = None) -> OrganisedCloud:
     """From a rectified uint8 image and its depth. The HxW mask `excluded` is given none."""
-    depth = measured.metres if excluded is None else np.where(excluded > 0, np.float32("nan"), measured.metres)
+    depth = depth_map.metres if excluded is None else np.where(excluded > 0, np.float32("nan"), depth_map.metres)
     step = max(1, min(round(math.sqrt(depth.size / WORKING_PIXELS)), *depth.shape))
     rows = depth.shape[0] // step
     columns = depth.shape[1] // step
     small = cv2.resize(image[: rows * step, : columns * step], (columns, rows), interpolation=cv2.INTER_AREA)
-    points, deviation = _points(depth, measured.deviation, rig.left.p, rig.left.r, step, rows, columns)
-    return View(step, colour(small), points, rig.focal / step, deviation, measured.is_stereo)
+    points, deviation = _points(depth, depth_map.deviation, rig.left.p, rig.left.r, step, rows, columns)
+    return OrganisedCloud(step, colour(small), points, rig.focal / step, deviation, depth_map.is_stereo)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""What the judges are told of pieces and regions. A site's vote is the place that it takes for its thing's middle."""
+"""The features of pieces and regions. A site's vote is the place that it takes for its object's middle."""
 
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from cortex_vision_ros.segregation.features import (
 )
 from cortex_vision_ros.segregation.network import BORDER_BELOW, BORDER_RIGHT, FIGURE, TO_MIDDLE_X, TO_MIDDLE_Y
 
-PAIR_CLUES = (
+PAIR_FEATURES = (
     "smaller_size",
     "larger_size",
     "contact",
@@ -42,7 +42,7 @@ PAIR_CLUES = (
     "slope_gap",
     "common_occluder",
 )
-REGION_CLUES = (
+REGION_FEATURES = (
     "size",
     "sureness",
     "scatter",
@@ -144,8 +144,8 @@ def may_be_one(tallies: Tallies, a: int, b: int) -> bool:
 
 
 @kernel
-def pair_clues(tallies: Tallies, a: int, b: int) -> Array:
-    """PAIR_CLUES, in their order."""
+def pair_features(tallies: Tallies, a: int, b: int) -> Array:
+    """PAIR_FEATURES, in their order."""
     sums = tallies.sums
     small, large = (a, b) if sums[a, SITES] < sums[b, SITES] else (b, a)
     contact = tallies.contacts[a, b]
@@ -193,8 +193,8 @@ def continues_behind(tallies: Tallies, a: int, b: int) -> bool:
 
 
 @kernel
-def region_clues(tallies: Tallies, label: int) -> Array:
-    """REGION_CLUES, in their order."""
+def region_features(tallies: Tallies, label: int) -> Array:
+    """REGION_FEATURES, in their order."""
     sums = tallies.sums[label]
     extent = np.sqrt(sums[SITES])
     rim = sums[RIM] + 1

@@ -1,4 +1,4 @@
-"""Fitting the two judges on what the fitted network makes of examples."""
+"""Fitting the two classifiers on what the fitted network makes of examples."""
 
 import warnings
 from itertools import combinations
@@ -8,15 +8,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.segregation import clues, regions
-from cortex_vision_ros.segregation.judges import Judge
+from cortex_vision_ros.segregation import region_features, regions
+from cortex_vision_ros.segregation.classifiers import Classifier
 from cortex_vision_ros.segregation.network import Network
 from cortex_vision_ros.segregation.pieces import find_pieces, largest_first
 from segregation_fitting.examples import QUANTA, UNSCORED
 
 HIDDEN_UNITS = 16
 REAL = 0.5  # the overlap F at which a region stands for a thing
-Case = tuple[Array, bool, float]  # clues, the truth, and a weight
+Case = tuple[Array, bool, float]  # features, the truth, and a weight
 
 
 class _Scene:
@@ -26,16 +26,16 @@ class _Scene:
         self.evidence = network.evidence_with_mirror(self.features)
         self.pieces = find_pieces(self.evidence)
 
-    def tallies(self, labels: Array) -> clues.Tallies:
-        return clues.tally(labels, self.evidence, self.features, np.zeros_like(labels))
+    def tallies(self, labels: Array) -> region_features.Tallies:
+        return region_features.tally(labels, self.evidence, self.features, np.zeros_like(labels))
 
     def overlaps(self, labels: Array) -> Array:
         """Sites by label and by true label."""
         pairs = labels.ravel().astype(int) * 256 + self.truth.ravel()
         return np.bincount(pairs, minlength=256 * (int(labels.max()) + 1)).reshape(-1, 256)
 
-    def joined(self, judge: Judge, least_odds: float, fewest_sites: int = 1) -> Array:
-        owners = regions.join(self.tallies(self.pieces), judge, least_odds)
+    def joined(self, classifier: Classifier, least_odds: float, fewest_sites: int = 1) -> Array:
+        owners = regions.join(self.tallies(self.pieces), classifier, least_odds)
         return largest_first(owners[self.pieces], len(owners), fewest_sites)
 
     def pair_cases(self, labels: Array) -> list[Case]:
@@ -44,9 +44,9 @@ class _Scene:
         owner = overlaps.argmax(axis=1)
         sizes = overlaps.sum(axis=1)
         return [
-            (clues.pair_clues(tallies, a, b), owner[a] == owner[b], np.sqrt(min(sizes[a], sizes[b], 300)))
+            (region_features.pair_features(tallies, a, b), owner[a] == owner[b], np.sqrt(min(sizes[a], sizes[b], 300)))
             for a, b in combinations(np.flatnonzero(owner[1:] != UNSCORED) + 1, 2)
-            if (owner[a] or owner[b]) and clues.may_be_one(tallies, a, b)
+            if (owner[a] or owner[b]) and region_features.may_be_one(tallies, a, b)
         ]
 
     def region_cases(self, labels: Array) -> list[Case]:
@@ -54,13 +54,13 @@ class _Scene:
         overlaps = self.overlaps(labels)
         scores = 2 * overlaps / (overlaps[:, :UNSCORED].sum(axis=1, keepdims=True) + overlaps.sum(axis=0) + 1e-9)
         return [
-            (clues.region_clues(tallies, label), scores[label, 1:UNSCORED].max() >= REAL, 1.0)
+            (region_features.region_features(tallies, label), scores[label, 1:UNSCORED].max() >= REAL, 1.0)
             for label in range(1, len(overlaps))
             if overlaps[label].argmax() != UNSCORED
         ]
 
 
-def _fitted(cases: list[Case]) -> Judge:
+def _fitted(cases: list[Case]) -> Classifier:
     rows, truth, weights = map(np.array, zip(*cases, strict=True))
     mean = rows.mean(axis=0)
     spread = rows.std(axis=0) + 1e-6
@@ -73,11 +73,11 @@ def _fitted(cases: list[Case]) -> Judge:
         model.fit((rows[drawn] - mean) / spread, truth[drawn])
     hidden = model.coefs_[0].T / spread
     biases = model.intercepts_[0] - hidden @ mean
-    return Judge(np.ascontiguousarray(hidden), biases, model.coefs_[1].ravel(), float(model.intercepts_[1][0]))
+    return Classifier(np.ascontiguousarray(hidden), biases, model.coefs_[1].ravel(), float(model.intercepts_[1][0]))
 
 
-def fit_judges(examples: list[Array], network: Network) -> tuple[Judge, Judge]:
-    """The judge of pairs and the judge of regions."""
+def fit_classifiers(examples: list[Array], network: Network) -> tuple[Classifier, Classifier]:
+    """The classifier of pairs and the classifier of regions."""
     scenes = [_Scene(example, network) for example in examples]
     cases = [case for scene in scenes for case in scene.pair_cases(scene.pieces)]
     first = _fitted(cases)

@@ -23,7 +23,7 @@ def settled(things=THINGS, **settings):
 
 
 def is_carried(percept):
-    return percept.found.sought_at != percept.frame.stamp
+    return percept.segmentation.sought_at != percept.frame.stamp
 
 
 @pytest.mark.parametrize("knows_its_pose", [False, True])

@@ -12,7 +12,7 @@ from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.segregation.objects import ProtoObject
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.world.depth_view import EMPTY
-from cortex_vision_ros.world.sight import Sight
+from cortex_vision_ros.world.observation import Observation
 
 SPACING = 0.0025  # metres between points, about
 MOST_POINTS = 5000
@@ -22,16 +22,16 @@ HIDDEN_HEIGHT = 0.015  # metres under its lowest seen point, from which its side
 SIDE_SPACING = 0.004
 
 
-def completed_shape(sight: Sight, measured: Depth, target: ProtoObject) -> tuple[Array, Array]:
+def completed_shape(observation: Observation, depth_map: Depth, target: ProtoObject) -> tuple[Array, Array]:
     """The seen and the guessed points, each Nx3 in the box's own frame."""
-    seen = target.box.local(_seen_points(sight, measured, target))
+    seen = target.box.local(_seen_points(observation, depth_map, target))
     seen = seen[(np.abs(seen) <= target.size / 2 + STRAY).all(axis=1)]
     if not len(seen):
         return seen, seen
     away = target.center @ target.axes * (1, 1, 0)
     turned = seen * (-1, -1, 1) - TOO_DEEP * away / max(np.linalg.norm(away), 1e-9)
     guessed = np.concatenate([turned, _sides_under(seen, -target.size[2] / 2)])
-    verdicts, _ = sight.frame.view.look(target.center + guessed @ target.axes.T, np.eye(4))
+    verdicts, _ = observation.frame.view.look(target.center + guessed @ target.axes.T, np.eye(4))
     return seen, guessed[verdicts != EMPTY]
 
 
@@ -52,22 +52,22 @@ def _sides_under(seen: Array, bottom: float) -> Array:
     return np.column_stack([np.tile(outline, (len(heights), 1)), np.repeat(heights, len(outline))])
 
 
-def _seen_points(sight: Sight, measured: Depth, target: ProtoObject) -> Array:
-    rig = sight.rig
+def _seen_points(observation: Observation, depth_map: Depth, target: ProtoObject) -> Array:
+    rig = observation.rig
     _, _, width, height = target.window
     step = max(1, int(SPACING * rig.focal / target.center[2]), int(np.sqrt(width * height / MOST_POINTS)))
-    own = sight.found.labels[target.region] == target.label
+    own = observation.segmentation.labels[target.region] == target.label
     # The rim's depth is often the background's.
     inner = cv2.erode(own.view(np.uint8), np.ones((3, 3), np.uint8), borderValue=0) > 0
-    depth = cv2.medianBlur(_with_small_holes_closed(sight, measured.metres, target), 5)
+    depth = cv2.medianBlur(_with_small_holes_closed(observation, depth_map.metres, target), 5)
     sampled = np.s_[::step, ::step]
     is_known = (inner & (depth > 0))[sampled]
     return rig.rays[target.region][sampled][is_known] * depth[sampled][is_known][:, None].astype(float)
 
 
-def _with_small_holes_closed(sight: Sight, metres: Array, target: ProtoObject) -> Array:
+def _with_small_holes_closed(observation: Observation, metres: Array, target: ProtoObject) -> Array:
     """The target's window of the depth, with the map's where there is none, and 0 where that has none either."""
-    view = sight.frame.view
+    view = observation.frame.view
     rows, columns = (
         np.minimum(np.arange(part.start, part.stop) // view.step, side - 1)
         for part, side in zip(target.region, view.depth.shape, strict=True)

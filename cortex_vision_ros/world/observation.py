@@ -26,7 +26,7 @@ class Samples:
 
     points: Array  # Nx3 metres, in the world
     bgr: Array  # Nx3 uint8
-    light: Array  # N, as in `Sight.light`
+    light: Array  # N, as in `Observation.light`
 
     @classmethod
     def none(cls) -> "Samples":
@@ -38,9 +38,9 @@ class Samples:
 
 
 @dataclass(frozen=True, eq=False)
-class Sight:
+class Observation:
     frame: KeyFrame
-    found: Segregation
+    segmentation: Segregation
     rig: StereoRig
     has_dots: bool = False  # of a projector
 
@@ -52,7 +52,7 @@ class Sight:
     @cached_property
     def labels(self) -> Array:
         """By cell."""
-        return self.frame.view.in_cells(self.found.labels)
+        return self.frame.view.in_cells(self.segmentation.labels)
 
     @cached_property
     def light(self) -> Array:
@@ -87,5 +87,5 @@ class Sight:
     def is_cut(self, thing: ProtoObject) -> bool:
         """Whether part of it may be outside the image."""
         left, top, width, height = thing.window
-        rows, columns = self.found.labels.shape
+        rows, columns = self.segmentation.labels.shape
         return min(left, top, columns - left - width, rows - top - height) < BORDER

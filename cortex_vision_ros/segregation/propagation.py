@@ -21,18 +21,18 @@ DEPTH_PATCH = np.ones((4, 4), np.uint8)  # cells: on a plain table, smaller patc
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class LastSegmentation:
     """One frame that was segregated."""
 
-    found: Segregation
+    segmentation: Segregation
     depth_cells: Array  # float32 metres on a coarse grid, NaN where unknown
     deviation_cells: Array
 
     @classmethod
-    def at(cls, found: Segregation, measured: Depth) -> "Look":
-        return cls(found, sampled_cells(measured.metres), sampled_cells(measured.deviation))
+    def at(cls, segmentation: Segregation, depth_map: Depth) -> "LastSegmentation":
+        return cls(segmentation, sampled_cells(depth_map.metres), sampled_cells(depth_map.deviation))
 
-    def carried(self, movement: Movement, depth: Array, farthest: float) -> Segregation | None:
+    def propagated(self, movement: Movement, depth: Array, farthest: float) -> Segregation | None:
         """Its objects in a later frame, whose HxW metres are given. None unless that shows the same scene.
 
         `movement` is from the one frame to the other, and `farthest` the workspace's far limit in metres.
@@ -45,25 +45,25 @@ class Look:
         if cv2.erode(changed.view(np.uint8), DEPTH_PATCH, borderValue=0).any():
             return None
 
-        labels = movement.carry_map(self.found.labels, cv2.INTER_NEAREST)
-        places = windows(labels, len(self.found.objects))
+        labels = movement.warp_map(self.segmentation.labels, cv2.INTER_NEAREST)
+        places = windows(labels, len(self.segmentation.objects))
         if not all(width for _, _, width, _ in places):  # one has left the view
             return None
         from_last = np.linalg.inv(movement.to_last)
         objects = [
             replace(_moved(thing, from_last), window=place)
-            for thing, place in zip(self.found.objects, places, strict=True)
+            for thing, place in zip(self.segmentation.objects, places, strict=True)
         ]
-        supports = [support.moved(from_last) for support in self.found.supports]
-        return replace(self.found, labels=labels, objects=objects, supports=supports)
+        supports = [support.moved(from_last) for support in self.segmentation.supports]
+        return replace(self.segmentation, labels=labels, objects=objects, supports=supports)
 
     def _depth_change(self, movement: Movement, cells: Array, farthest: float) -> Array:
         """The cells whose depth is outside the range that they and their neighbours had."""
-        before = movement.carry_map(self.depth_cells, cv2.INTER_NEAREST)
+        before = movement.warp_map(self.depth_cells, cv2.INTER_NEAREST)
         is_unknown = np.isnan(before)
         least = cv2.erode(np.where(is_unknown, np.float32("inf"), before), AROUND)
         most = cv2.dilate(np.where(is_unknown, np.float32("-inf"), before), AROUND)
-        deviation = cv2.dilate(np.nan_to_num(movement.carry_map(self.deviation_cells, cv2.INTER_NEAREST)), AROUND)
+        deviation = cv2.dilate(np.nan_to_num(movement.warp_map(self.deviation_cells, cv2.INTER_NEAREST)), AROUND)
         tolerance = SURELY * np.sqrt(2) * deviation  # of the difference of two depths
         is_outside = (cells < least - tolerance) | (cells > most + tolerance)
         return is_outside & np.isfinite(least) & (np.minimum(cells, least) < farthest)
@@ -74,7 +74,7 @@ def _is_slight(movement: Movement, size: tuple[int, int]) -> bool:
         return False
     width, height = size
     corners = np.array([[0, 0], [width, 0], [0, height], [width, height]])
-    carried = np.array([movement.carry(x, y) for x, y in corners])
+    carried = np.array([movement.warp_point(x, y) for x, y in corners])
     return bool(np.abs(carried - corners).max() < LONGEST_SHIFT * width)
 
 

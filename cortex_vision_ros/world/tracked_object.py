@@ -10,8 +10,8 @@ from cortex_vision_ros.segregation.objects import NOT_LOOKED_AT, ProtoObject, Su
 from cortex_vision_ros.world.depth_view import EMPTY, HOLE, SURFACE
 from cortex_vision_ros.world.fusion import SAME_SIDE, Side, enclosing, fused
 from cortex_vision_ros.world.objects import WorldObject
+from cortex_vision_ros.world.observation import Observation, Samples
 from cortex_vision_ros.world.occupancy import looks_different
-from cortex_vision_ros.world.sight import Samples, Sight
 from cortex_vision_ros.world.velocity import FEWEST_SAMPLES, WINDOW, Follower, Velocity
 
 CONFIRMED_AFTER = 3  # sightings
@@ -33,19 +33,19 @@ FLAT = 0.02  # metres of height, under which its surface cannot be told from its
 CORE = np.array([(x, y, z) for x in (-0.15, 0.15) for y in (-0.15, 0.15) for z in (-0.15, 0, 0.15)])  # of its size
 
 
-class Thing:
-    def __init__(self, seen: ProtoObject, box: Box, stamp: int) -> None:
+class TrackedObject:
+    def __init__(self, proto_object: ProtoObject, box: Box, stamp: int) -> None:
         """`box` is in the world, and `stamp` nanoseconds. It counts as a sighting only once it is given to `see`."""
-        self.track_id = seen.track_id
+        self.track_id = proto_object.track_id
         self.sightings = 0
-        self.last = seen
+        self.last = proto_object
         self.parts: tuple[int, ...] = ()
         self.box = box
-        self.colour = seen.colour  # over its last few whole views
+        self.colour = proto_object.colour  # over its last few whole views
         self.stamp = stamp  # of its last sighting
         self.is_gone = False
         self.velocity = Velocity()
-        self._ranking = seen.ranking
+        self._ranking = proto_object.ranking
         self._sides: list[Side] = []
         self._side: Side | None = None  # that it was last seen from
         self._samples = Samples.none()
@@ -58,7 +58,7 @@ class Thing:
         self._merged_from: list[Array] = []  # the directions from which it was seen as a part of another
 
     @classmethod
-    def recalled(cls, known: WorldObject) -> "Thing":
+    def recalled(cls, known: WorldObject) -> "TrackedObject":
         """As it was last published. Its surface is taken up again when it is next seen."""
         last = ProtoObject(
             int(not known.is_a_face),
@@ -73,10 +73,10 @@ class Thing:
             ranking=known.ranking,
             awaits_name=known.awaits_name,
         )
-        thing = cls(last, known.box, known.last_seen_stamp)
-        thing.track_id = known.track_id
-        thing.sightings = ESTABLISHED_AFTER
-        return thing
+        tracked = cls(last, known.box, known.last_seen_stamp)
+        tracked.track_id = known.track_id
+        tracked.sightings = ESTABLISHED_AFTER
+        return tracked
 
     @property
     def is_confirmed(self) -> bool:
@@ -94,25 +94,25 @@ class Thing:
             return self._samples.points
         return self.box.center + (CORE * self.box.size) @ self.box.axes.T
 
-    def notice(self, seen: ProtoObject, stamp: int) -> None:
+    def notice(self, proto_object: ProtoObject, stamp: int) -> None:
         """It is still there, though it was not measured again."""
         self.sightings += 1
         self._staleness = max(self._staleness * FRESHENING, _staleness(stamp - self.stamp))
-        self.last = seen
+        self.last = proto_object
         self.stamp = stamp
         self._empty_seconds = []
         self._unfound_seconds = 0.0
-        if seen.ranking != NOT_LOOKED_AT:  # a new track of a known thing has not been looked at yet
-            self._ranking = seen.ranking
+        if proto_object.ranking != NOT_LOOKED_AT:  # a new track of a known thing has not been looked at yet
+            self._ranking = proto_object.ranking
 
-    def see(self, parts: list[ProtoObject], sight: Sight, stamp: int) -> None:
+    def see(self, parts: list[ProtoObject], observation: Observation, stamp: int) -> None:
         """As these proto-objects, of which the first is the main one."""
         self.notice(parts[0], stamp)
         self.parts = tuple(part.track_id for part in parts[1:])
-        box = enclosing([part.box for part in parts]).moved(sight.pose).named_like(self.box.axes)
-        samples = Samples.joined([sight.samples_of(part) for part in parts])
-        is_cut = any(map(sight.is_cut, parts))
-        shift = self._follow(box, samples, sight)
+        box = enclosing([part.box for part in parts]).moved(observation.pose).named_like(self.box.axes)
+        samples = Samples.joined([observation.samples_of(part) for part in parts])
+        is_cut = any(map(observation.is_cut, parts))
+        shift = self._follow(box, samples, observation)
         if self.velocity.is_moving:
             self.forget_views()
             self.box = replace(self.box, center=self.box.center + shift) if is_cut and self._is_a_part(0.03) else box
@@ -121,7 +121,7 @@ class Thing:
         if self._sides and (is_cut or self._side is None or _differ(box, self._side.box)):
             is_well_known = self.sides > 1 or (self._side is not None and self._side.is_settled)
             is_less = self._side is not None or box.size.prod() < self.box.size.prod() / 2
-            if self._has_left(sight):
+            if self._has_left(observation):
                 self.forget_views()
             elif (is_cut or (is_well_known and is_less)) and self._is_a_part(WITHIN):
                 return
@@ -141,24 +141,24 @@ class Thing:
         surface = cKDTree(np.concatenate([side.points for side in self._sides]))
         return surface.query(points, distance_upper_bound=WITHIN)[0] < np.inf
 
-    def follow(self, sight: Sight) -> None:
+    def follow(self, observation: Observation) -> None:
         """Measures its velocity, and nothing else."""
-        self._follow(self.last.box.moved(sight.pose), sight.samples_of(self.last), sight)
+        self._follow(self.last.box.moved(observation.pose), observation.samples_of(self.last), observation)
 
-    def see_merged(self, sight: Sight, elapsed: float) -> None:
+    def see_merged(self, observation: Observation, elapsed: float) -> None:
         """Its surface is there, as a part of another object. It goes if it is seen so from as many sides as alone."""
-        direction = _direction(self.box, sight)
+        direction = _direction(self.box, observation)
         if not any(direction @ other > SAME_SIDE for other in self._merged_from):
             self._merged_from.append(direction)
-        self._lose_sight(sight)
+        self._lose_sight(observation)
         if len(self._merged_from) >= len(self._sides):
             self._unfound_seconds += min(elapsed, LONGEST_STEP)
         self.is_gone = self._unfound_seconds >= UNFOUND_SECONDS
 
-    def miss(self, sight: Sight, elapsed: float, farthest: float) -> None:
+    def miss(self, observation: Observation, elapsed: float, farthest: float) -> None:
         """It was not found, `elapsed` seconds after the last frame. Nothing is sought beyond `farthest` metres."""
-        self._lose_sight(sight)
-        verdicts, cells = sight.towards(self.points)
+        self._lose_sight(observation)
+        verdicts, cells = observation.towards(self.points)
         if not verdicts.any():
             return
         elapsed = min(elapsed, LONGEST_STEP)
@@ -171,9 +171,9 @@ class Thing:
             self._empty_seconds = []
         # A surface that still stands there is an obstacle, even if segregation has lost it.
         is_doubtful = self.sightings < ESTABLISHED_AFTER or self.box.size[2] < FLAT
-        distance = float((self.box.center - sight.pose[:3, 3]) @ sight.pose[:3, 2])
+        distance = float((self.box.center - observation.pose[:3, 3]) @ observation.pose[:3, 2])
         should_be_found = is_judged and is_doubtful and distance < min(AS_WELL_SEEN * self._nearest, farthest)
-        if should_be_found or self._is_not_in_the_image(verdicts, cells, sight):
+        if should_be_found or self._is_not_in_the_image(verdicts, cells, observation):
             self._unfound_seconds += elapsed
         is_seen_through = len(self._empty_seconds) > 1 and sum(self._empty_seconds) >= EMPTY_SECONDS
         self.is_gone = is_seen_through or self._unfound_seconds >= UNFOUND_SECONDS
@@ -215,42 +215,45 @@ class Thing:
             part_track_ids=self.parts,
         )
 
-    def _follow(self, box: Box, samples: Samples, sight: Sight) -> Array:
+    def _follow(self, box: Box, samples: Samples, observation: Observation) -> Array:
         """Takes the new samples, and gives the metres by which it has shifted since the last."""
         metres = np.zeros(3)
         if self._follower is None:
-            self._follower = Follower(samples, box, sight)
+            self._follower = Follower(samples, box, observation)
             self.velocity = Velocity()
-        elif shift := self._follower.follow(samples, box, sight, self.velocity.mean):
+        elif shift := self._follower.follow(samples, box, observation, self.velocity.mean):
             self.velocity.add(shift)
             metres = shift.metres
         self._samples = samples
-        self._sampled_from = _direction(box, sight)
+        self._sampled_from = _direction(box, observation)
         self._nearest = min(self._nearest, float(self.last.center[2]))
         return metres
 
-    def _lose_sight(self, sight: Sight) -> None:
-        if sight.frame.seconds - self.stamp / 1e9 > WINDOW:
+    def _lose_sight(self, observation: Observation) -> None:
+        if observation.frame.seconds - self.stamp / 1e9 > WINDOW:
             self._follower = None
 
-    def _is_not_in_the_image(self, verdicts: Array, cells: Array, sight: Sight) -> bool:
+    def _is_not_in_the_image(self, verdicts: Array, cells: Array, observation: Observation) -> bool:
         """Whether its place, seen from where it was last seen and with nothing before it, shows other colours."""
-        if len(verdicts) != len(self._samples.points) or _direction(self.box, sight) @ self._sampled_from < SAME_SIDE:
+        if (
+            len(verdicts) != len(self._samples.points)
+            or _direction(self.box, observation) @ self._sampled_from < SAME_SIDE
+        ):
             return False
-        line_of_sight = np.linspace(0, 1, 100)[:, None] * moved(sight.frame.to_camera, self.box.center)
-        occluders = [other.label for other in sight.found.objects if other.box.holds(line_of_sight).any()]
-        is_shown = ((verdicts == HOLE) | (verdicts == SURFACE)) & ~np.isin(sight.labels.ravel()[cells], occluders)
-        is_other = is_shown & looks_different(self._samples.bgr, sight.frame.view, cells)
+        line_of_sight = np.linspace(0, 1, 100)[:, None] * moved(observation.frame.to_camera, self.box.center)
+        occluders = [other.label for other in observation.segmentation.objects if other.box.holds(line_of_sight).any()]
+        is_shown = ((verdicts == HOLE) | (verdicts == SURFACE)) & ~np.isin(observation.labels.ravel()[cells], occluders)
+        is_other = is_shown & looks_different(self._samples.bgr, observation.frame.view, cells)
         return bool(np.mean(is_other | (verdicts == EMPTY)) > 2 / 3)
 
     def _is_a_part(self, margin: float) -> bool:
         """Whether the view shows only some of the known box, the rest being hidden or out of the image."""
         return bool(self.box.holds(self.points, margin).mean() > 0.9)
 
-    def _has_left(self, sight: Sight) -> bool:
+    def _has_left(self, observation: Observation) -> bool:
         """Whether the camera now sees through surface that was measured before, and not through the object itself."""
-        verdicts, cells = sight.towards(np.concatenate([side.points for side in self._sides]))
-        return bool(np.mean((verdicts == EMPTY) & (sight.labels.ravel()[cells] != self.last.label)) > LEFT_SHARE)
+        verdicts, cells = observation.towards(np.concatenate([side.points for side in self._sides]))
+        return bool(np.mean((verdicts == EMPTY) & (observation.labels.ravel()[cells] != self.last.label)) > LEFT_SHARE)
 
     def _add_view(self, box: Box) -> None:
         if self._side is None:
@@ -262,8 +265,8 @@ class Thing:
         self.box = fused(self._sides).named_like(self.box.axes)
 
 
-def _direction(box: Box, sight: Sight) -> Array:
-    offset = box.center - sight.pose[:3, 3]
+def _direction(box: Box, observation: Observation) -> Array:
+    offset = box.center - observation.pose[:3, 3]
     return offset / np.linalg.norm(offset)
 
 

@@ -43,11 +43,11 @@ def shown_id(track_id: int) -> int:
     return 1 + (track_id - 1) % SHOWN_IDS
 
 
-def caption(found: ProtoObject) -> str:
-    name, score = found.ranking[0]
+def caption(proto_object: ProtoObject) -> str:
+    name, score = proto_object.ranking[0]
     if name == UNKNOWN:
-        return f"{shown_id(found.track_id)} {name}"
-    return f"{shown_id(found.track_id)} {name} {score:.0%}"
+        return f"{shown_id(proto_object.track_id)} {name}"
+    return f"{shown_id(proto_object.track_id)} {name} {score:.0%}"
 
 
 def overlay(percept: Percept, settings: ViewerSettings) -> Array:
@@ -55,31 +55,31 @@ def overlay(percept: Percept, settings: ViewerSettings) -> Array:
     canvas = colour(percept.frame.left).copy()
     if settings.shapes:
         draw_shapes(canvas, percept.shapes)
-    for found in percept.objects:
-        _draw_object(canvas, found, percept.labels, percept.frame.rig)
+    for proto_object in percept.objects:
+        _draw_object(canvas, proto_object, percept.labels, percept.frame.rig)
     draw_scan_path(canvas, percept.fixations[: settings.scan_path])
     _draw_target(canvas, percept)
-    for found in percept.objects:
-        x, y, _, _ = found.window
-        write(canvas, caption(found), x, y - 4, track_colour(found.track_id))
+    for proto_object in percept.objects:
+        x, y, _, _ = proto_object.window
+        write(canvas, caption(proto_object), x, y - 4, track_colour(proto_object.track_id))
     if percept.blind:
         write(canvas, f"no objects: {percept.blind}", 0, canvas.shape[0])
     return canvas
 
 
-def _draw_object(canvas: Array, found: ProtoObject, labels: Array, rig: StereoRig | None) -> None:
-    paint = track_colour(found.track_id)
-    area = canvas[found.region]
-    if area.size and found.label:
+def _draw_object(canvas: Array, proto_object: ProtoObject, labels: Array, rig: StereoRig | None) -> None:
+    paint = track_colour(proto_object.track_id)
+    area = canvas[proto_object.region]
+    if area.size and proto_object.label:
         tinted = cv2.add(cv2.convertScaleAbs(area, alpha=1 - TINT), (*(TINT * channel for channel in paint), 0))
-        cv2.copyTo(tinted, (labels[found.region] == found.label).view(np.uint8), area)
-    cv2.polylines(canvas, list(box_edges(found, rig)), False, paint, 1, cv2.LINE_AA)
+        cv2.copyTo(tinted, (labels[proto_object.region] == proto_object.label).view(np.uint8), area)
+    cv2.polylines(canvas, list(box_edges(proto_object, rig)), False, paint, 1, cv2.LINE_AA)
 
 
-def box_edges(found: ProtoObject, rig: StereoRig | None) -> Array:
+def box_edges(proto_object: ProtoObject, rig: StereoRig | None) -> Array:
     """Nx2x2 int32 pixels: the ends of its box's twelve edges, or of none if it reaches behind the camera."""
     if rig is not None:
-        corners = rig.pixel_of(found.center + (CORNERS * found.size) @ found.axes.T)
+        corners = rig.pixel_of(proto_object.center + (CORNERS * proto_object.size) @ proto_object.axes.T)
         if (corners[:, 2] > 0.01).all():
             return np.rint(corners[EDGES, :2]).astype(np.int32)
     return np.empty((0, 2, 2), np.int32)

@@ -16,9 +16,9 @@ from cortex_vision_ros.segregation.objects import ProtoObject
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.stereo.deviation import SURELY
 from cortex_vision_ros.world.depth_view import EMPTY, HOLE, OUTSIDE, SURFACE
+from cortex_vision_ros.world.observation import Observation
 from cortex_vision_ros.world.occupancy import FREE, OCCUPIED, OccupancyMap
 from cortex_vision_ros.world.settings import WorldSettings
-from cortex_vision_ros.world.sight import Sight
 
 MARGIN = 0.004  # metres kept round the hand, or along the line of sight the depth's deviation if that is more
 ABOVE_SUPPORT = 0.004
@@ -34,8 +34,8 @@ COARSE_STEP = 0.015  # for a first look at many places
 class Surroundings:
     """All that is known round the objects in view. The map and the boxes are in the world."""
 
-    sight: Sight
-    measured: Depth
+    observation: Observation
+    depth_map: Depth
     map: OccupancyMap
     boxes: dict[int, Box] = field(default_factory=dict)  # by present track
 
@@ -43,14 +43,14 @@ class Surroundings:
 class Clearance:
     """For one target. Poses are in the camera's frame."""
 
-    def __init__(self, around: Surroundings, target: ProtoObject, gripper: WorldSettings) -> None:
-        self._around = around
-        self._view = around.sight.frame.view
+    def __init__(self, surroundings: Surroundings, target: ProtoObject, gripper: WorldSettings) -> None:
+        self._around = surroundings
+        self._view = surroundings.observation.frame.view
         self._target = target
         self._gripper = gripper
-        self._floor = _floor_under(target, around)
-        to_camera = around.sight.frame.to_camera
-        others = (box.moved(to_camera) for track, box in around.boxes.items() if track != target.track_id)
+        self._floor = _floor_under(target, surroundings)
+        to_camera = surroundings.observation.frame.to_camera
+        others = (box.moved(to_camera) for track, box in surroundings.boxes.items() if track != target.track_id)
         reach = np.linalg.norm(target.size) / 2 + 2 * BESIDE
         self._neighbours = [
             box for box in others if np.linalg.norm(box.center - target.center) < reach + np.linalg.norm(box.size) / 2
@@ -91,7 +91,7 @@ class Clearance:
         return passes
 
     def _occupancy(self, points: Array) -> Array:
-        return self._around.map.occupancy(moved(self._around.sight.pose, points))
+        return self._around.map.occupancy(moved(self._around.observation.pose, points))
 
     def _is_anothers(self, points: Array) -> Array:
         """Which of these points in the target's shadow are known to hold something else."""
@@ -127,13 +127,13 @@ class Clearance:
         with np.errstate(invalid="ignore"):  # where nothing is in range
             height = slope * (view.depth + view.farthest) / 2 + np.float32(self._floor[3])
             is_floor = np.abs(height) < SURELY * view.deviation * np.abs(slope) + ABOVE_SUPPORT / 2
-        return (is_floor & (self._around.sight.labels == 0)).ravel()
+        return (is_floor & (self._around.observation.labels == 0)).ravel()
 
     @cached_property
     def _is_target(self) -> Array:
         """By flat cell: its mask, and the unlabelled fringe that carries its depth on without a break."""
         view = self._view
-        labels = self._around.sight.labels
+        labels = self._around.observation.labels
         reach = max(1, round(FRINGE * labels.shape[1]))
         left, top, width, height = (side // view.step for side in self._target.window)
         area = np.s_[max(top - reach, 0) : top + height + reach + 1, max(left - reach, 0) : left + width + reach + 1]
@@ -150,11 +150,11 @@ class Clearance:
         return is_target
 
 
-def _floor_under(target: ProtoObject, around: Surroundings) -> Array:
+def _floor_under(target: ProtoObject, surroundings: Surroundings) -> Array:
     """The plane of the nearest support below as 4 numbers: a point's height is floor @ (x, y, z, 1)."""
     planes = [
         np.r_[support.axes[:, 2], -support.center @ support.axes[:, 2]]
-        for rank, support in enumerate(around.sight.found.supports)
+        for rank, support in enumerate(surroundings.observation.segmentation.supports)
         if rank == 0
         or (np.abs((target.center - support.center) @ support.axes[:, :2]) < support.size / 2 + BESIDE).all()
     ]

@@ -4,7 +4,7 @@ import numpy as np
 
 from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.world.candidates import BACK, CELL
+from cortex_vision_ros.grasping.candidates import BACK, CELL
 
 STRAYS = 3  # the outermost points on each side, of which the last is taken for the surface
 

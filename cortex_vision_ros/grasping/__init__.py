@@ -1,0 +1,1 @@
+"""Grasps for a parallel gripper, planned on what the world holds."""
