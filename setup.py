@@ -1,5 +1,6 @@
 import os
 import re
+import runpy
 from pathlib import Path
 
 from setuptools import find_packages, setup
@@ -8,17 +9,7 @@ NAME = "cortex_vision_ros"
 VERSION = re.findall(r'__version__ = "(.*)"', Path(NAME, "__init__.py").read_text())[0]
 # These distributions' cv_bridge is built against NumPy 1, and an upgrade under it would break it.
 NUMPY = "numpy>=1.21,<2" if os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy", "kilted") else "numpy>=1.21"
-EXECUTABLES = (
-    "retina",
-    "gist",
-    "disparity",
-    "segregation",
-    "attention",
-    "categorisation",
-    "world",
-    "viewer",
-    "composed",
-)
+EXECUTABLES = runpy.run_path(f"{NAME}/parameters/nodes.py")["PROCESSES"]
 ROS_WHEELS = (
     "rclpy[fastrtps]", "sensor-msgs", "stereo-msgs", "visualization-msgs", "diagnostic-msgs",
     "nav-msgs", "std-srvs",

@@ -19,7 +19,7 @@ from common import SWAY, sway_pixels
 from cortex_vision_ros.messages.images import array_of
 from cortex_vision_ros.messages.topics import TOPICS
 from cortex_vision_ros.messages.types import Message, deserialise, stamp_of
-from cortex_vision_ros.parameter_files import NODES
+from cortex_vision_ros.parameters.nodes import NODES
 
 WATCHED = ("depth/image", "shapes", "fixations", "objects", "world", "markers")
 WARM_UP = 0.1  # of the whole time

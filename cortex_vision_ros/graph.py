@@ -19,7 +19,7 @@ from cortex_vision_ros.gist.scene import Context
 from cortex_vision_ros.gist.stage import GistInputs, GistStage
 from cortex_vision_ros.grasping.stage import GraspInputs, GraspStage
 from cortex_vision_ros.motion.stage import MotionInputs, MotionStage
-from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
 from cortex_vision_ros.recognition.recogniser import Recogniser
 from cortex_vision_ros.recognition.stage import CategorisationInputs, CategorisationStage, category_names

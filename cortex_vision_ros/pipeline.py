@@ -20,11 +20,11 @@ from cortex_vision_ros.camera.model import Size
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.camera.settings import RetinaSettings
-from cortex_vision_ros.configuration import given_in_python
 from cortex_vision_ros.graph import STEPS, WRITERS, Freshness, Products, Read, Services, Setup, Step
 from cortex_vision_ros.grasping.grasps import Grasp
 from cortex_vision_ros.motion.body import Body
-from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.parameters.configuration import given_in_python
+from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
 from cortex_vision_ros.recognition.recogniser import Recogniser

@@ -17,7 +17,7 @@ from cortex_vision_ros.messages.topics import LATCHED, TOPICS
 from cortex_vision_ros.nodes.processes import processes
 from cortex_vision_ros.nodes.subscriptions import ros_type
 from cortex_vision_ros.nodes.supervisor import in_background
-from cortex_vision_ros.parameter_files import NODES
+from cortex_vision_ros.parameters.nodes import NODES
 
 PATIENCE = 240
 COMMAND = [sys.executable, "-m", "cortex_vision_ros.cli"]

@@ -15,7 +15,7 @@ from cortex_vision_ros.attention.focus import ONSET
 from cortex_vision_ros.attention.graph_based import graph_based_saliency
 from cortex_vision_ros.attention.saliency import CHANNELS
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.parameters.schema import Parameters
 
 
 def cortex(rig=RIG, **attention):

@@ -9,8 +9,8 @@ from cortex_vision_ros import Pipeline, Recogniser
 from cortex_vision_ros.gist.scene import Context
 from cortex_vision_ros.graph import Setup, sources_of
 from cortex_vision_ros.messages.topics import encode
-from cortex_vision_ros.parameter_files import NODES
-from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.parameters.nodes import NODES
+from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.recognition.gallery import Gallery
 from cortex_vision_ros.recognition.views import View
 

@@ -4,10 +4,10 @@ import pytest
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.settings import RetinaSettings
-from cortex_vision_ros.configuration import given_in_python
 from cortex_vision_ros.messages.discovery import image_topics_of, info_topics, with_spellings, with_topics_of
 from cortex_vision_ros.messages.drivers import LAYOUTS
-from cortex_vision_ros.parameter_files import files_for
+from cortex_vision_ros.parameters.configuration import given_in_python
+from cortex_vision_ros.parameters.files import files_for
 
 ZED = "/zed/zed_node/"
 # A namespace, the two topics to take, and the others that are published beside them.

@@ -16,7 +16,7 @@ from test_calibration import ros_yaml
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.messages.types import IMAGE
 from cortex_vision_ros.nodes.subscriptions import ros_type
-from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.replay.job import Job, replay
 
 TOPICS = ["depth/image", "left/image_rect", "points2"]

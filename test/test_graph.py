@@ -16,7 +16,7 @@ from scipy.spatial.transform import Rotation
 
 from cortex_vision_ros import Pipeline
 from cortex_vision_ros.messages.topics import TOPICS
-from cortex_vision_ros.parameter_files import NODES
+from cortex_vision_ros.parameters.nodes import NODES
 from cortex_vision_ros.simulation import head_pose
 
 SOMETIMES = ("scene_change", "excluded", "left/depth_rect", "markers", "thesis/")

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from cortex_vision_ros.parameter_files import config_folder
+from cortex_vision_ros.parameters.files import config_folder
 
 FILE = yaml.safe_load((config_folder() / "nav2_costmap.yaml").read_text())
 COSTMAP = FILE["local_costmap"]["local_costmap"]["ros__parameters"]

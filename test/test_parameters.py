@@ -1,3 +1,4 @@
+import dataclasses
 import re
 import subprocess
 import sys
@@ -12,12 +13,14 @@ from scenes import RIG, table
 from cortex_vision_ros import Pipeline, Recogniser
 from cortex_vision_ros.cli import parameters as printed
 from cortex_vision_ros.cli.main import main
-from cortex_vision_ros.configuration import Configuration, only_namespace
+from cortex_vision_ros.graph import STEPS
 from cortex_vision_ros.messages.topics import LATCHED, TOPICS
 from cortex_vision_ros.nodes.arguments import Arguments
 from cortex_vision_ros.nodes.processes import parameter_arguments
-from cortex_vision_ros.parameter_files import files_for, presets, read_parameter_file
-from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.parameters.configuration import Configuration, only_namespace
+from cortex_vision_ros.parameters.files import files_for, presets, read_parameter_file
+from cortex_vision_ros.parameters.nodes import NODES
+from cortex_vision_ros.parameters.schema import Parameters
 
 ROOT = Path(__file__).parents[1]
 
@@ -37,6 +40,10 @@ def test_the_shipped_file_and_the_manual_are_what_the_code_declares():
     assert [
         topic for topic in (*TOPICS, *LATCHED) if f"`{topic}`" not in (ROOT / "docs/topics.md").read_text("utf-8")
     ] == []
+
+
+def test_each_node_has_stages_and_parameters():
+    assert set(NODES) == {step.node for step in STEPS} == {field.name for field in dataclasses.fields(Parameters)}
 
 
 def test_the_shipped_file_gives_the_defaults_commented_or_not(tmp_path):
@@ -161,7 +168,13 @@ def test_run_refuses_a_missing_calibration_in_one_line(capsys):
 
 @pytest.mark.parametrize(
     ("module", "heavy"),
-    [("cli.main", "numpy"), ("nodes.executables", "numpy"), ("nodes.stage_node", "torch"), ("replay.job", "rclpy")],
+    [
+        ("cli.main", "numpy"),
+        ("nodes.executables", "numpy"),
+        ("nodes.processes", "numpy"),
+        ("nodes.stage_node", "torch"),
+        ("replay.job", "rclpy"),
+    ],
 )
 def test_what_is_not_needed_is_not_imported(module, heavy):
     subprocess.run(

@@ -23,8 +23,8 @@ from cortex_vision_ros.messages.camera_info import info_fields
 from cortex_vision_ros.messages.topics import TOPICS
 from cortex_vision_ros.nodes.stage_node import TICK
 from cortex_vision_ros.nodes.subscriptions import ros_type
-from cortex_vision_ros.parameter_files import NODES
-from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.parameters.nodes import NODES
+from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.recognition import stage as categorisation
 from cortex_vision_ros.replay.job import Job, replay
 from cortex_vision_ros.simulation import Solid, head_pose

@@ -22,7 +22,7 @@ import cortex_vision_ros
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.cli.main import main
 from cortex_vision_ros.messages.types import header, serialise
-from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.pipeline import Pipeline
 from cortex_vision_ros.recognition.gallery import Gallery
 from cortex_vision_ros.recognition.views import View

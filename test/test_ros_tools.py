@@ -25,7 +25,7 @@ from cortex_vision_ros.messages.topics import TOPICS, encode
 from cortex_vision_ros.messages.types import IMAGE, typestore
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.nodes.subscriptions import ros_type
-from cortex_vision_ros.parameter_files import NODES
+from cortex_vision_ros.parameters.nodes import NODES
 from cortex_vision_ros.simulation import head_pose
 from cortex_vision_ros.viewer.drawing import overlay
 

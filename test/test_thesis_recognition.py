@@ -13,7 +13,7 @@ from cortex_vision_ros.gist.priming import ShapeOdds
 from cortex_vision_ros.gist.scene import Context, LocalEvidence, Scene
 from cortex_vision_ros.gist.shapes import KINDS, Shape
 from cortex_vision_ros.messages.topics import TOPICS, encode
-from cortex_vision_ros.parameter_files import files_for
+from cortex_vision_ros.parameters.files import files_for
 from cortex_vision_ros.recognition.sfhlib import salient_areas
 from cortex_vision_ros.recognition.thesis.classifiers import TemplateMatcher
 from cortex_vision_ros.recognition.thesis.eyes import find_eyes

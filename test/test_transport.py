@@ -12,7 +12,8 @@ import pytest
 
 from cortex_vision_ros.nodes import transport
 from cortex_vision_ros.nodes.transport import MIB, PROFILE_VARIABLES, profile_for, shipped_profile
-from cortex_vision_ros.parameter_files import NODES, config_folder
+from cortex_vision_ros.parameters.files import config_folder
+from cortex_vision_ros.parameters.nodes import NODES
 
 RCL_VERSIONS = {"humble": "5.3.9", "jazzy": "9.2.7", "kilted": "10.1.3"}
 ONLY = "ROS_LOCALHOST_ONLY"

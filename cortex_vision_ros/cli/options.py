@@ -9,12 +9,10 @@ from typing import TypeVar
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.files import parse_yaml
 from cortex_vision_ros.base.settings import Settings
-from cortex_vision_ros.configuration import Configuration, assigned, only_namespace
 from cortex_vision_ros.nodes.processes import checked_namespace
-from cortex_vision_ros.parameter_files import (
+from cortex_vision_ros.parameters.configuration import Configuration, assigned, only_namespace
+from cortex_vision_ros.parameters.files import (
     EVERY_NODE,
-    NAMESPACE,
-    NODES,
     Layer,
     Values,
     camera_values,
@@ -24,7 +22,8 @@ from cortex_vision_ros.parameter_files import (
     presets,
     read_parameter_file,
 )
-from cortex_vision_ros.parameters import Parameters, Shared
+from cortex_vision_ros.parameters.nodes import NAMESPACE, NODES
+from cortex_vision_ros.parameters.schema import Parameters, Shared
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
 

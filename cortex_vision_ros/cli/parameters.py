@@ -2,8 +2,8 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from cortex_vision_ros.base.settings import Settings
-from cortex_vision_ros.parameter_files import NODES
-from cortex_vision_ros.parameters import Parameters, Shared
+from cortex_vision_ros.parameters.nodes import NODES
+from cortex_vision_ros.parameters.schema import Parameters, Shared
 
 HEADING = (
     "# Every parameter at its default. Copy this file, take the # from what you change, and give "

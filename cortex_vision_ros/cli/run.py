@@ -3,15 +3,16 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from functools import partial
 
+from cortex_vision_ros.base.environment import ONE_THREAD
 from cortex_vision_ros.cli.options import add_parameters, configuration_of, live_namespace, stop_on_signal
-from cortex_vision_ros.configuration import Configuration
 from cortex_vision_ros.messages.camera_input import CameraInput
 from cortex_vision_ros.nodes.client import require_ros
 from cortex_vision_ros.nodes.forking import Forked
 from cortex_vision_ros.nodes.processes import Process, processes
-from cortex_vision_ros.nodes.resources import COMPOSED, release_freed_memory
+from cortex_vision_ros.nodes.resources import release_freed_memory
 from cortex_vision_ros.nodes.supervisor import Supervisor
-from cortex_vision_ros.parameter_files import NODES, ONE_THREAD
+from cortex_vision_ros.parameters.configuration import Configuration
+from cortex_vision_ros.parameters.nodes import COMPOSED, NODES
 from cortex_vision_ros.recognition.careful import load_eye_ahead
 
 

@@ -19,8 +19,8 @@ from cortex_vision_ros.cli.outputs import check_output
 from cortex_vision_ros.gist.scene import Context
 from cortex_vision_ros.graph import Read, Setup, sources_of
 from cortex_vision_ros.nodes.client import Client, client
-from cortex_vision_ros.parameter_files import files_for
-from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.parameters.files import files_for
+from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.pipeline import Pipeline
 from cortex_vision_ros.recognition.gallery import KINDS, Gallery

@@ -10,7 +10,7 @@ from cortex_vision_ros.camera.own_depth import ALIGNED_NAME
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.messages.drivers import LAYOUTS, Layout
 from cortex_vision_ros.messages.types import CLOUD, COMPRESSED, IMAGE
-from cortex_vision_ros.parameter_files import NAMESPACE
+from cortex_vision_ros.parameters.nodes import NAMESPACE
 
 # image_transport's endings, best first. Depth under /compressed is whole only if it is a PNG.
 IMAGE_TRANSPORTS = ("", "/compressed", "/zstd")

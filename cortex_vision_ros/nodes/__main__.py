@@ -3,10 +3,9 @@
 import sys
 
 from cortex_vision_ros.nodes.executables import main
-from cortex_vision_ros.nodes.resources import COMPOSED
-from cortex_vision_ros.parameter_files import NODES
+from cortex_vision_ros.parameters.nodes import PROCESSES
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or sys.argv[1] not in (*NODES, COMPOSED):
-        sys.exit(f"name one of {', '.join(NODES)} or {COMPOSED}")
+    if len(sys.argv) < 2 or sys.argv[1] not in PROCESSES:
+        sys.exit(f"name one of {', '.join(PROCESSES)}")
     main(sys.argv[1], sys.argv[2:])

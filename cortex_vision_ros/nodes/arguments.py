@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.files import parse_yaml
-from cortex_vision_ros.parameter_files import Layer, Section, read_parameter_file
+from cortex_vision_ros.parameters.files import Layer, Section, read_parameter_file
 
 PARAMETER_FLAGS = ("-p", "--param", "--params-file")
 

@@ -6,15 +6,15 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
 from cortex_vision_ros.nodes import resources, run_folder
 from cortex_vision_ros.nodes.arguments import Arguments
-from cortex_vision_ros.nodes.resources import COMPOSED
 from cortex_vision_ros.nodes.transport import profile_for
-from cortex_vision_ros.parameter_files import NODES
+from cortex_vision_ros.parameters.nodes import COMPOSED, NODES, PROCESSES
 
 BAD_SETTINGS = 2
 SWITCH_INTERVAL = 0.0003  # seconds that a thread back from a kernel may wait for the interpreter; the default is 0.005
@@ -87,12 +87,9 @@ def _executable(process: str) -> NoReturn:
     main(process, sys.argv[1:])
 
 
-retina_node = partial(_executable, "retina")
-gist_node = partial(_executable, "gist")
-disparity_node = partial(_executable, "disparity")
-segregation_node = partial(_executable, "segregation")
-attention_node = partial(_executable, "attention")
-categorisation_node = partial(_executable, "categorisation")
-world_node = partial(_executable, "world")
-viewer_node = partial(_executable, "viewer")
-composed_node = partial(_executable, COMPOSED)
+def __getattr__(name: str) -> Callable[[], NoReturn]:
+    """The entry points that setup.py names: `retina_node`, `gist_node` and so on."""
+    for process in PROCESSES:
+        if name == f"{process}_node":
+            return partial(_executable, process)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

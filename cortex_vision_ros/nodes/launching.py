@@ -32,10 +32,8 @@ from launch_ros.parameter_descriptions import ParameterValue
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.nodes import run_folder
 from cortex_vision_ros.nodes.processes import RESPAWN_DELAY, checked_namespace, process_names
-from cortex_vision_ros.nodes.resources import COMPOSED
 from cortex_vision_ros.nodes.transport import shipped_profile
-from cortex_vision_ros.parameter_files import (
-    NAMESPACE,
+from cortex_vision_ros.parameters.files import (
     camera_values,
     config_folder,
     files_for,
@@ -43,6 +41,7 @@ from cortex_vision_ros.parameter_files import (
     presets,
     read_parameter_file,
 )
+from cortex_vision_ros.parameters.nodes import COMPOSED, NAMESPACE
 
 PACKAGE = "cortex_vision_ros"
 CAMERA_ARGUMENTS = ("left", "right", "depth", "calibration")

@@ -18,11 +18,12 @@ from std_msgs.msg import String
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.settings import About, check_name
-from cortex_vision_ros.configuration import Configuration
 from cortex_vision_ros.nodes import run_folder
 from cortex_vision_ros.nodes.arguments import Arguments
-from cortex_vision_ros.parameter_files import NODES, layer_of
-from cortex_vision_ros.parameters import Parameters, Shared
+from cortex_vision_ros.parameters.configuration import Configuration
+from cortex_vision_ros.parameters.files import layer_of
+from cortex_vision_ros.parameters.nodes import NODES
+from cortex_vision_ros.parameters.schema import Parameters, Shared
 
 QOS_CHOICES = {
     "reliability": ["reliable", "best_effort", "system_default"],

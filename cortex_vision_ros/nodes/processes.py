@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.nodes.resources import COMPOSED
-from cortex_vision_ros.parameter_files import EVERY_NODE, NAMESPACE, NODES, Values
+from cortex_vision_ros.parameters.files import EVERY_NODE, Values
+from cortex_vision_ros.parameters.nodes import COMPOSED, NAMESPACE, NODES
 
 RESPAWN_DELAY = 0.2  # seconds
 LONGEST_NAMESPACE = 150  # with a node's longest service, DDS's names must stay under 255

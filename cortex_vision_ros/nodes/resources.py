@@ -7,20 +7,9 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from cortex_vision_ros.parameter_files import ONE_THREAD
+from cortex_vision_ros.base.environment import ONE_THREAD
+from cortex_vision_ros.parameters.nodes import PROCESSES
 
-COMPOSED = "composed"
-# Depth gets every core. The others get one thread each, and yield to it when the cores are busy.
-NICENESS = {
-    "retina": 0,
-    "disparity": 0,
-    "segregation": 3,
-    "categorisation": 3,
-    "world": 5,
-    "gist": 8,
-    "attention": 8,
-    "viewer": 10,
-}
 RELEASE_PERIOD = 5.0  # seconds; the next frames must fault the pages back in
 M_TRIM_THRESHOLD = -1  # glibc's names
 M_MMAP_THRESHOLD = -3
@@ -29,7 +18,7 @@ M_MMAP_THRESHOLD = -3
 def budget(process: str) -> None:
     """Before NumPy, OpenCV and Numba are imported."""
     os.environ.update(ONE_THREAD)
-    if process not in ("disparity", COMPOSED):
+    if not PROCESSES[process].all_cores:
         os.environ["NUMBA_NUM_THREADS"] = "1"
 
 
@@ -53,7 +42,7 @@ def _release_once(_period: int) -> None:
 
 def lower_priority(node: str) -> None:
     """Of every thread in this process, since Linux keeps one for each."""
-    niceness = os.nice(0) + NICENESS[node]
+    niceness = os.nice(0) + PROCESSES[node].niceness
     for thread in Path("/proc/self/task").glob("*"):
         with suppress(OSError):  # it ended meanwhile
             os.setpriority(os.PRIO_PROCESS, int(thread.name), niceness)

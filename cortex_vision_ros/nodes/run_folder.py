@@ -10,7 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from cortex_vision_ros.base.files import write_atomically
-from cortex_vision_ros.parameter_files import NODES, Values
+from cortex_vision_ros.parameters.files import Values
+from cortex_vision_ros.parameters.nodes import NODES
 
 VARIABLE = "CORTEX_VISION_RUN"
 

@@ -12,7 +12,7 @@ from cortex_vision_ros.nodes.exchange import Exchange
 from cortex_vision_ros.nodes.inbox import Ears, Inbox
 from cortex_vision_ros.nodes.robot_source import RobotSource
 from cortex_vision_ros.nodes.subscriptions import full_topic_name
-from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.parameters.schema import Parameters
 
 
 class Source(Protocol):

@@ -25,7 +25,7 @@ from cortex_vision_ros.nodes.resources import lower_priority, release_freed_memo
 from cortex_vision_ros.nodes.run_folder import is_supervised
 from cortex_vision_ros.nodes.sources import source_for
 from cortex_vision_ros.nodes.taught import Taught
-from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.percept import Percept
 
 TICK = 0.25  # seconds between looks at who subscribes

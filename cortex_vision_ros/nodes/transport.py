@@ -11,8 +11,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from cortex_vision_ros.nodes.fastdds import Profile
-from cortex_vision_ros.nodes.resources import COMPOSED
-from cortex_vision_ros.parameter_files import NODES, config_folder
+from cortex_vision_ros.parameters.files import config_folder
+from cortex_vision_ros.parameters.nodes import COMPOSED, NODES
 
 MIB = 1 << 20
 

@@ -17,8 +17,8 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING
 
+from cortex_vision_ros.base.environment import ONE_THREAD
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.parameter_files import ONE_THREAD
 from cortex_vision_ros.replay import destination
 from cortex_vision_ros.replay.fingerprint import fingerprint
 from cortex_vision_ros.replay.job import Job, replay_into_locked_folder

@@ -16,7 +16,7 @@ from cortex_vision_ros.base.images import size_of
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.graph import Setup, sources_of
 from cortex_vision_ros.messages.topics import TOPICS, latched_messages
-from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.pipeline import Pipeline
 from cortex_vision_ros.recognition.gallery import Gallery

@@ -19,7 +19,7 @@ from cortex_vision_ros.gist.shapes import Shape
 from cortex_vision_ros.messages.detections import quaternion_of
 from cortex_vision_ros.messages.topics import LATCHED, TOPICS, encode
 from cortex_vision_ros.messages.types import TF, peek_stamp, typestore
-from cortex_vision_ros.parameter_files import NAMESPACE
+from cortex_vision_ros.parameters.nodes import NAMESPACE
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.replay.recording import Transforms
 from cortex_vision_ros.segregation.objects import ProtoObject

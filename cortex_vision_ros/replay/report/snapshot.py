@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.base.images import Array, shrunk, size_of
-from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.replay.recording import Place
 from cortex_vision_ros.replay.report.fields import Fields, css_colour, millimetres, pixels, place_fields

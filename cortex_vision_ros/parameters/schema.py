@@ -9,7 +9,7 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.settings import Settings, check_name, setting
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.gist.stage import GistSettings
-from cortex_vision_ros.parameter_files import NODES
+from cortex_vision_ros.parameters.nodes import NODES
 from cortex_vision_ros.recognition.stage import CategorySettings
 from cortex_vision_ros.segregation.stage import SegregatorSettings
 from cortex_vision_ros.stereo.depth import DepthSettings

@@ -12,17 +12,9 @@ from pathlib import Path
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.settings import check_name
-from cortex_vision_ros.parameter_files import (
-    EVERY_NODE,
-    NAMESPACE,
-    NODES,
-    Layer,
-    Section,
-    Values,
-    layer_of,
-    read_parameter_file,
-)
-from cortex_vision_ros.parameters import Parameters, Shared
+from cortex_vision_ros.parameters.files import EVERY_NODE, Layer, Section, Values, layer_of, read_parameter_file
+from cortex_vision_ros.parameters.nodes import NAMESPACE, NODES
+from cortex_vision_ros.parameters.schema import Parameters, Shared
 
 QOS_PREFIX = "qos_overrides."
 ROS_OWN = ("start_type_description_service",)  # every node has it, so `ros2 param dump` writes it

@@ -1,4 +1,4 @@
-"""ROS parameter files and presets, read but not yet checked. Launch files import this, so it needs only PyYAML."""
+"""ROS parameter files and presets, read but not yet checked."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -9,12 +9,8 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.files import parse_yaml, read_text
 from cortex_vision_ros.base.settings import check_name
 
-NODES = ("retina", "gist", "disparity", "segregation", "attention", "categorisation", "world", "viewer")
-NAMESPACE = "/cortex"
 EVERY_NODE = "**"
-DEEPEST = 20
-# The environment of a node or a worker, whose libraries must not fight over the cores.
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+MAX_NAMESPACE_DEPTH = 20  # names in a section's key; a deeper one is a broken file
 
 Values = dict[str, dict[str, object]]  # by node, or EVERY_NODE, and then by name
 
@@ -52,7 +48,7 @@ Layer = list[Section]  # one file, or one option. Later layers win
 
 def config_folder() -> Path:
     """In a checkout, or wherever pip or colcon installed it."""
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     places = [
         package.resolve().parent / "config",
         *(parent / "share/cortex_vision_ros/config" for parent in package.parents),
@@ -87,7 +83,7 @@ def read_parameter_file(path: Path) -> Layer:
 
 
 def _sections(document: object, key: str, path: Path) -> Iterator[Section]:
-    if not isinstance(document, dict) or key.count("/") > DEEPEST:
+    if not isinstance(document, dict) or key.count("/") > MAX_NAMESPACE_DEPTH:
         raise InputError(
             f"{path}: {key or 'the file'} is {document!r:.60}: write NODE, then ros__parameters, then NAME: VALUE"
         )
