@@ -15,6 +15,12 @@
         <transport_id>large_shared_memory</transport_id>
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
+      <builtin>
+        <discovery_config> <!-- publishers stall on a killed process until its lease ends -->
+          <leaseDuration><sec>3</sec></leaseDuration>
+          <leaseAnnouncement><sec>1</sec></leaseAnnouncement>
+        </discovery_config>
+      </builtin>
     </rtps>
   </participant>
 </profiles>

@@ -4,24 +4,25 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
-from cortex_vision_ros.nodes import transport
-from cortex_vision_ros.nodes.transport import MIB, PROFILE_VARIABLES, profile_for, shipped_profile
+from cortex_vision_ros.nodes import run_folder, transport
+from cortex_vision_ros.nodes.transport import PROFILE_VARIABLES, profile_for, rviz_environment
 from cortex_vision_ros.parameters.files import config_folder
 from cortex_vision_ros.parameters.nodes import NODES
 
+MIB = 1 << 20
 RCL_VERSIONS = {"humble": "5.3.9", "jazzy": "9.2.7", "kilted": "10.1.3"}
+PROFILES = sorted(config_folder().glob("fastdds*.xml"))
 ONLY = "ROS_LOCALHOST_ONLY"
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 
 
 class Machine:
-    """The files and variables that a profile is fitted to. No node is made under it."""
+    """The files and variables that a profile is chosen by. No node is made under it."""
 
     def __init__(self, folder, monkeypatch):
         self.folder = folder
@@ -33,9 +34,9 @@ class Machine:
         monkeypatch.setenv("AMENT_PREFIX_PATH", str(folder))
         monkeypatch.setattr(sys, "prefix", str(folder))
         monkeypatch.setattr(transport, "SOCKET_LIMIT", folder / "rmem_max")
-        monkeypatch.setattr(transport, "SHARED_MEMORY", folder)
+        monkeypatch.setenv(run_folder.VARIABLE, str(folder))
         (folder / "rmem_max").write_text(f"{4 * MIB}\n")
-        self.set_free_shared_memory(1024 * MIB)
+        self.set_shared_memory(1024 * MIB)
 
     def install(self, distribution):
         (self.folder / "share/rcl").mkdir(parents=True)
@@ -48,8 +49,8 @@ class Machine:
         for name, value in variables.items():
             self.patch.setenv(name, str(value))
 
-    def set_free_shared_memory(self, size):
-        usage = shutil.disk_usage(self.folder)._replace(free=size)
+    def set_shared_memory(self, total, free=None):
+        usage = shutil.disk_usage(self.folder)._replace(total=total, free=total if free is None else free)
         self.patch.setattr(shutil, "disk_usage", lambda _: usage)
 
 
@@ -64,7 +65,9 @@ def profile(node, restarts=0):
         [path] = [Path(os.environ[name]) for name in PROFILE_VARIABLES if name in os.environ]
         root = ElementTree.parse(path).getroot()
     assert dict(os.environ) == before
-    assert not path.exists()
+    assert path.parent == (Path(os.environ[run_folder.VARIABLE]) if restarts else config_folder())
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
     return root
 
 
@@ -102,7 +105,7 @@ def test_udp_is_left_out_only_where_ros_adds_its_own(machine, distribution, vari
 @pytest.mark.parametrize(("distribution", "prefix"), [("humble", "FASTRTPS"), ("kilted", "FASTDDS")])
 def test_the_profile_is_in_the_variable_that_the_distribution_reads(machine, distribution, prefix):
     machine.install(distribution)
-    assert shipped_profile() == {f"{prefix}_DEFAULT_PROFILES_FILE": str(config_folder() / "fastdds.xml")}
+    assert rviz_environment() == {f"{prefix}_DEFAULT_PROFILES_FILE": str(config_folder() / "fastdds.xml")}
 
 
 @pytest.mark.parametrize(
@@ -124,7 +127,7 @@ def test_the_users_own_settings_stand(machine, variables):
     before = dict(os.environ)
     with profile_for("retina", restarts=1):
         assert dict(os.environ) == before
-    assert shipped_profile() == {}
+    assert rviz_environment() == {}
 
 
 @pytest.mark.parametrize("name", ["DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml"])
@@ -134,9 +137,9 @@ def test_a_profile_in_the_working_folder_stands(machine, name):
         assert not set(PROFILE_VARIABLES) & set(os.environ)
 
 
-def test_our_profile_is_still_fitted_when_it_was_exported_for_the_driver(machine):
+def test_our_profile_is_still_chosen_by_node_when_it_was_exported_for_the_driver(machine):
     machine.export(dict.fromkeys(PROFILE_VARIABLES, config_folder() / "fastdds.xml"))
-    assert segment("gist") == 10 * MIB
+    assert segment("gist") == 5 * MIB
     assert profile("retina").find(".//defaultUnicastLocatorList") is None
 
 
@@ -167,31 +170,41 @@ def test_each_restart_gets_a_port_that_no_neighbour_has_just_left(machine):
     assert max(offsets) + 2 * 32 < 250
 
 
-def test_a_killed_node_is_soon_forgotten_and_a_live_one_is_not(machine):
-    discovery = profile("world").find(".//builtin/discovery_config")
-    lease, renewal = (int(discovery.findtext(f"{name}/sec")) for name in ("leaseDuration", "leaseAnnouncement"))
+@pytest.mark.parametrize("path", PROFILES, ids=lambda path: path.name)
+def test_a_killed_node_is_soon_forgotten_and_a_live_one_is_not(path):
+    discovery = ElementTree.parse(path).find(".//{*}builtin/{*}discovery_config")
+    lease = int(discovery.findtext("{*}leaseDuration/{*}sec"))
+    renewal = int(discovery.findtext("{*}leaseAnnouncement/{*}sec"))
     assert 3 * renewal <= lease < 5
 
 
-@pytest.mark.parametrize("nodes", [NODES, ["composed"]])
-def test_the_graph_fits_dockers_shared_memory(machine, nodes):
-    assert sum(map(segment, nodes)) >= 64 * MIB
-    machine.set_free_shared_memory(64 * MIB)
-    assert 32 * MIB < sum(map(segment, nodes)) < 48 * MIB
-    assert shipped_profile() == {}
+@pytest.mark.parametrize(("nodes", "roomy_mib", "in_docker_mib"), [(NODES, 121, 40), (["composed"], 32, 32)])
+def test_the_graph_fits_dockers_shared_memory(machine, nodes, roomy_mib, in_docker_mib):
+    assert sum(map(segment, nodes)) == roomy_mib * MIB
+    machine.set_shared_memory(64 * MIB)
+    assert sum(map(segment, nodes)) == in_docker_mib * MIB
+    assert rviz_environment() == {}
 
 
-def test_with_no_room_the_segment_is_fast_ddss_default_and_holds_a_message(machine):
-    machine.set_free_shared_memory(0)
-    root = profile("disparity")
-    assert root.findtext(".//segment_size") == root.findtext(".//maxMessageSize") == str(512 * 1024)
+def test_a_node_that_starts_last_gets_the_same_profile(machine):
+    machine.set_shared_memory(64 * MIB, free=25 * MIB)
+    assert segment("disparity") == 5 * MIB
 
 
-def test_with_no_temporary_folder_there_is_still_a_profile(machine):
-    machine.patch.setattr(tempfile, "tempdir", str(machine.folder / "missing"))
-    assert segment("gist") == 10 * MIB
-    machine.patch.setattr(transport, "SHARED_MEMORY", machine.folder / "missing")
-    with profile_for("gist"):
+@pytest.mark.parametrize(("total", "free"), [(16 * MIB, 16 * MIB), (1024 * MIB, 0)])
+def test_with_no_room_fast_dds_keeps_its_default_of_half_a_mebibyte(machine, total, free):
+    machine.set_shared_memory(total, free)
+    with profile_for("disparity"):
+        assert not set(PROFILE_VARIABLES) & set(os.environ)
+
+
+def test_the_sizes_that_the_choice_counts_on_are_the_profiles_own(machine):
+    assert (segment("disparity"), segment("gist")) == (transport.SEGMENT_BYTES, transport.SMALL_SEGMENT_BYTES)
+
+
+def test_a_restarted_node_with_nowhere_to_write_still_has_a_profile(machine):
+    machine.export({run_folder.VARIABLE: machine.folder / "missing"})
+    with profile_for("disparity", restarts=1):
         assert os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] == str(config_folder() / "fastdds.xml")
 
 
@@ -213,18 +226,25 @@ import pathlib, sys
 from cortex_vision_ros.nodes.transport import profile_for
 assert not {"numpy", "rclpy"} & set(sys.modules)
 import rclpy
-with profile_for("retina", restarts=1):
+with profile_for(sys.argv[1], restarts=int(sys.argv[2])):
     rclpy.init()
-    node = rclpy.create_node("fitted")
+    node = rclpy.create_node("profiled")
 print(pathlib.Path("/proc/self/maps").read_text())
 """
 
 
-@pytest.mark.rclpy
-def test_fast_dds_takes_the_fitted_profile():
-    pytest.importorskip("rclpy")
-    node = subprocess.run([sys.executable, "-c", MAKE_A_NODE], capture_output=True, text=True, check=True)
+def largest_segment(*command):
+    """In bytes, of a real node."""
+    node = subprocess.run([sys.executable, "-c", *command], capture_output=True, text=True, check=True)
     assert "XMLPARSER" not in node.stdout + node.stderr
     mapped = [line.split("-", 1) for line in node.stdout.splitlines() if "/dev/shm/fast" in line]
-    sizes = [int(rest.split()[0], 16) - int(start, 16) for start, rest in mapped]
-    assert max(sizes) > 2 * MIB  # the default is half a MiB
+    return max(int(rest.split()[0], 16) - int(start, 16) for start, rest in mapped)
+
+
+@pytest.mark.rclpy
+@pytest.mark.parametrize("node", ["retina", "disparity", "gist"])
+@pytest.mark.parametrize("restarts", ["0", "1"])
+def test_fast_dds_takes_the_profile(node, restarts, tmp_path, monkeypatch):
+    pytest.importorskip("rclpy")
+    monkeypatch.setenv(run_folder.VARIABLE, str(tmp_path))
+    assert largest_segment(MAKE_A_NODE, node, restarts) >= 5 * MIB  # the default is half a MiB

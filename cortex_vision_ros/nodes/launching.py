@@ -32,7 +32,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.nodes import run_folder
 from cortex_vision_ros.nodes.processes import RESPAWN_DELAY, checked_namespace, process_names
-from cortex_vision_ros.nodes.transport import shipped_profile
+from cortex_vision_ros.nodes.transport import rviz_environment
 from cortex_vision_ros.parameters.files import (
     camera_values,
     config_folder,
@@ -178,5 +178,5 @@ def _rviz(namespace: str, frame: str) -> Node:
         executable="rviz2",
         arguments=["-d", str(config_folder() / "cortex.rviz"), "-f", frame],
         remappings=[(f"{NAMESPACE}/{topic}", f"{namespace.rstrip('/')}/{topic}") for topic in RVIZ_TOPICS],
-        additional_env=shipped_profile(),
+        additional_env=rviz_environment(),
     )

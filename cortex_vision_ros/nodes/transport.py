@@ -1,27 +1,22 @@
-"""DDS's defaults do not suit images, so each process gets settings of ours, unless the user has chosen their own."""
+"""Chooses a process's DDS profile from config/, unless the user has chosen their own. The defaults lose images."""
 
 import os
 import re
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
-from cortex_vision_ros.nodes.fastdds import Profile
+from cortex_vision_ros.base.files import write_atomically
+from cortex_vision_ros.nodes import run_folder
 from cortex_vision_ros.parameters.files import config_folder
-from cortex_vision_ros.parameters.nodes import COMPOSED, NODES
-
-MIB = 1 << 20
+from cortex_vision_ros.parameters.nodes import COMPOSED, NODES, PROCESSES
 
 FAST_DDS_3_VARIABLE = "FASTDDS_DEFAULT_PROFILES_FILE"
 FAST_DDS_2_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 PROFILE_VARIABLES = (FAST_DDS_3_VARIABLE, FAST_DDS_2_VARIABLE)
-CYCLONE_VARIABLE = "CYCLONEDDS_URI"
-NETWORK_PROFILE = "fastdds.xml"
-LOCALHOST_PROFILE = "fastdds_localhost.xml"
 # Fast DDS reads these from the working folder.
 DEFAULT_PROFILES = ("DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml")
 # Each can choose transports, which a profile would override.
@@ -31,97 +26,104 @@ TRANSPORT_VARIABLES = ("FASTDDS_BUILTIN_TRANSPORTS", "ROS2_EASY_MODE", "FASTDDS_
 FIRST_WITH_DISCOVERY_RANGE = 6  # Iron's
 FIRST_WITHOUT_LOCALHOST_ONLY = 10  # Kilted's
 
-SHARED_MEMORY = Path("/dev/shm")
-SHARED_MEMORY_SHARE = 2 / 3  # of what is free; the rest is for DDS's own bookkeeping, the driver and subscribers
-SEGMENT_BYTES = 32 * MIB
-COMPOSED_SEGMENT_BYTES = 64 * MIB
-SMALLEST_SEGMENT_BYTES = MIB // 2  # Fast DDS's default
-# All of a segment is resident, and these publish at most one full image of a frame.
-LIGHT_PUBLISHERS = ("gist", "attention", "categorisation", "world", "viewer", "doctor", "teacher")
-LIGHT_SEGMENT_BYTES = 10 * MIB
-
+SEGMENT_BYTES = 32 << 20  # of shared memory, in all but the small profiles
+SMALL_SEGMENT_BYTES = 5 << 20
 SOCKET_LIMIT = Path("/proc/sys/net/core/rmem_max")
-SOCKET_BYTES = 4 * MIB
+SOCKET_BUFFER_BYTES = 4 << 20  # as in the udp_input profiles
 
 
 @contextmanager
-def profile_for(node: str, restarts: int = 0) -> Iterator[None]:
+def profile_for(process: str, restarts: int = 0) -> Iterator[None]:
     """Goes round `rclpy.init` and the making of the process's first node, which is when DDS reads its settings.
 
-    `node` is a stage node's name, "composed", or a client's name. `restarts` is how often it was restarted in this run.
+    `process` is one of PROCESSES, or a client's name. `restarts` is how often it was restarted in this run.
     """
-    with ExitStack() as stack:
-        if not os.environ.get(CYCLONE_VARIABLE):
-            stack.enter_context(_variable_set(CYCLONE_VARIABLE, f"file://{config_folder() / 'cyclonedds.xml'}"))
-        if shipped := _suitable_profile():
-            fitted = stack.enter_context(_temporary_file(_fitted(shipped, node, restarts).to_xml()))
-            for name in PROFILE_VARIABLES:
-                stack.enter_context(_variable_set(name, None))
-            stack.enter_context(_variable_set(_profile_variable(), str(fitted or shipped)))
+    before = dict(os.environ)
+    if not os.environ.get("CYCLONEDDS_URI"):
+        os.environ["CYCLONEDDS_URI"] = f"file://{config_folder() / 'cyclonedds.xml'}"
+    if profile := _profile(process):
+        for name in PROFILE_VARIABLES:
+            os.environ.pop(name, None)
+        os.environ[_profile_variable()] = str(_on_spare_port(profile, restarts) if restarts else profile)
+    try:
         yield
+    finally:
+        for name in ("CYCLONEDDS_URI", *PROFILE_VARIABLES):
+            os.environ.pop(name, None)
+            if name in before:
+                os.environ[name] = before[name]
 
 
-def shipped_profile() -> dict[str, str]:
-    """The environment that gives another program, such as RViz, our Fast DDS profile as it is.
-
-    Empty if the user has settings of their own, or if the nodes need all the shared memory that there is.
-    """
-    shipped = _suitable_profile()
-    if shipped is None or _exported_profiles() or _segment_bytes("rviz") < SEGMENT_BYTES:
+def rviz_environment() -> dict[str, str]:
+    """Empty if it inherits a profile or the user's own settings, or if the nodes need all the shared memory."""
+    profile = _base_profile()
+    if profile is None or _exported_profiles() or not _has_room("rviz", SEGMENT_BYTES):
         return {}
-    return {_profile_variable(): str(shipped)}
+    return {_profile_variable(): str(profile)}
 
 
-def _suitable_profile() -> Path | None:
-    """Which of our Fast DDS profiles to start from, or None if the user's own settings must stand."""
+def _profile(process: str) -> Path | None:
+    base = _base_profile()
+    if base is None or not _has_room(process, SMALL_SEGMENT_BYTES):
+        return None
+    resources = PROCESSES.get(process)
+    # All of a segment is resident, so a node gets no more than it needs.
+    if not _has_room(process, SEGMENT_BYTES) or (resources and not resources.large_messages):
+        return base.with_stem(f"{base.stem}_small")
+    if resources and resources.reads_camera and _should_receive_by_udp():
+        return base.with_stem(f"{base.stem}_udp_input")
+    return base
+
+
+def _base_profile() -> Path | None:
+    """fastdds.xml or fastdds_localhost.xml, or None if the user's own settings must stand."""
+    network = (config_folder() / "fastdds.xml").resolve()
+    localhost = (config_folder() / "fastdds_localhost.xml").resolve()
     if any(Path(name).exists() for name in DEFAULT_PROFILES):
         return None
     if exported := _exported_profiles():
         # The manual has users export one of ours for the camera's driver, and then the nodes inherit it.
-        ours = {os.path.realpath(config_folder() / name) for name in (NETWORK_PROFILE, LOCALHOST_PROFILE)}
-        if len(exported) == 1 and exported <= ours:
-            return Path(exported.pop())
-        return None
+        return exported.pop() if exported in ({network}, {localhost}) else None
     if any(os.environ.get(name) for name in TRANSPORT_VARIABLES):
         return None
     if re.search(r"TCPv[46]|UDPv6", os.environ.get("ROS_DISCOVERY_SERVER", "")):
         return None
-    return config_folder() / (LOCALHOST_PROFILE if _ros_adds_its_own_udp() else NETWORK_PROFILE)
+    return localhost if _ros_adds_its_own_udp() else network
 
 
-def _exported_profiles() -> set[str]:
-    return {os.path.realpath(os.environ[name]) for name in PROFILE_VARIABLES if os.environ.get(name)}
+def _exported_profiles() -> set[Path]:
+    return {Path(os.path.realpath(os.environ[name])) for name in PROFILE_VARIABLES if os.environ.get(name)}
 
 
-def _fitted(shipped: Path, node: str, restarts: int) -> Profile:
-    profile = Profile(shipped)
-    profile.set_segment(_segment_bytes(node))
-    profile.shorten_lease()
-    if node in ("retina", COMPOSED) and _should_hear_by_udp():
-        profile.hear_by_udp(SOCKET_BYTES)
-    if restarts:
-        profile.move_port(restarts)
+def _on_spare_port(profile: Path, restarts: int) -> Path:
+    """A copy for a restarted node. On its old port, peers would write to the dead one's memory until the lease ends."""
+    # Within the domain's 250 ports, and past those of its first 32 participants.
+    spare_offsets = range(75, 181, 2)
+    # A participant's number is added to the offset. A long stride keeps a node off the ports that its neighbours left.
+    offset = spare_offsets[restarts * 11 % len(spare_offsets)]
+    text = profile.read_text().replace("</rtps>", f"<port><offsetd3>{offset}</offsetd3></port></rtps>")
+    with suppress(OSError):
+        copy = Path(os.environ[run_folder.VARIABLE], f"{profile.stem}_{offset}.xml")
+        write_atomically(copy, text.encode())
+        return copy
     return profile
 
 
-def _segment_bytes(node: str) -> int:
-    """What the node wants, or its part of a /dev/shm that is too small for the whole graph."""
-    wanted = _wanted_segment_bytes(node)
+def _has_room(process: str, segment_bytes: int) -> bool:
+    """Whether the graph, with no segment larger than this, leaves a third of /dev/shm to the driver and subscribers."""
+    graph = [PROCESSES[COMPOSED]] if process == COMPOSED else list(NODES.values())
+    graph_bytes = sum(segment_bytes if each.large_messages else SMALL_SEGMENT_BYTES for each in graph)
     try:
-        allowed = SHARED_MEMORY_SHARE * shutil.disk_usage(SHARED_MEMORY).free
+        usage = shutil.disk_usage("/dev/shm")
     except OSError:  # other systems keep shared memory elsewhere
-        return wanted
-    wanted_by_graph = wanted if node == COMPOSED else sum(map(_wanted_segment_bytes, NODES))
-    return max(SMALLEST_SEGMENT_BYTES, int(wanted * min(1.0, allowed / wanted_by_graph)))
+        return True
+    if graph_bytes > usage.total * 2 / 3:
+        return False
+    # Less may be free, since the other nodes may have taken their segments already.
+    return usage.free >= min(graph_bytes, 4 * segment_bytes)
 
 
-def _wanted_segment_bytes(node: str) -> int:
-    if node == COMPOSED:
-        return COMPOSED_SEGMENT_BYTES
-    return LIGHT_SEGMENT_BYTES if node in LIGHT_PUBLISHERS else SEGMENT_BYTES
-
-
-def _should_hear_by_udp() -> bool:
+def _should_receive_by_udp() -> bool:
     """A driver's default shared memory is smaller than one image and loses parts, but a socket is ours to size."""
     if _exported_profiles():  # so the driver has large shared memory too
         return False
@@ -129,7 +131,7 @@ def _should_hear_by_udp() -> bool:
     if has_other_machines and _ros_adds_its_own_udp():  # they could not reach a socket on loopback
         return False
     try:
-        return int(SOCKET_LIMIT.read_text()) >= SOCKET_BYTES
+        return int(SOCKET_LIMIT.read_text()) >= SOCKET_BUFFER_BYTES
     except OSError:
         return False
 
@@ -164,32 +166,3 @@ def _installed(relative_path: str) -> Path | None:
         if Path(prefix, relative_path).exists():
             return Path(prefix, relative_path)
     return None
-
-
-@contextmanager
-def _temporary_file(content: bytes) -> Iterator[Path | None]:
-    """None if there is nowhere to write. A read-only container still has /dev/shm."""
-    for folder in (None, SHARED_MEMORY):
-        with ExitStack() as stack:
-            try:
-                file = stack.enter_context(tempfile.NamedTemporaryFile(buffering=0, suffix=".xml", dir=folder))
-                file.write(content)
-            except OSError:
-                continue
-            yield Path(file.name)
-            return
-    yield None
-
-
-@contextmanager
-def _variable_set(name: str, value: str | None) -> Iterator[None]:
-    """None unsets it."""
-    before = os.environ.pop(name, None)
-    if value is not None:
-        os.environ[name] = value
-    try:
-        yield
-    finally:
-        os.environ.pop(name, None)
-        if before is not None:
-            os.environ[name] = before
