@@ -23,7 +23,7 @@ from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.graph import STEPS, WRITERS, Freshness, Products, Read, Services, Setup, Step
 from cortex_vision_ros.grasping.grasps import Grasp
 from cortex_vision_ros.motion.body import Body
-from cortex_vision_ros.parameters.configuration import given_in_python
+from cortex_vision_ros.parameters.configuration import from_python
 from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
@@ -56,7 +56,7 @@ class Pipeline:
             raise InputError(f"rig is {rig!r:.60}: give a StereoRig, from StereoRig.load or StereoRig.pinhole")
         if not isinstance(recogniser, Recogniser | None):
             raise InputError(f"recogniser is {recogniser!r:.60}: give a Recogniser, or None")
-        chosen, shared = given_in_python(parameters)
+        chosen, shared = from_python(parameters)
         gallery = _opened(gallery or shared.gallery)
         self.rig = _as_calibrated(rig, chosen.retina)
         self._setup = Setup(chosen, gallery, gallery.catalogue() if gallery else Catalogue(), recogniser)

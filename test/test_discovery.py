@@ -6,7 +6,7 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.messages.discovery import image_topics_of, info_topics, with_spellings, with_topics_of
 from cortex_vision_ros.messages.drivers import LAYOUTS
-from cortex_vision_ros.parameters.configuration import given_in_python
+from cortex_vision_ros.parameters.configuration import from_python
 from cortex_vision_ros.parameters.files import files_for
 
 ZED = "/zed/zed_node/"
@@ -91,7 +91,7 @@ def test_a_video_copy_is_no_second_camera():
 
 
 def preset(name):
-    return given_in_python(files_for(name)[-1])[0].retina
+    return from_python(files_for(name)[-1])[0].retina
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,8 @@ from scenes import table
 
 from cortex_vision_ros.nodes import ids
 from cortex_vision_ros.nodes.processes import Process
-from cortex_vision_ros.nodes.supervisor import Supervisor, spawned
+from cortex_vision_ros.nodes.supervisor import Supervisor, spawn
+from cortex_vision_ros.parameters.files import config_folder
 
 BROKEN_STAGE = """
 from cortex_vision_ros.gist import stage
@@ -80,6 +81,14 @@ def test_the_disparity_node_takes_any_rectified_pair_a_shared_file_and_another_n
     assert np.nanmedian(np.abs(depth / table()[2] - 1)) < 0.01
 
 
+def test_a_lone_node_reads_a_copy_of_the_shipped_file_and_a_bare_section_as_replay_does(ros, tmp_path):
+    (tmp_path / "mine.yaml").write_text("gist: {ros__parameters: {working_size: 200}}")
+    files = ["--params-file", config_folder() / "cortex.yaml", "--params-file", tmp_path / "mine.yaml"]
+    with alone(ros, executable("gist_node"), lambda _: files) as robot:
+        robot.wait(lambda: robot.said["gist"])
+        assert robot.get("gist", "working_size") == 200
+
+
 def test_a_bug_shows_its_traceback_and_is_no_dropped_frame(ros):
     with alone(ros, [sys.executable, "-c", BROKEN_STAGE], lambda _: []) as robot:
         robot.listen("shapes")
@@ -104,7 +113,7 @@ def test_a_mistake_ends_a_lone_node_with_one_line(ros, arguments, said):
 
 @pytest.mark.rclpy
 def test_a_node_that_cannot_start_is_given_up(capfd):
-    supervisor = Supervisor([Process("gist", ["--ros-args", "-r", "__ns:=no good"])], spawned)
+    supervisor = Supervisor([Process("gist", ["--ros-args", "-r", "__ns:=no good"])], spawn)
     supervisor.run()
     said = capfd.readouterr()
     assert said.err.count("restarting it") == 2 and "gist has failed 3 times" in said.err and supervisor.status == 1

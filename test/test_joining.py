@@ -17,7 +17,7 @@ from cortex_vision_ros.messages import details, plain
 from cortex_vision_ros.messages.details import Details
 from cortex_vision_ros.messages.topics import TOPICS, encode
 from cortex_vision_ros.motion.body import Body
-from cortex_vision_ros.nodes.inbox import Ears, Inbox
+from cortex_vision_ros.nodes.inbox import Inbox, MessageCounter
 from cortex_vision_ros.nodes.joining import Delivery, Joiner
 from cortex_vision_ros.nodes.subscriptions import ros_type
 from cortex_vision_ros.percept import Percept
@@ -109,8 +109,8 @@ def test_every_product_crosses_to_another_process_whole(body):
 
 
 def test_a_node_that_fell_behind_goes_straight_to_the_newest_whole_frame(ros):
-    ears = Ears()
-    inbox = Inbox(ros.node, ears)
+    counter = MessageCounter()
+    inbox = Inbox(ros.node, counter)
     kinds = {topic: TOPICS[topic].kind for topic in ("left/image_rect", "depth/image")}
     kinds |= {details.details_topic(product): details.KIND for product in ("frame", "depth_map")}
     publishers = {topic: ros.node.create_publisher(ros_type(kind), topic, 10) for topic, kind in kinds.items()}
@@ -122,7 +122,7 @@ def test_a_node_that_fell_behind_goes_straight_to_the_newest_whole_frame(ros):
             publishers[topic].publish(encode(topic, percept))
             publishers[details.details_topic(product)].publish(Details.of(product, percept, stamp).serialised())
     assert all(publisher.wait_for_all_acked(Duration(seconds=PATIENCE)) for publisher in publishers.values())
-    ears.drain(ros.executor, PATIENCE)
+    counter.drain(ros.executor, PATIENCE)
     taken = inbox.take()
     inbox.listen([])
     for publisher in publishers.values():

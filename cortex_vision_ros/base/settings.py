@@ -13,8 +13,8 @@ from cortex_vision_ros.base.errors import InputError
 Self = TypeVar("Self", bound="Settings")
 Value = TypeVar("Value", bool, int, float, str)
 
-LONGEST_TEXT = 4096
-WANTED = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+MAX_TEXT_LENGTH = 4096  # characters: Linux's longest path
+TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, default, about in self.declared():
-            value = _as_kind(name, getattr(self, name), type(default))
+            value = _as_type(name, getattr(self, name), type(default))
             _check_allowed(name, value, about)
             object.__setattr__(self, name, value)
 
@@ -80,7 +80,7 @@ def check_name(name: str, known: list[str], kind: str) -> None:
         raise InputError(f"there is no {kind} {name!r:.200}: {cure}")
 
 
-def _as_kind(name: str, value: object, kind: type) -> object:
+def _as_type(name: str, value: object, kind: type) -> object:
     if kind in (bool, str) and type(value) is kind:
         return value
     if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
@@ -89,12 +89,12 @@ def _as_kind(name: str, value: object, kind: type) -> object:
             return number
         if kind is int and number.is_integer():
             return int(number)
-    raise InputError(f"{name} is {value!r:.200}: give {WANTED[kind]}")
+    raise InputError(f"{name} is {value!r:.200}: give {TYPE_NAMES[kind]}")
 
 
 def _check_allowed(name: str, value: object, about: About) -> None:
-    if isinstance(value, str) and (len(value) > LONGEST_TEXT or "\0" in value):
-        raise InputError(f"{name} is {value!r:.60}: give at most {LONGEST_TEXT} characters of text")
+    if isinstance(value, str) and (len(value) > MAX_TEXT_LENGTH or "\0" in value):
+        raise InputError(f"{name} is {value!r:.60}: give at most {MAX_TEXT_LENGTH} characters of text")
     if about.within and isinstance(value, int | float) and not about.within[0] <= value <= about.within[1]:
         raise InputError(f"{name} is {value!r}: give {about.allowed}")
     if about.choices and value not in about.choices:

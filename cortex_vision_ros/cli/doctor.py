@@ -19,7 +19,7 @@ from cortex_vision_ros.messages.examination import Examination, Fact
 from cortex_vision_ros.messages.robot import Robot
 from cortex_vision_ros.messages.types import INFO, deserialise
 from cortex_vision_ros.nodes.client import client
-from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.replay.bag_recording import BagRecording, camera_in, info_topics_in
 from cortex_vision_ros.replay.opening import open_bag
 from cortex_vision_ros.replay.recording import Moment

@@ -10,7 +10,7 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.files import parse_yaml
 from cortex_vision_ros.base.settings import Settings
 from cortex_vision_ros.nodes.processes import checked_namespace
-from cortex_vision_ros.parameters.configuration import Configuration, assigned, only_namespace
+from cortex_vision_ros.parameters.configuration import Configuration, assignment, only_namespace
 from cortex_vision_ros.parameters.files import (
     EVERY_NODE,
     Layer,
@@ -81,14 +81,14 @@ def _layers_of(options: Namespace) -> list[Layer]:
     ]
     if options.gallery:
         singles.append({EVERY_NODE: {"gallery": options.gallery}})
-    singles += map(_assignment, options.param)
+    singles += map(_parse_option, options.param)
     return [
         *map(read_parameter_file, files_for(options.camera, options.params, options.preset)),
         *map(layer_of, singles),
     ]
 
 
-def _assignment(text: str) -> Values:
+def _parse_option(text: str) -> Values:
     key, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"-p {text} has no value: write NAME=VALUE or NODE.NAME=VALUE")
@@ -97,8 +97,8 @@ def _assignment(text: str) -> Values:
     every = [*map(Parameters().of, NODES), Shared()]
     is_text = any(isinstance(getattr(settings, name, None), str) for settings in every)
     if is_text and not key.startswith("qos_overrides"):
-        return assigned(key, value)
-    return assigned(key, parse_yaml(value, f"-p {text}"))
+        return assignment(key, value)
+    return assignment(key, parse_yaml(value, f"-p {text}"))
 
 
 def add_settings(parser: ArgumentParser, kind: type[Settings]) -> None:

@@ -52,7 +52,7 @@ def run(options: Namespace) -> None:
             if camera["rectified"]:
                 command += " -p rectified=true"
             print(f"Playing on {camera['left']} once something subscribes, such as: {command}", flush=True)
-            ros.spin(float("inf"), lambda: player.heard or stopping.is_set())
+            ros.spin(float("inf"), lambda: player.has_subscribers or stopping.is_set())
             stopping.wait(SETTLING_SECONDS)
             while not stopping.is_set():
                 if not _play_once(_frames(recording, selection), player, stopping):

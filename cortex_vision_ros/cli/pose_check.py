@@ -6,7 +6,7 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.retina import Retina
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.messages.examination import Findings
-from cortex_vision_ros.parameters import Parameters
+from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.replay.recording import Moment
 from cortex_vision_ros.segregation.segregate import find_candidates
 from cortex_vision_ros.stereo.depth import depth_of

@@ -7,7 +7,7 @@ from cortex_vision_ros.base.environment import ONE_THREAD
 from cortex_vision_ros.cli.options import add_parameters, configuration_of, live_namespace, stop_on_signal
 from cortex_vision_ros.messages.camera_input import CameraInput
 from cortex_vision_ros.nodes.client import require_ros
-from cortex_vision_ros.nodes.forking import Forked
+from cortex_vision_ros.nodes.forking import ForkedProcess
 from cortex_vision_ros.nodes.processes import Process, processes
 from cortex_vision_ros.nodes.resources import release_freed_memory
 from cortex_vision_ros.nodes.supervisor import Supervisor
@@ -36,13 +36,13 @@ def run(options: Namespace) -> int:
     return supervisor.status
 
 
-def _start(process: Process, environment: Mapping[str, str], has_words: bool) -> Forked:
+def _start(process: Process, environment: Mapping[str, str], has_words: bool) -> ForkedProcess:
     """Loaded beside the frames, the naming network would slow them for half a minute, and again at each restart."""
     if has_words and process.name in ("categorisation", COMPOSED):
         os.environ.update(ONE_THREAD)
         load_eye_ahead()
         release_freed_memory()
-    return Forked(process, environment)
+    return ForkedProcess(process, environment)
 
 
 def _check(configuration: Configuration) -> None:

@@ -170,13 +170,13 @@ def _show(lesson: Lesson, percept: Percept) -> None:
 
 def _from_graph(ros: Client, lesson: Lesson) -> None:
     from cortex_vision_ros.nodes.demand import Requests
-    from cortex_vision_ros.nodes.inbox import Ears, Inbox
+    from cortex_vision_ros.nodes.inbox import Inbox, MessageCounter
 
     products = ["frame", "depth_map"]
     if lesson.kind == "object":
         products += ["motion", "segmentation", "detections", "attention"]
     Requests(ros.node).ask_for({*products, *sources_of(products, Setup(Parameters()))})
-    inbox = Inbox(ros.node, Ears())
+    inbox = Inbox(ros.node, MessageCounter())
     print("Turn it slowly, or move round it.", flush=True)
     most_views = 0
     last_view_at = time.monotonic()

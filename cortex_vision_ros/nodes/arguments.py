@@ -1,7 +1,11 @@
-"""The parameters among a node's --ros-args.
+"""The parameters among a node's --ros-args, read as replay reads them.
 
-We read them ourselves, in the order given, and hide them from rcl. It would merge wildcards with our own sections,
-so that a misspelt name could not be told from another package's, and Humble's rclpy knows few wildcards.
+They are kept from rcl, which would give a node other values than replay gets from the same file:
+
+- It cannot parse an empty `ros__parameters`, which every copy of config/cortex.yaml has.
+- It matches a bare `segregation:` only in the root namespace, and silently drops the section elsewhere.
+- It merges by section, so that `-p` loses to an earlier file that has `/**` ahead of the node's own section.
+- It gives a node no other node's values, and does not say which came from `/**`, where a strange name is no mistake.
 """
 
 from dataclasses import dataclass

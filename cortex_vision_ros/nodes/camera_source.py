@@ -14,7 +14,7 @@ from cortex_vision_ros.messages.camera_input import CameraInput, Exposure
 from cortex_vision_ros.messages.discovery import image_kinds, with_spellings
 from cortex_vision_ros.messages.topics import TOPICS
 from cortex_vision_ros.messages.types import INFO, deserialise
-from cortex_vision_ros.nodes.inbox import Ears
+from cortex_vision_ros.nodes.inbox import MessageCounter
 from cortex_vision_ros.nodes.subscriptions import MatchedSubscriptions, full_topic_name, image_topics
 
 INFO_TIMEOUT_S = 1.0  # for which the first images wait for their camera_info
@@ -26,9 +26,9 @@ BURST_FRAMES = 2
 class CameraSource:
     """A `sources.Source`."""
 
-    def __init__(self, node: Node, ears: Ears) -> None:
+    def __init__(self, node: Node, counter: MessageCounter) -> None:
         self._node = node
-        self._ears = ears
+        self._counter = counter
         self._subscriptions = MatchedSubscriptions(node, self._receive)
         self._requested = RetinaSettings()  # as the user gave them, but with full topic names
         self._input = CameraInput(self._requested)
@@ -134,7 +134,7 @@ class CameraSource:
         self._subscriptions.listen({})  # so that latched camera_info comes again
 
     def _receive(self, topic: str, kind: str, data: bytes) -> None:
-        self._ears.hear()
+        self._counter.increment()
         self._received_at[topic] = time.monotonic()
         exposure = self._input.add(topic, deserialise(kind, data), self._node.get_clock().now().nanoseconds)
         if exposure:

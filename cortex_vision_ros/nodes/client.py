@@ -41,9 +41,10 @@ class Client:
         """Whether the condition came true in that time."""
         deadline = time.monotonic() + seconds
         while not until():
-            if (left := deadline - time.monotonic()) <= 0:
+            left_s = deadline - time.monotonic()
+            if left_s <= 0:
                 return False
-            self.executor.spin_once(min(left, 0.05))
+            self.executor.spin_once(min(left_s, 0.05))
         return True
 
 

@@ -6,26 +6,26 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 
-SHORTEST_GAP = 0.01  # seconds
+MIN_PERIOD_S = 0.01  # between two ticks that are read, and so the error of a latency
 
 
-class _NowAndThen(ReentrantCallbackGroup):
+class _ThrottledCallbackGroup(ReentrantCallbackGroup):
     """The executor does not wait on a subscription that cannot execute, and its queue keeps only the newest tick."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._next = 0.0
+        self._next_at = 0.0
 
     def can_execute(self, entity: object) -> bool:
-        return time.monotonic() >= self._next
+        return time.monotonic() >= self._next_at
 
     def ending_execution(self, entity: object) -> None:
-        self._next = time.monotonic() + SHORTEST_GAP
+        self._next_at = time.monotonic() + MIN_PERIOD_S
 
 
 def sample_clock_sparingly(node: Node) -> None:
     """Call it whenever `use_sim_time` may have been set."""
     for subscription in node.subscriptions:
-        if subscription.msg_type is Clock and not isinstance(subscription.callback_group, _NowAndThen):
-            subscription.callback_group = _NowAndThen()
+        if subscription.msg_type is Clock and not isinstance(subscription.callback_group, _ThrottledCallbackGroup):
+            subscription.callback_group = _ThrottledCallbackGroup()
             subscription.callback_group.add_entity(subscription)

@@ -16,9 +16,9 @@ from cortex_vision_ros.nodes.arguments import Arguments
 from cortex_vision_ros.nodes.transport import profile_for
 from cortex_vision_ros.parameters.nodes import COMPOSED, NODES, PROCESSES
 
-BAD_SETTINGS = 2
-SWITCH_INTERVAL = 0.0003  # seconds that a thread back from a kernel may wait for the interpreter; the default is 0.005
-LAST_CHANCE = 1.0  # seconds for a clean stop; a kernel that is being compiled cannot be interrupted
+EXIT_BAD_PARAMETERS = 2
+SWITCH_INTERVAL_S = 0.0003  # how long a thread back from a kernel may wait for the GIL; the default is 0.005
+STOP_TIMEOUT_S = 1.0  # for a clean stop; a kernel that is being compiled cannot be interrupted
 
 
 def main(process: str, words: list[str]) -> NoReturn:
@@ -26,23 +26,23 @@ def main(process: str, words: list[str]) -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     parent = os.getppid() if run_folder.is_supervised() else None
-    threading.Thread(target=_watch, args=(stopping, parent), daemon=True).start()
+    threading.Thread(target=_stop_with_parent, args=(stopping, parent), daemon=True).start()
     status = _serve(process, Arguments.split(words), stopping)
     sys.stderr.flush()
     os._exit(status)  # without waiting for loading or for learning
 
 
-def _watch(stopping: threading.Event, parent: int | None) -> None:
+def _stop_with_parent(stopping: threading.Event, parent: int | None) -> None:
     """Stop with the process that started the graph, even if that was killed."""
     while not stopping.wait(0.5) and parent in (None, os.getppid()):
         pass
     stopping.set()
-    time.sleep(LAST_CHANCE)
+    time.sleep(STOP_TIMEOUT_S)
     os._exit(0)
 
 
 def _serve(process: str, arguments: Arguments, stopping: threading.Event) -> int:
-    resources.budget(process)
+    resources.limit_threads(process)
     gc.disable()  # what the imports make lives for good, and searching it for cycles only delays a restart
     import rclpy
     from rclpy.signals import SignalHandlerOptions
@@ -51,7 +51,7 @@ def _serve(process: str, arguments: Arguments, stopping: threading.Event) -> int
     from cortex_vision_ros.nodes.stage_node import StageNode
 
     resources.keep_freed_memory()
-    sys.setswitchinterval(SWITCH_INTERVAL)
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
     with profile_for(process, run_folder.count_start(process)):
         rclpy.init(args=[process, *arguments.for_ros], signal_handler_options=SignalHandlerOptions.NO)
         if process == COMPOSED:
@@ -62,7 +62,7 @@ def _serve(process: str, arguments: Arguments, stopping: threading.Event) -> int
     # Under a supervisor a node stays, and says what is wrong: ending would only have it started again.
     if not run_folder.is_supervised() and all(node.refusal for node in nodes):
         print(f"error: {nodes[0].refusal}", file=sys.stderr)
-        return BAD_SETTINGS
+        return EXIT_BAD_PARAMETERS
     gc.freeze()
     gc.enable()
     threads = [threading.Thread(target=node.serve, args=(stopping.is_set,)) for node in nodes[1:]]

@@ -16,7 +16,7 @@ from cortex_vision_ros.messages.camera_info import rectified_rig, values_of
 from cortex_vision_ros.messages.details import Details
 from cortex_vision_ros.messages.images import depth_of, picture_of
 from cortex_vision_ros.messages.types import IMAGE, INFO, Message, deserialise, peek_stamp
-from cortex_vision_ros.nodes.joining import Delivery, Shelf
+from cortex_vision_ros.nodes.joining import Delivery, StampCache
 from cortex_vision_ros.nodes.subscriptions import MatchedSubscriptions, full_topic_name, subscribe_raw
 from cortex_vision_ros.stereo.depth import Depth
 
@@ -33,16 +33,16 @@ class TopicFeed:
         self._deliver = deliver
         self._hear = hear
         self._topics = details.image_topics(read)
-        self._images: dict[str, Shelf[bytes]] = {name: Shelf() for name in self._topics}
-        self._details: Shelf[Details] = Shelf()
+        self._images: dict[str, StampCache[bytes]] = {name: StampCache() for name in self._topics}
+        self._details: StampCache[Details] = StampCache()
         self._details_topic = details.details_topic(read.product)
         self._subscription = subscribe_raw(node, details.KIND, self._details_topic, self._keep_details, QUEUE)
         self._matched = MatchedSubscriptions(node, self._keep, QUEUE)
         self._foreign: _ForeignImages | None = None
         self._last_ours = time.monotonic()
-        self.tend()
+        self.update_subscriptions()
 
-    def tend(self) -> None:
+    def update_subscriptions(self) -> None:
         """Call it often: publishers come and go."""
         wanted: dict[str, tuple[str, ...]] = dict.fromkeys(self._topics.values(), (IMAGE,))
         if not self._is_foreign():
@@ -84,7 +84,7 @@ class TopicFeed:
         self._deliver_if_whole(stamp)
 
     def _deliver_if_whole(self, stamp: int) -> None:
-        here = {name: shelf.items[stamp] for name, shelf in self._images.items() if stamp in shelf.items}
+        here = {name: cache.items[stamp] for name, cache in self._images.items() if stamp in cache.items}
         size = sum(map(len, here.values()))
         message = self._details.items.get(stamp)
         if message and all(name in here for name in message.images if name in self._topics):
@@ -95,8 +95,8 @@ class TopicFeed:
         else:
             return
         self._details.forget_before(stamp + 1)
-        for shelf in self._images.values():
-            shelf.forget_before(stamp + 1)
+        for cache in self._images.values():
+            cache.forget_before(stamp + 1)
 
 
 class _ForeignImages:

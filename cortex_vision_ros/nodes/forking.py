@@ -22,13 +22,13 @@ from cortex_vision_ros.nodes import executables, resources
 from cortex_vision_ros.nodes.processes import Process
 
 
-class Forked:
+class ForkedProcess:
     """A `supervisor.Child`."""
 
     def __init__(self, process: Process, environment: Mapping[str, str]) -> None:
         _load_shared_code()
         self._name = process.name
-        self._process = multiprocessing.get_context("fork").Process(target=_become, args=(process, environment))
+        self._process = multiprocessing.get_context("fork").Process(target=_run_node, args=(process, environment))
         self._process.start()
         self.pid = self._process.pid or 0
 
@@ -54,15 +54,15 @@ def _load_shared_code() -> None:
     import_module("cortex_vision_ros.nodes.stage_node")
     import_module("scipy.optimize")  # which tracking would load at its second frame
     cpu_target.target_context.refresh()  # which each node's first kernel would do
-    # They are loaded already, so it is too late for the variables that `resources.budget` sets.
+    # They are loaded already, too late for the variables that `resources.limit_threads` sets.
     threadpool_limits(1)
     cv2.setNumThreads(1)
     gc.freeze()  # or the collector would write to every page, and each node would have its own copy
 
 
-def _become(process: Process, environment: Mapping[str, str]) -> None:
+def _run_node(process: Process, environment: Mapping[str, str]) -> None:
     os.environ.update(environment)
     setproctitle(f"{process.name}_node")  # without the arguments, since ROS names the log file after it
-    resources.budget(process.name)
+    resources.limit_threads(process.name)
     numba.config.reload_config()  # type: ignore[no-untyped-call]
     executables.main(process.name, process.arguments)

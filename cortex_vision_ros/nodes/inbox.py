@@ -13,27 +13,30 @@ from cortex_vision_ros.nodes.exchange import Exchange, LocalFeed
 from cortex_vision_ros.nodes.feeds import TopicFeed
 from cortex_vision_ros.nodes.joining import Delivery, Joiner
 
-MOST_SPINS = 200
+MAX_SPINS = 200  # callbacks between two frames, so that a flood of messages cannot hold up the work
 
 
-class Ears:
+class MessageCounter:
     """Counts the messages that a node's subscriptions take, to know when none is left."""
 
     def __init__(self) -> None:
-        self._heard = 0
+        self._count = 0
 
-    def hear(self) -> None:
-        self._heard += 1
+    def increment(self) -> None:
+        self._count += 1
 
-    def drain(self, executor: Executor, patience: float) -> None:
-        """Wait so many seconds for a message, then take all that are queued, so that the step sees the newest frame."""
+    def drain(self, executor: Executor, timeout_s: float) -> None:
+        """Wait for a message, then take all that are queued, so that the step sees the newest frame."""
         # The executor takes one message a topic in each round, and spends an empty spin between rounds.
         empty_spins = 1
-        for _ in range(MOST_SPINS):
-            heard = self._heard
-            executor.spin_once(patience)
-            patience = 0
-            empty_spins = empty_spins + 1 if self._heard == heard else 0
+        for _ in range(MAX_SPINS):
+            count_before = self._count
+            executor.spin_once(timeout_s)
+            timeout_s = 0
+            if self._count == count_before:
+                empty_spins += 1
+            else:
+                empty_spins = 0
             if empty_spins == 2:
                 return
 
@@ -41,19 +44,20 @@ class Ears:
 class Inbox:
     """With an exchange, the writers are in this process."""
 
-    def __init__(self, node: Node, ears: Ears, exchange: Exchange | None = None) -> None:
+    def __init__(self, node: Node, counter: MessageCounter, exchange: Exchange | None = None) -> None:
         self._node = node
-        self._ears = ears
+        self._counter = counter
         self._exchange = exchange
         self._feeds: list[TopicFeed | LocalFeed] = []
         self._joiner: Joiner | None = None
         self._lock = threading.Lock()
-        self._bell = node.create_guard_condition(ears.hear) if exchange else None
+        self._guard_condition = node.create_guard_condition(counter.increment) if exchange else None
         self.dropped = 0  # frames that were skipped
 
     def listen(self, reads: Sequence[Read]) -> None:
-        """To these, of which the first is the frame, and no others. Call it often."""
-        if list(reads) != (self._joiner.reads if self._joiner else []):
+        """Subscribe to these inputs and no others. The first is the frame. Call it often."""
+        current = self._joiner.reads if self._joiner else []
+        if list(reads) != current:
             while self._feeds:
                 self._feeds.pop().close()
             self._joiner = Joiner(reads, time.monotonic()) if reads else None
@@ -61,7 +65,7 @@ class Inbox:
                 self._feeds = [self._feed(self._joiner, read) for read in reads]
         for feed in self._feeds:
             if isinstance(feed, TopicFeed):
-                feed.tend()
+                feed.update_subscriptions()
 
     def take(self) -> Products | None:
         """The newest whole frame's inputs. Raises an InputError if they cannot be read."""
@@ -79,17 +83,19 @@ class Inbox:
             return ""
         with self._lock:
             missing = self._joiner.missing(time.monotonic())
-        first = next((step for step in STEPS if step.writes in missing), None)
-        return f"waiting for {first.node}: see what that node says" if first else ""
+        for step in STEPS:
+            if step.writes in missing:
+                return f"waiting for {step.node}: see what that node says"
+        return ""
 
     def _feed(self, joiner: Joiner, read: Read) -> TopicFeed | LocalFeed:
         deliver = partial(self._deliver, joiner, read)
         if self._exchange:
             return LocalFeed(self._exchange, read, deliver)
-        return TopicFeed(self._node, read, deliver, self._ears.hear)
+        return TopicFeed(self._node, read, deliver, self._counter.increment)
 
     def _deliver(self, joiner: Joiner, read: Read, delivery: Delivery) -> None:
         with self._lock:
             joiner.add(read, delivery, time.monotonic())
-        if self._bell:
-            self._bell.trigger()
+        if self._guard_condition:
+            self._guard_condition.trigger()

@@ -13,13 +13,14 @@ from cortex_vision_ros.graph import Freshness, Products, Read
 
 Item = TypeVar("Item")
 
-MOST_KEPT = 60  # frames of one input
-MOST_BYTES = 200 << 20
-OVERDUE = 1.5  # seconds for which an optional input is awaited, or twice as long as it last took
-LONGEST_WAIT = 10.0
+MAX_CACHED_FRAMES = 60  # of one input: two seconds of a 30 Hz camera
+MAX_CACHED_BYTES = 200 << 20  # of one input
+# An optional input is awaited for twice as long as it last took, within these limits.
+MIN_TIMEOUT_S = 1.5
+MAX_TIMEOUT_S = 10.0
 
 
-class Shelf(Generic[Item]):
+class StampCache(Generic[Item]):
     """The last items of one topic or product, by stamp, oldest first."""
 
     def __init__(self) -> None:
@@ -30,7 +31,9 @@ class Shelf(Generic[Item]):
         if self.items and stamp < next(reversed(self.items)):  # time jumped back
             self.items.clear()
         self.items[stamp] = item
-        while len(self.items) > max(2, min(MOST_KEPT, MOST_BYTES // max(size, 1))):
+        fitting = MAX_CACHED_BYTES // max(size, 1)
+        capacity = min(max(fitting, 2), MAX_CACHED_FRAMES)
+        while len(self.items) > capacity:
             self.items.popitem(last=False)
 
     def forget_before(self, stamp: int) -> None:
@@ -53,25 +56,25 @@ class Joiner:
 
     def __init__(self, reads: Sequence[Read], now: float) -> None:
         self.reads = list(reads)
-        self._shelves: dict[Read, Shelf[Delivery]] = {read: Shelf() for read in reads}
-        self._frames = self._shelves[self.reads[0]]
-        self._arrivals: Shelf[float] = Shelf()
+        self._caches: dict[Read, StampCache[Delivery]] = {read: StampCache() for read in reads}
+        self._frames = self._caches[self.reads[0]]
+        self._arrivals: StampCache[float] = StampCache()
         self._last_arrival = now
-        self._unanswered_since: dict[Read, float] = {}
+        self._awaited_since: dict[Read, float] = {}
         self._lags = dict.fromkeys(reads, 0.0)
         self._last_number: int | None = None
         self.skipped = 0  # frames between the last two that were taken
 
     def add(self, read: Read, delivery: Delivery, now: float) -> None:
-        self._shelves[read].put(delivery.stamp, delivery, delivery.size)
+        self._caches[read].put(delivery.stamp, delivery, delivery.size)
         if read == self.reads[0]:
             self._arrivals.put(delivery.stamp, now)
             self._last_arrival = now
             for other in self.reads[1:]:
-                if delivery.stamp not in self._shelves[other].items:
-                    self._unanswered_since.setdefault(other, now)
+                if delivery.stamp not in self._caches[other].items:
+                    self._awaited_since.setdefault(other, now)
         else:
-            self._unanswered_since.pop(read, None)
+            self._awaited_since.pop(read, None)
             self._lags[read] = now - self._arrivals.items.get(delivery.stamp, now)
 
     def take(self, now: float) -> Products | None:
@@ -86,7 +89,7 @@ class Joiner:
 
     def missing(self, now: float) -> list[str]:
         """The products that are late, or that never came."""
-        if now - self._last_arrival > 2 * OVERDUE:
+        if now - self._last_arrival > 2 * MIN_TIMEOUT_S:
             return [self.reads[0].product]
         return [
             read.product
@@ -95,8 +98,8 @@ class Joiner:
         ]
 
     def _is_overdue(self, read: Read, now: float) -> bool:
-        patience = min(max(OVERDUE, 2 * self._lags[read]), LONGEST_WAIT)
-        return now - self._unanswered_since.get(read, now) > patience
+        timeout_s = min(max(MIN_TIMEOUT_S, 2 * self._lags[read]), MAX_TIMEOUT_S)
+        return now - self._awaited_since.get(read, now) > timeout_s
 
     def _is_awaited(self, read: Read, now: float) -> bool:
         if read.freshness is Freshness.EARLIER:
@@ -104,20 +107,21 @@ class Joiner:
         return not (read.optional and self._is_overdue(read, now))
 
     def _has_reached(self, read: Read, stamp: int) -> bool:
-        stamps = self._shelves[read].items
+        stamps = self._caches[read].items
         if read.freshness is Freshness.THIS_FRAME:
             return stamp in stamps
         return bool(stamps) and next(reversed(stamps)) >= stamp
 
     def _choose(self, read: Read, stamp: int) -> Delivery | None:
-        shelf = self._shelves[read]
-        chosen = next((item for item in reversed(shelf.items.values()) if read.accepts(item.stamp, stamp)), None)
+        cache = self._caches[read]
+        chosen = next((item for item in reversed(cache.items.values()) if read.accepts(item.stamp, stamp)), None)
         if read.freshness is Freshness.THIS_FRAME:
-            shelf.forget_before(stamp + 1)
+            cache.forget_before(stamp + 1)
         elif chosen:
-            shelf.forget_before(chosen.stamp)  # it may serve the next frame too
+            cache.forget_before(chosen.stamp)  # it may serve the next frame too
         return chosen
 
     def _count_skipped(self, number: int) -> None:
-        self.skipped = 0 if self._last_number is None else max(number - self._last_number - 1, 0)
+        if self._last_number is not None:
+            self.skipped = max(number - self._last_number - 1, 0)
         self._last_number = number

@@ -31,7 +31,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.nodes import run_folder
-from cortex_vision_ros.nodes.processes import RESPAWN_DELAY, checked_namespace, process_names
+from cortex_vision_ros.nodes.processes import RESPAWN_DELAY_S, checked_namespace, process_names
 from cortex_vision_ros.nodes.transport import rviz_environment
 from cortex_vision_ros.parameters.files import (
     camera_values,
@@ -154,7 +154,7 @@ def _graph(context: LaunchContext, retina: dict[str, object]) -> list[Action]:
                 additional_env={run_folder.VARIABLE: folder},
                 output="screen",
                 respawn=True,
-                respawn_delay=RESPAWN_DELAY,
+                respawn_delay=RESPAWN_DELAY_S,
             )
         )
     if _is_on(given["rviz"]):

@@ -29,8 +29,8 @@ QOS_CHOICES = {
     "reliability": ["reliable", "best_effort", "system_default"],
     "durability": ["volatile", "transient_local", "system_default"],
 }
-DEEPEST_QUEUE = 10_000
-ALSO_TOPICS = ("look_for",)  # a std_msgs/String of the same name sets these too
+MAX_QUEUE_DEPTH = 10_000  # messages; DDS may allocate room for them all
+SET_BY_TOPIC = ("look_for",)  # a std_msgs/String of the same name sets these too
 
 
 class NodeParameters:
@@ -66,9 +66,11 @@ class NodeParameters:
         read_only = ParameterDescriptor(description=Shared.about("gallery").help, read_only=True)
         self._node.declare_parameter("gallery", gallery, read_only)
         self._apply = apply
-        self._node.add_on_set_parameters_callback(self._change)
-        self._node.create_subscription(ParameterEvent, "/parameter_events", self._follow, qos_profile_parameter_events)
-        for name in set(settings.names()) & set(ALSO_TOPICS):
+        self._node.add_on_set_parameters_callback(self._on_set_parameters)
+        self._node.create_subscription(
+            ParameterEvent, "/parameter_events", self._on_parameter_event, qos_profile_parameter_events
+        )
+        for name in set(settings.names()) & set(SET_BY_TOPIC):
             self._node.create_subscription(String, name, partial(self._set_from_topic, name), 1)
 
     def _set_from_topic(self, name: str, message: String) -> None:
@@ -83,11 +85,11 @@ class NodeParameters:
                 check_name(str(value), QOS_CHOICES[policy], f"value of {name} called")
             elif policy != "depth":
                 continue  # as for any node, the others cannot be overridden
-            elif type(value) is not int or not 0 < value <= DEEPEST_QUEUE:
-                raise InputError(f"{name} is {value!r}: give a whole number from 1 to {DEEPEST_QUEUE}")
+            elif type(value) is not int or not 0 < value <= MAX_QUEUE_DEPTH:
+                raise InputError(f"{name} is {value!r}: give a whole number from 1 to {MAX_QUEUE_DEPTH}")
             self._node.declare_parameter(name, value, ParameterDescriptor(read_only=True))
 
-    def _change(self, parameters: list[Parameter]) -> SetParametersResult:
+    def _on_set_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         changes = {parameter.name: parameter.value for parameter in parameters}
         changed = copy.deepcopy(self._configuration)
         changed.values[self._role].update({name: value for name, value in changes.items() if name != "use_sim_time"})
@@ -100,7 +102,7 @@ class NodeParameters:
             self.warning = "parameters that are set now would not outlast a restart: make /tmp writable"
         return SetParametersResult(successful=True)
 
-    def _follow(self, event: ParameterEvent) -> None:
+    def _on_parameter_event(self, event: ParameterEvent) -> None:
         namespace, _, name = event.node.rpartition("/")
         if name not in NODES or name == self._role or namespace != self._node.get_namespace().rstrip("/"):
             return

@@ -12,12 +12,12 @@ from cortex_vision_ros.messages.types import IMAGE, INFO, TF, header, serialise
 if TYPE_CHECKING:
     from rclpy.node import Node
 
-QUEUE = 5
-TF_QUEUE = 100
+QUEUE_DEPTH = 5  # as in ROS's sensor-data QoS
+TF_QUEUE_DEPTH = 100  # as in tf2's own broadcaster
 
 
 def played_camera(recorded: RetinaSettings, prefix: str = "") -> dict[str, object]:
-    """The retina's parameters for hearing a recording that is played."""
+    """The retina's parameters for subscribing to a recording that is played."""
     return {
         "left": f"{prefix}/left/image_raw",
         "right": f"{prefix}/right/image_raw",
@@ -37,16 +37,20 @@ class Player:
 
         self._resized = recorded.resized
         eyes = ("left", "depth" if recorded.depth else "right")
-        self._images = [node.create_publisher(ros_type(IMAGE), f"{prefix}/{eye}/image_raw", QUEUE) for eye in eyes]
-        self._infos = [node.create_publisher(ros_type(INFO), f"{prefix}/{eye}/camera_info", QUEUE) for eye in eyes]
-        latched = Offer(TF, reliable=True, latched=True).qos(TF_QUEUE)
+        self._images = [
+            node.create_publisher(ros_type(IMAGE), f"{prefix}/{eye}/image_raw", QUEUE_DEPTH) for eye in eyes
+        ]
+        self._infos = [
+            node.create_publisher(ros_type(INFO), f"{prefix}/{eye}/camera_info", QUEUE_DEPTH) for eye in eyes
+        ]
+        latched = Offer(TF, reliable=True, latched=True).qos(TF_QUEUE_DEPTH)
         self._transforms = {
-            "/tf": node.create_publisher(ros_type(TF), "/tf", TF_QUEUE),
+            "/tf": node.create_publisher(ros_type(TF), "/tf", TF_QUEUE_DEPTH),
             "/tf_static": node.create_publisher(ros_type(TF), "/tf_static", latched),
         }
 
     @property
-    def heard(self) -> bool:
+    def has_subscribers(self) -> bool:
         return all(publisher.get_subscription_count() for publisher in self._images)
 
     def publish(self, frame: Frame) -> None:

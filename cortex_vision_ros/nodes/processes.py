@@ -8,8 +8,8 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.parameters.files import EVERY_NODE, Values
 from cortex_vision_ros.parameters.nodes import COMPOSED, NAMESPACE, NODES
 
-RESPAWN_DELAY = 0.2  # seconds
-LONGEST_NAMESPACE = 150  # with a node's longest service, DDS's names must stay under 255
+RESPAWN_DELAY_S = 0.2
+MAX_NAMESPACE_LENGTH = 150  # with a node's longest service, DDS's names must stay under 255
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,10 @@ def process_names(composed: bool) -> list[str]:
 
 
 def checked_namespace(namespace: str) -> str:
-    """As an absolute one."""
-    if len(namespace) > LONGEST_NAMESPACE or not re.fullmatch(r"/?([A-Za-z_]\w*(/|$))*", namespace, re.ASCII):
-        raise InputError(f"the namespace is {namespace!r:.80}: use up to {LONGEST_NAMESPACE} letters, digits, _ and /")
+    """Made absolute. Raises an InputError if ROS would refuse it."""
+    if len(namespace) > MAX_NAMESPACE_LENGTH or not re.fullmatch(r"/?([A-Za-z_]\w*(/|$))*", namespace, re.ASCII):
+        cure = f"use up to {MAX_NAMESPACE_LENGTH} letters, digits, _ and /"
+        raise InputError(f"the namespace is {namespace!r:.80}: {cure}")
     return "/" + namespace.strip("/")
 
 

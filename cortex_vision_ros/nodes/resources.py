@@ -10,12 +10,12 @@ from pathlib import Path
 from cortex_vision_ros.base.environment import ONE_THREAD
 from cortex_vision_ros.parameters.nodes import PROCESSES
 
-RELEASE_PERIOD = 5.0  # seconds; the next frames must fault the pages back in
+RELEASE_PERIOD_S = 5.0  # not more often, since the next frames must fault the pages back in
 M_TRIM_THRESHOLD = -1  # glibc's names
 M_MMAP_THRESHOLD = -3
 
 
-def budget(process: str) -> None:
+def limit_threads(process: str) -> None:
     """Before NumPy, OpenCV and Numba are imported."""
     os.environ.update(ONE_THREAD)
     if not PROCESSES[process].all_cores:
@@ -31,7 +31,7 @@ def keep_freed_memory() -> None:
 
 def release_freed_memory() -> None:
     """So that a passing backlog of frames is not paid for ever after. Call it often: it seldom acts."""
-    _release_once(int(time.monotonic() / RELEASE_PERIOD))
+    _release_once(int(time.monotonic() / RELEASE_PERIOD_S))
 
 
 @lru_cache(maxsize=1)

@@ -9,7 +9,7 @@ from cortex_vision_ros.base.stage import Status
 from cortex_vision_ros.graph import WRITERS, Products, Setup, reads_of, steps_of
 from cortex_vision_ros.nodes.camera_source import CameraSource
 from cortex_vision_ros.nodes.exchange import Exchange
-from cortex_vision_ros.nodes.inbox import Ears, Inbox
+from cortex_vision_ros.nodes.inbox import Inbox, MessageCounter
 from cortex_vision_ros.nodes.robot_source import RobotSource
 from cortex_vision_ros.nodes.subscriptions import full_topic_name
 from cortex_vision_ros.parameters.schema import Parameters
@@ -22,16 +22,16 @@ class Source(Protocol):
 
     @property
     def pause(self) -> float | None:
-        """Seconds after which to try `take` again even if nothing is heard; None if there is no need."""
+        """Seconds after which to try `take` again even if no message comes; None if there is no need."""
 
     def configure(self, setup: Setup) -> None:
-        """Take it, or raise an InputError and keep the old."""
+        """Apply the setup, or raise an InputError and keep the old one."""
 
     def fitted(self, setup: Setup) -> Setup:
-        """As the stages are to have it."""
+        """The setup for the stages, amended by what the source has found out about its topics."""
 
     def listen(self, products: Collection[str], healthy: bool) -> bool:
-        """For the inputs of the node's stages that write these. Call it often.
+        """Subscribe to the inputs of the node's stages that write these. Call it often.
 
         Gives whether frames are now expected. `healthy` is whether the last one was good.
         """
@@ -46,11 +46,12 @@ class Source(Protocol):
         """What is not coming. `starved` is whether frames are expected, and have stopped."""
 
 
-def source_for(node: Node, role: str, ears: Ears, exchange: Exchange | None) -> Source:
+def source_for(node: Node, role: str, counter: MessageCounter, exchange: Exchange | None) -> Source:
     outside = {read.product for read in reads_of(steps_of(role), Setup(Parameters())) if read.product not in WRITERS}
     if "raw" in outside:
-        return CameraSource(node, ears)
-    return NodeSource(node, role, Inbox(node, ears, exchange), RobotSource(node, ears) if "body" in outside else None)
+        return CameraSource(node, counter)
+    robot = RobotSource(node, counter) if "body" in outside else None
+    return NodeSource(node, role, Inbox(node, counter, exchange), robot)
 
 
 class NodeSource:

@@ -15,16 +15,16 @@ from cortex_vision_ros.nodes.arguments import Arguments
 from cortex_vision_ros.nodes.clock import sample_clock_sparingly
 from cortex_vision_ros.nodes.demand import Demand
 from cortex_vision_ros.nodes.exchange import Exchange
+from cortex_vision_ros.nodes.gallery_watcher import GalleryWatcher
 from cortex_vision_ros.nodes.health import ERROR, WARNING, Health
 from cortex_vision_ros.nodes.ids import fresh_ids
-from cortex_vision_ros.nodes.inbox import Ears
+from cortex_vision_ros.nodes.inbox import MessageCounter
 from cortex_vision_ros.nodes.memory import Memory
 from cortex_vision_ros.nodes.node_parameters import NodeParameters
 from cortex_vision_ros.nodes.outbox import Outbox
 from cortex_vision_ros.nodes.resources import lower_priority, release_freed_memory
 from cortex_vision_ros.nodes.run_folder import is_supervised
 from cortex_vision_ros.nodes.sources import source_for
-from cortex_vision_ros.nodes.taught import Taught
 from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.percept import Percept
 
@@ -50,20 +50,20 @@ class StageNode(Node):
             if last := memory.recalled():
                 self._stages[product].resume(last)
         self._settings = NodeParameters(self, role, arguments)
-        self._taught = Taught(self._settings.shared.gallery, any(step.reads_gallery for step in self._steps))
-        self._ears = Ears()
+        self._watcher = GalleryWatcher(self._settings.shared.gallery, any(step.reads_gallery for step in self._steps))
+        self._counter = MessageCounter()
         self._health = Health(self)
         self._outbox = Outbox(self, role, exchange)
         self._demand = Demand(self, role)
-        self._source = source_for(self, role, self._ears, exchange)
+        self._source = source_for(self, role, self._counter, exchange)
         self._setup: Setup | None = None  # until its parameters are right
         self._fitted: Setup | None = None  # as the source has amended it
         self.refusal = ""
         self._is_healthy = False
         self._frames = 0
-        self._taught.refresh()
+        self._watcher.refresh()
         self._configure_afresh()
-        self._settings.serve(self._taught.path, self._configure)
+        self._settings.serve(self._watcher.path, self._configure)
         if any(step.remembers for step in self._steps):
             self.create_service(Trigger, "reset", self._reset)
 
@@ -76,8 +76,8 @@ class StageNode(Node):
             try:
                 if time.monotonic() >= next_tick:
                     next_tick = time.monotonic() + TICK
-                    self._keep_house()
-                self._ears.drain(executor, min(patience, TICK))
+                    self._on_tick()
+                self._counter.drain(executor, min(patience, TICK))
                 if self._work():
                     patience = 0
                 else:
@@ -90,7 +90,7 @@ class StageNode(Node):
 
     def _configure(self, parameters: Parameters) -> None:
         """Raises an InputError, with nothing changed, if a stage or the source cannot take them."""
-        setup = Setup(parameters, self._taught.gallery, self._taught.catalogue)
+        setup = Setup(parameters, self._watcher.gallery, self._watcher.catalogue)
         try:
             self._source.configure(setup)
             self._configure_stages(setup)
@@ -150,13 +150,13 @@ class StageNode(Node):
     def _statuses(self) -> list[Status]:
         return [stage.status() for stage in self._stages.values()]
 
-    def _keep_house(self) -> None:
+    def _on_tick(self) -> None:
         if self._setup:
             self._demand.tend(self._outbox.users_topics(), self._setup)
         if self._health.is_due:
             self._report(bool(self._demand.to_feed))
             release_freed_memory()
-        if self._taught.refresh() or self._settings.others_changed:
+        if self._watcher.refresh() or self._settings.others_changed:
             self._settings.others_changed = False
             self._configure_afresh()
         sample_clock_sparingly(self)
@@ -174,7 +174,7 @@ class StageNode(Node):
         statuses = self._statuses()
         health.note_statuses(status for status in statuses if status.stands or (active and not health.is_starved))
         health.note(WARNING, self._settings.warning)
-        health.note(WARNING, self._taught.fault)
+        health.note(WARNING, self._watcher.fault)
         facts = {name: value for status in statuses for name, value in status.facts.items()}
         health.report(not active, self._source.dropped, facts)
 

@@ -71,7 +71,7 @@ class MatchedSubscriptions:
         self._current: dict[str, dict[Offer, Subscription]] = {}
 
     def listen(self, wanted: Mapping[str, tuple[str, ...]]) -> None:
-        """To these topics, each of one of the given types. Call it often: publishers come, go and change."""
+        """Subscribe to these topics, each of one of the given types. Call it often: publishers come, go and change."""
         for topic in set(self._current) - set(wanted):
             self._match(topic, [])
             del self._current[topic]
@@ -84,7 +84,7 @@ class MatchedSubscriptions:
                 self._match(topic, [Offer(COMPRESSED if is_compressed else kinds[0])])
 
     def offers(self, topic: str, kinds: tuple[str, ...]) -> list[Offer]:
-        """What to subscribe with, so as to hear every publisher. Empty while there is none."""
+        """What to subscribe with, so as to match every publisher. Empty while there is none."""
         each = [
             Offer(
                 info.topic_type,
@@ -99,7 +99,7 @@ class MatchedSubscriptions:
         kind = each[0].kind
         common = Offer(kind, all(offer.reliable for offer in each), all(offer.latched for offer in each))
         latched = Offer(kind, reliable=True, latched=True)
-        # A volatile subscription misses what was latched. Hearing a message twice does no harm, unless it is an image.
+        # A volatile subscription misses what was latched. Getting a message twice does no harm, unless it is an image.
         if common != latched and latched in each and IMAGE not in kinds:
             return [common, latched]
         return [common]

@@ -12,11 +12,11 @@ from contextlib import contextmanager
 from typing import Protocol
 
 from cortex_vision_ros.nodes import run_folder
-from cortex_vision_ros.nodes.processes import RESPAWN_DELAY, Process
+from cortex_vision_ros.nodes.processes import RESPAWN_DELAY_S, Process
 
-GRACE = 1.5  # seconds between asking a node to stop and killing it
-SETTLED = 30.0  # a node that fails sooner than this has failed to start
-MOST_FAILED_STARTS = 3
+STOP_TIMEOUT_S = 1.5  # between asking a node to stop and killing it
+STARTUP_S = 30.0  # a node that fails sooner than this has failed to start
+MAX_FAILED_STARTS = 3  # in a row, after which a node is given up
 
 
 class Child(Protocol):
@@ -33,7 +33,7 @@ class Child(Protocol):
     def kill(self) -> None: ...
 
 
-def spawned(process: Process, environment: Mapping[str, str]) -> Child:
+def spawn(process: Process, environment: Mapping[str, str]) -> Child:
     """In a new interpreter, as `launch` starts it, with these variables added."""
     command = [sys.executable, "-m", "cortex_vision_ros.nodes", process.name, *process.arguments]
     return subprocess.Popen(command, env={**os.environ, **environment})
@@ -55,7 +55,7 @@ class Supervisor:
         try:
             while self._processes and not self.stopping.is_set():
                 for process in list(self._processes.values()):
-                    if self._is_to_start(process.name):
+                    if self._should_start(process.name):
                         self.running[process.name] = self._start(process, {run_folder.VARIABLE: folder})
                         self._started_at[process.name] = time.monotonic()
                 self.stopping.wait(0.1)
@@ -63,18 +63,21 @@ class Supervisor:
             self._stop()
             shutil.rmtree(folder, ignore_errors=True)
 
-    def _is_to_start(self, name: str) -> bool:
+    def _should_start(self, name: str) -> bool:
         if name not in self.running:
             return True
         status = self.running[name].poll()
         age = time.monotonic() - self._started_at[name]
-        if status is None or age < RESPAWN_DELAY or self.stopping.is_set():
+        if status is None or age < RESPAWN_DELAY_S or self.stopping.is_set():
             return False
         was_killed = status in (0, -signal.SIGKILL)
-        self._failed_starts[name] = 0 if was_killed or age > SETTLED else self._failed_starts[name] + 1
-        if self._failed_starts[name] == MOST_FAILED_STARTS:
+        if was_killed or age > STARTUP_S:
+            self._failed_starts[name] = 0
+        else:
+            self._failed_starts[name] += 1
+        if self._failed_starts[name] == MAX_FAILED_STARTS:
             print(
-                f"{name} has failed {MOST_FAILED_STARTS} times running, so the others go on without it", file=sys.stderr
+                f"{name} has failed {MAX_FAILED_STARTS} times running, so the others go on without it", file=sys.stderr
             )
             del self._processes[name]
             self.status = 1
@@ -85,7 +88,7 @@ class Supervisor:
     def _stop(self) -> None:
         for child in self.running.values():
             child.send_signal(signal.SIGTERM)
-        deadline = time.monotonic() + GRACE
+        deadline = time.monotonic() + STOP_TIMEOUT_S
         for child in self.running.values():
             try:
                 child.wait(max(deadline - time.monotonic(), 0))
@@ -96,7 +99,7 @@ class Supervisor:
 
 @contextmanager
 def in_background(processes: list[Process]) -> Iterator[Supervisor]:
-    supervisor = Supervisor(processes, spawned)
+    supervisor = Supervisor(processes, spawn)
     thread = threading.Thread(target=supervisor.run)
     thread.start()
     try:

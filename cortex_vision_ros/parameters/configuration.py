@@ -1,7 +1,6 @@
 """Which of the values in parameter files and options are for which of our nodes.
 
-A robot's file is shared with other packages, so what is not ours is passed over. What is probably meant for us but
-would reach no node is refused: a lost `exclude` makes the arm an object.
+A robot's file is shared with other packages, so what is not ours is skipped, unless it looks like a misspelling.
 """
 
 import difflib
@@ -17,8 +16,8 @@ from cortex_vision_ros.parameters.nodes import NAMESPACE, NODES
 from cortex_vision_ros.parameters.schema import Parameters, Shared
 
 QOS_PREFIX = "qos_overrides."
-ROS_OWN = ("start_type_description_service",)  # every node has it, so `ros2 param dump` writes it
-ROBOT_PARTS = {"exclude", "mask_topic"}
+ROS_PARAMETERS = ("start_type_description_service",)  # every node has it, so `ros2 param dump` writes it
+ROBOT_MASKS = ("exclude", "mask_topic")  # the parameters that keep the robot's own body out of the objects
 NAMES = {node: Parameters().of(node).names() for node in NODES}
 ALL_NAMES = sorted({name for names in NAMES.values() for name in names})
 
@@ -35,18 +34,18 @@ class Configuration:
         """Later layers win, and within one a node's own section beats a wildcard. `renamed` gives nodes' ROS names."""
         configuration = cls()
         for layer in layers:
-            reached = set()
-            strays = []
+            matched = set()
+            unmatched = []
             for section in sorted(layer, key=lambda section: not section.is_wildcard):
-                nodes = _addressees(section, namespace, renamed or {})
+                nodes = _matching_nodes(section, namespace, renamed or {})
                 for node in nodes:
-                    configuration._take(section, node)
+                    configuration._add(section, node)
                 if not nodes:
-                    strays.append(section)
+                    unmatched.append(section)
                 elif not section.is_wildcard or section.namespace.strip("/*"):
-                    reached.update(nodes)
-            for section in strays:
-                configuration._pass_over(section, namespace, reached)
+                    matched.update(nodes)
+            for section in unmatched:
+                configuration._check_unmatched(section, namespace, matched)
         return configuration
 
     def check_names(self, node: str) -> None:
@@ -71,52 +70,47 @@ class Configuration:
     def shared(self) -> Shared:
         return Shared().changed(self.values[EVERY_NODE])
 
-    def _take(self, section: Section, node: str) -> None:
+    def _add(self, section: Section, node: str) -> None:
         for name, value in section.values.items():
             if name.startswith(QOS_PREFIX):
                 self.qos[node][name] = value
             elif name in Shared.names():
                 self.values[EVERY_NODE][name] = value
-            elif name in ROS_OWN:
+            elif name in ROS_PARAMETERS:
                 continue
             elif not section.is_wildcard or name in NAMES[node] or _is_misspelling(name, NAMES[node]):
                 self.values[node][name] = value
 
-    def _pass_over(self, section: Section, namespace: str, reached: set[str]) -> None:
-        """`reached` are the nodes to which the same file has addressed a section."""
-        own = {name for name in section.values if name not in Shared.names() and not name.startswith(QOS_PREFIX)}
+    def _check_unmatched(self, section: Section, namespace: str, matched: set[str]) -> None:
+        """Refuses a section that was meant for one of our nodes, since a lost `exclude` makes the arm an object.
+
+        `matched` are the nodes that have another section in the same file.
+        """
+        names = {name for name in section.values if name not in Shared.names() and not name.startswith(QOS_PREFIX)}
+        problem = f"{section.source}: the section {section.key} matches no node in {namespace}"
         for node in NODES:
-            fits = bool(own) and own <= set(NAMES[node])
-            names_the_arm = node == "segregation" and any(section.values.get(name) for name in ROBOT_PARTS)
-            lost = f"{section.source}: the section {section.key} matches no node in {namespace}"
-            if section.node == node or (section.is_wildcard and fits):
+            has_our_names = bool(names) and names <= set(NAMES[node])
+            masks_robot = any(section.values.get(name) for name in ROBOT_MASKS if name in NAMES[node])
+            if section.node == node or (section.is_wildcard and has_our_names):
                 cure = f"correct it or the namespace, or if it is another rig's, give /{node} a section in {namespace}"
-                is_sure = not reached or (names_the_arm and node not in reached)
-            elif fits and _is_like(section.node, node, 0.7):
-                cure = f"did you mean {node!r}?"
-                is_sure = True
-            elif fits and (names_the_arm or section.key == namespace):
-                cure = f"name it {namespace.rstrip('/')}/{node}"
-                is_sure = True
-            elif fits and len(own) > 1:
-                cure = f"if it is ours, name it {namespace.rstrip('/')}/{node}"
-                is_sure = False
-            else:
-                continue
-            verdicts = self.refusals if is_sure else self.warnings
-            verdicts[node] = f"{lost}: {cure}"
+                if not matched or (masks_robot and node not in matched):
+                    self.refusals[node] = f"{problem}: {cure}"
+                else:
+                    self.warnings[node] = f"{problem}: {cure}"
+            elif has_our_names and (masks_robot or section.key == namespace or _is_like(section.node, node, 0.7)):
+                self.refusals[node] = f"{problem}: did you mean {node!r}? If so, name it {namespace.rstrip('/')}/{node}"
 
 
-def _addressees(section: Section, namespace: str, renamed: Mapping[str, str]) -> list[str]:
+def _matching_nodes(section: Section, namespace: str, renamed: Mapping[str, str]) -> list[str]:
     return [
         node
         for node in NODES
-        if section.addresses(namespace, node) or section.addresses(namespace, renamed.get(node, node))
+        if section.matches(namespace, node) or section.matches(namespace, renamed.get(node, node))
     ]
 
 
-def _is_like(word: str, other: str, likeness: float) -> bool:
-    return difflib.SequenceMatcher(None, word, other).ratio() >= likeness
+def _is_like(word: str, other: str, min_ratio: float) -> bool:
+    return difflib.SequenceMatcher(None, word, other).ratio() >= min_ratio
 
 
 def _is_misspelling(name: str, known: list[str]) -> bool:
@@ -128,9 +122,11 @@ def _is_misspelling(name: str, known: list[str]) -> bool:
 
 def only_namespace(layers: list[Layer]) -> str:
     """The one that the files give our nodes, for a run with no ROS. Raises an InputError if there are several."""
-    sections = [section for layer in layers for section in layer if section.node in NODES]
-    named = sorted({section.namespace.replace("/**", "").replace("*", "any") for section in sections} - {"", "/any"})
-    rigs = [name for name in named if not any(other != name and other.endswith(name) for other in named)]
+    namespaces = {section.namespace for layer in layers for section in layer if section.node in NODES}
+    # A wildcard is replaced by a namespace that it matches. One that is only a wildcard names no rig.
+    named = {namespace.replace("/**", "").replace("*", "any") for namespace in namespaces} - {"", "/any"}
+    # /**/cortex and /robot1/cortex are one rig.
+    rigs = sorted(name for name in named if not any(other.endswith(name) for other in named - {name}))
     if len(rigs) > 1:
         raise InputError(
             f"the parameters are for several rigs ({', '.join(rigs)}): choose one with --namespace, "
@@ -139,7 +135,7 @@ def only_namespace(layers: list[Layer]) -> str:
     return rigs[0] if rigs else NAMESPACE
 
 
-def assigned(key: str, value: object) -> Values:
+def assignment(key: str, value: object) -> Values:
     """One value for "NODE.NAME", or for "NAME" in every node that has it. Unlike a file's, it must be ours."""
     node, _, name = key.partition(".")
     if node in NODES and name:
@@ -151,7 +147,7 @@ def assigned(key: str, value: object) -> Values:
     return {EVERY_NODE: {key: value}}
 
 
-def given_in_python(given: Parameters | Mapping[str, object] | str | PathLike[str] | None) -> tuple[Parameters, Shared]:
+def from_python(given: Parameters | Mapping[str, object] | str | PathLike[str] | None) -> tuple[Parameters, Shared]:
     """From what `Pipeline` takes as its `parameters`."""
     if isinstance(given, Parameters | None):
         return given or Parameters(), Shared()
@@ -161,9 +157,9 @@ def given_in_python(given: Parameters | Mapping[str, object] | str | PathLike[st
         layers = []
         for key, value in given.items():
             if isinstance(value, Mapping):
-                layers += [layer_of(assigned(f"{key}.{name}", inner)) for name, inner in value.items()]
+                layers += [layer_of(assignment(f"{key}.{name}", inner)) for name, inner in value.items()]
             else:
-                layers.append(layer_of(assigned(str(key), value)))
+                layers.append(layer_of(assignment(str(key), value)))
     else:
         raise InputError(f"parameters is {given!r:.60}: give a dictionary, or the path of a parameter file")
     configuration = Configuration.of(layers, only_namespace(layers))

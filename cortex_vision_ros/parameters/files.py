@@ -35,7 +35,7 @@ class Section:
     def is_wildcard(self) -> bool:
         return self.node in ("*", "**")
 
-    def addresses(self, namespace: str, name: str) -> bool:
+    def matches(self, namespace: str, name: str) -> bool:
         """As in ROS, * is one name and ** any number of them. A node's bare name holds in every namespace."""
         key = f"/**/{self.node}" if self.namespace in ("", "/*") else self.key
         wildcards = {"*": r"/\w+", "**": r"(/\w+)*"}

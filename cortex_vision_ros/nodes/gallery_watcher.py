@@ -3,11 +3,12 @@
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
 
-PATIENCE = 0.2  # seconds to wait for a teacher, since frames wait too
+LOCK_TIMEOUT_S = 0.2  # for a `teach` command that is writing; frames wait meanwhile
 
 
-class Taught:
+class GalleryWatcher:
     def __init__(self, path: str, is_read: bool) -> None:
+        """`is_read` is whether any of the node's stages uses the gallery. If none does, only its path is found."""
         self.path = path
         self.gallery: Gallery | None = None  # once it has been read
         self.catalogue = Catalogue()
@@ -19,14 +20,16 @@ class Taught:
         """Whether something has been taught, renamed or forgotten since this was last asked."""
         try:
             if self._watched is None:
-                self._watched = Gallery(self.path, PATIENCE)
+                self._watched = Gallery(self.path, LOCK_TIMEOUT_S)
                 self.path = str(self._watched.path)
             if not self._is_read or not (self._watched.changed() or self.fault):
                 return False
             self.catalogue = self._watched.catalogue()
         except InputError as error:
-            self.fault = str(error) if self._is_read else ""
+            if self._is_read:
+                self.fault = str(error)
             return False
-        self.gallery = self.gallery or Gallery(self.path)
+        if self.gallery is None:
+            self.gallery = Gallery(self.path)
         self.fault = ""
         return True
