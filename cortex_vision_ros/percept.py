@@ -9,6 +9,7 @@ import numpy as np
 from cortex_vision_ros.attention.regions import Fixation
 from cortex_vision_ros.attention.saliency_stage import SaliencyMaps
 from cortex_vision_ros.attention.stage import Attention
+from cortex_vision_ros.base.faults import NO_FAULT, Fault, joined
 from cortex_vision_ros.base.geometry import inverse, moved
 from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.camera.retina import Frame
@@ -47,19 +48,19 @@ class Percept:
     milliseconds: dict[str, float] = field(default_factory=dict)  # that each node's stages took
 
     @property
-    def blind(self) -> str:
+    def blind(self) -> Fault:
         """Why nothing can be said of objects, or empty. Check it before taking no objects for an empty table."""
         if self.frame.fault:
             return self.frame.fault
-        return self.segmentation.blind if self.segmentation else ""
+        return self.segmentation.blind if self.segmentation else NO_FAULT
 
     @property
-    def warning(self) -> str:
+    def warning(self) -> Fault:
         """What is amiss but does not stop the frame, or empty."""
-        return "; ".join(self.warnings)
+        return joined(*self.warnings)
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Fault]:
         """The same, cause by cause."""
         return [
             part.warning

@@ -13,6 +13,7 @@ from typing import Any
 
 from cortex_vision_ros.base.compiled import in_parallel, single_threaded_libraries
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.faults import NO_FAULT, Fault, FaultCode
 from cortex_vision_ros.base.geometry import checked_points
 from cortex_vision_ros.base.images import Array, checked, checked_depth, size_of
 from cortex_vision_ros.camera.frames import Optics
@@ -111,7 +112,7 @@ class Pipeline:
             body = replace(body or Body(), pose=pose)
         if self.rig and not self.rig.sized:
             self.rig.at_size(size_of(left), self.parameters.retina.resized)  # refuses a size that does not fit
-        fault = "" if self.rig else "there is no rig"
+        fault = NO_FAULT if self.rig else Fault(FaultCode.NO_CALIBRATION, "there is no rig")
         return self.perceive(Frame(self._nanoseconds(stamp), left, right, depth, self.rig, fault=fault), body)
 
     @single_threaded_libraries()

@@ -8,6 +8,7 @@ from mcap.reader import make_reader
 from recordings import FRAME_ID, PERIOD, START, table_exposure, write_bag
 from test_replay_safety import PARAMETERS
 
+from cortex_vision_ros.base.faults import Fault, FaultCode
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.messages.types import TF, header, serialise
 from cortex_vision_ros.percept import Percept
@@ -27,7 +28,10 @@ def seen(track_id, name="unknown", score=0.9, window=(2, 2, 8, 8)):
     return ProtoObject(0, np.ones(3), np.ones(3), np.eye(3), 1.0, window, track_id=track_id, ranking=((name, score),))
 
 
-def percept(objects=(), fault="", warning=""):
+def percept(objects=(), fault="", warning="", code=None):
+    """Unless a code is given, the fault is the name of its own."""
+    fault = Fault(code or FaultCode(fault), fault)
+    warning = Fault(FaultCode.ROWS_DRIFTED, warning)
     return Percept(Frame(0, IMAGE, fault=fault, warning=warning), detections=None if fault else list(objects))
 
 
@@ -65,21 +69,20 @@ def test_spans_claim_no_frame_too_many_or_too_few(indices, shrinking):
         assert share == 1 or length > presence.MAX_BINS
 
 
-def test_messages_that_differ_in_their_numbers_are_one_cause():
+def test_faults_of_one_code_are_one_cause_whatever_they_say():
     troubles = Troubles()
+    little = FaultCode.LITTLE_DEPTH
     for index, share in enumerate([9, 12, 3]):
-        troubles.note(place(index), percept(fault=f"only {share}% has depth within 1.5 m", warning="drifted"))
-    troubles.note(place(7), percept(fault="only 4% has depth within 1.5 m"))
-    assert troubles.lines() == ["4 frames: only 3 to 12% has depth within 1.5 m", "3 frames: drifted"]
+        troubles.note(place(index), percept(fault=f"only {share}% has depth", warning="drifted", code=little))
+    troubles.note(place(7), percept(fault="next to none has depth", code=little))
+    troubles.note(place(8), percept(fault="only 9% has depth", code=FaultCode.COVERED))
+    assert troubles.lines() == ["4 frames: only 9% has depth", "3 frames: drifted", "1 frame: only 9% has depth"]
     assert [(each.first.index, each.last.index) for each in troubles.causes[0].episodes] == [(0, 2), (7, 7)]
 
 
-def test_endless_causes_are_all_counted():
-    troubles = Troubles()
-    for index in range(100):
-        troubles.note(place(index), percept(fault="x" * (index + 1)))
-    assert len(troubles.lines()) == 21
-    assert troubles.lines()[0] == "80 frames: other trouble"
+def test_a_fault_keeps_its_code_when_it_is_copied():
+    copied = copy.deepcopy(Fault(FaultCode.FROZEN, "the left image is frozen"))
+    assert (copied, copied.code) == ("the left image is frozen", FaultCode.FROZEN)
 
 
 @pytest.mark.parametrize("frames", [2, 3, 50])

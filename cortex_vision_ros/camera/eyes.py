@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.faults import NO_FAULT, Fault, FaultCode
 from cortex_vision_ros.base.images import Array, grey
 
 # Samples along the longer side, at most.
@@ -52,24 +53,30 @@ def _difference(one: Array, other: Array) -> float:
     return float(cv2.norm(one, other, cv2.NORM_L1)) / one.size
 
 
-def why_not_two_views(left: Array, right: Array) -> str:
+def why_not_two_views(left: Array, right: Array) -> Fault:
     """Whether two raw uint8 images are one picture, or one of them is covered. The cause, or ""."""
     left_detail = _detail(left)
     if left_detail.max() > BLANK_DETAIL and np.array_equal(left, right):
-        return "the left and right images are the same picture: check the parameters `left` and `right`"
+        return Fault(
+            FaultCode.ONE_VIEW,
+            "the left and right images are the same picture: check the parameters `left` and `right`",
+        )
     return _why_covered(left_detail, _detail(right))
 
 
-def _why_covered(left: Array, right: Array) -> str:
+def _why_covered(left: Array, right: Array) -> Fault:
     """Both eyes covered is not found here: it looks like a blank wall, and shows as a lack of depth."""
     only_left_blank = (left < BLANK_DETAIL) & (right > np.maximum(MIN_DETAIL_RATIO * left, BLANK_DETAIL))
     only_right_blank = (right < BLANK_DETAIL) & (left > np.maximum(MIN_DETAIL_RATIO * right, BLANK_DETAIL))
     # A plain thing nearby blanks different tiles in each eye, and those cancel.
     excess = (np.count_nonzero(only_left_blank) - np.count_nonzero(only_right_blank)) / left.size
     if abs(excess) < COVERED_SHARE:
-        return ""
+        return NO_FAULT
     side = "left" if excess > 0 else "right"
-    return f"the {side} image is largely blank where the other is not: its lens is covered, or something is too near it"
+    return Fault(
+        FaultCode.COVERED,
+        f"the {side} image is largely blank where the other is not: its lens is covered, or something is too near it",
+    )
 
 
 def _detail(image: Array) -> Array:

@@ -5,6 +5,7 @@ from os import PathLike
 
 from cortex_vision_ros.base import images
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.faults import NO_FAULT, Fault, FaultCode
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera import own_depth
 from cortex_vision_ros.camera.bit_depth import BitDepth
@@ -22,7 +23,7 @@ class Optics:
     """What is known of a camera's geometry: a rig, or why there is none."""
 
     rig: StereoRig | None = None
-    fault: str = ""
+    fault: Fault = NO_FAULT
     depth_camera: Camera | None = None  # by the depth's own camera_info
     depth_unit: float = 0.0  # metres a step of 16-bit depth, where a file gives it
     unbinned: "Optics | None" = None  # to use if camera_info's numbers turn out to be binned already
@@ -88,7 +89,9 @@ class FrameMaker:
             frame_id=frame_id or DEFAULT_FRAME_ID,
             skew=decoded.skew,
             fault=optics.fault,
-            warning="" if frame_id else "the images have no frame_id: set the parameter `frame_id`",
+            warning=NO_FAULT
+            if frame_id
+            else Fault(FaultCode.FRAME_ID, "the images have no frame_id: set the parameter `frame_id`"),
         )
         if decoded.depth is None:
             return frame
@@ -96,7 +99,7 @@ class FrameMaker:
             own_depth.check_same_frame(decoded.frame_id, decoded.depth_frame_id, self._settings)
             return self._with_depth(frame, decoded.depth, optics)
         except InputError as error:
-            return replace(frame, rig=None, fault=str(error))
+            return replace(frame, rig=None, fault=Fault(FaultCode.BAD_DEPTH, error))
 
     def _with_depth(self, frame: Frame, depth: Array, optics: Optics) -> Frame:
         size = images.size_of(frame.left)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.faults import NO_FAULT, Fault, FaultCode
 from cortex_vision_ros.base.images import Array
 
 SAMPLES = 160  # along the longer side, at most
@@ -139,7 +140,7 @@ class FreezeWatch:
         self._streams = _Stream(first), _Stream(second)
         self._suspects = _Suspect(*self._streams), _Suspect(*self._streams[::-1])
 
-    def fault(self, first: Array, second: Array) -> str:
+    def fault(self, first: Array, second: Array) -> Fault:
         """Which stream is frozen, or "". The images are uint8, and depth is float32 metres."""
         for stream, image in zip(self._streams, (first, second), strict=True):
             stream.take(image)
@@ -147,11 +148,12 @@ class FreezeWatch:
             suspect.update()
         for suspect, stream, witness in zip(self._suspects, self._streams, self._streams[::-1], strict=True):
             if suspect.is_frozen:
-                return (
+                return Fault(
+                    FaultCode.FROZEN,
                     f"the {stream.name} image is frozen while the {witness.name} one goes on: "
-                    "check the camera's cable and driver"
+                    "check the camera's cable and driver",
                 )
-        return ""
+        return NO_FAULT
 
 
 class PoseWitness:
@@ -165,7 +167,7 @@ class PoseWitness:
         self._moves = 0  # frames in which the pose has moved and the image has not
         self._last_change: tuple[Array, Array] | None = None
 
-    def fault(self, image: Array, pose: Array | None, focal: float, distance: float) -> str:
+    def fault(self, image: Array, pose: Array | None, focal: float, distance: float) -> Fault:
         """`pose` is 4x4, `focal` pixels, and `distance` the metres to the nearer things in view."""
         stream = self._image
         stream.take(image)
@@ -179,8 +181,11 @@ class PoseWitness:
             self._pose = pose
         # One move under a simulator's still picture is the robot's localisation being corrected.
         if self._moves > 1 or (self._moves and self._last_change and is_only_noise(*self._last_change)):
-            return "the images are frozen while the robot's pose moves: check the camera's cable and driver"
-        return ""
+            return Fault(
+                FaultCode.FROZEN,
+                "the images are frozen while the robot's pose moves: check the camera's cable and driver",
+            )
+        return NO_FAULT
 
     def _has_moved(self, before: Array, after: Array, focal: float, distance: float) -> bool:
         radians = np.linalg.norm(after[:3, :3] - before[:3, :3]) / math.sqrt(2)

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.faults import NO_FAULT, Fault, FaultCode
 from cortex_vision_ros.base.images import Array, check_in_metres, metres_from, nearest_surface, size_of
 from cortex_vision_ros.camera.model import Camera, Size, size_in_words
 from cortex_vision_ros.camera.settings import RetinaSettings
@@ -28,7 +29,7 @@ ALIGNMENT_CURE = (
 @dataclass(frozen=True)
 class Metres:
     values: Array  # HxW float32, NaN where unknown and +inf where too far
-    warning: str = ""
+    warning: Fault = NO_FAULT
 
 
 def in_metres(depth: Array, unit: float = 0, unit_on_file: float = 0) -> Metres:
@@ -43,8 +44,11 @@ def in_metres(depth: Array, unit: float = 0, unit_on_file: float = 0) -> Metres:
     if is_integer and not unit and nearest > UNIT_WARNING_M:
         return Metres(
             metres,
-            f"the depth has nothing within {UNIT_WARNING_M} m, if its unit is the millimetre: "
-            "set the parameter `depth_unit`, to 0.001 if it is",
+            Fault(
+                FaultCode.DEPTH_UNIT,
+                f"the depth has nothing within {UNIT_WARNING_M} m, if its unit is the millimetre: "
+                "set the parameter `depth_unit`, to 0.001 if it is",
+            ),
         )
     return Metres(metres)
 

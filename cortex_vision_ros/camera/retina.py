@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.faults import NO_FAULT, Fault, FaultCode, joined
 from cortex_vision_ros.base.images import Array, check_same_size, owned, size_of
 from cortex_vision_ros.camera.correspondence import QUICK, find_matches
 from cortex_vision_ros.camera.eyes import Thumbnails, why_not_two_views
@@ -31,8 +32,8 @@ class Frame:
     rig: StereoRig | None = None
     frame_id: str = ""
     skew: int = 0  # nanoseconds from `stamp` to the second image's
-    fault: str = ""  # why there can be no depth
-    warning: str = ""
+    fault: Fault = NO_FAULT  # why there can be no depth
+    warning: Fault = NO_FAULT
 
     @property
     def seconds(self) -> float:
@@ -63,7 +64,7 @@ class Retina:
         try:
             self._fit_rig(raw.rig, size_of(raw.left))
         except InputError as error:
-            return replace(raw, rig=None, fault=str(error))
+            return replace(raw, rig=None, fault=Fault(FaultCode.BAD_CALIBRATION, error))
         rig = self._rig
         frame = replace(raw, left=rig.left.rectify(raw.left), rig=rig.rectified)
         if raw.depth is not None:
@@ -75,7 +76,7 @@ class Retina:
         status = self._pairs.status((raw.left, raw.right), (frame.left, right), raw.stamp, raw.skew)
         if status.warp is not None and not status.fault:
             right = status.warp.corrected(right)
-        warning = "; ".join(filter(None, (raw.warning, status.warning)))
+        warning = joined(raw.warning, status.warning)
         return replace(frame, right=right, fault=status.fault, warning=warning)
 
     def _fit_rig(self, given: StereoRig, size: Size) -> None:
@@ -113,7 +114,7 @@ class _PairChecks:
     def __init__(self, rig: StereoRig) -> None:
         self._rig = rig
         self._freeze = FreezeWatch("left", "right")
-        self._view_fault = ""  # why the last pair was not two views
+        self._view_fault = NO_FAULT  # why the last pair was not two views
         self._skew = SkewCheck()
         self._rows: PairStatus | None = None
         self._last: Thumbnails | None = None

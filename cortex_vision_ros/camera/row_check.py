@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.faults import NO_FAULT, Fault, FaultCode
 from cortex_vision_ros.base.images import Array, median, size_of
 from cortex_vision_ros.camera.correspondence import QUICK, THOROUGH, WIDE, Matches, find_matches
 from cortex_vision_ros.camera.model import Size
@@ -30,12 +31,14 @@ MIN_CORRECTED_OFFSET_PX = 1.0  # the matcher undoes less than this in each pair
 MIN_CORRECTED_UNEVENNESS_PX = 0.5  # from the centre's offset, in the worst tenth of the matches
 WARNING_DRIFT_PX = 0.75  # the median row error at which the user is asked to calibrate
 
-SWAPPED = (
+SWAPPED = Fault(
+    FaultCode.SWAPPED,
     "the images are swapped, or turned upside down: exchange left and right with the parameter `swapped`, "
-    "or stop the driver from turning them"
+    "or stop the driver from turning them",
 )
-RECTIFIED_TWICE = (
-    "the images' rows line up before rectification and part after it: set the parameter `rectified` to true"
+RECTIFIED_TWICE = Fault(
+    FaultCode.RECTIFIED_TWICE,
+    "the images' rows line up before rectification and part after it: set the parameter `rectified` to true",
 )
 
 ImagePair = tuple[Array, Array]
@@ -45,8 +48,8 @@ ImagePair = tuple[Array, Array]
 class PairStatus:
     """What the checks say of a stereo pair."""
 
-    fault: str = ""  # why there can be no depth
-    warning: str = ""
+    fault: Fault = NO_FAULT  # why there can be no depth
+    warning: Fault = NO_FAULT
     warp: Warp | None = None  # to be applied to the right image
     tolerance: float = 0  # pixels: later views agree with this status if 80% of their residuals are within it
     confident: bool = False  # only a decisive view may overturn it
@@ -139,21 +142,24 @@ def _decisive(matches: Matches, size: Size) -> bool:
     return len(matches) >= DECISIVE_MATCHES and bool(np.mean(counts > 0) >= DECISIVE_SPREAD)
 
 
-def _why_uncorrectable(matches: Matches, shift_at_infinity: float, size: Size) -> str:
+def _why_uncorrectable(matches: Matches, shift_at_infinity: float, size: Size) -> Fault:
     """Why no warp can be trusted to correct these rows, or ""."""
     scale = _scale(size)
     apart = f"the rectified rows are {matches.median_row_error:.1f} px apart"
     warp = Warp.fitted(matches, size)
     if abs(warp.at_centre) > MAX_OFFSET_PX * scale:
-        return f"{apart}: calibrate the cameras again"
+        return Fault(FaultCode.ROWS_APART, f"{apart}: calibrate the cameras again")
     scattered = median(warp.residuals(matches)) > MAX_MEDIAN_RESIDUAL_PX * scale
     partly_scattered = _p80_residual(matches, warp) > MAX_P80_RESIDUAL_PX * scale
     curve = median(Warp.fitted(matches, size, PLANE).residuals(matches))
     disparity = median(matches.shift) - shift_at_infinity
     curved = curve > max(HARMLESS_CURVE_PX * scale, MAX_CURVE_SHARE * disparity)
     if scattered or partly_scattered or curved:
-        return f"{apart}, unevenly: check the distortion model (is the lens a fisheye?), or calibrate the cameras again"
-    return ""
+        return Fault(
+            FaultCode.ROWS_APART,
+            f"{apart}, unevenly: check the distortion model (is the lens a fisheye?), or calibrate the cameras again",
+        )
+    return NO_FAULT
 
 
 def _accepted(status: PairStatus, matches: Matches, quick: Matches, size: Size) -> PairStatus:
@@ -164,7 +170,9 @@ def _accepted(status: PairStatus, matches: Matches, quick: Matches, size: Size) 
         status = replace(status, warp=warp)
     if matches.median_row_error > WARNING_DRIFT_PX:
         drifted = f"the calibration has drifted by {matches.median_row_error:.1f} rows"
-        status = replace(status, warning=f"{drifted}, which is being corrected: calibrate again soon")
+        status = replace(
+            status, warning=Fault(FaultCode.ROWS_DRIFTED, f"{drifted}, which is being corrected: calibrate again soon")
+        )
     if len(quick):
         # Later views get only the quick search, so they are held to what it shows of this one.
         usual_residual = min(_p80_residual(quick, status.warp), MAX_P80_RESIDUAL_PX * _scale(size))

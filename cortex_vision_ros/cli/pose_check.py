@@ -53,7 +53,7 @@ def check_poses(moments: Iterable[Moment], camera: RetinaSettings, parameters: P
     if warning := find_candidates(*last)[0].warning:
         found.advice.append(warning)
     if check.error:
-        found.faults.append(check.error.sentence)
+        found.faults.append(check.error.fault)
     elif check.pairs:
         found.facts.append(("hand-eye", f"still things stay in place, in {check.pairs} pairs of views"))
     else:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.faults import Fault, FaultCode
 from cortex_vision_ros.camera.frames import Optics
 from cortex_vision_ros.camera.model import Camera
 from cortex_vision_ros.camera.plausibility import check_lens
@@ -73,7 +74,9 @@ class TopicCalibration:
         if None in chosen:
             topic = self.topics[chosen.index(None)][0]
             cure = "Publish it, or set the parameter `calibration`"
-            return Optics(fault=f"there is no calibration: nothing came on {topic}. {cure}")
+            return Optics(
+                fault=Fault(FaultCode.NO_CALIBRATION, f"there is no calibration: nothing came on {topic}. {cure}")
+            )
         eyes = [values for values in chosen if values]
         optics = self._optics_of(eyes, depth)
         if all(values.binning == (1, 1) for values in eyes):
@@ -90,7 +93,7 @@ class TopicCalibration:
             rig = StereoRig.of_cameras([self._camera(values) for values in eyes], self._settings)
             return Optics(rig, depth_camera=self._depth_camera(depth))
         except InputError as error:
-            return Optics(fault=str(error))
+            return Optics(fault=Fault(FaultCode.BAD_CALIBRATION, error))
 
     def _depth_camera(self, values: InfoValues | None) -> Camera | None:
         if values is None or self._settings.aligned or not (any(values.k) or any(values.p)):

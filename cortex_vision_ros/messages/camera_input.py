@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.faults import Fault, FaultCode
 from cortex_vision_ros.camera.frames import DecodedImages, FrameMaker, Optics
 from cortex_vision_ros.camera.pairing import Pairer, Timed
 from cortex_vision_ros.camera.retina import Frame
@@ -39,7 +40,7 @@ class CameraInput:
         self.settings = settings
         self.image_topics = image_topics_of(settings)
         self._calibration: TopicCalibration | None = None
-        self._fixed_optics = Optics(fault=NO_STEREO_INFO)
+        self._fixed_optics = Optics(fault=Fault(FaultCode.NO_CALIBRATION, NO_STEREO_INFO))
         self._cloud = CloudInput(settings) if settings.takes_cloud else None  # its points are its calibration
         if settings.calibration.strip(", ") and not self._cloud:
             self._fixed_optics = Optics.from_files(settings)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.faults import Fault, FaultCode
 from cortex_vision_ros.base.images import Array, check_size
 from cortex_vision_ros.camera.frames import DEFAULT_FRAME_ID, DecodedImages, FrameMaker, Optics
 from cortex_vision_ros.camera.point_grid import OPTICAL_AXES, GridCamera
@@ -25,7 +26,7 @@ class CloudInput:
         self._settings = settings
         self._maker = FrameMaker(settings)
         self._fit: GridCamera | None = None
-        self.optics = Optics(fault=f"no cloud has been read on {settings.left}")
+        self.optics = Optics(fault=Fault(FaultCode.NO_CALIBRATION, f"no cloud has been read on {settings.left}"))
 
     def frame(self, cloud: Message, stamp_ns: int) -> Frame:
         if not hasattr(cloud, "fields"):
@@ -43,7 +44,7 @@ class CloudInput:
             f"the cloud's frame {cloud.header.frame_id!r} has x ahead, so results are in {DEFAULT_FRAME_ID}: "
             "set the parameter `frame_id` to the camera's optical frame"
         )
-        return replace(frame, warning=warning)
+        return replace(frame, warning=Fault(FaultCode.FRAME_ID, warning))
 
 
 def arrays_of(cloud: Message) -> tuple[Array, Array]:

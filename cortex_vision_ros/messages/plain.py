@@ -10,6 +10,7 @@ import numpy as np
 
 from cortex_vision_ros.attention.regions import Fixation
 from cortex_vision_ros.attention.stage import Attention
+from cortex_vision_ros.base.faults import Fault, FaultCode
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.model import Camera
 from cortex_vision_ros.camera.retina import Frame
@@ -53,6 +54,8 @@ def to_plain(value: object) -> Plain:
     """Tuples become JSON's arrays. Lists, arrays and results become objects whose key `$` says which they are."""
     if isinstance(value, np.generic):
         return value.item()
+    if isinstance(value, Fault):
+        return {"$": "fault", "code": value.code.value, "sentence": str(value)}
     if isinstance(value, str | int | float | None):
         return value
     if isinstance(value, tuple):
@@ -76,6 +79,8 @@ def from_plain(plain: Plain) -> Any:
         return [from_plain(item) for item in plain["items"]]
     if plain["$"] == "array":
         return _array_of(plain)
+    if plain["$"] == "fault":
+        return Fault(FaultCode(plain["code"]), plain["sentence"])
     if plain["$"] == "rig":
         return _rig_of(plain["text"])
     return _BY_NAME[plain["$"]](**{name: from_plain(item) for name, item in plain.items() if name != "$"})

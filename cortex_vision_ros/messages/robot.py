@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.faults import Fault, FaultCode
 from cortex_vision_ros.base.images import Array, check_same_size
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.messages.images import picture_of
@@ -64,7 +65,7 @@ class Robot:
         try:
             return replace(body, mask=self._mask(frame, settings.mask_topic)) if settings.mask_topic else body
         except InputError as error:
-            return replace(body, fault=str(error))
+            return replace(body, fault=Fault(FaultCode.NO_BODY, error))
 
     def _mask(self, frame: Frame, topic: str) -> Array:
         pictures = [picture_of(message) for message in self._masks_of(frame.stamp)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.faults import NO_FAULT, Fault, FaultCode
 from cortex_vision_ros.base.images import Array, check_same_size
 from cortex_vision_ros.camera.model import numbers
 from cortex_vision_ros.camera.rig import StereoRig
@@ -22,8 +23,8 @@ class Body:
     pose: Array | None = None  # 4x4, from the camera's frame to a fixed one whose z is up
     capsules: tuple[Capsule, ...] = ()
     mask: Array | None = None  # HxW, non-zero on the robot, in the rectified image
-    fault: str = ""  # why the robot's parts cannot be placed
-    warning: str = ""  # why its pose is unknown
+    fault: Fault = NO_FAULT  # why the robot's parts cannot be placed
+    warning: Fault = NO_FAULT  # why its pose is unknown
     fixed_frame: str = ""  # the name of the frame that `pose` is in
 
     def __post_init__(self) -> None:
@@ -92,16 +93,19 @@ def parse_volumes(text: str) -> list[Volume]:
 def locate_body(tree: TransformTree, camera: str, stamp: int, fixed_frame: str, exclude: str) -> Body:
     """The body at a stamp in nanoseconds. `camera` and `fixed_frame` are TF frames."""
     pose = None
-    warning = ""
+    warning = NO_FAULT
     if fixed_frame:
         try:
             pose = tree.lookup(fixed_frame, camera, stamp)
         except InputError as error:
-            warning = f"following the camera from the images instead: {error}"
+            warning = Fault(FaultCode.NO_POSE, f"following the camera from the images instead: {error}")
     if pose is not None and _is_body_frame(camera, pose):
         return Body(
-            fault=f"the images' frame {camera!r} has z up and x forward, so it is not optical and every box would be "
-            "misplaced: set the retina's `frame_id` to the optical frame, with z forward and y down"
+            fault=Fault(
+                FaultCode.FRAME_ID,
+                f"the images' frame {camera!r} has z up and x forward, so it is not optical and every box would be "
+                "misplaced: set the retina's `frame_id` to the optical frame, with z forward and y down",
+            )
         )
     capsules = []
     try:
@@ -110,7 +114,11 @@ def locate_body(tree: TransformTree, camera: str, stamp: int, fixed_frame: str, 
             end = tree.lookup(camera, volume.end_frame, stamp)[:3, 3]
             capsules.append((start, end, volume.radius))
     except InputError as error:
-        return Body(pose, fault=f"the robot's own parts cannot be placed: {error}", fixed_frame=fixed_frame)
+        return Body(
+            pose,
+            fault=Fault(FaultCode.NO_BODY, f"the robot's own parts cannot be placed: {error}"),
+            fixed_frame=fixed_frame,
+        )
     return Body(pose, tuple(capsules), warning=warning, fixed_frame=fixed_frame)
 
 

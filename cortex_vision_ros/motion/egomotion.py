@@ -6,6 +6,7 @@ from functools import reduce
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.faults import NO_FAULT, Fault
 from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.motion.flow import thumbnail_of
 
@@ -53,7 +54,7 @@ class Motion:
     rigid_steps: Array = field(default_factory=lambda: np.empty((0, 4, 4)))  # each from a camera frame to the last
     pose: Array | None = None  # 4x4 of this camera frame in the fixed frame, where the robot gives it
     fixed_frame: str = ""
-    fault: str = ""  # why the pose and the images cannot both be right
+    fault: Fault = NO_FAULT  # why the pose and the images cannot both be right
     jumped_at: int | None = None  # the stamp at which the pose last jumped, as the robot relocalised
     has_dots: bool = False  # a projector's, which travel with the camera
 

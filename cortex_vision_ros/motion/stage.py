@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cortex_vision_ros.base.faults import NO_FAULT
 from cortex_vision_ros.base.geometry import inverse, moved, pose_of
 from cortex_vision_ros.base.images import Array, nearest_surface
 from cortex_vision_ros.base.stage import Pace, Stage
@@ -70,7 +71,7 @@ class MotionStage(Stage[MotionInputs, Motion]):
         if self._has_dots:
             thumbnail = thumbnail_of(without_dots(frame.left))
         seen = _Seen(thumbnail, inputs.depth_map, frame.rig)
-        fault = ""
+        fault = NO_FAULT
         if body.pose is not None and frame.rig and inputs.depth_map:
             fault = self._freeze.fault(frame.left, body.pose, frame.rig.focal, seen.distance)
         here = replace(here, pose=body.pose, fixed_frame=body.fixed_frame, fault=fault, has_dots=self._has_dots)

@@ -8,6 +8,7 @@ from functools import partial
 from rclpy.node import Node
 
 from cortex_vision_ros.base import images
+from cortex_vision_ros.base.faults import Fault, FaultCode
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.graph import Read
@@ -125,7 +126,12 @@ class _ForeignImages:
         frame_id = messages["left"].header.frame_id
         needed = INFO_TOPICS[: len(eyes)]
         if silent := [topic for topic in needed if topic not in self.infos]:
-            return Frame(stamp, eyes[0], frame_id=frame_id, fault=f"nothing came on {silent[0]}: publish or remap it")
+            return Frame(
+                stamp,
+                eyes[0],
+                frame_id=frame_id,
+                fault=Fault(FaultCode.NO_CALIBRATION, f"nothing came on {silent[0]}: publish or remap it"),
+            )
         rig = self._rig_of([self.infos[topic] for topic in needed]).at_size(images.size_of(eyes[0]))
         return Frame(stamp, eyes[0], eyes[1] if len(eyes) == 2 else None, depth, rig, frame_id)
 

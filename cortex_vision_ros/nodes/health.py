@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from rclpy.node import Node
 
+from cortex_vision_ros.base.faults import Fault
 from cortex_vision_ros.base.stage import Status
 from cortex_vision_ros.messages.types import header, serialise
 from cortex_vision_ros.nodes.subscriptions import ros_type
@@ -68,7 +69,7 @@ class Health:
             self.note(OK, status.note)
 
     def note(self, level: int, text: str) -> None:
-        if text and len(self._troubles) < MOST_TOLD:
+        if text and len(self._troubles) < MOST_TOLD and _kind_of(text) not in map(_kind_of, self._troubles):
             self._troubles[text] = level
 
     def report(self, idle: bool, skipped: int, facts: dict[str, str]) -> None:
@@ -80,6 +81,8 @@ class Health:
         }
         if self._latencies_ms:
             values["latency_ms"] = f"{statistics.median(self._latencies_ms):.1f}"
+        if codes := sorted({text.code.value for text in self._troubles if isinstance(text, Fault)}):
+            values["codes"] = ",".join(codes)
         status = {
             "level": max(self._troubles.values(), default=OK),
             "name": self._node.get_fully_qualified_name(),
@@ -98,7 +101,7 @@ class Health:
     def _log(self, level: int, text: str, more: str = "") -> None:
         now = time.monotonic()
         self._logged_at = {like: when for like, when in self._logged_at.items() if now - when < REPEAT}
-        like = re.sub(r"\d", "", text)
+        like = _kind_of(text)
         if like in self._logged_at:
             return
         self._logged_at[like] = now
@@ -107,3 +110,8 @@ class Health:
             self._node.get_logger().error(text + more)
         elif level == WARNING:
             self._node.get_logger().warning(text)
+
+
+def _kind_of(text: str) -> str:
+    """The same for messages that tell of one trouble. Those of the node itself have no code."""
+    return text.code.value if isinstance(text, Fault) else re.sub(r"\d", "", text)

@@ -1,17 +1,14 @@
 """What was wrong with a replay's frames, grouped by cause."""
 
-import re
 from dataclasses import dataclass
 from enum import Enum
 
+from cortex_vision_ros.base.faults import Fault, FaultCode
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.replay.presence import Presence
 from cortex_vision_ros.replay.recording import Place
 
-MOST_CAUSES = 20
 MOST_EPISODES = 50  # that are listed for a cause; all are counted
-OTHER = "other trouble"
-NUMBER = re.compile(r"((?:(?<!\w)[-+])?\d+(?:\.\d+)?)")
 
 
 class Severity(Enum):
@@ -29,31 +26,19 @@ class Episode:
 
 
 class Cause:
-    """Messages that differ only in their numbers."""
+    """The frames with one code of fault. `text` is the first one's sentence."""
 
-    def __init__(self, number: int, severity: Severity, words: list[str]) -> None:
+    def __init__(self, number: int, severity: Severity, fault: Fault) -> None:
         self.number = number
+        self.code = fault.code
+        self.text = str(fault)
         self.severity = severity
         self.frames = Presence()
         self.episodes: list[Episode] = []
         self.episode_count = 0
         self._latest: Episode | None = None
-        self._words = words  # between the numbers
-        self._least: list[str] = []
-        self._most: list[str] = []
 
-    @property
-    def text(self) -> str:
-        """The message, with the range that each of its numbers took."""
-        text = self._words[0]
-        for least, most, words in zip(self._least, self._most, self._words[1:], strict=True):
-            text += least if least == most else f"{least} to {most}"
-            text += words
-        return text
-
-    def add(self, place: Place, numbers: list[str]) -> None:
-        self._least = [min(pair, key=float) for pair in zip(self._least or numbers, numbers, strict=True)]
-        self._most = [max(pair, key=float) for pair in zip(self._most or numbers, numbers, strict=True)]
+    def add(self, place: Place) -> None:
         if self._latest and self._latest.last.index == place.index:
             return
         self.frames.add(place.index)
@@ -68,7 +53,7 @@ class Cause:
 
 class Troubles:
     def __init__(self) -> None:
-        self._causes: dict[tuple[Severity, tuple[str, ...]], Cause] = {}
+        self._causes: dict[tuple[Severity, FaultCode], Cause] = {}
 
     @property
     def causes(self) -> list[Cause]:
@@ -87,7 +72,7 @@ class Troubles:
         return {self._add(place, severity, message): message for severity, message in messages if message}
 
     def note_dropped(self, place: Place, message: str) -> None:
-        self._add(place, Severity.DROPPED, message)
+        self._add(place, Severity.DROPPED, Fault(FaultCode.UNREADABLE, message))
 
     def lines(self) -> list[str]:
         lines = []
@@ -96,13 +81,9 @@ class Troubles:
             lines.append(f"{cause.frames.count} {noun}: {cause.text}")
         return lines
 
-    def _add(self, place: Place, severity: Severity, message: str) -> Cause:
-        parts = NUMBER.split(message)
-        if (severity, tuple(parts[::2])) not in self._causes and len(self._causes) >= MOST_CAUSES:
-            parts = [OTHER]
-        words = parts[::2]
-        key = severity, tuple(words)
+    def _add(self, place: Place, severity: Severity, fault: Fault) -> Cause:
+        key = severity, fault.code
         if key not in self._causes:
-            self._causes[key] = Cause(len(self._causes), severity, words)
-        self._causes[key].add(place, parts[1::2])
+            self._causes[key] = Cause(len(self._causes), severity, fault)
+        self._causes[key].add(place)
         return self._causes[key]

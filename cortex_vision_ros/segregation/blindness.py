@@ -6,6 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.faults import NO_FAULT, Fault, FaultCode
 from cortex_vision_ros.base.images import Array, check_same_size, grey, size_of
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.motion.body import Body
@@ -33,7 +34,7 @@ ON_SURFACE = 0.012  # metres
 SURFACE_TRIALS = 40
 
 
-def why_blind(image: Array, depth: Array, rig: StereoRig, nearest: float, excluded: Array | None) -> str:
+def why_blind(image: Array, depth: Array, rig: StereoRig, nearest: float, excluded: Array | None) -> Fault:
     """Whether the workspace can be seen at all.
 
     `image` is rectified, `depth` is HxW float32 metres with NaN, `nearest` is the workspace's near limit in metres,
@@ -48,32 +49,32 @@ def why_blind(image: Array, depth: Array, rig: StereoRig, nearest: float, exclud
     seen = _seen(cells, robot)
     if seen.mean() < SCARCE and not _may_be_a_lone_thing(image, seen):
         return _too_little(cells, robot)
-    return ""
+    return NO_FAULT
 
 
-def why_unconvincing(depth: Array, excluded: Array | None, labels: Array) -> str:
+def why_unconvincing(depth: Array, excluded: Array | None, labels: Array) -> Fault:
     """Whether enough was seen to say that the objects in the HxW `labels` are all that there are."""
     cells = sampled_cells(depth)
     robot = _robot_cells(excluded, cells)
     seen = _seen(cells, robot)
     if seen.mean() >= ENOUGH_TO_CALL_EMPTY:
-        return ""
+        return NO_FAULT
     if not labels.any():
         return _too_little(cells, robot)
     if seen.mean() >= SCARCE:
-        return ""
+        return NO_FAULT
     cells_by_object = np.bincount(sampled_cells(labels)[seen], minlength=2)[1:]
     if cells_by_object.max() < ON_LONE_THING * seen.sum():
         return _too_little(cells, robot)
-    return ""
+    return NO_FAULT
 
 
-def why_too_near(depth_map: Depth, rig: StereoRig, body: Body, nearest: float) -> str:
+def why_too_near(depth_map: Depth, rig: StereoRig, body: Body, nearest: float) -> Fault:
     """Whether something other than the robot is nearer than `nearest` metres, or than depth can measure."""
     limit = max(nearest, depth_map.nearest)
     cells = _with_unmeasured(sampled_cells(depth_map.metres), depth_map)
     if np.mean(cells < limit) < SIZEABLE:
-        return ""
+        return NO_FAULT
     if body.mask is not None:
         check_same_size(depth_map.metres, body.mask, "the robot's mask")
         body = replace(body, mask=sampled_cells(body.mask))
@@ -116,15 +117,21 @@ def _may_be_a_lone_thing(image: Array, seen: Array) -> bool:
     return bool(is_void or np.median(detail[~seen]) > OPEN_LENS_DETAIL)
 
 
-def _hidden_by(robot: Array) -> str:
-    return f"the robot's own body hides {robot.mean():.0%} of the view: move it, or check `exclude` and the mask"
+def _hidden_by(robot: Array) -> Fault:
+    return Fault(
+        FaultCode.HIDDEN_BY_ROBOT,
+        f"the robot's own body hides {robot.mean():.0%} of the view: move it, or check `exclude` and the mask",
+    )
 
 
-def _too_little(cells: Array, robot: Array) -> str:
+def _too_little(cells: Array, robot: Array) -> Fault:
     if robot.mean() > 0.5:
         return _hidden_by(robot)
     share = np.mean(np.isfinite(cells) & ~robot)
-    return f"only {share:.0%} of the image has depth: the lens may be covered, or the view blank, dark or too near"
+    return Fault(
+        FaultCode.LITTLE_DEPTH,
+        f"only {share:.0%} of the image has depth: the lens may be covered, or the view blank, dark or too near",
+    )
 
 
 def _with_unmeasured(cells: Array, depth_map: Depth) -> Array:
@@ -141,20 +148,21 @@ def _with_unmeasured(cells: Array, depth_map: Depth) -> Array:
     return cells
 
 
-def _intruder(cells: Array, robot: Array, rig: StereoRig, limit: float) -> str:
+def _intruder(cells: Array, robot: Array, rig: StereoRig, limit: float) -> Fault:
     near = cells < limit
     if near.mean() < SIZEABLE:
-        return ""
+        return NO_FAULT
     near &= cv2.dilate(robot.astype(np.uint8), ROBOT_RIM) == 0
     if _sizeable_region(near) is None:
-        return ""
+        return NO_FAULT
     points = rig.at_size(size_of(cells), "scaled").rays * cells[..., None]
     beyond = np.where(robot, np.nan, cells - limit)
     region = _sizeable_region(near & ~_on_a_long_surface(points, near, beyond))
     if region is None:
-        return ""
-    return (
-        f"something is too near, at about {np.median(cells[region]):.2f} m: nothing is seen nearer than {limit:.2f} m"
+        return NO_FAULT
+    return Fault(
+        FaultCode.TOO_NEAR,
+        f"something is too near, at about {np.median(cells[region]):.2f} m: nothing is seen nearer than {limit:.2f} m",
     )
 
 

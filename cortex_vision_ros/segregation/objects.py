@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.faults import NO_FAULT, Fault
 from cortex_vision_ros.base.geometry import Box, moved
 from cortex_vision_ros.base.images import Array
 
@@ -72,10 +73,10 @@ class Segregation:
     labels: Array  # uint16; object k of the list has label k + 1
     objects: list[ProtoObject]
     supports: list[Support] = field(default_factory=list)  # the one that bears most objects first
-    blind: str = ""  # why an empty list does not mean an empty table
+    blind: Fault = NO_FAULT  # why an empty list does not mean an empty table
     excluded: Array | None = None  # the robot's own pixels
     sought_at: int | None = None  # nanoseconds, of the frame that it was found in and may have been carried on from
-    warning: str = ""  # what is amiss, though the objects stand
+    warning: Fault = NO_FAULT  # what is amiss, though the objects stand
     unplaced: int = 0  # things that the image shows on a support, but that have no depth and so no box
 
     @property
@@ -83,7 +84,7 @@ class Segregation:
         return self.supports[0] if self.supports else None
 
     @classmethod
-    def withheld(cls, shape: tuple[int, ...], cause: str) -> "Segregation":
+    def withheld(cls, shape: tuple[int, ...], cause: Fault) -> "Segregation":
         """No objects, for a cause other than that there are none. `shape` is the image's height and width."""
         return cls(np.zeros(shape, np.uint16), [], blind=cause)
 

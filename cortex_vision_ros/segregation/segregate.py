@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.base.compiled import single_threaded_libraries
+from cortex_vision_ros.base.faults import NO_FAULT, Fault, FaultCode
 from cortex_vision_ros.base.geometry import Box
 from cortex_vision_ros.base.images import Array, check_same_size, checked, checked_depth, colour, size_of
 from cortex_vision_ros.camera.rig import DEPTH_CAMERA_BASELINE, StereoRig
@@ -107,7 +108,7 @@ def find_candidates(
         try:
             cells, confidence, prior = _labelled_cells(cloud, rig, planes, settings, prior, from_last, with_mirror)
         except CrowdedError as error:
-            return Segregation.withheld(depth.shape, str(error)), None
+            return Segregation.withheld(depth.shape, Fault(FaultCode.TOO_MANY_OBJECTS, error)), None
     if excluded is not None:
         cells = _without_the_robot(cells, cloud.cells(excluded) > 0)
     if settings.join_within > 0:
@@ -131,19 +132,23 @@ def _as_support(plane: Plane) -> Support:
     return Support(box.center, box.axes, box.size[:2])
 
 
-def _leaning(degrees: float) -> str:
+def _leaning(degrees: float) -> Fault:
     if degrees < NOTABLE_LEAN:
-        return ""
-    return (
+        return NO_FAULT
+    return Fault(
+        FaultCode.SUPPORT_LEANS,
         f"what the objects stand on leans by {degrees:.0f} degrees: unless it is truly tilted, "
-        "check the hand-eye transform, and that the fixed frame's z is up"
+        "check the hand-eye transform, and that the fixed frame's z is up",
     )
 
 
-def _unplaced(count: int) -> str:
+def _unplaced(count: int) -> Fault:
     if not count:
-        return ""
-    return "something on the support has no depth, and cannot be placed from here: look from lower down"
+        return NO_FAULT
+    return Fault(
+        FaultCode.UNPLACED_OBJECT,
+        "something on the support has no depth, and cannot be placed from here: look from lower down",
+    )
 
 
 def _without_the_robot(cells: Array, is_robot: Array) -> Array:

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from cortex_vision_ros.base.faults import Fault, FaultCode
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.settings import setting
 from cortex_vision_ros.base.stage import Pace, Stage, Status
@@ -24,7 +25,7 @@ from cortex_vision_ros.segregation.workspace import parse_workspace, within
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.stereo.deviation import SURELY
 
-CONFIRMING = "a doubtful thing is being confirmed"
+CONFIRMING = Fault(FaultCode.UNCONFIRMED_OBJECT, "a possible object has not been seen in enough frames yet")
 
 
 @dataclass(frozen=True)
@@ -121,11 +122,14 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
     def status(self) -> Status:
         return self._status
 
-    def _why_not_look(self, body: Body, depth_map: Depth, rig: StereoRig) -> str:
+    def _why_not_look(self, body: Body, depth_map: Depth, rig: StereoRig) -> Fault:
         if body.fault:
             return body.fault
         if self._workspace is not None and body.pose is None:
-            return "`workspace` cannot be placed without the camera's pose: set `fixed_frame`, and publish its TF"
+            return Fault(
+                FaultCode.NO_POSE,
+                "`workspace` cannot be placed without the camera's pose: set `fixed_frame`, and publish its TF",
+            )
         return why_too_near(depth_map, rig, body, self._settings.nearest)
 
     def _settings_in(self, gist: Gist | None) -> SegregatorSettings:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cortex_vision_ros.base.faults import Fault, FaultCode
 from cortex_vision_ros.base.geometry import inverse, moved
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
@@ -42,13 +43,14 @@ class CalibrationError:
     is_an_eye: bool  # one of the two eyes has turned, rather than the whole camera
 
     @property
-    def sentence(self) -> str:
+    def fault(self) -> Fault:
         cause = f"the hand-eye transform is about {self.degrees:.1f} degrees out, or the robot's poses are wrong"
         if self.is_an_eye:
             cause = f"one eye has turned by about {self.degrees:.2f} degrees"
-        return (
+        return Fault(
+            FaultCode.HAND_EYE,
             f"still things move with the view, and are misplaced by about {1000 * self.metres:.0f} mm: "
-            f"{cause}. Calibrate again"
+            f"{cause}. Calibrate again",
         )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from cortex_vision_ros.base.faults import NO_FAULT, Fault, FaultCode
 from cortex_vision_ros.base.geometry import inverse
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.stage import Stage, Status
@@ -32,7 +33,7 @@ class World:
     pose: Array  # 4x4 of the left optical frame in that frame
     objects: list[WorldObject]
     is_known: bool  # False while no objects would not mean an empty place, or some have been left out
-    warning: str = ""  # why some have been left out, or are misplaced
+    warning: Fault = NO_FAULT  # why some have been left out, or are misplaced
     supports: list[Support] = field(default_factory=list)  # those in view first, and of them that which bears most
     misplaced_by: float = 0.0  # metres, where the calibration is known to be wrong
     stamp: int = 0  # nanoseconds
@@ -77,7 +78,7 @@ class WorldStage(Stage[WorldInputs, World]):
         self._fixed_frame: str | None = None  # which is that frame, once the robot has given a pose
         self._stamp: int | None = None  # of the last frame
         self._has_looked = False
-        self._overflow = ""  # what to say once things have been forgotten for want of room
+        self._overflow = NO_FAULT  # what to say once things have been forgotten for want of room
         self._sought_at: int | None = None  # of the last objects
 
     def configure(self, settings: WorldSettings, farthest: float) -> None:
@@ -91,7 +92,7 @@ class WorldStage(Stage[WorldInputs, World]):
         self._pose = last.pose
         self._fixed_frame = last.frame_id if last.is_fixed else None
         self._stamp = last.stamp
-        self._overflow = last.warning if last.objects and not last.is_known else ""
+        self._overflow = last.warning if last.objects and not last.is_known else NO_FAULT
 
     def step(self, inputs: WorldInputs) -> World:
         frame = inputs.frame
@@ -126,7 +127,7 @@ class WorldStage(Stage[WorldInputs, World]):
             return Status(warning="there is no world, and there are no grasps: set `remember` to true")
         error = self._calibration.error
         facts = {"objects": str(len(self._things)), "key frames": str(len(self._map.key_frames))}
-        return Status(self._overflow, error.sentence if error else "", facts=facts)
+        return Status(self._overflow, error.fault if error else NO_FAULT, facts=facts)
 
     def _world(self, inputs: WorldInputs) -> World:
         frame = inputs.frame
@@ -151,7 +152,7 @@ class WorldStage(Stage[WorldInputs, World]):
             pose=outward @ self._pose,
             objects=objects,
             is_known=(bool(objects) or is_empty) and not self._overflow,
-            warning=self._overflow or (error.sentence if error else ""),
+            warning=self._overflow or (error.fault if error else NO_FAULT),
             supports=supports,
             misplaced_by=error.metres if error else 0.0,
             stamp=frame.stamp,
@@ -213,7 +214,10 @@ class WorldStage(Stage[WorldInputs, World]):
         self._things = [tracked for tracked in self._things if _stays(tracked, stamp)]
         if len(self._things) > MOST_THINGS:
             self._things = sorted(self._things, key=lambda tracked: tracked.stamp)[-MOST_THINGS:]
-            self._overflow = f"the world has more than {MOST_THINGS} objects, and has forgotten some: call `reset`"
+            self._overflow = Fault(
+                FaultCode.TOO_MANY_OBJECTS,
+                f"the world has more than {MOST_THINGS} objects, and has forgotten some: call `reset`",
+            )
         self._has_looked = True
 
 
