@@ -18,23 +18,23 @@ from cortex_vision_ros.gist.priming import ShapeOdds, kinds_among
 from cortex_vision_ros.gist.scene import UNKNOWN, Context, LocalEvidence, Scene, SceneMemory
 from cortex_vision_ros.recognition.thesis.cortical import LEAST_COSINE, thesis_categoriser
 from cortex_vision_ros.recognition.thesis.primed import SIDE
-from cortex_vision_ros.recognition.views import View
+from cortex_vision_ros.teaching.views import ObjectView
 
 SCENES = {"kitchen": ("apple", "cup", "pear", "tomato"), "farm": ("car", "cow", "dog", "horse")}
 TILE = 110  # pixels
 RANDOM = np.random.default_rng(0)
 
 
-def views_of(strips: list[Path]) -> list[View]:
+def views_of(strips: list[Path]) -> list[ObjectView]:
     views = []
     for strip in strips:
         images = np.hsplit(cv2.imread(str(strip)), 41)[::8]
         masks = np.hsplit(cv2.imread(str(strip.with_suffix(".mask.png")), 0), 41)[::8]
-        views += [View.checked(image.copy(), mask) for image, mask in zip(images, masks, strict=True)]
+        views += [ObjectView.checked(image.copy(), mask) for image, mask in zip(images, masks, strict=True)]
     return views
 
 
-def composed(views: list[View], photographs: list[Path]) -> Array:
+def composed(views: list[ObjectView], photographs: list[Path]) -> Array:
     photograph = cv2.imread(str(photographs[RANDOM.integers(len(photographs))]), cv2.IMREAD_REDUCED_COLOR_2)
     scene = cv2.GaussianBlur(cv2.resize(photograph, (3 * TILE, 2 * TILE)), (0, 0), 3)
     for column, view in enumerate(views):
@@ -57,7 +57,7 @@ def main(objects: Path, backgrounds: Path) -> None:
     classes = np.repeat(np.arange(len(names)), [len(own) for own in taught.values()])
     model.fit([view for own in taught.values() for view in own], classes)
 
-    def kinds(view: View) -> Array:
+    def kinds(view: ObjectView) -> Array:
         return kinds_among(find_shapes(view.alone(SIDE), model="thesis"))
 
     odds = ShapeOdds([[kinds(view) for view in own] for own in taught.values()])
@@ -72,7 +72,7 @@ def main(objects: Path, backgrounds: Path) -> None:
         f"at cosine {LEAST_COSINE}: right {np.mean(is_right & is_accepted):.1%}, rejected {1 - is_accepted.mean():.1%}"
     )
 
-    def three(views: dict[str, list[View]], scene: str) -> list[View]:
+    def three(views: dict[str, list[ObjectView]], scene: str) -> list[ObjectView]:
         return [views[name][RANDOM.integers(len(views[name]))] for name in RANDOM.choice(SCENES[scene], 3)]
 
     photographs = sorted(backgrounds.glob("*.jpg"))

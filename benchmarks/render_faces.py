@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 
 from cortex_vision_ros import StereoRig, estimate_disparity
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.recognition.thesis.eyes import aligned
+from cortex_vision_ros.teaching.faces import aligned
 
 PEOPLE, MODES, SAMPLES = 50, 30, 7
 SKIN, EYEBALLS = 9409, (slice(23021, 24591), slice(21451, 23021))  # ranges of the model's vertices

@@ -20,11 +20,11 @@ from cortex_vision_ros.gist.stage import GistInputs, GistStage
 from cortex_vision_ros.grasping.stage import GraspInputs, GraspStage
 from cortex_vision_ros.motion.stage import MotionInputs, MotionStage
 from cortex_vision_ros.parameters.schema import Parameters
-from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
 from cortex_vision_ros.recognition.recogniser import Recogniser
 from cortex_vision_ros.recognition.stage import CategorisationInputs, CategorisationStage, category_names
 from cortex_vision_ros.segregation.stage import SegregationInputs, SegregationStage
 from cortex_vision_ros.stereo.stage import DisparityInputs, DisparityStage
+from cortex_vision_ros.teaching.gallery import Catalogue, Gallery
 from cortex_vision_ros.viewer.stage import ViewerInputs, ViewerStage
 from cortex_vision_ros.world.cloud_stage import MapCloudInputs, MapCloudStage
 from cortex_vision_ros.world.free_space import FreeSpaceInputs, FreeSpaceStage
@@ -62,7 +62,7 @@ class Setup:
     @property
     def scene_contexts(self) -> dict[str, Context]:
         """Of the taught scenes that tell the later stages anything."""
-        return {name: thing.context for name, thing in self.catalogue.things.items() if thing.context != Context()}
+        return {name: thing.context for name, thing in self.catalogue.entries.items() if thing.context != Context()}
 
 
 class Freshness(Enum):

@@ -27,9 +27,9 @@ from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.parameters.configuration import from_python
 from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.percept import Percept
-from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
 from cortex_vision_ros.recognition.recogniser import Recogniser
 from cortex_vision_ros.segregation.objects import Support
+from cortex_vision_ros.teaching.gallery import Catalogue, Gallery
 from cortex_vision_ros.world.free_space import FreeSpace
 from cortex_vision_ros.world.occupancy import OccupancyMap
 

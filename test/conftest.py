@@ -18,8 +18,8 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session", autouse=True)
 def _weights():
     """As `prepare` fetches them. With no network, only the tests that need them fail."""
-    from cortex_vision_ros.recognition.download import fetch_all
-    from cortex_vision_ros.recognition.weights import WeightsMissingError
+    from cortex_vision_ros.networks.download import fetch_all
+    from cortex_vision_ros.networks.weights import WeightsMissingError
 
     try:
         fetch_all()

@@ -11,8 +11,8 @@ from cortex_vision_ros.graph import Setup, sources_of
 from cortex_vision_ros.messages.topics import encode
 from cortex_vision_ros.parameters.nodes import NODES
 from cortex_vision_ros.parameters.schema import Parameters
-from cortex_vision_ros.recognition.gallery import Gallery
-from cortex_vision_ros.recognition.views import View
+from cortex_vision_ros.teaching.gallery import Gallery
+from cortex_vision_ros.teaching.views import ObjectView
 
 IDLE = "idle: nobody subscribes"
 NO_WORDS = {"vocabulary": False}
@@ -43,7 +43,7 @@ def test_the_world_is_kept_with_no_subscriber_until_it_is_turned_off(ros):
 def test_stages_that_read_each_other_wake_together_and_rest_again(ros, tmp_path, composed):
     """With a taught scene and `local_evidence`, gist, segregation, categorisation and attention form loops."""
     gallery = Gallery(tmp_path / "gallery.db")
-    gallery.teach("bench", [View.checked(table()[0])], "scene", Context(1.2, ("ball",)))
+    gallery.teach("bench", [ObjectView.checked(table()[0])], "scene", Context(1.2, ("ball",)))
     values = {
         "**": {"gallery": str(gallery.path)},
         "gist": {"local_evidence": True},

@@ -13,14 +13,15 @@ from scenes import table
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.cli.main import main
-from cortex_vision_ros.recognition.gallery import Gallery
-from cortex_vision_ros.recognition.views import View
+from cortex_vision_ros.teaching.gallery import Gallery
+from cortex_vision_ros.teaching.views import ObjectView
 
-VIEW = View.checked(table()[0], table()[3] == 1, table()[2])
+VIEW = ObjectView.checked(table()[0], table()[3] == 1, table()[2])
 TEACHER = """
 import resource, signal, sys, numpy as np
-from cortex_vision_ros.recognition.gallery import Gallery, View
-views = list(map(View.checked, np.random.default_rng(0).integers(0, 256, (int(sys.argv[3]), 200, 200, 3), np.uint8)))
+from cortex_vision_ros.teaching.gallery import Gallery, ObjectView
+pictures = np.random.default_rng(0).integers(0, 256, (int(sys.argv[3]), 200, 200, 3), np.uint8)
+views = list(map(ObjectView.checked, pictures))
 if len(sys.argv) > 5:  # past this size a write fails, or kills the process
     signal.signal(signal.SIGXFSZ, getattr(signal, sys.argv[6]))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -140,7 +141,7 @@ def test_a_home_that_does_not_exist_is_bad_input():
 def test_a_folder_that_cannot_be_written_reads_as_empty_and_refuses_a_lesson(tmp_path):
     (tmp_path / "home").symlink_to("unmounted")  # a read-only folder would not stop root
     gallery = Gallery(tmp_path / "home/share/gallery.db")
-    assert gallery.catalogue().things == {}
+    assert gallery.catalogue().entries == {}
     with pytest.raises(InputError, match="give another path"):
         gallery.teach("mug", [VIEW])
 

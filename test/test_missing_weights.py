@@ -13,8 +13,8 @@ from recordings import table_exposure
 from scenes import RIG, table
 
 from cortex_vision_ros import Pipeline, Recogniser
-from cortex_vision_ros.recognition.networks import NETWORKS
-from cortex_vision_ros.recognition.weights import SIGLIP, weights_file
+from cortex_vision_ros.networks.features import NETWORKS
+from cortex_vision_ros.networks.weights import SIGLIP, weights_file
 
 
 def link_into(cache, weights):

@@ -16,13 +16,13 @@ from recordings import table_entries, write_bag
 from safetensors.numpy import load_file
 from skimage import data
 
-from cortex_vision_ros.recognition import networks
-from cortex_vision_ros.recognition.weights import FILE_NAME, V4_SMALL, weights_file
+from cortex_vision_ros.networks import features as networks
+from cortex_vision_ros.networks.weights import FILE_NAME, V4_SMALL, weights_file
 
 TABBY_CATS = (281, 282, 285)  # ImageNet classes
-FIND = "from cortex_vision_ros.recognition.weights import *; print(weights_file(V4_SMALL))"
-FETCH = "from cortex_vision_ros.recognition import download, weights; download.fetch(weights.V4_SMALL); " + FIND
-LOAD = "from cortex_vision_ros.recognition.networks import *; load_networks()"
+FIND = "from cortex_vision_ros.networks.weights import *; print(weights_file(V4_SMALL))"
+FETCH = "from cortex_vision_ros.networks import download, weights; download.fetch(weights.V4_SMALL); " + FIND
+LOAD = "from cortex_vision_ros.networks.features import *; load_networks()"
 
 
 @pytest.fixture(scope="module")

@@ -11,8 +11,8 @@ from test_calibration import FORMATS, save
 from test_replay_safety import contents
 
 from cortex_vision_ros.cli.main import main
-from cortex_vision_ros.recognition.gallery import Gallery
-from cortex_vision_ros.recognition.views import View
+from cortex_vision_ros.teaching.gallery import Gallery
+from cortex_vision_ros.teaching.views import ObjectView
 
 TEACH = "teach cup --gallery gallery.db --from"
 
@@ -25,7 +25,7 @@ def home(tmp_path, monkeypatch):
         Path(folder).mkdir(parents=True)
     for name in ("a.png", "a.mask.png", "evaluation.png"):
         cv2.imwrite(f"classes/cup/{name}", table()[0])
-    Gallery("gallery.db").teach("mug", [View.checked(table()[0])])
+    Gallery("gallery.db").teach("mug", [ObjectView.checked(table()[0])])
     for copy in ("other.db", "scores/evaluation.json"):
         shutil.copy("gallery.db", copy)
     Path("link.png").symlink_to("gallery.db")

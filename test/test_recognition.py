@@ -13,13 +13,13 @@ from skimage import data
 from cortex_vision_ros import Pipeline, Recogniser, StereoRig
 from cortex_vision_ros.cli.main import main
 from cortex_vision_ros.gist.scene import Context
-from cortex_vision_ros.recognition.evaluation import Scores
-from cortex_vision_ros.recognition.gallery import Gallery
-from cortex_vision_ros.recognition.lessons import Lesson
 from cortex_vision_ros.recognition.recogniser import ranked
-from cortex_vision_ros.recognition.sfhlib import select_patches
 from cortex_vision_ros.recognition.thesis.cortical import shape_vector
-from cortex_vision_ros.recognition.views import View
+from cortex_vision_ros.recognition.thesis.evaluation import Scores
+from cortex_vision_ros.recognition.thesis.sfhlib import select_patches
+from cortex_vision_ros.teaching.gallery import Gallery
+from cortex_vision_ros.teaching.lessons import Lesson
+from cortex_vision_ros.teaching.views import ObjectView
 
 NAMES = {"crate": BOX, "ball": BALL, "tin": CAN}
 
@@ -101,7 +101,7 @@ def test_one_object_is_looked_at_a_frame_and_its_name_stays_on_its_track():
 
 def test_a_known_scene_sets_the_reach_and_raises_what_it_expects(tmp_path):
     gallery = Gallery(tmp_path / "gallery.db")
-    gallery.teach("bench", [View.checked(table()[0])], "scene", Context(0.82, ("ball",)))
+    gallery.teach("bench", [ObjectView.checked(table()[0])], "scene", Context(0.82, ("ball",)))
     pipeline = Pipeline(RIG, Recogniser("cortical"), gallery=gallery)
     assert [len(pipeline.process(*table()[:2]).objects) for _ in range(2)] == [3, 2]
     assert dict(ranked({"cup": 0.4, "ball": 0.2}, ["ball"])) == pytest.approx({"ball": 0.6 / 1.4, "cup": 0.4 / 1.4})
@@ -154,7 +154,7 @@ def test_faces_are_named_in_the_pipeline_only_once_someone_is_enrolled(tmp_path)
     gallery, rig, lesson = Gallery(tmp_path / "gallery.db"), StereoRig.pinhole(400, 300, 400, 0.1), Lesson("face")
     depth = np.full((300, 400), 1.0, np.float32)
     assert Pipeline(rig, gallery=gallery).process(poster, depth=depth).objects == []
-    lesson.see_picture(View.checked(data.astronaut()[..., ::-1]))
+    lesson.see_picture(ObjectView.checked(data.astronaut()[..., ::-1]))
     gallery.teach("Eileen", lesson.views, "face")
     (person,) = Pipeline(rig, gallery=gallery).process(poster, depth=depth).objects
     assert person.category == "Eileen" and np.allclose(rig.pixel_of(person.center)[:2], (163, 116), atol=12)

@@ -24,13 +24,13 @@ from cortex_vision_ros.cli.main import main
 from cortex_vision_ros.messages.types import header, serialise
 from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.pipeline import Pipeline
-from cortex_vision_ros.recognition.gallery import Gallery
-from cortex_vision_ros.recognition.views import View
 from cortex_vision_ros.replay.batch import done_before, jobs_for, replay_all
 from cortex_vision_ros.replay.destination import FILES, NAMES, lock
 from cortex_vision_ros.replay.fingerprint import fingerprint
 from cortex_vision_ros.replay.job import Job, replay
 from cortex_vision_ros.replay.recording import Selection
+from cortex_vision_ros.teaching.gallery import Gallery
+from cortex_vision_ros.teaching.views import ObjectView
 
 COMMAND = [sys.executable, "-m", "cortex_vision_ros.cli"]
 NO_NETWORKS = ["-p", "vocabulary=false", "-p", "recogniser=cortical"]
@@ -318,7 +318,7 @@ def test_all_that_a_result_depends_on_changes_its_fingerprint(tmp_path, monkeypa
         for text in ("new", "changed"):
             (tmp_path / file).write_text(text)
             seen.append(fingerprint(job))
-    Gallery(job.gallery).teach("mug", [View.checked(table()[0])])
+    Gallery(job.gallery).teach("mug", [ObjectView.checked(table()[0])])
     seen.append(fingerprint(job))
     monkeypatch.setattr(cortex_vision_ros, "__version__", "99")
     seen.append(fingerprint(job))
@@ -386,7 +386,7 @@ def test_a_replay_that_drops_every_frame_fails_with_the_cause(bag, tmp_path, cap
 @pytest.mark.parametrize("name", ["replay", "batch"])
 @pytest.mark.parametrize(("slip", "said"), [("galery.db", "did you mean gallery.db?"), ("tuaght/gallery.db", "check")])
 def test_a_mistyped_gallery_is_refused(bag, tmp_path, capsys, name, slip, said):
-    Gallery(tmp_path / "gallery.db").teach("mug", [View.checked(table()[0])])
+    Gallery(tmp_path / "gallery.db").teach("mug", [ObjectView.checked(table()[0])])
     assert command(name, bag, tmp_path / "out", "--gallery", tmp_path / slip) == 2
     assert f"there is no gallery {tmp_path / slip}: {said}" in capsys.readouterr().err
     assert not (tmp_path / "out").exists()

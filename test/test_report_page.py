@@ -15,12 +15,12 @@ from test_report import percept, report_of, seen
 from cortex_vision_ros.messages.camera_info import info_fields
 from cortex_vision_ros.messages.detections import quaternion_of
 from cortex_vision_ros.messages.types import TF, header, serialise, xyz
-from cortex_vision_ros.recognition.gallery import Gallery
-from cortex_vision_ros.recognition.views import View
 from cortex_vision_ros.replay.job import Job, replay
 from cortex_vision_ros.replay.recording import Selection
 from cortex_vision_ros.replay.report import report
 from cortex_vision_ros.simulation import head_pose
+from cortex_vision_ros.teaching.gallery import Gallery
+from cortex_vision_ros.teaching.views import ObjectView
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 
@@ -49,7 +49,7 @@ def story_entries():
 def story(tmp_path_factory):
     """From step 2 on, and too long to be kept whole. The box has a hostile name, and the can is sought."""
     folder = tmp_path_factory.mktemp("story")
-    Gallery(folder / "gallery.db").teach(NAME, [View.checked(table()[0], table()[3] == 1)])
+    Gallery(folder / "gallery.db").teach(NAME, [ObjectView.checked(table()[0], table()[3] == 1)])
     bag = write_bag(folder / "in", story_entries()).rename(folder / TITLE)
     parameters = PARAMETERS.changed({"attention": {"look_for": "blue"}})
     with pytest.MonkeyPatch.context() as patch:

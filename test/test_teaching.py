@@ -15,10 +15,10 @@ from cortex_vision_ros.messages.camera_info import info_fields
 from cortex_vision_ros.motion.egomotion import Motion
 from cortex_vision_ros.recognition import descriptions
 from cortex_vision_ros.recognition.colours import colour_shares
-from cortex_vision_ros.recognition.gallery import Gallery
-from cortex_vision_ros.recognition.lessons import COVERED, CUT, Claim, Lesson
-from cortex_vision_ros.recognition.views import View
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
+from cortex_vision_ros.teaching.gallery import Gallery
+from cortex_vision_ros.teaching.lessons import COVERED, CUT, Claim, Lesson
+from cortex_vision_ros.teaching.views import ObjectView
 
 SIDE = 30  # pixels, of a square thing one metre away
 
@@ -97,7 +97,7 @@ def test_an_id_from_a_whole_replay_serves_a_part_and_too_few_views_are_told(tmp_
 
 def view_of(thing, turn=0.0):
     left, _, depth, labels = table((replace(thing, turn=(0, 0, turn)),))
-    return View.checked(left, labels == 1, depth)
+    return ObjectView.checked(left, labels == 1, depth)
 
 
 @pytest.fixture
@@ -117,7 +117,7 @@ def test_one_view_is_listed_and_forgotten(gallery, tmp_path, capsys):
     assert cv2.imread(str(tmp_path / "views.png")).shape == (128, 256, 3)
     assert run("forget", "crate", "--view", "3") == run("views", "crate", "--preview", str(tmp_path)) == 2
     assert run("forget", "crate", "--view", "1") == run("forget", "ball", "--view", "3") == 0
-    assert (list(gallery.catalogue().things), list(gallery.numbered_views("crate"))) == (["crate"], [2])
+    assert (list(gallery.catalogue().entries), list(gallery.numbered_views("crate"))) == (["crate"], [2])
 
 
 @pytest.fixture

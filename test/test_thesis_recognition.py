@@ -14,12 +14,12 @@ from cortex_vision_ros.gist.scene import Context, LocalEvidence, Scene
 from cortex_vision_ros.gist.shapes import KINDS, Shape
 from cortex_vision_ros.messages.topics import TOPICS, encode
 from cortex_vision_ros.parameters.files import files_for
-from cortex_vision_ros.recognition.sfhlib import salient_areas
 from cortex_vision_ros.recognition.thesis.classifiers import TemplateMatcher
-from cortex_vision_ros.recognition.thesis.eyes import find_eyes
 from cortex_vision_ros.recognition.thesis.primed import Primed
-from cortex_vision_ros.recognition.views import View
+from cortex_vision_ros.recognition.thesis.sfhlib import salient_areas
 from cortex_vision_ros.segregation.salient import most_salient_object
+from cortex_vision_ros.teaching.faces import find_eyes
+from cortex_vision_ros.teaching.views import ObjectView
 
 ASTRONAUTS_EYES = np.array([(203, 101), (247, 103)])
 
@@ -53,7 +53,7 @@ def test_a_tilted_face_is_known_from_an_upright_one_and_strangers_are_not():
 
 def test_the_thesis_rejects_by_the_cosine_alone():
     def view(degrees):
-        return View(np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))], np.float32))
+        return ObjectView(np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))], np.float32))
 
     matcher = TemplateMatcher(lambda seen: seen.image, lambda seen: [seen], lambda *_: lambda rows: rows, 0, 0.9)
     matcher.fit([view(0), view(90)], np.array([0, 1]))
@@ -80,9 +80,9 @@ def test_shapes_decide_between_categories_that_are_otherwise_alike():
             return np.full(self.count, 0.8 / self.count)
 
     primed = Primed(Undecided())
-    primed.fit([View(figure(kind)) for kind in ("disc", "box") for _ in range(4)], np.repeat([0, 1], 4))
+    primed.fit([ObjectView(figure(kind)) for kind in ("disc", "box") for _ in range(4)], np.repeat([0, 1], 4))
     # A circle, and no square, is each 0.75 likely of discs and 0.25 of boxes: odds of 9.
-    assert primed.probabilities(View(figure("disc", 38))) == pytest.approx([0.72, 0.08])
+    assert primed.probabilities(ObjectView(figure("disc", 38))) == pytest.approx([0.72, 0.08])
 
 
 def test_a_shape_seen_with_every_class_alike_moves_nothing():

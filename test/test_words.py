@@ -20,17 +20,17 @@ from cortex_vision_ros.attention.stage import AttentionInputs, AttentionSettings
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.messages.topics import TOPICS
+from cortex_vision_ros.networks import encoder, siglip
+from cortex_vision_ros.networks.weights import SIGLIP, weights_file
 from cortex_vision_ros.nodes.subscriptions import ros_type
-from cortex_vision_ros.recognition import careful, siglip
 from cortex_vision_ros.recognition.beliefs import Belief, CarefulLooks
 from cortex_vision_ros.recognition.colours import colour_shares, colours_in
-from cortex_vision_ros.recognition.gallery import Catalogue
 from cortex_vision_ros.recognition.lexicon import Sighting
 from cortex_vision_ros.recognition.stage import CategorisationInputs, CategorisationStage, CategorySettings
-from cortex_vision_ros.recognition.views import View
-from cortex_vision_ros.recognition.weights import SIGLIP, weights_file
 from cortex_vision_ros.segregation.objects import NOT_LOOKED_AT, ProtoObject, Segregation
 from cortex_vision_ros.stereo.depth import Depth
+from cortex_vision_ros.teaching.gallery import Catalogue
+from cortex_vision_ros.teaching.views import ObjectView
 
 SIDE = 200
 PHOTOGRAPHS = {  # each with its length in metres
@@ -229,26 +229,26 @@ def test_colours_are_counted_on_the_object_alone_and_not_from_a_grey_camera():
     image[:, 40:, 0] = 200
     mask = np.zeros((40, 80), bool)
     mask[:, :30] = True
-    shares = colour_shares(View(image, mask))
+    shares = colour_shares(ObjectView(image, mask))
     assert (shares["red"], shares["blue"], shares["white"]) == (1, 0, 0)
-    assert colour_shares(View(np.full_like(image, 90), mask)) == {}
+    assert colour_shares(ObjectView(np.full_like(image, 90), mask)) == {}
 
 
 @pytest.fixture(scope="module")
 def exact_cup():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(siglip, "ENGINE", "none that torch has")
-        return siglip.ImageTower(weights_file(SIGLIP))(View(picture("cup")).alone(siglip.SIDE))
+        return siglip.ImageTower(weights_file(SIGLIP))(ObjectView(picture("cup")).alone(siglip.SIDE))
 
 
 def test_eight_bits_see_what_floats_do(exact_cup):
-    assert 0.98 < careful.load_eye().see(View(picture("cup"))) @ exact_cup < 0.99999
+    assert 0.98 < encoder.load_encoder().see(ObjectView(picture("cup"))) @ exact_cup < 0.99999
 
 
 def test_so_do_the_kernels_for_arm(exact_cup, monkeypatch):
     monkeypatch.setattr(siglip, "ENGINE", "qnnpack")
     tower = siglip.ImageTower(weights_file(SIGLIP))
-    assert 0.98 < tower(View(picture("cup")).alone(siglip.SIDE)) @ exact_cup < 0.99999
+    assert 0.98 < tower(ObjectView(picture("cup")).alone(siglip.SIDE)) @ exact_cup < 0.99999
 
 
 def test_what_may_well_be_a_hand_is_called_one_whatever_the_threshold():

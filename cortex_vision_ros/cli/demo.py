@@ -20,13 +20,13 @@ from cortex_vision_ros.cli.prepare import compile_kernels
 from cortex_vision_ros.messages.images import array_of
 from cortex_vision_ros.messages.topics import TOPICS, encode
 from cortex_vision_ros.messages.types import Message, deserialise
+from cortex_vision_ros.networks.weights import SIGLIP, is_here
 from cortex_vision_ros.nodes.client import NO_ROS, client, has_ros
 from cortex_vision_ros.nodes.player import Player, played_camera
 from cortex_vision_ros.nodes.processes import processes
 from cortex_vision_ros.nodes.supervisor import in_background
 from cortex_vision_ros.parameters.files import Values, files_for, model_presets, read_parameter_file
 from cortex_vision_ros.pipeline import Pipeline
-from cortex_vision_ros.recognition.weights import SIGLIP, is_here
 from cortex_vision_ros.viewer import drawing
 
 FOCAL = 994.978  # pixels

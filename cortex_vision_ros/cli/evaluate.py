@@ -9,8 +9,8 @@ import numpy as np
 
 from cortex_vision_ros.base.files import parse_yaml
 from cortex_vision_ros.cli.outputs import check_output
-from cortex_vision_ros.recognition.evaluation import Scores, evaluate, plot, split
 from cortex_vision_ros.recognition.recogniser import MODELS, Recogniser
+from cortex_vision_ros.recognition.thesis.evaluation import Scores, evaluate, plot, split
 from cortex_vision_ros.replay.pictures import picture_files, views_in
 
 WORST_SHOWN = 5

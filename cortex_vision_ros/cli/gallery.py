@@ -12,8 +12,8 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import size_of
 from cortex_vision_ros.cli.options import add_gallery
 from cortex_vision_ros.cli.outputs import check_output
-from cortex_vision_ros.recognition.gallery import Gallery, Thing
-from cortex_vision_ros.recognition.views import View
+from cortex_vision_ros.teaching.gallery import Gallery, GalleryEntry
+from cortex_vision_ros.teaching.views import ObjectView
 
 ARGUMENTS = {"list": (), "views": ("name",), "rename": ("old", "new"), "forget": ("name",)}
 TILE = 128  # pixels
@@ -47,13 +47,13 @@ def run(options: Namespace) -> None:
     elif options.action == "forget":
         gallery.forget(options.name)
 
-    things = gallery.catalogue().things
+    things = gallery.catalogue().entries
     print(f"{gallery.path} holds {len(things)}:" if things else f"{gallery.path} holds nothing")
     for name, thing in things.items():
         print(f"  {name}  ({_description(thing)})")
 
 
-def save_preview(path: Path, views: Collection[View], numbers: Iterable[int] = ()) -> None:
+def save_preview(path: Path, views: Collection[ObjectView], numbers: Iterable[int] = ()) -> None:
     """A PNG of the views side by side, each with its number if it has one."""
     columns = min(len(views), TILES_A_ROW)
     sheet = np.zeros((-(-len(views) // columns) * TILE, columns * TILE, 3), np.uint8)
@@ -70,7 +70,7 @@ def save_preview(path: Path, views: Collection[View], numbers: Iterable[int] = (
         raise InputError(f"--preview {path} cannot be written ({error.strerror}): give another path") from None
 
 
-def _list_views(views: dict[int, View], preview: Path | None) -> None:
+def _list_views(views: dict[int, ObjectView], preview: Path | None) -> None:
     for number, view in views.items():
         width, height = size_of(view.image)
         print(f"  {number}  ({width}x{height}, {'with' if view.is_outlined else 'no'} mask)")
@@ -78,7 +78,7 @@ def _list_views(views: dict[int, View], preview: Path | None) -> None:
         save_preview(preview, views.values(), views.keys())
 
 
-def _description(thing: Thing) -> str:
+def _description(thing: GalleryEntry) -> str:
     parts = [thing.kind, f"{thing.view_count} views"]
     if thing.context.reach:
         parts.append(f"reach {thing.context.reach:g} m")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.recognition.gallery import Gallery, is_gallery
+from cortex_vision_ros.teaching.gallery import Gallery, is_gallery
 
 
 def check_output(option: str, path: Path, inputs: Iterable[Path] = (), gallery: Gallery | None = None) -> None:

@@ -10,11 +10,11 @@ from cortex_vision_ros.base.kernel_cache import cache_folder
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.messages.topics import encode
 from cortex_vision_ros.motion.body import Body
+from cortex_vision_ros.networks.download import fetch_all
+from cortex_vision_ros.networks.features import WeightsMissingError, load_networks, require_torch
 from cortex_vision_ros.nodes.client import has_ros, require_ros
 from cortex_vision_ros.pipeline import Pipeline
-from cortex_vision_ros.recognition.download import fetch_all
 from cortex_vision_ros.recognition.lexicon import Lexicon
-from cortex_vision_ros.recognition.networks import WeightsMissingError, load_networks, require_torch
 from cortex_vision_ros.recognition.recogniser import Recogniser
 from cortex_vision_ros.world.tracked_object import CONFIRMED_AFTER
 

@@ -9,11 +9,11 @@ from tqdm import tqdm
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.cli.main import INTERRUPTED
 from cortex_vision_ros.cli.options import add_parameters, add_settings, parameters_of, settings_of, stop_on_signal
-from cortex_vision_ros.recognition.gallery import Gallery
 from cortex_vision_ros.replay.destination import REPORT
 from cortex_vision_ros.replay.job import Job, replay
 from cortex_vision_ros.replay.recording import Selection
 from cortex_vision_ros.replay.writers import chosen_topics
+from cortex_vision_ros.teaching.gallery import Gallery
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -6,6 +6,7 @@ from functools import partial
 from cortex_vision_ros.base.environment import ONE_THREAD
 from cortex_vision_ros.cli.options import add_parameters, configuration_of, live_namespace, stop_on_signal
 from cortex_vision_ros.messages.camera_input import CameraInput
+from cortex_vision_ros.networks.encoder import load_encoder_ahead
 from cortex_vision_ros.nodes.client import require_ros
 from cortex_vision_ros.nodes.forking import ForkedProcess
 from cortex_vision_ros.nodes.processes import Process, processes
@@ -13,7 +14,6 @@ from cortex_vision_ros.nodes.resources import release_freed_memory
 from cortex_vision_ros.nodes.supervisor import Supervisor
 from cortex_vision_ros.parameters.configuration import Configuration
 from cortex_vision_ros.parameters.nodes import COMPOSED, NODES
-from cortex_vision_ros.recognition.careful import load_eye_ahead
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -40,7 +40,7 @@ def _start(process: Process, environment: Mapping[str, str], has_words: bool) ->
     """Loaded beside the frames, the naming network would slow them for half a minute, and again at each restart."""
     if has_words and process.name in ("categorisation", COMPOSED):
         os.environ.update(ONE_THREAD)
-        load_eye_ahead()
+        load_encoder_ahead()
         release_freed_memory()
     return ForkedProcess(process, environment)
 

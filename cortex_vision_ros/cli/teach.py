@@ -23,15 +23,14 @@ from cortex_vision_ros.parameters.files import files_for
 from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.pipeline import Pipeline
-from cortex_vision_ros.recognition.gallery import KINDS, Gallery
-from cortex_vision_ros.recognition.lessons import Claim, Lesson
-from cortex_vision_ros.recognition.recogniser import checked_name
 from cortex_vision_ros.replay.fingerprint import named_calibration_files, recording_files
 from cortex_vision_ros.replay.folders import pictures_in
 from cortex_vision_ros.replay.job import readable_frames
 from cortex_vision_ros.replay.opening import opened
 from cortex_vision_ros.replay.pictures import picture_files, views_in
 from cortex_vision_ros.replay.recording import Selection, selected
+from cortex_vision_ros.teaching.gallery import KINDS, Gallery, checked_name
+from cortex_vision_ros.teaching.lessons import Claim, Lesson
 from cortex_vision_ros.viewer.drawing import shown_id
 
 INTERVAL = 0.4  # seconds between views

@@ -1,7 +1,7 @@
 """The gallery, as a running node watches it. One that cannot be read is reported, and stops nothing."""
 
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
+from cortex_vision_ros.teaching.gallery import Catalogue, Gallery
 
 LOCK_TIMEOUT_S = 0.2  # for a `teach` command that is writing; frames wait meanwhile
 

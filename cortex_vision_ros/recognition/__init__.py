@@ -1,0 +1,1 @@
+"""Naming objects: the categorisation stage, the recognisers, and the built-in words."""

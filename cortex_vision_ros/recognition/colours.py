@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cortex_vision_ros.recognition.views import View
+from cortex_vision_ros.teaching.views import ObjectView
 
 
 class Range(NamedTuple):
@@ -42,7 +42,7 @@ def colours_in(text: str) -> list[str]:
     return [word for word in words[: max(end - 1, 0)] if word in RANGES]
 
 
-def colour_shares(view: View) -> dict[str, float]:
+def colour_shares(view: ObjectView) -> dict[str, float]:
     """Of the object's pixels, 0 to 1. Nothing, from a grey camera."""
     if not np.ptp(view.image, axis=2).any():
         return {}

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.recognition import cache
+from cortex_vision_ros.networks import cache
 from cortex_vision_ros.recognition.chances import logistic, softmax
 from cortex_vision_ros.recognition.descriptions import COLOURS, NETWORK, SILHOUETTE, describe, examples_of
-from cortex_vision_ros.recognition.views import StoredView, View
+from cortex_vision_ros.teaching.views import ObjectView, StoredView
 
 # The cues' weights, beside the networks' 1.
 SILHOUETTE_WEIGHT = 3.0
@@ -31,7 +31,7 @@ ROWS_AT_ONCE = 500  # of the kernel matrix, so that no second copy of it is made
 class Deep:
     """A `Model` that learns each view and its mirror image."""
 
-    def fit(self, views: Sequence[View | StoredView], classes: Array) -> None:
+    def fit(self, views: Sequence[ObjectView | StoredView], classes: Array) -> None:
         self._examples = examples_of(views)
         self._classes = np.repeat(classes, 2)
         self._members = [np.flatnonzero(self._classes == index) for index in range(classes.max() + 1)]
@@ -41,7 +41,7 @@ class Deep:
         self._weights: dict[bool, Array] = {}
         self._regression(self._all_outlined)
 
-    def probabilities(self, view: View) -> Array:
+    def probabilities(self, view: ObjectView) -> Array:
         cues = describe(view)
         outlined = self._all_outlined and view.is_outlined
         by_network = _cosines(cues, self._examples, NETWORK)

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.recognition import cache
+from cortex_vision_ros.networks import cache
+from cortex_vision_ros.networks.features import NETWORKS, SIDE, run_networks
 from cortex_vision_ros.recognition.model import PerView
-from cortex_vision_ros.recognition.networks import NETWORKS, SIDE, run_networks
-from cortex_vision_ros.recognition.views import StoredView, View, unit
+from cortex_vision_ros.teaching.views import ObjectView, StoredView, unit
 
 VERSION = 1  # raise it when a description changes, so that kept ones are not used
 OUTLINE_GRID = 10  # cells a side
@@ -21,14 +21,14 @@ SILHOUETTE = slice(NETWORK.stop, NETWORK.stop + OUTLINE_DIRECTIONS * OUTLINE_GRI
 COLOURS = slice(SILHOUETTE.stop, SILHOUETTE.stop + 16 * 16 * 4)
 
 
-def _describe(view: View) -> Array:
+def _describe(view: ObjectView) -> Array:
     """Its float32 cues: see NETWORK, SILHOUETTE and COLOURS."""
     small, large = run_networks(view.alone(SIDE)[None])
     network = unit(np.r_[unit(small[0]), unit(large[0])])
     return np.r_[network, _silhouette(view), _colours(view)]
 
 
-def _both_ways(view: View) -> Array:
+def _both_ways(view: ObjectView) -> Array:
     return np.array([describe(view), _describe(view.mirrored())], np.float16)
 
 
@@ -36,7 +36,7 @@ describe = PerView(_describe)
 _remembered_both_ways = PerView(_both_ways)
 
 
-def examples_of(views: Sequence[View | StoredView]) -> Array:
+def examples_of(views: Sequence[ObjectView | StoredView]) -> Array:
     """2N rows of float32 cues: each view's, followed by its mirror image's."""
     stored = [view for view in views if isinstance(view, StoredView)]
     kept = _kept_examples(stored) if stored else {}
@@ -56,7 +56,7 @@ def _kept_examples(views: list[StoredView]) -> dict[str, Array]:
     return cues
 
 
-def _silhouette(view: View) -> Array:
+def _silhouette(view: ObjectView) -> Array:
     """Where the outline faces which way."""
     cover = cv2.GaussianBlur(view.cover(64, margin=0.05), (0, 0), 0.6)
     strength, direction = cv2.cartToPolar(cv2.Sobel(cover, cv2.CV_32F, 1, 0), cv2.Sobel(cover, cv2.CV_32F, 0, 1))
@@ -68,7 +68,7 @@ def _silhouette(view: View) -> Array:
     return unit(np.sqrt(grids).ravel())
 
 
-def _colours(view: View) -> Array:
+def _colours(view: ObjectView) -> Array:
     """A histogram that is fine in a and b, and coarse in lightness."""
     mask = None if view.mask is None else view.mask.view(np.uint8)
     lab = cv2.cvtColor(view.image, cv2.COLOR_BGR2Lab)

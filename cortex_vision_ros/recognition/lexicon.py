@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.recognition.careful import kept_vectors, load_eye, phrase_vector
+from cortex_vision_ros.networks.encoder import kept_vectors, load_encoder, phrase_vector
 from cortex_vision_ros.recognition.chances import logistic, softmax
 from cortex_vision_ros.recognition.colours import COLOURS, colour_shares, colours_in
 from cortex_vision_ros.recognition.everyday import COMMONEST, MEANINGS, NOTHING, WORDS, kinds_of
-from cortex_vision_ros.recognition.views import View, unit
 from cortex_vision_ros.segregation.objects import PEOPLE
+from cortex_vision_ros.teaching.views import ObjectView, unit
 
 # These were chosen on frames of OCID, YCB-Video and ClearGrasp, and belong to this network and a grey ground.
 SHARPNESS = 160.0  # from cosines to the logarithm of odds
@@ -59,7 +59,7 @@ class Lexicon:
     """Raises a WeightsMissingError if its network cannot run. Nothing stands in, since nothing else knows a hand."""
 
     def __init__(self, own_words: tuple[str, ...] = ()) -> None:
-        self._eye = load_eye()
+        self._eye = load_encoder()
         rivals = (*(kind for _, kind in _KINDS), *NOTHING)
         texts = (*rivals, *(f"{name} object" for name in COLOURS))
         vectors = kept_vectors(texts)
@@ -73,14 +73,14 @@ class Lexicon:
             self._own_vectors = kept_vectors(tuple(self._own_words))
             self._known.update(zip(map(str.lower, self._own_words), self._own_vectors, strict=True))
 
-    def look(self, view: View, earlier: Sighting | None = None) -> Sighting:
+    def look(self, view: ObjectView, earlier: Sighting | None = None) -> Sighting:
         """`earlier` is the last look at the same track."""
         vector = self._eye.see(view)
         if earlier and earlier.vector @ vector > SAME_THING:
             vector = unit(vector + earlier.vector / 2)
         return self.sighting_of(vector, view)
 
-    def sighting_of(self, vector: Array, view: View) -> Sighting:
+    def sighting_of(self, vector: Array, view: ObjectView) -> Sighting:
         """From the image tower's vector of that view."""
         scores = SHARPNESS * (self._rivals @ vector)
         best_cosine = float(np.logaddexp.reduce(scores)) / SHARPNESS
@@ -97,7 +97,7 @@ class Lexicon:
         text = text.lower()
         return Phrase(text, self._known[text] if text in self._known else phrase_vector(text))
 
-    def _colour_costs(self, vector: Array, view: View) -> dict[str, float]:
+    def _colour_costs(self, vector: Array, view: ObjectView) -> dict[str, float]:
         """The network hardly minds a wrong colour beside the right noun, so it is asked apart, and the pixels too."""
         cosines = self._colours @ vector
         lags = np.maximum(cosines.max() - cosines - COLOUR_LEEWAY, 0)

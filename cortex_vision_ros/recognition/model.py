@@ -5,7 +5,7 @@ from typing import Generic, Protocol, TypeVar
 from weakref import WeakKeyDictionary
 
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.recognition.views import View
+from cortex_vision_ros.teaching.views import ObjectView
 
 Value = TypeVar("Value")
 
@@ -13,21 +13,21 @@ FACE_CLASSIFIERS = ("tuned", "lda", "pca", "network")  # named here, so that a p
 
 
 class Model(Protocol):
-    def fit(self, views: list[View], classes: Array) -> None:
+    def fit(self, views: list[ObjectView], classes: Array) -> None:
         """Learn afresh. Classes count from 0, and none is missing."""
 
-    def probabilities(self, view: View) -> Array:
+    def probabilities(self, view: ObjectView) -> Array:
         """Of each class. What they leave of 1 is the chance that it is none of them."""
 
 
 class PerView(Generic[Value]):
     """A function of a view, remembered for as long as the view lives, so that teaching one more is quick."""
 
-    def __init__(self, function: Callable[[View], Value]) -> None:
+    def __init__(self, function: Callable[[ObjectView], Value]) -> None:
         self._function = function
-        self._values: WeakKeyDictionary[View, Value] = WeakKeyDictionary()
+        self._values: WeakKeyDictionary[ObjectView, Value] = WeakKeyDictionary()
 
-    def __call__(self, view: View) -> Value:
+    def __call__(self, view: ObjectView) -> Value:
         if view not in self._values:
             self._values[view] = self._function(view)
         return self._values[view]

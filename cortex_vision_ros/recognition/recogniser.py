@@ -1,6 +1,5 @@
 """Things taught by showing, behind one interface for every model."""
 
-import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -11,25 +10,24 @@ from cortex_vision_ros.base.compiled import single_threaded_libraries
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.settings import check_name
+from cortex_vision_ros.networks.features import load_networks
 from cortex_vision_ros.recognition import deep
 from cortex_vision_ros.recognition.lexicon import Lexicon, names_for
 from cortex_vision_ros.recognition.model import Model
-from cortex_vision_ros.recognition.networks import load_networks
-from cortex_vision_ros.recognition.views import StoredView, View
 from cortex_vision_ros.segregation.objects import PEOPLE, UNKNOWN, Ranking
+from cortex_vision_ros.teaching.gallery import MOST_VIEWS, checked_name
+from cortex_vision_ros.teaching.views import ObjectView, StoredView
 
 # Each model's module in this package, and what makes it. They are imported on first use.
 MODELS = {
     "deep": ("deep", "Deep"),
     "cortical": ("thesis.cortical", "cortical"),
-    "sfhlib": ("sfhlib", "Sfhlib"),
+    "sfhlib": ("thesis.sfhlib", "Sfhlib"),
     "face": ("thesis.face", "face"),
     "thesis": ("thesis.cortical", "thesis_categoriser"),
 }
 THRESHOLD = 0.5
-MOST_VIEWS = 4000
 MOST_WORDS = 200
-LONGEST_NAME = 200
 EXPECTED_ODDS = 3.0  # the factor on the odds of what the scene leads one to expect
 
 
@@ -37,17 +35,6 @@ EXPECTED_ODDS = 3.0  # the factor on the odds of what the scene leads one to exp
 class Recognition:
     name: str  # "unknown" when rejected
     ranking: list[tuple[str, float]]  # probabilities, best first; what they leave of 1 is the chance of none
-
-
-def checked_name(name: object) -> str:
-    """The name as it is stored: composed, and with no space at its ends."""
-    clean = unicodedata.normalize("NFC", name).strip() if isinstance(name, str) else ""
-    unprintable = any(unicodedata.category(character) in ("Cc", "Cs") for character in clean)
-    if not clean or len(clean) > LONGEST_NAME or unprintable:
-        raise InputError(f"the name is {name!r:.80}: give 1 to {LONGEST_NAME} characters of text on one line")
-    if clean.casefold() == UNKNOWN:
-        raise InputError(f"the name {name!r} is kept for things that are not recognised: choose another")
-    return clean
 
 
 def listed_words(words: str | Sequence[str]) -> tuple[str, ...]:
@@ -110,7 +97,7 @@ class Recogniser:
         self.words = listed_words(words)
         self.vocabulary = vocabulary or bool(self.words)
         self.threshold = threshold
-        self._views: dict[str, Sequence[View | StoredView]] = {}
+        self._views: dict[str, Sequence[ObjectView | StoredView]] = {}
         self._lexicon: Lexicon | None = None
         self._fitted = True
 
@@ -145,10 +132,12 @@ class Recogniser:
             raise InputError(
                 f"there are {len(images)} images, {len(masks)} masks and {len(depths)} depths: give one for each"
             )
-        views = [View.checked(image, mask, depth) for image, mask, depth in zip(images, masks, depths, strict=True)]
+        views = [
+            ObjectView.checked(image, mask, depth) for image, mask, depth in zip(images, masks, depths, strict=True)
+        ]
         self.know(self._views | {name: [*self._views.get(name, []), *views]})
 
-    def know(self, views: Mapping[str, Sequence[View | StoredView]]) -> None:
+    def know(self, views: Mapping[str, Sequence[ObjectView | StoredView]]) -> None:
         """Replace all that was taught."""
         count = sum(len(own) for own in views.values())
         if count > MOST_VIEWS:
@@ -179,7 +168,7 @@ class Recogniser:
         self, image: Array, mask: Array | None = None, depth: Array | None = None, *, length: float | None = None
     ) -> Recognition:
         """The arrays are as for `teach`. `length`, the thing's longest side in metres, helps the everyday words."""
-        ranking = list(ranked(self.probabilities(View.checked(image, mask, depth, length))))
+        ranking = list(ranked(self.probabilities(ObjectView.checked(image, mask, depth, length))))
         if ranking:
             name, probability = ranking[0]
             if probability >= self.threshold:
@@ -189,9 +178,9 @@ class Recogniser:
     def verify(self, name: str, image: Array, mask: Array | None = None, depth: Array | None = None) -> bool:
         """Whether the view is of the thing or person claimed."""
         check_name(name, self.names, "taught name")
-        return self.probabilities(View.checked(image, mask, depth))[name] >= self.threshold
+        return self.probabilities(ObjectView.checked(image, mask, depth))[name] >= self.threshold
 
-    def probabilities(self, view: View) -> dict[str, float]:
+    def probabilities(self, view: ObjectView) -> dict[str, float]:
         """Of every name."""
         self.prepare()
         taught = self.taught_probabilities(view)
@@ -200,7 +189,7 @@ class Recogniser:
         with single_threaded_libraries():
             return with_words(taught, self._lexicon.look(view).words)
 
-    def taught_probabilities(self, view: View) -> dict[str, float]:
+    def taught_probabilities(self, view: ObjectView) -> dict[str, float]:
         if not self._views:
             return {}
         self.learn()

@@ -21,16 +21,16 @@ from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.gist.stage import Gist, context_of
 from cortex_vision_ros.recognition.beliefs import Belief, CarefulLooks, QuickLooks
 from cortex_vision_ros.recognition.everyday import is_about_people
-from cortex_vision_ros.recognition.gallery import Catalogue, Gallery
 from cortex_vision_ros.recognition.heads import face_on, loose_faces
 from cortex_vision_ros.recognition.jobs import Loaded, started
 from cortex_vision_ros.recognition.lexicon import Lexicon, Phrase, names_for
 from cortex_vision_ros.recognition.model import FACE_CLASSIFIERS
 from cortex_vision_ros.recognition.recogniser import Recogniser, listed_words
-from cortex_vision_ros.recognition.views import object_view
 from cortex_vision_ros.segregation.objects import NOT_LOOKED_AT, PEOPLE, ProtoObject, Segregation
 from cortex_vision_ros.segregation.tracking import Tracker
 from cortex_vision_ros.stereo.depth import Depth
+from cortex_vision_ros.teaching.gallery import Catalogue, Gallery
+from cortex_vision_ros.teaching.views import object_view
 
 FORGOTTEN_AFTER = 0.5  # seconds out of sight, in which another thing may have taken its place and its track
 FACE_MEMORY = 1.0
@@ -66,8 +66,8 @@ def category_names(settings: CategorySettings, catalogue: Catalogue, recogniser:
 
 
 def _taught_names(catalogue: Catalogue, recogniser: Recogniser | None) -> list[str]:
-    objects = [name for name, thing in catalogue.things.items() if thing.kind == "object"]
-    people = [name for name, thing in catalogue.things.items() if thing.kind == "face"]
+    objects = [name for name, thing in catalogue.entries.items() if thing.kind == "object"]
+    people = [name for name, thing in catalogue.entries.items() if thing.kind == "face"]
     return (recogniser.taught_names if recogniser else objects) + people
 
 
@@ -328,7 +328,7 @@ def _taught_chances(
 ) -> dict[str, float]:
     is_loose_face = not proto_object.label
     if recognisers.people and (window := face_on(image, segmentation, proto_object)):
-        from cortex_vision_ros.recognition.thesis.eyes import face_view  # only once someone is enrolled
+        from cortex_vision_ros.teaching.faces import face_view  # only once someone is enrolled
 
         people = recognisers.people.taught_probabilities(face_view(image, depth, window))
         if is_loose_face or max(people.values()) >= recognisers.people.threshold:

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 import cortex_vision_ros
 from cortex_vision_ros.camera.calibration.reader import calibration_files
 from cortex_vision_ros.camera.settings import RetinaSettings
-from cortex_vision_ros.recognition.gallery import Gallery
 from cortex_vision_ros.replay.destination import LOCK, NAMES
 from cortex_vision_ros.replay.videos import videos_at
+from cortex_vision_ros.teaching.gallery import Gallery
 
 if TYPE_CHECKING:
     from cortex_vision_ros.replay.job import Job

@@ -19,7 +19,6 @@ from cortex_vision_ros.messages.topics import TOPICS, latched_messages
 from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.pipeline import Pipeline
-from cortex_vision_ros.recognition.gallery import Gallery
 from cortex_vision_ros.replay import destination
 from cortex_vision_ros.replay.destination import BAG, DETECTIONS, REPORT, VIDEO
 from cortex_vision_ros.replay.fingerprint import fingerprint
@@ -29,6 +28,7 @@ from cortex_vision_ros.replay.report.report import About, Report
 from cortex_vision_ros.replay.summary import Summary
 from cortex_vision_ros.replay.troubles import Severity, Troubles
 from cortex_vision_ros.replay.writers import DEFAULT_TOPICS, BagWriter, VideoWriter, detections_line
+from cortex_vision_ros.teaching.gallery import Gallery
 from cortex_vision_ros.viewer.drawing import overlay
 
 MAX_PENDING_WRITES = 6  # frames and snapshots that may wait to be written

@@ -6,12 +6,12 @@ import cv2
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import metres_from, read_image
-from cortex_vision_ros.recognition.recogniser import MOST_VIEWS
-from cortex_vision_ros.recognition.views import View
 from cortex_vision_ros.replay.folders import pictures_in
+from cortex_vision_ros.teaching.gallery import MOST_VIEWS
+from cortex_vision_ros.teaching.views import ObjectView
 
 
-def views_in(folder: Path) -> list[View]:
+def views_in(folder: Path) -> list[ObjectView]:
     files = pictures_in(folder) if folder.is_dir() else [folder]
     files = [file for file in files if not file.stem.endswith((".mask", ".depth"))]
     if not 0 < len(files) <= MOST_VIEWS:
@@ -28,12 +28,12 @@ def _mask_and_depth(file: Path) -> tuple[Path, Path]:
     return file.with_suffix(".mask.png"), file.with_suffix(".depth.png")
 
 
-def _view(file: Path) -> View:
+def _view(file: Path) -> ObjectView:
     image = read_image(file)
     mask_file, depth_file = _mask_and_depth(file)
     try:
         mask = read_image(mask_file, cv2.IMREAD_COLOR).max(axis=2) > 0 if mask_file.exists() else None
         depth = metres_from(read_image(depth_file, cv2.IMREAD_ANYDEPTH)) if depth_file.exists() else None
-        return View.checked(image, mask, depth)
+        return ObjectView.checked(image, mask, depth)
     except InputError as error:
         raise InputError(f"{file}: {error}") from None

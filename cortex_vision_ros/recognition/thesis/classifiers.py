@@ -7,9 +7,9 @@ import numpy as np
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.settings import check_name
+from cortex_vision_ros.networks.features import require_torch
 from cortex_vision_ros.recognition.model import PerView
-from cortex_vision_ros.recognition.networks import require_torch
-from cortex_vision_ros.recognition.views import View, unit
+from cortex_vision_ros.teaching.views import ObjectView, unit
 
 Projection = Callable[[Array], Array]  # from rows of inputs to rows of outputs
 Classifier = Callable[[Array, Array], Projection]  # learns from NxD float32 inputs and their N classes
@@ -180,12 +180,12 @@ class TemplateMatcher:
 
     def __init__(
         self,
-        vector: Callable[[View], Array],
-        copies: Callable[[View], list[View]],
+        vector: Callable[[ObjectView], Array],
+        copies: Callable[[ObjectView], list[ObjectView]],
         classifier: Classifier,
         alike: float,
         least_cosine: float | None = None,
-        prepared: Callable[[View], View] = lambda view: view,
+        prepared: Callable[[ObjectView], ObjectView] = lambda view: view,
     ) -> None:
         if least_cosine is not None and not -1 <= least_cosine <= 1:
             raise InputError(f"least_cosine is {least_cosine!r}: give a number from -1 to 1")
@@ -196,7 +196,7 @@ class TemplateMatcher:
         self._alike = alike
         self._vectors_of_copies = PerView(lambda view: np.array([vector(copy) for copy in copies(prepared(view))]))
 
-    def fit(self, views: list[View], classes: Array) -> None:
+    def fit(self, views: list[ObjectView], classes: Array) -> None:
         vectors = [self._vectors_of_copies(view) for view in views]
         inputs = np.concatenate(vectors)
         self._classes = np.repeat(classes, [len(copies) for copies in vectors])
@@ -207,7 +207,7 @@ class TemplateMatcher:
             self._project = lambda rows: rows
         self._templates = unit(_class_means(self._project(inputs), self._classes))
 
-    def probabilities(self, view: View) -> Array:
+    def probabilities(self, view: ObjectView) -> Array:
         vector = self._vector(self._prepared(view))
         output = unit(self._project(vector[None])[0])
         cosines = (self._templates @ output).astype(float)

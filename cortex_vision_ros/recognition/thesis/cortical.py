@@ -9,7 +9,7 @@ from cortex_vision_ros.base.images import Array, grey
 from cortex_vision_ros.recognition.model import Model
 from cortex_vision_ros.recognition.thesis.classifiers import TemplateMatcher, check_cues, network, tuned_network
 from cortex_vision_ros.recognition.thesis.primed import Primed
-from cortex_vision_ros.recognition.views import View, disparity_cue, standardised
+from cortex_vision_ros.teaching.views import ObjectView, disparity_cue, standardised
 from cortex_vision_ros.v1.conspicuity import conspicuity
 
 SIDE = 60  # pixels, of each map
@@ -40,27 +40,27 @@ def shape_vector(mask: Array) -> Array:
     return standardised(np.array(profiles))
 
 
-def _shape(view: View) -> Array:
+def _shape(view: ObjectView) -> Array:
     cover = view.cover(2 * SIDE) > 0.5
     if view.mask is None or not cover.any():
         return np.zeros(2 * SECTORS, np.float32)
     return shape_vector(cover)
 
 
-def _conspicuity(view: View) -> Array:
+def _conspicuity(view: ObjectView) -> Array:
     luv = cv2.cvtColor(view.alone(SIDE), cv2.COLOR_BGR2Luv)
     strength, _ = conspicuity(cv2.split(luv))
     return standardised(cv2.GaussianBlur(np.sqrt(strength), (0, 0), 1))
 
 
-def _edges(view: View) -> Array:
+def _edges(view: ObjectView) -> Array:
     from cortex_vision_ros.v1.thesis.colour import edge_conspicuity
 
     strength = edge_conspicuity(view.alone(2 * SIDE))
     return standardised(cv2.resize(strength, (SIDE, SIDE), interpolation=cv2.INTER_AREA))
 
 
-CUES: dict[str, Callable[[View], Array]] = {
+CUES: dict[str, Callable[[ObjectView], Array]] = {
     "shape": _shape,
     "disparity": lambda view: disparity_cue(view, SIDE),
     "conspicuity": _conspicuity,
@@ -76,12 +76,12 @@ def cortical(
     """`copies` also learns mirror images. `tuned` is kernel ridge regression in place of the thesis's network."""
     check_cues(cues, CUES)
 
-    def vector(view: View) -> Array:
+    def vector(view: ObjectView) -> Array:
         parts = [CUES[cue](view) for cue in cues]
         # Each cue counts alike, however many numbers it has.
         return np.concatenate([part / np.float32(np.sqrt(len(part))) for part in parts])
 
-    def variants(view: View) -> list[View]:
+    def variants(view: ObjectView) -> list[ObjectView]:
         return [view, view.mirrored()] if copies else [view]
 
     classifier = tuned_network(HIDDEN) if tuned else network(HIDDEN)

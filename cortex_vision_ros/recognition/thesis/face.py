@@ -7,8 +7,8 @@ import numpy as np
 from cortex_vision_ros.base.images import Array, grey, size_of
 from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.recognition.thesis import classifiers
-from cortex_vision_ros.recognition.thesis.eyes import aligned_portrait, warped
-from cortex_vision_ros.recognition.views import View, disparity_cue, standardised
+from cortex_vision_ros.teaching.faces import aligned_portrait, warped
+from cortex_vision_ros.teaching.views import ObjectView, disparity_cue, standardised
 
 SIDE = 50  # pixels, of each cue's map
 HIDDEN = 150  # cells
@@ -38,16 +38,16 @@ def face(
     check_name(classifier, list(CLASSIFIERS), "classifier")
     classifiers.check_cues(cues, CUES)
 
-    def vector(view: View) -> Array:
+    def vector(view: ObjectView) -> Array:
         return np.concatenate([CUES[cue](view) for cue in cues])
 
-    def variants(view: View) -> list[View]:
+    def variants(view: ObjectView) -> list[ObjectView]:
         return _shifted_and_mirrored(view) if copies else [view]
 
     return classifiers.TemplateMatcher(vector, variants, CLASSIFIERS[classifier], ALIKE, least_cosine, aligned_portrait)
 
 
-def _shifted_and_mirrored(view: View) -> list[View]:
+def _shifted_and_mirrored(view: ObjectView) -> list[ObjectView]:
     size = size_of(view.image)
     shifted = [view]
     for shift in SHIFTS:

@@ -6,12 +6,12 @@ from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.gist.priming import ShapeOdds, kinds_among
 from cortex_vision_ros.gist.shapes import find_shapes
 from cortex_vision_ros.recognition.model import Model, PerView
-from cortex_vision_ros.recognition.views import View
+from cortex_vision_ros.teaching.views import ObjectView
 
 SIDE = 128  # pixels, at which an object's shapes are sought
 
 
-def _kinds(view: View) -> Array:
+def _kinds(view: ObjectView) -> Array:
     return kinds_among(find_shapes(view.alone(SIDE), model="thesis"))
 
 
@@ -22,10 +22,10 @@ class Primed:
         self._model = model
         self._kinds = PerView(_kinds)
 
-    def fit(self, views: list[View], classes: Array) -> None:
+    def fit(self, views: list[ObjectView], classes: Array) -> None:
         self._model.fit(views, classes)
         kinds = np.array([self._kinds(view) for view in views])
         self._odds = ShapeOdds([list(kinds[classes == index]) for index in range(classes.max() + 1)])
 
-    def probabilities(self, view: View) -> Array:
+    def probabilities(self, view: ObjectView) -> Array:
         return self._odds.primed(self._model.probabilities(view), _kinds(view))

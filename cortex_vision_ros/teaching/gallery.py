@@ -5,6 +5,7 @@ import json
 import os
 import sqlite3
 import stat
+import unicodedata
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -20,12 +21,14 @@ from cortex_vision_ros.base.files import data_folder
 from cortex_vision_ros.base.images import Array, decode, metres_from
 from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.gist.scene import Context
-from cortex_vision_ros.recognition.recogniser import MOST_VIEWS, checked_name
-from cortex_vision_ros.recognition.views import StoredView, View
+from cortex_vision_ros.segregation.objects import UNKNOWN
+from cortex_vision_ros.teaching.views import ObjectView, StoredView
 
 APPLICATION_ID = 0x43565247  # "CVRG"
 FORMAT = 1
 KINDS = ("object", "face", "scene")
+MOST_VIEWS = 4000  # the `deep` recogniser's kernel matrix then takes 256 MB
+LONGEST_NAME = 200  # characters
 PATIENCE = 60  # seconds to wait for another teacher
 FARTHEST_DEPTH = 65  # metres, to fit in 16 bits of millimetres
 
@@ -40,7 +43,7 @@ _SCHEMA = (
 
 
 @dataclass(frozen=True)
-class Thing:
+class GalleryEntry:
     kind: str  # one of KINDS
     view_count: int
     context: Context
@@ -51,7 +54,7 @@ class Catalogue:
     """What a gallery holds, without the pictures."""
 
     revision: int = 0  # counts the changes
-    things: dict[str, Thing] = field(default_factory=dict)
+    entries: dict[str, GalleryEntry] = field(default_factory=dict)
 
 
 class Gallery:
@@ -67,7 +70,7 @@ class Gallery:
         except (RuntimeError, OSError) as error:  # no home, or no working directory
             raise InputError(f"cannot find the gallery {str(path)!r} ({error}): give its full path") from None
         self._patience = patience
-        self._decoded: dict[bytes, View] = {}
+        self._decoded: dict[bytes, ObjectView] = {}
         self._last_signature: tuple[int, ...] | None = None
 
     def require_file(self) -> None:
@@ -93,17 +96,17 @@ class Gallery:
 
     def catalogue(self) -> Catalogue:
         query = "SELECT name, kind, count(id), reach, expected FROM things JOIN views USING (name) GROUP BY name"
-        things = {}
+        entries = {}
         with self._transaction() as database:
             for name, kind, view_count, reach, expected in database.execute(query):
-                things[name] = Thing(kind, view_count, Context(reach, tuple(json.loads(expected))))
+                entries[name] = GalleryEntry(kind, view_count, Context(reach, tuple(json.loads(expected))))
             (revision,) = database.execute("SELECT number FROM revision").fetchone()
-        return Catalogue(revision, things)
+        return Catalogue(revision, entries)
 
-    def views(self, kind: str) -> dict[str, list[View]]:
+    def views(self, kind: str) -> dict[str, list[ObjectView]]:
         """By name. A view that was read before is the same object, so its features need not be worked out again."""
         query = "SELECT name, image, mask, depth FROM views JOIN things USING (name) WHERE kind = ? ORDER BY id"
-        found: dict[str, list[View]] = {}
+        found: dict[str, list[ObjectView]] = {}
         with self._transaction() as database:
             for name, image, mask, depth in database.execute(query, (kind,)):
                 key = hashlib.sha256(image + (mask or b"") + (depth or b"")).digest()
@@ -123,7 +126,7 @@ class Gallery:
                 found.setdefault(name, []).append(view)
         return found
 
-    def numbered_views(self, name: str) -> dict[int, View]:
+    def numbered_views(self, name: str) -> dict[int, ObjectView]:
         """One name's views, by the numbers that `forget_view` takes. A number is never given out twice."""
         query = "SELECT id, image, mask, depth FROM views WHERE name = ? ORDER BY id"
         with self._transaction() as database:
@@ -134,7 +137,7 @@ class Gallery:
         """The BGR pictures of each taught scene."""
         return {name: [view.image for view in views] for name, views in self.views("scene").items()}
 
-    def teach(self, name: str, views: list[View], kind: str = "object", context: Context | None = None) -> None:
+    def teach(self, name: str, views: list[ObjectView], kind: str = "object", context: Context | None = None) -> None:
         """Add views to a name, which may be new."""
         name = checked_name(name)
         check_name(kind, list(KINDS), "kind")
@@ -186,7 +189,7 @@ class Gallery:
             if len(numbers) == 1:
                 database.execute("DELETE FROM things WHERE name = ?", (name,))
 
-    def _view(self, number: int) -> View:
+    def _view(self, number: int) -> ObjectView:
         with self._transaction() as database:
             planes = database.execute("SELECT image, mask, depth FROM views WHERE id = ?", (number,)).fetchone()
         if planes is None:
@@ -259,6 +262,17 @@ class Gallery:
             )
 
 
+def checked_name(name: object) -> str:
+    """The name as it is stored: composed, and with no space at its ends."""
+    clean = unicodedata.normalize("NFC", name).strip() if isinstance(name, str) else ""
+    unprintable = any(unicodedata.category(character) in ("Cc", "Cs") for character in clean)
+    if not clean or len(clean) > LONGEST_NAME or unprintable:
+        raise InputError(f"the name is {name!r:.80}: give 1 to {LONGEST_NAME} characters of text on one line")
+    if clean.casefold() == UNKNOWN:
+        raise InputError(f"the name {name!r} is kept for things that are not recognised: choose another")
+    return clean
+
+
 def is_gallery(path: Path) -> bool:
     """By the application id, which is bytes 68 to 71 of SQLite's header."""
     try:
@@ -283,7 +297,7 @@ def _png(plane: Array) -> bytes:
     return cv2.imencode(".png", plane)[1].tobytes()
 
 
-def _encoded_view(view: View) -> tuple[bytes, bytes | None, bytes | None]:
+def _encoded_view(view: ObjectView) -> tuple[bytes, bytes | None, bytes | None]:
     """PNG files of the image, the mask and the depth in millimetres."""
     mask = None if view.mask is None else _png(view.mask.view(np.uint8))
     depth = None
@@ -293,9 +307,9 @@ def _encoded_view(view: View) -> tuple[bytes, bytes | None, bytes | None]:
     return _png(view.image), mask, depth
 
 
-def _decoded_view(image: bytes, mask: bytes | None, depth: bytes | None) -> View:
+def _decoded_view(image: bytes, mask: bytes | None, depth: bytes | None) -> ObjectView:
     name = "a view in the gallery"
-    return View(
+    return ObjectView(
         decode(image, name),
         None if mask is None else decode(mask, name) > 0,
         None if depth is None else metres_from(decode(depth, name)),

@@ -12,9 +12,9 @@ from cortex_vision_ros.attention.regions import Fixation
 from cortex_vision_ros.base.images import Array, colour, shrunk, size_of
 from cortex_vision_ros.gist.faces import find_faces
 from cortex_vision_ros.motion.egomotion import Motion
-from cortex_vision_ros.recognition.thesis.eyes import face_view
-from cortex_vision_ros.recognition.views import View, object_view
 from cortex_vision_ros.segregation.objects import PEOPLE, ProtoObject, Segregation
+from cortex_vision_ros.teaching.faces import face_view
+from cortex_vision_ros.teaching.views import ObjectView, object_view
 
 SCENE_SIDE = 160  # pixels, as are the next four
 FACE_SEARCH_SIDE = 400
@@ -49,11 +49,11 @@ class _Spread:
     """A bounded sample that stays even over all that it has been offered."""
 
     most: int
-    views: list[View] = field(default_factory=list)
+    views: list[ObjectView] = field(default_factory=list)
     offered: int = 0
     stride: int = 1
 
-    def offer(self, view: View) -> None:
+    def offer(self, view: ObjectView) -> None:
         if self.offered % self.stride == 0:
             self.views.append(view)
         self.offered += 1
@@ -99,7 +99,7 @@ class Lesson:
         self.kind = kind
         self.track_id = track_id
         self.count = count
-        self._pictures: list[View] = []
+        self._pictures: list[ObjectView] = []
         self._sample = _Spread(4 * count)
         self._candidates: dict[int, _Candidate] = {}
         self._first_fixated = 0
@@ -107,7 +107,7 @@ class Lesson:
         self._motion: Motion | None = None
 
     @property
-    def views(self) -> list[View]:
+    def views(self) -> list[ObjectView]:
         """Every picture, or views spread over all the time that the thing was well seen."""
         if self._pictures:
             return self._pictures
@@ -166,7 +166,7 @@ class Lesson:
             if self._candidates[track].last_frame < self._frames:
                 del self._candidates[track]
 
-    def see_picture(self, picture: View) -> None:
+    def see_picture(self, picture: ObjectView) -> None:
         if self.kind == "object":
             self._pictures.append(picture)
             return
@@ -214,9 +214,9 @@ class Lesson:
     def _standing(self, track: int) -> tuple[Claim, int]:
         return self._claim_of(track), self._candidates[track].sightings
 
-    def _scene_or_face_view(self, image: Array, depth: Array | None) -> View | None:
+    def _scene_or_face_view(self, image: Array, depth: Array | None) -> ObjectView | None:
         if self.kind == "scene":
-            return View.checked(shrunk(image, SCENE_SIDE))
+            return ObjectView.checked(shrunk(image, SCENE_SIDE))
         faces = find_faces(image, FACE_SEARCH_SIDE)
         if not faces:
             return None
@@ -230,7 +230,7 @@ def _is_cut(thing: ProtoObject, image: Array) -> bool:
     return min(x, y, image_width - x - width, image_height - y - height) < IMAGE_EDGE
 
 
-def _is_covered(view: View) -> bool:
+def _is_covered(view: ObjectView) -> bool:
     """Whether much of what lies just outside its outline is nearer than the nearest of it just inside."""
     if view.mask is None or view.depth is None:
         return False
@@ -242,14 +242,14 @@ def _is_covered(view: View) -> bool:
     return bool(in_front.sum() > COVERED_RIM * rim.sum())
 
 
-def _whole(views: list[View]) -> list[View]:
+def _whole(views: list[ObjectView]) -> list[ObjectView]:
     """Without those that show only a small part of what the others do."""
     areas = [_area(view) for view in views]
     usual = np.median(areas) if areas else 0.0
     return [view for view, area in zip(views, areas, strict=True) if area >= SMALLEST_PART * usual]
 
 
-def _area(view: View) -> float:
+def _area(view: ObjectView) -> float:
     """In pixels at one metre."""
     if view.mask is None or view.depth is None:
         return 0.0

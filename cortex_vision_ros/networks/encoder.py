@@ -8,27 +8,27 @@ import numpy as np
 
 from cortex_vision_ros.attention.search import ARTICLES
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.recognition import cache as disk
-from cortex_vision_ros.recognition.networks import require_torch
-from cortex_vision_ros.recognition.views import View
-from cortex_vision_ros.recognition.weights import SIGLIP, SIGLIP_TOKENS, WeightsMissingError, weights_file
+from cortex_vision_ros.networks import cache as disk
+from cortex_vision_ros.networks.features import require_torch
+from cortex_vision_ros.networks.weights import SIGLIP, SIGLIP_TOKENS, WeightsMissingError, weights_file
+from cortex_vision_ros.teaching.views import ObjectView
 
 TOKENS = 64  # the network was trained on texts padded to this length
 
 
-class CarefulEye:
+class ImageEncoder:
     """Only the image side stays in memory. The text side is read for each new phrase, and let go."""
 
     def __init__(self) -> None:
         self._tokens_path = weights_file(SIGLIP_TOKENS)
         self._path = weights_file(SIGLIP)
         require_torch()
-        from cortex_vision_ros.recognition import siglip
+        from cortex_vision_ros.networks import siglip
 
         self._siglip = siglip
         self._image_tower = siglip.ImageTower(self._path)
 
-    def see(self, view: View) -> Array:
+    def see(self, view: ObjectView) -> Array:
         """A float32 unit vector."""
         return self._image_tower(view.alone(self._siglip.SIDE))
 
@@ -48,20 +48,20 @@ class CarefulEye:
 
 
 @cache
-def load_eye() -> CarefulEye:
+def load_encoder() -> ImageEncoder:
     """Once a process. Raises a WeightsMissingError if it cannot run here, and tries again when next called."""
-    return CarefulEye()
+    return ImageEncoder()
 
 
-def load_eye_ahead() -> None:
-    """A failure is left for `load_eye` to report."""
+def load_encoder_ahead() -> None:
+    """A failure is left for `load_encoder` to report."""
     with suppress(WeightsMissingError):
-        load_eye()
+        load_encoder()
 
 
 @lru_cache(maxsize=256)
 def phrase_vector(phrase: str) -> Array:
-    vector: Array = load_eye().read([phrase])[0]
+    vector: Array = load_encoder().read([phrase])[0]
     return vector
 
 
@@ -71,7 +71,7 @@ def kept_vectors(phrases: tuple[str, ...]) -> Array:
     name = "words-" + disk.digest_of(SIGLIP, [_caption(phrase) for phrase in phrases])
     vectors = disk.recall(name).get("vectors")
     if vectors is None:
-        vectors = load_eye().read(phrases)
+        vectors = load_encoder().read(phrases)
         disk.keep(name, {"vectors": vectors})
     return np.asarray(vectors)
 

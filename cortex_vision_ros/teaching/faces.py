@@ -5,7 +5,7 @@ import numpy as np
 
 from cortex_vision_ros.base.images import Array, grey, size_of
 from cortex_vision_ros.gist.faces import FEWEST_WINDOWS, Window, passing_windows
-from cortex_vision_ros.recognition.views import View
+from cortex_vision_ros.teaching.views import ObjectView
 
 ALIGNED_SIZE = (108, 153)  # width and height: 1.8 by 2.55 times the distance between the eyes
 EYES = np.array([(0.3, 0.36), (0.7, 0.36)])  # x and y, as shares of the cascade's window
@@ -17,10 +17,10 @@ FINE_TILTS = np.radians(np.arange(-12, 13, 2))
 MIRROR_SHIFT = 8  # pixels, by which a face's mirror image may lie to one side
 
 
-def warped(view: View, to_source: Array, size: tuple[int, int]) -> View:
+def warped(view: ObjectView, to_source: Array, size: tuple[int, int]) -> ObjectView:
     """`to_source` is 2x3, and takes the result's pixels to the view's."""
     depth = None if view.depth is None else _sampled(view.depth, to_source, size, cv2.INTER_NEAREST)
-    return View(_sampled(view.image, to_source, size), None, depth)
+    return ObjectView(_sampled(view.image, to_source, size), None, depth)
 
 
 def _sampled(plane: Array, to_source: Array, size: tuple[int, int], interpolation: int = cv2.INTER_LINEAR) -> Array:
@@ -34,7 +34,7 @@ def _square(middle: Array, side: float, tilt: float, pixels: int) -> Array:
     return np.c_[turn, middle - turn @ (pixels / 2, pixels / 2)]
 
 
-def aligned(image: Array, depth: Array | None, eyes: Array) -> View:
+def aligned(image: Array, depth: Array | None, eyes: Array) -> ObjectView:
     """The eyes level, with 0.8 of their distance above them, 1.75 below and 0.9 to each side.
 
     `eyes` is 2x2: x and y in pixels of the one on the image's left, then of the other.
@@ -44,7 +44,7 @@ def aligned(image: Array, depth: Array | None, eyes: Array) -> View:
     dx, dy = eyes[1] - eyes[0]
     turn = np.array([[dx, -dy], [dy, dx]]) / distance
     corner = eyes.mean(axis=0) - turn @ (0.9 * distance, 0.8 * distance)
-    return warped(View(image, None, depth), np.c_[turn, corner], ALIGNED_SIZE)
+    return warped(ObjectView(image, None, depth), np.c_[turn, corner], ALIGNED_SIZE)
 
 
 def find_eyes(image: Array, window: Window) -> Array | None:
@@ -110,7 +110,7 @@ def _darkest_spots(light: Array, middle: Array, side: float, tilt: float) -> Arr
     return eyes @ _square(middle, side, tilt, EYE_SEARCH_SIDE).T
 
 
-def face_view(image: Array, depth: Array | None, window: Window) -> View:
+def face_view(image: Array, depth: Array | None, window: Window) -> ObjectView:
     """The aligned face in a window of a BGR image, with its depth in metres if there is any."""
     eyes = find_eyes(image, window)
     if eyes is None:
@@ -119,10 +119,10 @@ def face_view(image: Array, depth: Array | None, window: Window) -> View:
     return aligned(image, depth, eyes)
 
 
-def aligned_portrait(view: View) -> View:
+def aligned_portrait(view: ObjectView) -> ObjectView:
     """A picture that one head fills, aligned. One of ALIGNED_SIZE is taken to be so, as is one with no face found."""
     size = size_of(view.image)
     eyes = None if size == ALIGNED_SIZE else find_eyes(view.image, (0, 0, *size))
     if eyes is None:
-        return View(view.image, None, view.depth)
+        return ObjectView(view.image, None, view.depth)
     return aligned(view.image, view.depth, eyes)

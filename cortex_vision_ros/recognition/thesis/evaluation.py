@@ -9,7 +9,7 @@ import numpy as np
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.recognition.recogniser import Recogniser
-from cortex_vision_ros.recognition.views import View
+from cortex_vision_ros.teaching.views import ObjectView
 
 MOST_LABELLED = 30  # classes whose names fit on the plot
 
@@ -50,7 +50,9 @@ class Scores:
         return float(np.interp(0, accepts - rejects, accepts))
 
 
-def split(classes: Mapping[str, list[View]], examples: int) -> tuple[dict[str, list[View]], dict[str, list[View]]]:
+def split(
+    classes: Mapping[str, list[ObjectView]], examples: int
+) -> tuple[dict[str, list[ObjectView]], dict[str, list[ObjectView]]]:
     """The first `examples` of each class to learn from, or half with 0, and the rest to test."""
     taught = {}
     tests = {}
@@ -66,7 +68,9 @@ def split(classes: Mapping[str, list[View]], examples: int) -> tuple[dict[str, l
     return taught, tests
 
 
-def evaluate(recogniser: Recogniser, taught: Mapping[str, list[View]], tests: Mapping[str, list[View]]) -> Scores:
+def evaluate(
+    recogniser: Recogniser, taught: Mapping[str, list[ObjectView]], tests: Mapping[str, list[ObjectView]]
+) -> Scores:
     if len(taught) < 2:
         raise InputError(f"there are {len(taught)} classes: give a folder that holds a folder for each of two or more")
     recogniser.know(taught)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.recognition import cache
+from cortex_vision_ros.networks import cache
 
 FILE_NAME = "model.safetensors"
 LARGE_FILE = 100 << 20  # bytes

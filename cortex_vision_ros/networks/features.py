@@ -8,7 +8,7 @@ import numpy as np
 
 from cortex_vision_ros.base.compiled import side_by_side
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.recognition.weights import V3_LARGE, V4_SMALL, WeightsMissingError, weights_file
+from cortex_vision_ros.networks.weights import V3_LARGE, V4_SMALL, WeightsMissingError, weights_file
 
 __all__ = ["NETWORKS", "SIDE", "WeightsMissingError", "load_networks", "require_torch", "run_networks", "weights_file"]
 
@@ -59,7 +59,7 @@ class _Networks:
         self._load("cpu")
 
     def _load(self, device: str) -> None:
-        from cortex_vision_ros.recognition.mobilenets import Layers
+        from cortex_vision_ros.networks.mobilenets import Layers
 
         self._layers = [Layers(path, device) for path in self._paths]
         self._device = device
@@ -67,7 +67,7 @@ class _Networks:
     def _run_both(self, crops: Array) -> list[Array]:
         import torch
 
-        from cortex_vision_ros.recognition.mobilenets import v3_large, v4_small
+        from cortex_vision_ros.networks.mobilenets import v3_large, v4_small
 
         architectures = (v4_small, v3_large)
         rgb = crops[..., ::-1].astype(np.float32)

@@ -8,9 +8,9 @@ from cortex_vision_ros.attention.graph_based import graph_based_saliency
 from cortex_vision_ros.base.compiled import in_parallel
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.settings import check_name
-from cortex_vision_ros.recognition import hmax
 from cortex_vision_ros.recognition.model import PerView
-from cortex_vision_ros.recognition.views import View, unit
+from cortex_vision_ros.recognition.thesis import hmax
+from cortex_vision_ros.teaching.views import ObjectView, unit
 
 TEMPERATURE = 0.08
 LEEWAY = 1.2  # how much farther than its own views from each other a class reaches
@@ -64,7 +64,7 @@ class Sfhlib:
         self.design = replace(DESIGNS[design], **changes)  # type: ignore[arg-type]
         self._c1 = PerView(lambda view: hmax.c1(self._light(view), self.design.circular, self.design.inhibition))
 
-    def fit(self, views: list[View], classes: Array) -> None:
+    def fit(self, views: list[ObjectView], classes: Array) -> None:
         from sklearn.svm import SVC
 
         in_parallel(self._c1, views)
@@ -93,7 +93,7 @@ class Sfhlib:
         if self._class_count > 1:
             self._machine.fit(self._examples @ self._examples.T, classes)
 
-    def probabilities(self, view: View) -> Array:
+    def probabilities(self, view: ObjectView) -> Array:
         from scipy import special
 
         answer = self._c2(view)
@@ -114,17 +114,17 @@ class Sfhlib:
             duels = -duels
         return duels - duels.T
 
-    def _light(self, view: View) -> Array:
+    def _light(self, view: ObjectView) -> Array:
         image = view.image if view.mask is None else view.alone(self.design.short_side)
         return hmax.scaled_light(image, self.design.short_side)
 
     def _sphered(self, answers: Array) -> Array:
         return unit((answers - self._mean) / self._deviation)
 
-    def _c2(self, view: View) -> Array:
+    def _c2(self, view: ObjectView) -> Array:
         return self._featurebook.answers(self._c1(view), self.design.roam)
 
-    def _sample_patches(self, views: list[View]) -> tuple[_Featurebook, Array]:
+    def _sample_patches(self, views: list[ObjectView]) -> tuple[_Featurebook, Array]:
         """Evenly from all views. Also gives the index of the view that each patch came from."""
         random = np.random.default_rng(0)
         turns = np.arange(max(self.design.patches, len(views))) % len(views)
@@ -146,7 +146,7 @@ class Sfhlib:
         starts = np.cumsum([0] + [patch.shape[1] for patch in patches[:-1]])
         return _Featurebook(np.array(places), starts, cells.argmax(axis=0).astype(np.uint8), cells.max(axis=0)), sources
 
-    def _sample_places(self, view: View, sides: Array, random: np.random.Generator) -> Array:
+    def _sample_places(self, view: ObjectView, sides: Array, random: np.random.Generator) -> Array:
         """Rows of y and x, as shares of the image. Local patches come from salient areas, larger ones from anywhere."""
         places = random.random((len(sides), 2))
         if self.design.salient:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from cortex_vision_ros.recognition.weights import ALL_WEIGHTS, CURE, Weights, WeightsMissingError, is_here
+from cortex_vision_ros.networks.weights import ALL_WEIGHTS, CURE, Weights, WeightsMissingError, is_here
 
 
 def fetch_all() -> None:

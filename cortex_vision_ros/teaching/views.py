@@ -15,7 +15,7 @@ MARGIN = 0.08  # round a framed object, as a share of its longer side
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class ObjectView:
     image: Array  # HxWx3 uint8 BGR
     mask: Array | None = None  # HxW bool, true on the thing
     depth: Array | None = None  # HxW float32 metres, NaN where unknown
@@ -24,7 +24,7 @@ class View:
     @classmethod
     def checked(
         cls, image: Array, mask: Array | None = None, depth: Array | None = None, length: float | None = None
-    ) -> "View":
+    ) -> "ObjectView":
         """A copy of the part that matters, from a user's arrays. The mask may have any dtype."""
         image = colour(checked(image))
         if depth is not None:
@@ -49,7 +49,7 @@ class View:
     def is_outlined(self) -> bool:
         return self.mask is not None
 
-    def cut(self, region: tuple[slice, slice]) -> "View":
+    def cut(self, region: tuple[slice, slice]) -> "ObjectView":
         """A copy of these rows and columns, shrunk to LONGEST_SIDE."""
         image = shrunk(self.image[region], LONGEST_SIDE).copy()
 
@@ -60,12 +60,12 @@ class View:
         if mask is not None and not mask.any():
             mask = None
         depth = None if self.depth is None else cut_alike(self.depth)
-        return View(image, mask, depth, self.length)
+        return ObjectView(image, mask, depth, self.length)
 
-    def mirrored(self) -> "View":
+    def mirrored(self) -> "ObjectView":
         mask = None if self.mask is None else self.mask[:, ::-1].copy()
         depth = None if self.depth is None else self.depth[:, ::-1].copy()
-        return View(self.image[:, ::-1].copy(), mask, depth, self.length)
+        return ObjectView(self.image[:, ::-1].copy(), mask, depth, self.length)
 
     def framed(self, plane: Array, side: int, margin: float = MARGIN) -> Array:
         """A plane of this view as a square: centred on the mask and undistorted, or with no mask, stretched."""
@@ -86,7 +86,7 @@ class View:
             return np.ones((side, side), np.float32)
         rimmed = np.pad(self.mask, 2)  # or a mask that touches the border would be smeared outwards
         soft = cv2.blur(rimmed.astype(np.float32), (3, 3))
-        return np.clip(View(self.image, rimmed).framed(soft, side, margin), 0, 1)
+        return np.clip(ObjectView(self.image, rimmed).framed(soft, side, margin), 0, 1)
 
     def alone(self, side: int, background: int = 128) -> Array:
         """The object on a plain ground, as a square of uint8 BGR."""
@@ -105,16 +105,16 @@ class StoredView:
     number: int  # by which the user lists and forgets it
     digest: str  # of its image and mask
     is_outlined: bool
-    load: Callable[[], View]
+    load: Callable[[], ObjectView]
 
 
-def object_view(image: Array, depth: Array, segmentation: Segregation, proto_object: ProtoObject) -> View:
+def object_view(image: Array, depth: Array, segmentation: Segregation, proto_object: ProtoObject) -> ObjectView:
     """The object cut out of an HxW or HxWx3 uint8 image and its HxW metres."""
     x, y, width, height = proto_object.window
     rim = max(width, height) // 8 + 2
     region = np.s_[max(y - rim, 0) : y + height + rim, max(x - rim, 0) : x + width + rim]
     mask = segmentation.labels[region] == proto_object.label
-    return View(colour(image[region]), mask, depth[region], float(proto_object.size.max())).cut(np.s_[:, :])
+    return ObjectView(colour(image[region]), mask, depth[region], float(proto_object.size.max())).cut(np.s_[:, :])
 
 
 def unit(vectors: Array) -> Array:
@@ -128,7 +128,7 @@ def standardised(values: Array) -> Array:
     return (values - values.mean()) / (values.std() + np.float32(1e-6))
 
 
-def disparity_cue(view: View, side: int) -> Array:
+def disparity_cue(view: ObjectView, side: int) -> Array:
     """side x side values of standardised inverse depth, the object's farthest where unknown; zeros if all is."""
     nothing = np.zeros(side * side, np.float32)
     if view.depth is None:

@@ -1,0 +1,1 @@
+"""The pretrained models: their files, and how they are run."""

@@ -1,0 +1,1 @@
+"""What users teach: views of objects, how they are chosen, and the gallery that stores them."""
