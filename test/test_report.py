@@ -1,5 +1,7 @@
 """What the report keeps of a recording, however long; and the output bag's clock."""
 
+import copy
+
 import numpy as np
 import pytest
 from hypothesis import given
