@@ -7,19 +7,20 @@ A product's name is that of a field of `Percept`, and of the stage's inputs. `ra
 import itertools
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, Generic, TypeVar
 
 from cortex_vision_ros.attention.saliency_stage import SaliencyInputs, SaliencyStage
 from cortex_vision_ros.attention.stage import AttentionInputs, AttentionStage
-from cortex_vision_ros.base.stage import Stage
+from cortex_vision_ros.base.stage import Stage, Status
 from cortex_vision_ros.camera.stage import RetinaInputs, RetinaStage
 from cortex_vision_ros.gist.scene import Context
 from cortex_vision_ros.gist.stage import GistInputs, GistStage
 from cortex_vision_ros.grasping.stage import GraspInputs, GraspStage
 from cortex_vision_ros.motion.stage import MotionInputs, MotionStage
 from cortex_vision_ros.parameters.schema import Parameters
+from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.recognition.recogniser import Recogniser
 from cortex_vision_ros.recognition.stage import CategorisationInputs, CategorisationStage, category_names
 from cortex_vision_ros.segregation.stage import SegregationInputs, SegregationStage
@@ -31,14 +32,14 @@ from cortex_vision_ros.world.free_space import FreeSpaceInputs, FreeSpaceStage
 from cortex_vision_ros.world.stage import WorldInputs, WorldStage
 
 StageT = TypeVar("StageT", bound=Stage[Any, Any])
-Products = dict[str, Any]  # by name; each has the type of the `Percept` field of that name
 
 
 @dataclass(frozen=True)
 class Services:
     """What a stage is made with. The defaults are those offline, where every run gives the same."""
 
-    new_ids: Callable[[], Iterator[int]] = lambda: itertools.count(1)
+    track_ids: Iterator[int] = field(default_factory=lambda: itertools.count(1))
+    face_ids: Iterator[int] = field(default_factory=lambda: itertools.count(1))
     background: Executor | None = None  # for slow jobs; with none, they are done at once
 
 
@@ -101,11 +102,8 @@ class Step(Generic[StageT]):
     on_request: bool = False  # `Pipeline.process` leaves it out
     always: Callable[[Setup], bool] = lambda _: False  # it remembers, so it works while nobody subscribes
 
-    def inputs_from(self, products: Products) -> Any:
-        return self.inputs(**{read.product: products.get(read.product) for read in self.reads})
-
-    def run(self, stage: StageT, products: Products) -> Any:
-        return stage.step(self.inputs_from(products))
+    def inputs_from(self, percept: Percept) -> Any:
+        return self.inputs(**{read.product: getattr(percept, read.product) for read in self.reads})
 
 
 def _optional(product: str) -> Read:
@@ -168,7 +166,7 @@ STEPS: tuple[Step[Any], ...] = (
         reads=(FRAME, Read("depth_map"), Read("body"), Read("motion"), SCENE),
         inputs=SegregationInputs,
         reads_gallery=True,
-        make=lambda services: SegregationStage(services.new_ids()),
+        make=lambda services: SegregationStage(services.track_ids),
         configure=lambda stage, setup: stage.configure(setup.parameters.segregation),
     ),
     Step(
@@ -187,7 +185,7 @@ STEPS: tuple[Step[Any], ...] = (
         reads=(FRAME, Read("depth_map"), Read("segmentation"), SCAN_PATH, SCENE),
         inputs=CategorisationInputs,
         reads_gallery=True,
-        make=lambda services: CategorisationStage(services.new_ids(), services.background),
+        make=lambda services: CategorisationStage(services.face_ids, services.background),
         configure=lambda stage, setup: stage.configure(
             setup.parameters.categorisation,
             setup.gallery,
@@ -264,6 +262,50 @@ STEPS: tuple[Step[Any], ...] = (
     ),
 )
 WRITERS = {step.writes: step for step in STEPS}
+
+
+class Stages:
+    """A running stage for each of some steps. When time jumps back, as a bag loops, they all start afresh."""
+
+    def __init__(self, steps: Collection[Step[Any]], services: Services) -> None:
+        self._steps = steps
+        self._services = services
+        self._stages: dict[str, Any] = {step.writes: step.make(services) for step in steps}
+        self._setup: Setup | None = None
+        self._last_stamp: int | None = None
+
+    def __getitem__(self, product: str) -> Any:
+        """The stage that writes it."""
+        return self._stages[product]
+
+    def configure(self, setup: Setup) -> None:
+        for step in self._steps:
+            step.configure(self._stages[step.writes], setup)
+        self._setup = setup
+
+    def begin_frame(self, stamp: int) -> None:
+        """Call it before a frame's first step. The stamp is nanoseconds."""
+        if self._last_stamp is not None and stamp < self._last_stamp:
+            self.remake(self._steps)
+        self._last_stamp = stamp
+
+    def run(self, step: Step[Any], percept: Percept) -> Percept:
+        """The percept with the step's product."""
+        return replace(percept, **{step.writes: self._stages[step.writes].step(step.inputs_from(percept))})
+
+    def resume(self, product: str, last: object, stamp: int) -> None:
+        """From a stage's last output before a restart, and its frame's stamp."""
+        self._stages[product].resume(last)
+        self._last_stamp = stamp
+
+    def remake(self, steps: Collection[Step[Any]]) -> None:
+        for step in steps:
+            self._stages[step.writes] = self._stages[step.writes].replaced_by(step.make(self._services))
+            if self._setup:
+                step.configure(self._stages[step.writes], self._setup)
+
+    def statuses(self) -> list[Status]:
+        return [stage.status() for stage in self._stages.values()]
 
 
 def steps_of(node: str) -> list[Step[Any]]:

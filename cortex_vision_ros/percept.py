@@ -32,6 +32,7 @@ class Percept:
     """The fields are the graph's products, by name. The properties are what most callers want of them."""
 
     frame: Frame
+    raw: Frame | None = None  # as it came from the camera; only the retina has it
     body: Body = field(default_factory=Body)
     depth_map: Depth | None = None
     motion: Motion | None = None

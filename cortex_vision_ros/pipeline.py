@@ -21,7 +21,7 @@ from cortex_vision_ros.camera.model import Size
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.camera.settings import RetinaSettings
-from cortex_vision_ros.graph import STEPS, WRITERS, Freshness, Products, Read, Services, Setup, Step
+from cortex_vision_ros.graph import STEPS, WRITERS, Freshness, Read, Services, Setup, Stages, Step
 from cortex_vision_ros.grasping.grasps import Grasp
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.parameters.configuration import from_python
@@ -74,7 +74,7 @@ class Pipeline:
 
     def reset(self) -> None:
         """Forget every frame so far, as a new pipeline would. Ids count from 1 again."""
-        self._stages = {step.writes: step.make(Services()) for step in STEPS}
+        self._stages = Stages(STEPS, Services())
         self._last: Percept | None = None
         self._configure(self._setup)
         self._warn_of_missing_networks()
@@ -118,7 +118,8 @@ class Pipeline:
     @single_threaded_libraries()
     def perceive(self, raw: Frame, body: Body | None = None, also: Collection[str] = ()) -> Percept:
         """The same for a frame that carries its own rig. `also` are products that are made only on request."""
-        walk = _Walk(self._stages, {"raw": raw, "body": body or Body()}, raw.stamp, self._last)
+        self._stages.begin_frame(raw.stamp)
+        walk = _Walk(self._stages, Percept(raw, raw, body or Body()), self._last)
         for product in ONE_AT_A_TIME:
             walk.run(WRITERS[product])
         wanted = [step for step in STEPS if step.writes in also or not step.on_request]
@@ -131,7 +132,7 @@ class Pipeline:
         """Safe grasps on an object of the last frame, best first. None on what is out of view, moving, or a person."""
         if self._last is None:
             return []
-        return self._stages["grasps"].plan_for(WRITERS["grasps"].inputs_from(vars(self._last)), track_id)
+        return self._stages["grasps"].plan_for(WRITERS["grasps"].inputs_from(self._last), track_id)
 
     @single_threaded_libraries()
     def free_space(self, support: Support | int | None = None) -> FreeSpace | None:
@@ -142,7 +143,7 @@ class Pipeline:
         if self._last is None:
             return None
         stage = self._stages["free_space"]
-        inputs = WRITERS["free_space"].inputs_from(vars(self._last))
+        inputs = WRITERS["free_space"].inputs_from(self._last)
         if support is None:
             return stage.step(inputs)
         wanted = support.support_id if isinstance(support, Support) else support
@@ -162,11 +163,10 @@ class Pipeline:
         """The percept with its `picture`, the overlay. That of the last frame shows its target's best grasp too."""
         if percept is self._last and percept.targets and percept.grasps is None:
             percept = replace(percept, grasps=self.grasps(percept.targets[0].track_id))
-        return replace(percept, picture=WRITERS["picture"].run(self._stages["picture"], vars(percept)))
+        return self._stages.run(WRITERS["picture"], percept)
 
     def _configure(self, setup: Setup) -> None:
-        for step in STEPS:
-            step.configure(self._stages[step.writes], setup)
+        self._stages.configure(setup)
         self._setup = setup
 
     def _warn_of_missing_networks(self) -> None:
@@ -211,10 +211,10 @@ def _opened(gallery: Gallery | str | PathLike[str]) -> Gallery | None:
 class _Walk:
     """One frame's way through the stages. Threads take the steps in order, and each waits for what it reads."""
 
-    def __init__(self, stages: Mapping[str, Any], given: Products, stamp: int, last: Percept | None) -> None:
+    def __init__(self, stages: Stages, given: Percept, last: Percept | None) -> None:
         self._stages = stages
-        self._products = given
-        self._stamp = stamp
+        self._percept = given
+        self._lock = threading.Lock()
         self._last = last
         self._milliseconds: dict[str, float] = {}
         self._finished = {product: threading.Event() for product in WRITERS}
@@ -225,7 +225,9 @@ class _Walk:
             inputs = {read.product: self._read(read) for read in step.reads}
             if not self._failed:
                 start = time.perf_counter()
-                self._products[step.writes] = step.run(self._stages[step.writes], inputs)
+                product = self._stages[step.writes].step(step.inputs(**inputs))
+                with self._lock:
+                    self._percept = replace(self._percept, **{step.writes: product})
                 self._milliseconds[step.writes] = 1000 * (time.perf_counter() - start)
         except BaseException:
             self._failed = True
@@ -238,14 +240,13 @@ class _Walk:
         for step in STEPS:
             if step.writes in self._milliseconds:
                 by_node[step.node] = by_node.get(step.node, 0) + self._milliseconds[step.writes]
-        del self._products["raw"]
-        return Percept(**self._products, milliseconds=by_node)
+        return replace(self._percept, raw=None, milliseconds=by_node)
 
     def _read(self, read: Read) -> object:
         if read.freshness is Freshness.EARLIER:
-            if self._last and read.accepts(self._last.frame.stamp, self._stamp):
+            if self._last and read.accepts(self._last.frame.stamp, self._percept.frame.stamp):
                 return getattr(self._last, read.product)
             return None
         if read.product in self._finished:
             self._finished[read.product].wait()
-        return self._products.get(read.product)
+        return getattr(self._percept, read.product)

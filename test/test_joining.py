@@ -11,6 +11,7 @@ from rclpy.duration import Duration
 from scenes import RIG, table
 
 from cortex_vision_ros import Pipeline, Recogniser
+from cortex_vision_ros.base.faults import Fault, FaultCode
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.graph import FRAME, LATEST_GIST, SCAN_PATH, STEPS, WRITERS, Freshness, Read
 from cortex_vision_ros.messages import details, plain
@@ -97,7 +98,7 @@ def assert_alike(ours, theirs):
         assert ours == theirs
 
 
-@pytest.mark.parametrize("body", [Body(mask=table()[3] == 3), Body(fault="no arm")])
+@pytest.mark.parametrize("body", [Body(mask=table()[3] == 3), Body(fault=Fault(FaultCode.NO_BODY, "no arm"))])
 def test_every_product_crosses_to_another_process_whole(body):
     pipeline = Pipeline(RIG, Recogniser("cortical"))
     pipeline.process(*table()[:2])
@@ -127,4 +128,4 @@ def test_a_node_that_fell_behind_goes_straight_to_the_newest_whole_frame(ros):
     inbox.listen([])
     for publisher in publishers.values():
         ros.node.destroy_publisher(publisher)
-    assert taken["frame"].stamp == 4 and (taken["depth_map"].metres == 4).all()
+    assert taken.frame.stamp == 4 and (taken.depth_map.metres == 4).all()

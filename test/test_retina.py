@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scenes import RIG, table, texture, wall
 
 from cortex_vision_ros import StereoRig
+from cortex_vision_ros.base.faults import Fault, FaultCode
 from cortex_vision_ros.camera.model import Camera
 from cortex_vision_ros.camera.retina import Frame, Retina
 from cortex_vision_ros.camera.settings import RetinaSettings
@@ -165,5 +166,7 @@ def test_one_ambiguous_view_does_not_overturn_a_good_rig():
 
 def test_the_cameras_own_warning_is_kept():
     left, right = wall(10, 320, 240)
-    frame = Retina(RetinaSettings()).update(Frame(0, left, lowered(right, 2), rig=RIG, warning="no frame_id"))
+    frame = Retina(RetinaSettings()).update(
+        Frame(0, left, lowered(right, 2), rig=RIG, warning=Fault(FaultCode.FRAME_ID, "no frame_id"))
+    )
     assert frame.warning.startswith("no frame_id; the calibration has drifted by 2.0 rows")

@@ -243,9 +243,17 @@ def test_a_new_stage_takes_up_the_world_from_what_the_last_one_published():
     stage.resume(from_plain(json.loads(json.dumps(to_plain(away.world_model)))))
 
     def step(things, pan):
-        return stage.step(WRITERS["world_model"].inputs_from(vars(watch(pipeline, things, pan, frames=1))))
+        return stage.step(WRITERS["world_model"].inputs_from(watch(pipeline, things, pan, frames=1)))
 
     assert {thing.track_id for thing in step((), 1.5).objects} == ids
     world = [step((BOX, BALL), 0.0) for _ in range(12)][-1]
     assert len(world.objects) == 2 and {thing.track_id for thing in world.objects} < ids
     assert all(thing.rests_on.support_id == away.supports[0].support_id for thing in world.objects)
+
+
+def test_when_time_jumps_back_all_is_forgotten_and_no_id_is_used_again():
+    pipeline = cortex()
+    before = watch(pipeline, frames=30)
+    watch(pipeline, (BOX,), frames=1, stamp=0)
+    after = watch(pipeline, (BOX,))
+    assert len(after.world) == 1 and after.world[0].track_id not in {thing.track_id for thing in before.world}

@@ -44,7 +44,6 @@ class Focus:
         self._memories: list[_Memory] = []
         self._held: _Memory | None = None
         self._held_since = -math.inf
-        self._time = -math.inf
 
     def forget(self) -> None:
         self._memories = []
@@ -65,9 +64,6 @@ class Focus:
         The focus rests for `dwell` seconds, and inhibition fades over `fading`. `expected` categories are favoured,
         and tracks by their `curiosity`, 0 to 1.
         """
-        if now < self._time:  # the recording looped
-            self.forget()
-        self._time = now
         was_watching = bool(self._memories)
         for memory in self._memories:
             memory.x, memory.y = movement.warp_point(memory.x, memory.y)

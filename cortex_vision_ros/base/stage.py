@@ -22,15 +22,19 @@ class Status:
 
 
 class Stage(Generic[Inputs, Output]):
-    """A stage owns all its policy: rates, staleness, resets, and what to do when blind.
+    """A stage owns all its policy: rates, staleness, and what to do when blind.
 
     Each also has a `configure`, with arguments of its own. That is called before the first step and whenever a
     parameter or the gallery changes. It takes all the new values, or raises an InputError and keeps the old.
     """
 
     def step(self, inputs: Inputs) -> Output:
-        """Work on one frame. Frames may have been skipped since the last, and time may have jumped back."""
+        """Work on one frame. Frames may have been skipped since the last, but time never goes back."""
         raise NotImplementedError
+
+    def replaced_by(self, fresh: "Stage[Inputs, Output]") -> "Stage[Inputs, Output]":
+        """The stage that goes on with no memory of earlier frames: a new one, unless that is slow to load."""
+        return fresh
 
     def resume(self, last: Output) -> None:
         """Take up, before the first step, from the last output of the run before a restart."""
@@ -51,9 +55,9 @@ class Pace:
             return True
         periods = now_s * max_rate_hz
         last_periods = self._last_s * max_rate_hz
-        if math.floor(periods + EARLY) != math.floor(last_periods + EARLY):  # also when the bag has looped
+        if math.floor(periods + EARLY) != math.floor(last_periods + EARLY):
             return True
-        return not 0 <= periods - last_periods < 1 - EARLY
+        return periods - last_periods >= 1 - EARLY
 
     def done(self, now_s: float) -> None:
         self._last_s = now_s

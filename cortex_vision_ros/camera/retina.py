@@ -142,8 +142,7 @@ class _PairChecks:
     def _are_due(self, thumbnails: Thumbnails, stamp_ns: int) -> bool:
         if self._last is None or self._checked is None:
             return True
-        elapsed_ns = stamp_ns - self._checked_ns
-        if elapsed_ns < 0 or elapsed_ns >= CHECK_PERIOD_NS:  # under 0, the bag looped
+        if stamp_ns - self._checked_ns >= CHECK_PERIOD_NS:
             return True
         is_good = self._rows is not None and not self._rows.fault
         if not is_good and max(thumbnails.changes_since(self._checked)) > NEW_VIEW_GREY_LEVELS:

@@ -182,8 +182,8 @@ def _from_graph(ros: Client, lesson: Lesson) -> None:
     while most_views < lesson.count and time.monotonic() - last_view_at < PATIENCE:
         inbox.listen([Read(product) for product in products])
         ros.spin(INTERVAL)
-        if inputs := inbox.take():
-            _show(lesson, Percept(**inputs))
+        if percept := inbox.take():
+            _show(lesson, percept)
         if len(lesson.views) > most_views:
             most_views = len(lesson.views)
             last_view_at = time.monotonic()

@@ -122,7 +122,7 @@ class SceneMemory:
             self._recent = seen
             return False
         changed = bool(seen @ self._recent < CHANGED_BELOW * np.linalg.norm(self._recent))
-        if changed or elapsed < 0:
+        if changed:
             self._recent = seen
         else:
             self._recent = seen + (self._recent - seen) * np.exp(-elapsed / SETTLING)

@@ -115,7 +115,7 @@ class GistStage(Stage[GistInputs, Gist]):
 
     def _last_change(self, stamp: int, scene: Scene) -> tuple[int, int] | None:
         """Told with every later frame, so that a reader that skips frames cannot miss it."""
-        if self._last is None or self._last.checked > stamp:
+        if self._last is None:
             return None
         if scene.changed:
             return self._last.stamp, stamp

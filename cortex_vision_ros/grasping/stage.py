@@ -58,9 +58,7 @@ class GraspStage(Stage[GraspInputs, list[Grasp] | None]):
         self._plans = {
             proto_object.track_id: plan
             for proto_object, thing in targets
-            if (plan := self._plans.get(proto_object.track_id))
-            and plan.seconds <= now
-            and _holds(plan, thing, inputs.world_model)
+            if (plan := self._plans.get(proto_object.track_id)) and _holds(plan, thing, inputs.world_model)
         }
         due = {
             proto_object.track_id: (proto_object, thing)

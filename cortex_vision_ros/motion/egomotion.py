@@ -77,7 +77,7 @@ class Motion:
 
     def since(self, earlier: "Motion | None") -> Movement:
         """The movement from the frame at which the caller was given `earlier`."""
-        if earlier is None or earlier.thumbnail.shape != self.thumbnail.shape or earlier.stamp > self.stamp:
+        if earlier is None or earlier.thumbnail.shape != self.thumbnail.shape:
             return Movement(self.thumbnail, self.thumbnail, self.scale, None, None)
         homography = self.homography_between(earlier.stamp, self.stamp)
         return Movement(earlier.thumbnail, self.thumbnail, self.scale, homography, self.rigid_step_since(earlier.stamp))

@@ -9,13 +9,14 @@ from rclpy.node import Node
 
 from cortex_vision_ros.base.stage import Status
 from cortex_vision_ros.camera.settings import RetinaSettings
-from cortex_vision_ros.graph import Products, Setup
+from cortex_vision_ros.graph import Setup
 from cortex_vision_ros.messages.camera_input import CameraInput, Exposure
 from cortex_vision_ros.messages.discovery import image_kinds, with_spellings
 from cortex_vision_ros.messages.topics import TOPICS
 from cortex_vision_ros.messages.types import INFO, deserialise
 from cortex_vision_ros.nodes.inbox import MessageCounter
 from cortex_vision_ros.nodes.subscriptions import MatchedSubscriptions, full_topic_name, image_topics
+from cortex_vision_ros.percept import Percept
 
 INFO_TIMEOUT_S = 1.0  # for which the first images wait for their camera_info
 SILENCE_TIMEOUT_S = 2.0  # without a message, after which a topic is called silent
@@ -81,12 +82,13 @@ class CameraSource:
         self._subscriptions.listen(wanted)
         return wants_images
 
-    def take(self) -> Products | None:
+    def take(self) -> Percept | None:
         if self.pause != 0:
             return None
         self._taken_at = time.monotonic()
         self._next_frame_at = max(self._next_frame_at + 2 * self._min_interval_s, self._taken_at + self._min_interval_s)
-        return {"raw": self._input.decoded(self._exposures.popleft())}
+        raw = self._input.decoded(self._exposures.popleft())
+        return Percept(raw, raw)
 
     def finished(self) -> None:
         self._frame_cost_s = time.monotonic() - self._taken_at

@@ -4,14 +4,16 @@ import threading
 import time
 from collections.abc import Sequence
 from functools import partial
+from typing import Any, cast
 
 from rclpy.executors import Executor
 from rclpy.node import Node
 
-from cortex_vision_ros.graph import STEPS, Products, Read
+from cortex_vision_ros.graph import STEPS, Read
 from cortex_vision_ros.nodes.exchange import Exchange, LocalFeed
 from cortex_vision_ros.nodes.feeds import TopicFeed
 from cortex_vision_ros.nodes.joining import Delivery, Joiner
+from cortex_vision_ros.percept import Percept
 
 MAX_SPINS = 200  # callbacks between two frames, so that a flood of messages cannot hold up the work
 
@@ -67,15 +69,16 @@ class Inbox:
             if isinstance(feed, TopicFeed):
                 feed.update_subscriptions()
 
-    def take(self) -> Products | None:
+    def take(self) -> Percept | None:
         """The newest whole frame's inputs. Raises an InputError if they cannot be read."""
         if self._joiner is None:
             return None
         with self._lock:
             products = self._joiner.take(time.monotonic())
-        if products:
-            self.dropped += self._joiner.skipped
-        return products
+        if not products:
+            return None
+        self.dropped += self._joiner.skipped
+        return Percept(**cast(dict[str, Any], products))
 
     def why_late(self) -> str:
         """The first node that is being waited for, or empty."""

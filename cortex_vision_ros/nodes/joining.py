@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from cortex_vision_ros.graph import Freshness, Products, Read
+from cortex_vision_ros.graph import Freshness, Read
 
 Item = TypeVar("Item")
 
@@ -77,7 +77,7 @@ class Joiner:
             self._awaited_since.pop(read, None)
             self._lags[read] = now - self._arrivals.items.get(delivery.stamp, now)
 
-    def take(self, now: float) -> Products | None:
+    def take(self, now: float) -> dict[str, object] | None:
         """The inputs of the newest frame that has them all. It and the older ones are forgotten."""
         awaited = [read for read in self.reads[1:] if self._is_awaited(read, now)]
         for stamp, frame in reversed(self._frames.items.items()):

@@ -1,14 +1,15 @@
 """The robot's body for each frame, from /tf and the mask's topic."""
 
 import time
+from dataclasses import replace
 
 from rclpy.node import Node
 
-from cortex_vision_ros.graph import Products
 from cortex_vision_ros.messages.robot import Robot
 from cortex_vision_ros.messages.types import deserialise
 from cortex_vision_ros.nodes.inbox import MessageCounter
 from cortex_vision_ros.nodes.subscriptions import MatchedSubscriptions
+from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.segregation.stage import SegregatorSettings
 
 TIMEOUT_S = 0.15  # how long a frame waits for its transforms and mask
@@ -20,7 +21,7 @@ class RobotSource:
         self._counter = counter
         self._robot = Robot()
         self._subscriptions = MatchedSubscriptions(node, self._receive, QUEUE_DEPTH)
-        self._held: Products | None = None
+        self._held: Percept | None = None
         self._held_until = 0.0
 
     @property
@@ -34,19 +35,19 @@ class RobotSource:
         """Subscribe to what these settings need, or to nothing. Call it often."""
         self._subscriptions.listen(Robot.topics(settings) if settings else {})
 
-    def hold(self, products: Products) -> None:
-        self._held = products
+    def hold(self, percept: Percept) -> None:
+        self._held = percept
         self._held_until = time.monotonic() + TIMEOUT_S
 
-    def take(self, settings: SegregatorSettings) -> Products | None:
+    def take(self, settings: SegregatorSettings) -> Percept | None:
         """The frame that is held, with its body, once that is known or overdue."""
-        products = self._held
-        if products is None:
+        percept = self._held
+        if percept is None:
             return None
-        if self.pause and not self._robot.has_reached(products["frame"], settings):
+        if self.pause and not self._robot.has_reached(percept.frame, settings):
             return None
         self._held = None
-        return products | {"body": self._robot.body(products["frame"], settings)}
+        return replace(percept, body=self._robot.body(percept.frame, settings))
 
     def _receive(self, topic: str, kind: str, data: bytes) -> None:
         self._counter.increment()

@@ -6,13 +6,14 @@ from typing import Protocol
 from rclpy.node import Node
 
 from cortex_vision_ros.base.stage import Status
-from cortex_vision_ros.graph import WRITERS, Products, Setup, reads_of, steps_of
+from cortex_vision_ros.graph import WRITERS, Setup, reads_of, steps_of
 from cortex_vision_ros.nodes.camera_source import CameraSource
 from cortex_vision_ros.nodes.exchange import Exchange
 from cortex_vision_ros.nodes.inbox import Inbox, MessageCounter
 from cortex_vision_ros.nodes.robot_source import RobotSource
 from cortex_vision_ros.nodes.subscriptions import full_topic_name
 from cortex_vision_ros.parameters.schema import Parameters
+from cortex_vision_ros.percept import Percept
 
 
 class Source(Protocol):
@@ -36,7 +37,7 @@ class Source(Protocol):
         Gives whether frames are now expected. `healthy` is whether the last one was good.
         """
 
-    def take(self) -> Products | None:
+    def take(self) -> Percept | None:
         """The next frame's inputs, if they have come. Raises an InputError if they cannot be read."""
 
     def finished(self) -> None:
@@ -86,11 +87,11 @@ class NodeSource:
             self._robot.listen(self._setup.parameters.segregation if active else None)
         return active
 
-    def take(self) -> Products | None:
+    def take(self) -> Percept | None:
         if self._robot is None:
             return self._inbox.take()
-        if self._robot.pause is None and (products := self._inbox.take()):
-            self._robot.hold(products)
+        if self._robot.pause is None and (percept := self._inbox.take()):
+            self._robot.hold(percept)
         return self._robot.take(self._setup.parameters.segregation)
 
     def finished(self) -> None:

@@ -9,8 +9,7 @@ from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.base.stage import Status
-from cortex_vision_ros.graph import Products, Services, Setup, steps_of
+from cortex_vision_ros.graph import Services, Setup, Stages, steps_of
 from cortex_vision_ros.nodes.arguments import Arguments
 from cortex_vision_ros.nodes.clock import sample_clock_sparingly
 from cortex_vision_ros.nodes.demand import Demand
@@ -26,7 +25,6 @@ from cortex_vision_ros.nodes.resources import lower_priority, release_freed_memo
 from cortex_vision_ros.nodes.run_folder import is_supervised
 from cortex_vision_ros.nodes.sources import source_for
 from cortex_vision_ros.parameters.schema import Parameters
-from cortex_vision_ros.percept import Percept
 
 TICK = 0.25  # seconds between looks at who subscribes
 WARM_FRAMES = 3  # at full priority, or a restarted node would load its code in what a busy graph leaves over
@@ -41,14 +39,13 @@ class StageNode(Node):
         self._role = role
         self._is_alone = exchange is None
         self._steps = steps_of(role)
-        self._stage_services = Services(fresh_ids, ThreadPoolExecutor(1))
-        self._stages = {step.writes: step.make(self._stage_services) for step in self._steps}
+        self._stages = Stages(self._steps, Services(fresh_ids(), fresh_ids(), ThreadPoolExecutor(1)))
         self._memories = {
             step.writes: Memory(step.writes) for step in self._steps if step.remembers and is_supervised()
         }
         for product, memory in self._memories.items():
             if last := memory.recalled():
-                self._stages[product].resume(last)
+                self._stages.resume(product, last, last.stamp)
         self._settings = NodeParameters(self, role, arguments)
         self._watcher = GalleryWatcher(self._settings.shared.gallery, any(step.reads_gallery for step in self._steps))
         self._counter = MessageCounter()
@@ -103,8 +100,7 @@ class StageNode(Node):
 
     def _configure_stages(self, setup: Setup) -> None:
         self._fitted = self._source.fitted(setup)
-        for step in self._steps:
-            step.configure(self._stages[step.writes], self._fitted)
+        self._stages.configure(self._fitted)
         self._setup = setup
         self._outbox.announce(setup)
 
@@ -115,30 +111,28 @@ class StageNode(Node):
             self.refusal = str(error)
 
     def _reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._stages.update({step.writes: step.make(self._stage_services) for step in self._steps if step.remembers})
+        self._stages.remake([step for step in self._steps if step.remembers])
         for memory in self._memories.values():
             memory.forget()
-        if self._setup:
-            self._configure_stages(self._setup)
         response.success = True
         return response
 
     def _work(self) -> bool:
         """Whether there was a frame to work on."""
-        products = self._source.take() if self._setup else None
-        if products is None:
+        percept = self._source.take() if self._setup else None
+        if percept is None:
             return False
+        self._stages.begin_frame(percept.frame.stamp)
         self._outbox.next_frame()
         needed = self._demand.to_run | {"frame"}  # the frame is always checked
         for step in self._steps:
             if step.writes in needed:
-                products[step.writes] = step.run(self._stages[step.writes], products)
-            percept = _percept_of(products)
+                percept = self._stages.run(step, percept)
             self._outbox.publish(step.writes, percept, step.writes in needed)
         self._source.finished()
         for product in self._memories.keys() & needed:
-            self._memories[product].note(products[product])
-        statuses = self._statuses()
+            self._memories[product].note(getattr(percept, product))
+        statuses = self._stages.statuses()
         self._is_healthy = not any(status.fault for status in statuses)
         self._health.note_frame(percept.frame.stamp)
         self._health.note_statuses(statuses)
@@ -146,9 +140,6 @@ class StageNode(Node):
         if self._frames == WARM_FRAMES and self._is_alone:
             lower_priority(self._role)
         return True
-
-    def _statuses(self) -> list[Status]:
-        return [stage.status() for stage in self._stages.values()]
 
     def _on_tick(self) -> None:
         if self._setup:
@@ -171,13 +162,9 @@ class StageNode(Node):
         health = self._health
         health.note(ERROR, self.refusal)
         health.note_statuses([self._source.status(health.is_starved)])
-        statuses = self._statuses()
+        statuses = self._stages.statuses()
         health.note_statuses(status for status in statuses if status.stands or (active and not health.is_starved))
         health.note(WARNING, self._settings.warning)
         health.note(WARNING, self._watcher.fault)
         facts = {name: value for status in statuses for name, value in status.facts.items()}
         health.report(not active, self._source.dropped, facts)
-
-
-def _percept_of(products: Products) -> Percept:
-    return Percept(**{name: value for name, value in products.items() if name != "raw"})

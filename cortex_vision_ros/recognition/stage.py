@@ -126,7 +126,6 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         self._phrase: Loaded[Phrase] = Loaded(background)
         self._query: Query | None = None
         self._second_looks = Pace()
-        self._time = -math.inf
 
     def configure(
         self,
@@ -149,6 +148,15 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         if self._looks_carefully:
             self._lexicon.want(words or (), partial(Lexicon, words or ()))
         self._tend()
+
+    def replaced_by(self, fresh: Stage[CategorisationInputs, list[ProtoObject] | None]) -> "CategorisationStage":
+        """Itself, with its loaded models, and without its tracks."""
+        assert isinstance(fresh, CategorisationStage)
+        self._forget_careful_looks()
+        self._beliefs = fresh._beliefs
+        self._heads = fresh._heads
+        self._second_looks = fresh._second_looks
+        return self
 
     def step(self, inputs: CategorisationInputs) -> list[ProtoObject] | None:
         """The frame's objects with their categories, then any loose faces. None while blind."""
@@ -217,11 +225,6 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
             belief.careful = CarefulLooks()
 
     def _remember(self, objects: list[ProtoObject], now: float) -> None:
-        if now < self._time:
-            self._forget_careful_looks()
-            self._beliefs = {}
-            self._second_looks = Pace()
-        self._time = now
         present = {thing.track_id for thing in objects}
         for track, belief in list(self._beliefs.items()):
             if track not in present:

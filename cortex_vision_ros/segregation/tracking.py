@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from cortex_vision_ros.base.geometry import moved
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.segregation.boxes import turned_like
@@ -81,7 +82,7 @@ class Tracker:
 
     def follows(self, now: float, memory: float) -> bool:
         """Whether a frame at this time goes on from the last. Unwatched, anything may have taken a thing's place."""
-        return 0 <= now - self._time <= max(memory, LONGEST_FRAME_PERIOD)
+        return now - self._time <= max(memory, LONGEST_FRAME_PERIOD)
 
     def update(
         self,
@@ -103,7 +104,7 @@ class Tracker:
         elapsed = now - self._time
         self._time = now
         if step is not None:
-            self._move(step[:3, :3], step[:3, 3])
+            self._move(step)
         matches = self._match(objects, now)
         lost = [track for track in self._tracks if track.reported and track not in matches.values()]
         reported = []
@@ -134,11 +135,11 @@ class Tracker:
         self._reported_ids = ids
         return reported
 
-    def _move(self, turn: Array, shift: Array) -> None:
+    def _move(self, step: Array) -> None:
         for track in self._tracks:
-            track.center = turn @ track.center + shift
-            track.axes = turn @ track.axes
-            track.velocity = turn @ track.velocity
+            track.center = moved(step, track.center)
+            track.axes = step[:3, :3] @ track.axes
+            track.velocity = step[:3, :3] @ track.velocity
 
     def _forget(self, now: float, elapsed: float, rig: StereoRig, memory: float) -> None:
         for track in self._tracks:

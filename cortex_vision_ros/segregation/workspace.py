@@ -3,6 +3,7 @@
 import numpy as np
 
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.geometry import moved
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.segregation.objects import ProtoObject
 
@@ -26,7 +27,7 @@ def within(objects: list[ProtoObject], box: Array, pose: Array) -> list[ProtoObj
     """Those whose centres are in the box. `pose` is the 4x4 from the camera's frame to the box's."""
     inside = []
     for proto_object in objects:
-        center = pose[:3, :3] @ proto_object.center + pose[:3, 3]
+        center = moved(pose, proto_object.center)
         if (box[:, 0] <= center).all() and (center <= box[:, 1]).all():
             inside.append(proto_object)
     return inside

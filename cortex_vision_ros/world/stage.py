@@ -96,8 +96,7 @@ class WorldStage(Stage[WorldInputs, World]):
 
     def step(self, inputs: WorldInputs) -> World:
         frame = inputs.frame
-        has_looped = self._stamp is not None and frame.stamp < self._stamp
-        if has_looped or not self._settings.remember:
+        if not self._settings.remember:
             self._forget()
         self._follow_camera(inputs.motion)
         self._map = replace(self._map, latest=None, empty_since=np.inf)
