@@ -13,7 +13,7 @@ import yaml
 
 from cortex_vision_ros.base.errors import InputError
 
-LARGEST_TEXT_FILE = 1 << 20
+LARGEST_TEXT_FILE = 1 << 20  # bytes
 LOCK_TRIES = 10
 
 

@@ -15,9 +15,9 @@ from cortex_vision_ros.base.files import check_file, reading
 
 Array: TypeAlias = NDArray[Any]
 
-LONGEST_SIDE = 8192
+LONGEST_SIDE = 8192  # pixels
 MOST_PIXELS = 4096 * 3200
-LARGEST_FILE = 128 << 20
+LARGEST_FILE = 128 << 20  # bytes
 IMPLAUSIBLY_FAR = 100.0  # metres; no camera measures under 100 mm, so a view with nothing nearer is in millimetres
 NO_READING = 65535  # what some 16-bit depth cameras write for unknown, beside REP 118's 0
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".tif", ".tiff", ".webp")

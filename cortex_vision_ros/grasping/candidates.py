@@ -15,16 +15,16 @@ from cortex_vision_ros.world.settings import WorldSettings
 
 CELL = 0.004  # metres, of the relief
 TILTS = np.radians([25, 50, 75])  # from straight down
-BEARINGS = np.radians(np.arange(0, 360, 45))
-ROLLS_FROM_ABOVE = np.radians(np.arange(0, 180, 10))
+BEARINGS = np.radians(np.arange(0, 360, 45))  # of a tilted approach
+ROLLS_FROM_ABOVE = np.radians(np.arange(0, 180, 10))  # about the approach
 ROLLS_TILTED = np.radians([-20, 0, 20, 90])  # 0 closes level
 LEAST_PLAY = 0.003  # metres between each open finger and the object
-FULL_PLAY = 0.015
-PALM_GAP = 0.008
+FULL_PLAY = 0.015  # the same where there is room
+PALM_GAP = 0.008  # metres between the palm and the object
 SHALLOWEST = 0.012  # metres by which the fingertips pass the object's front
-DEPTH_STEP = 0.012
+DEPTH_STEP = 0.012  # twice the metres between the depths that are tried
 BACK = 0.008  # metres before and after the fingertips at which the width is taken again, to see whether it still grows
-MOST_CANDIDATES = 20_000
+MOST_CANDIDATES = 20_000  # on one object
 
 CANDIDATE = np.dtype(
     [

@@ -21,7 +21,7 @@ from cortex_vision_ros.world.occupancy import FREE, OCCUPIED, OccupancyMap
 from cortex_vision_ros.world.settings import WorldSettings
 
 MARGIN = 0.004  # metres kept round the hand, or along the line of sight the depth's deviation if that is more
-ABOVE_SUPPORT = 0.004
+ABOVE_SUPPORT = 0.004  # metres that the hand keeps from it
 FRINGE = 0.012  # of the image's width round the target's mask, where its depth may spill over the background
 OWN_SURFACE = 0.008  # metres outside the target's box that its own surface may seem to lie
 BESIDE = 0.035  # metres from the target's box within which a finger may be in its shadow

@@ -15,11 +15,11 @@ from cortex_vision_ros.world.depth_view import EMPTY
 from cortex_vision_ros.world.observation import Observation
 
 SPACING = 0.0025  # metres between points, about
-MOST_POINTS = 5000
+MOST_POINTS = 5000  # of the seen surface
 STRAY = 0.008  # metres outside its box
 TOO_DEEP = 0.003  # metres: a box is made to enclose, so its back lies a little behind the true one
 HIDDEN_HEIGHT = 0.015  # metres under its lowest seen point, from which its sides are guessed
-SIDE_SPACING = 0.004
+SIDE_SPACING = 0.004  # metres between the points of a guessed side
 
 
 def completed_shape(observation: Observation, depth_map: Depth, target: ProtoObject) -> tuple[Array, Array]:

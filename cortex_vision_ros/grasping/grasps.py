@@ -1,4 +1,9 @@
-"""Ranked grasps for a parallel gripper."""
+"""Ranked grasps for a parallel gripper.
+
+The object's shape is completed, and searched from above and from three tilts for stretches with room for a finger on
+each side. These are ranked by how squarely the fingers meet the surface, how deep they hold, how near the centre of
+mass they are, and how little they rely on the guessed back. The best that the map has room for are kept.
+"""
 
 from dataclasses import dataclass
 
@@ -13,13 +18,13 @@ from cortex_vision_ros.grasping.contact import measure_contact
 from cortex_vision_ros.segregation.objects import ProtoObject
 from cortex_vision_ros.world.settings import WorldSettings
 
-MOST_GRASPS = 8
-MOST_TRIED = 1000
-MOST_MEASURED = 100
+MOST_GRASPS = 8  # on one object
+MOST_TRIED = 1000  # candidates, best first, whose clearance is tested
+MOST_MEASURED = 100  # clear ones whose contacts are measured
 NARROW_PLAY = 0.007  # metres between each finger and the object, where there is no room for more
 STEEPEST = 0.7  # the slope of a face against its finger at which it slips out
-FEWEST_POINTS = 30
-LEAST_SCORE = 0.3
+FEWEST_POINTS = 30  # of the seen surface, for its shape to be guessed
+LEAST_SCORE = 0.3  # under which about half of the picks fail in simulation
 COLUMN = 0.008  # metres
 HEAVY = 0.002  # cubic metres of a thing that must be held near its middle
 DISTINCT_PLACE = 0.015  # metres, or
@@ -61,7 +66,7 @@ def plan_grasps(
     shape = np.concatenate([seen, guessed])
     floor = ABOVE_SUPPORT + 0.001 - target.size[2] / 2
     rim = target.center[2] / surroundings.observation.rig.focal  # a pixel
-    judge = _Judge(*_mass(shape), target.center @ target.axes / np.linalg.norm(target.center))
+    scorer = _Scorer(*_mass(shape), target.center @ target.axes / np.linalg.norm(target.center))
     rough = _with_narrower(candidates_on(shape, floor, rim, gripper))
     clearance = Clearance(surroundings, target, gripper)
     box_pose = pose_of(target.center, target.axes)
@@ -70,7 +75,7 @@ def plan_grasps(
         are_shy = np.column_stack([places["shy_left"], places["shy_right"]])
         return clearance.are_clear(box_pose @ _poses(places), places["opening"], are_shy, step)
 
-    likeliest = rough[np.argsort(-judge.scores(rough), kind="stable")[:MOST_TRIED]]
+    likeliest = rough[np.argsort(-scorer.scores(rough), kind="stable")[:MOST_TRIED]]
     places = rough[:0]
     for first in range(0, len(likeliest), MOST_MEASURED):
         if len(places) < MOST_MEASURED:
@@ -79,7 +84,7 @@ def plan_grasps(
     places = _measured(places[:MOST_MEASURED], shape, rim, gripper)
     places = places[(places["opening"] - places["width"]) / 2 >= misplaced_by]
     poses = surroundings.observation.pose @ box_pose @ _poses(places)
-    scores = judge.scores(places)
+    scores = scorer.scores(places)
     grasps: list[Grasp] = []
     for index in np.argsort(-scores, kind="stable"):
         if scores[index] < LEAST_SCORE or len(grasps) == MOST_GRASPS:
@@ -131,7 +136,7 @@ def _mass(shape: Array) -> tuple[Array, float]:
 
 
 @dataclass(frozen=True)
-class _Judge:
+class _Scorer:
     """Of places on one object. All is in its box's frame."""
 
     middle: Array  # its centre of mass

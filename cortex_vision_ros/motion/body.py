@@ -15,7 +15,7 @@ from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.motion.transforms import TransformTree
 
 Capsule = tuple[Array, Array, float]  # two ends in the camera's frame, and a radius, in metres
-LARGEST_RADIUS = 2.0
+LARGEST_RADIUS = 2.0  # metres
 
 
 @dataclass(frozen=True, eq=False)

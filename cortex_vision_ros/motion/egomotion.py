@@ -10,8 +10,8 @@ from cortex_vision_ros.base.faults import NO_FAULT, Fault
 from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.motion.flow import thumbnail_of
 
-MOST_STEPS = 64
-NOWHERE = (-1e6, -1e6)
+MOST_STEPS = 64  # frames of the path that are kept: two seconds at 30 Hz
+NOWHERE = (-1e6, -1e6)  # pixels, for a point that is now behind the camera
 
 
 @dataclass(frozen=True, eq=False)

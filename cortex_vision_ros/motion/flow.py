@@ -8,13 +8,13 @@ import numpy as np
 from cortex_vision_ros.base.images import Array, grey, median, shrunk
 from cortex_vision_ros.camera.rig import StereoRig
 
-LONGEST_SIDE = 160
-TILE_COLUMNS = 10
+LONGEST_SIDE = 160  # pixels of a thumbnail
+TILE_COLUMNS = 10  # each tile gives one corner
 TILE_ROWS = 8
-FEWEST_POINTS = 10
-WINDOW = (11, 11)
-PYRAMID_LEVELS = 3
-STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
+FEWEST_POINTS = 10  # corners that must agree on a motion
+WINDOW = (11, 11)  # thumbnail pixels, for Lucas and Kanade
+PYRAMID_LEVELS = 3  # which follow a shift of about a quarter of the image
+STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)  # iterations, and pixels
 LOST = 14  # mean grey difference of a window that has not been followed
 INLIER = 0.6  # thumbnail pixels
 

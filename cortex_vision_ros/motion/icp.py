@@ -18,8 +18,8 @@ ACROSS = 64  # samples along the image's longer side
 FLAT = 0.1  # the most that a sample may stand out from its neighbours, as a share of its depth
 FACING = np.cos(np.radians(35))  # of the angle between the normals of a match
 FARTHEST_MATCH = 0.08  # of the depth
-FEWEST_MATCHES = 50
-ITERATIONS = 6
+FEWEST_MATCHES = 50  # of about 3000 surfels
+ITERATIONS = 6  # at most
 
 
 @dataclass(frozen=True, eq=False)

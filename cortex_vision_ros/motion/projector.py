@@ -6,10 +6,10 @@ import numpy as np
 from cortex_vision_ros.base.images import Array, grey, shrunk
 
 JUDGED_AT = 640  # pixels along the longer side
-TILES = (8, 8)
+TILES = (8, 8)  # across and down
 # Bright specks over dark ones, in energy: what three tiles in four, and one in two, show under a projector.
 LEAST_RATIOS = (1.25, 1.8)
-ERODED_AT = 320
+ERODED_AT = 320  # pixels along the longer side
 BETWEEN_DOTS = np.ones((9, 9), np.uint8)  # pixels at that size, of which some are always unlit
 
 

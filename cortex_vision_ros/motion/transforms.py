@@ -10,11 +10,11 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
 
 SECOND = 10**9  # nanoseconds
-HISTORY = 10 * SECOND
+HISTORY = 10 * SECOND  # as in tf2
 HELD = SECOND // 50  # a sample stands in for a moment this much after the newest or before the oldest
-MOST_SAMPLES = 10_000
-DEEPEST = 100
-MOST_FRAMES_NAMED = 12
+MOST_SAMPLES = 10_000  # of one link: its history at 1 kHz
+DEEPEST = 100  # links in a chain, so that a loop in the tree ends
+MOST_FRAMES_NAMED = 12  # in an error
 
 Sample = Sequence[float]  # a translation in metres, then a quaternion x, y, z, w
 

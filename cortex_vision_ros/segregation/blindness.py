@@ -18,11 +18,11 @@ GAP = np.ones((7, 7), np.uint8)  # cells; a smaller hole in depth is an ordinary
 ROBOT_RIM = np.ones((5, 5), np.uint8)  # cells, by which coarse depth spreads beyond the robot
 
 # Shares of the view.
-ROBOT_HIDES = 0.8
-SCARCE = 0.18
-NEXT_TO_NOTHING = 0.02
-ENOUGH_TO_CALL_EMPTY = 0.3
-SIZEABLE = 0.01
+ROBOT_HIDES = 0.8  # over which the robot blinds the camera
+SCARCE = 0.18  # with depth, under which only a lone object can be reported
+NEXT_TO_NOTHING = 0.02  # with depth, under which not even that
+ENOUGH_TO_CALL_EMPTY = 0.3  # with depth, from which no objects means an empty table
+SIZEABLE = 0.01  # of one region that is too near, from which it blinds
 
 ON_LONE_THING = 0.8  # the share of scarce depth that must lie on one object
 OPEN_LENS_DETAIL = 12  # grey levels of the cells' Laplacian: more than noise, or a blurred finger
@@ -31,7 +31,7 @@ OPEN_LENS_DETAIL = 12  # grey levels of the cells' Laplacian: more than noise, o
 RUNS_ON = ((0.15, 0.02), (0.05, 0.15))
 SURFACE_DEPTH = 0.45  # metres past the near limit, within which it is looked for
 ON_SURFACE = 0.012  # metres
-SURFACE_TRIALS = 40
+SURFACE_TRIALS = 40  # RANSAC's draws
 
 
 def why_blind(image: Array, depth: Array, rig: StereoRig, nearest: float, excluded: Array | None) -> Fault:

@@ -26,8 +26,8 @@ MARGIN_CELLS = 0.75  # past the middles of the outermost cells
 TOP_SEEN = np.radians(8)  # the least dip of the line of sight at which a top's depth can be measured
 RECEDES = 0.12  # of its width, by which both sides of a round thing lie behind its front
 USUAL_DEPTH = 0.06  # metres, of a thing that shows only a flat front
-TURNS = 18
-MOST_POINTS = 300
+TURNS = 18  # yaw angles tried in a quarter turn
+MOST_POINTS = 300  # of a surface, that its box is fitted to
 THINNEST = 0.005  # metres
 ROUND = 1.3  # the longest ratio of sides of a footprint that may be a circle
 

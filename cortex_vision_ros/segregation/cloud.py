@@ -12,7 +12,7 @@ from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.stereo.deviation import SURELY
 
-WORKING_PIXELS = 320 * 240
+WORKING_PIXELS = 320 * 240  # about so many cells, whatever the size of the image
 
 
 @dataclass(frozen=True, eq=False)

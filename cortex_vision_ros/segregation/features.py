@@ -23,7 +23,7 @@ FEATURES = (
     "scale",  # the logarithm of a site's width in metres
 )
 LUMA, RED_GREEN, YELLOW_BLUE, TEXTURE, HAS_DEPTH, SLOPE_X, SLOPE_Y, BEND, RELIEF, HEIGHT, LEVEL, SCALE = range(12)
-CELLS_PER_SITE = 2
+CELLS_PER_SITE = 2  # along a side; the model's input has one value a site
 SAME_SURFACE = 0.03  # the share by which the depths of one site's cells may differ
 SURROUNDINGS = (13, 13)  # sites
 TYPICAL_SITE_WIDTH = 0.005  # metres

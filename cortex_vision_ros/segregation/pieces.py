@@ -8,10 +8,10 @@ from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.union_find import root_of
 from cortex_vision_ros.segregation.network import BORDER_BELOW, BORDER_RIGHT, FIGURE
 
-LEAST_FIGURE = 0.5
-FAINTEST_BORDER = 0.05
+LEAST_FIGURE = 0.5  # the model's probability from which a site is on an object
+FAINTEST_BORDER = 0.05  # and that of a border, under which two sites are surely of one object
 CRUMB = 10  # sites
-MOST_PIECES = 1000
+MOST_PIECES = 1000  # in a frame; joining them takes time as their number squared
 SMALLEST_PIECE = 3  # sites
 
 

@@ -12,19 +12,19 @@ from cortex_vision_ros.segregation.cloud import OrganisedCloud
 
 SAMPLE_STEP = 4  # cells
 SAMPLED = np.s_[SAMPLE_STEP // 2 :: SAMPLE_STEP, SAMPLE_STEP // 2 :: SAMPLE_STEP]
-TRIALS = 200
-ATTEMPTS = 4
+TRIALS = 200  # RANSAC's draws for each plane
+ATTEMPTS = 4  # planes sought in each pass
 BRIDGE = 9  # samples of holes and occluders that a plane may pass behind
 FILLS_THE_VIEW = 0.15  # a plane with this share, that runs out of the image, is large whatever its size there
-SEEN_THROUGH = 0.35
+SEEN_THROUGH = 0.35  # samples behind a plane's outline for each one on it, over which it is not solid
 LEAST_SHARE = 0.02  # of the image
 TOLERANCE = 0.004  # metres
 DEVIATIONS = 1.6  # of the depth, which are added to that
 WARP = 0.02  # metres by which a camera may bend a large plane, whose far corner is then no plane of its own
 SMALLEST_SUPPORT = 0.1  # metres along its longer side
 MARGIN = 0.06  # metres by which a plane reaches past its outermost points
-LEVEL_WITH_GRAVITY = np.cos(np.radians(20))
-LEVEL_WITH_IMAGE = 0.25
+LEVEL_WITH_GRAVITY = np.cos(np.radians(20))  # of the angle between its normal and up
+LEVEL_WITH_IMAGE = 0.25  # with no pose: the least share of its normal along the image's up
 LOYALTY = 3  # how many times larger than the last frame's support another must be to take its place
 
 

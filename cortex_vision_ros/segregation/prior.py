@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.geometry import inverse
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.segregation.cloud import OrganisedCloud
@@ -43,7 +44,7 @@ def recalled(
         bgr,
         points,
         to_sites,
-        to_sites @ np.linalg.inv(from_last)[:3],
+        to_sites @ inverse(from_last)[:3],
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from cortex_vision_ros.base.geometry import moved
+from cortex_vision_ros.base.geometry import inverse, moved
 from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.motion.change import AROUND, change_after_turning
 from cortex_vision_ros.motion.egomotion import Movement
@@ -49,7 +49,7 @@ class LastSegmentation:
         places = windows(labels, len(self.segmentation.objects))
         if not all(width for _, _, width, _ in places):  # one has left the view
             return None
-        from_last = np.linalg.inv(movement.to_last)
+        from_last = inverse(movement.to_last)
         objects = [
             replace(_moved(thing, from_last), window=place)
             for thing, place in zip(self.segmentation.objects, places, strict=True)

@@ -20,7 +20,7 @@ from cortex_vision_ros.segregation.region_features import (
 )
 
 MOST_OBJECTS = 255  # a label is one byte
-FEWEST_SITES = 10
+FEWEST_SITES = 10  # of an object: about 160 pixels at 640x480
 LEAST_ODDS = 0.4  # as a logarithm: two things taken for one lose both, and a crumb that is left over loses none
 CONTINUATION = 3.0  # log odds more for like pieces on either side of an occluder, whose votes say little
 HABIT = 1.5  # log odds for leaving two pieces together, or apart, as they were in the last frame

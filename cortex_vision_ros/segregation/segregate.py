@@ -1,4 +1,14 @@
-"""Every loose thing in view, with no model of any one of them."""
+"""Every loose object in view, with no model of any one of them.
+
+1. RANSAC finds the large planes.
+2. A small U-Net sees colour, surface shape and height at about 160x120. For each place it says whether it is on a loose
+   object, whether one ends there, and where that one's middle is. In a stream it also sees the mirror image, and the
+   last frame's answer is blended in where the image has not changed.
+3. Pieces with no border inside them are joined while a classifier takes them for one object, across an occluder too.
+   A second classifier gives each region its confidence.
+4. The regions vote on which planes are supports, and each gets a box.
+5. Masks are enlarged along the image's own edges, and cover holes in the depth.
+"""
 
 import itertools
 from dataclasses import replace
@@ -85,7 +95,7 @@ def find_candidates(
     """As `segregate`, for checked arrays, but with the doubtful things too, and the prior for the next frame.
 
     The last frame's `prior` is used where `from_last`, the 4x4 from that camera frame to this one, is known.
-    `with_mirror` runs the network twice, which a stream can afford since it carries most frames.
+    `with_mirror` runs the network twice, which a stream can afford since it propagates most frames.
     """
     depth = depth_map.metres
     rig = rig.at_size(size_of(image))

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from cortex_vision_ros.base.faults import Fault, FaultCode
+from cortex_vision_ros.base.geometry import inverse
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.settings import setting
 from cortex_vision_ros.base.stage import Pace, Stage, Status
@@ -96,7 +97,7 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
         now = inputs.frame.seconds
         self._pace.done(now)
         self._last_motion = inputs.motion
-        from_last = None if movement.to_last is None else np.linalg.inv(movement.to_last)
+        from_last = None if movement.to_last is None else inverse(movement.to_last)
         if cause or not self._tracker.follows(now, settings.memory):
             self._prior = None
         if cause:

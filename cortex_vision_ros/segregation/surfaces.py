@@ -12,7 +12,7 @@ from cortex_vision_ros.segregation.cloud import OrganisedCloud
 from cortex_vision_ros.segregation.outlines import Window
 from cortex_vision_ros.segregation.planes import thinned
 
-FEWEST_POINTS = 12
+FEWEST_POINTS = 12  # with depth, for a region to have a box
 BLEND = np.ones((5, 5), np.uint8)  # cells, across which stereo blends a thing's depth into that of the one behind
 
 

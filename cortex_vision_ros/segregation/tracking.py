@@ -17,7 +17,7 @@ LONGEST_SURPRISE = 0.2  # seconds for which that is allowed for
 COAST = 0.5  # seconds for which a hidden object is taken to keep moving
 VACANT_FOR = 0.5  # seconds for which its place is seen empty, after which what comes there is something else
 VELOCITY_SMOOTHING = 0.25  # seconds, since a box's centre jitters by millimetres
-COLOUR_TOLERANCE = 16.0
+COLOUR_TOLERANCE = 16.0  # in the just noticeable steps of `Surface.colour`
 SIZE_TOLERANCE = 1.1  # of the logarithm
 NO_MATCH = 2.0  # the cost at which a candidate is something new
 OUT_OF_VIEW_MEMORY = 10  # times longer than for an object that should be visible
@@ -26,7 +26,7 @@ LONGEST_FRAME_PERIOD = 0.5  # seconds that are no gap in the frames, however sho
 
 PLAIN = 0.85  # the confidence at which a candidate is reported at once
 DISMISSED = 0.12  # the belief under which an object is reported no longer
-FRAMES_TO_CONFIRM = 4
+FRAMES_TO_CONFIRM = 4  # in a row, for a candidate that is likely but not plain
 BELIEF_FRAMES = 6  # over which confidence is averaged
 FRAMES_TO_SETTLE = 3  # as many as the world asks for, so that it confirms nothing from copies of one sighting
 

@@ -19,7 +19,7 @@ SIDES_FOR_PARTS = 2  # from which a thing must have been seen as one, to outvote
 CRUMB = 0.2  # of a box's volume
 SAME_PLACE = 0.03  # metres, within which a new track may be a remembered thing
 SAME_SIZE = 1.4  # the most by which their longest sides differ, as a ratio
-SAME_COLOUR = 16.0
+SAME_COLOUR = 16.0  # in the just noticeable steps of `ProtoObject.colour`
 
 
 @dataclass

@@ -23,7 +23,7 @@ SURFACE = 2
 BEHIND = 3  # a surface
 HOLE = 4  # there is no depth towards it
 
-CELLS = 320 * 240
+CELLS = 320 * 240  # about, whatever the size of the image: 2.5 mm at 0.65 m with a usual lens
 BLOCK = 2  # cells along the side of a block, which has one sample of the surface
 DEVIATIONS = 2.0  # by which a ray must pass a point, for that to be empty
 THICKNESS = 0.005  # metres behind a surface that are taken to be part of it, at the least

@@ -8,12 +8,12 @@ import numpy as np
 from cortex_vision_ros.base.geometry import Box, moved, turn_about_z
 from cortex_vision_ros.base.images import Array
 
-BOXES_KEPT = 15
+BOXES_KEPT = 15  # from one side: half a second at 30 Hz
 SAME_SIDE = np.cos(np.radians(20))  # of the angle between two lines of sight
 HIDDEN_FACE = 0.35  # the cosine between a face's normal and the line of sight above which the face is turned away
 TRIM = 0.01  # the share of the points at each end that are taken for strays
 RIM = 0.002  # metres by which the sampled points stop short of an outline
-TURNS = np.radians(np.arange(-45, 45, 5))
+TURNS = np.radians(np.arange(-45, 45, 5))  # yaw angles tried
 BETTER_FIT = 0.92  # of the footprint's area, for another turn to be taken
 
 

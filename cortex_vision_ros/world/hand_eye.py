@@ -17,9 +17,9 @@ from cortex_vision_ros.motion import icp
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.world.occupancy import SAME_VIEWPOINT, KeyFrame
 
-MOST_VIEWS = 12
-MOST_PAIRS = 16
-PAIRS_A_VIEW = 2
+MOST_VIEWS = 12  # that are kept to compare a new one with
+MOST_PAIRS = 16  # that the estimate rests on, so that it follows a new calibration
+PAIRS_A_VIEW = 2  # earlier views that each new one is compared with
 LONGEST_APART = 60.0  # seconds; odometry drifts, and scenes change
 POSE_DEVIATION = 0.05  # metres and radians, for the matching
 # A camera's errors are smooth, so thousands of matches are worth only a few independent ones.
@@ -31,9 +31,9 @@ CAMERA_PRIOR = (0.05, 0.05, 0.05, 0.015, 0.015, 0.015)  # a turn in radians, and
 EYE_PRIOR = 0.006  # radians; over the baseline, it is an offset in inverse depth
 SIGNIFICANT = 16.0  # the chi-square that the error must explain
 EXPLAINED = 0.6  # and the share of all that lies between the views
-DEVIATIONS = 1.5
+DEVIATIONS = 1.5  # of the estimate, which are taken off it before it is held against the next two
 NOTABLE = 0.007  # metres
-NOTABLE_TURN = np.radians(1)
+NOTABLE_TURN = np.radians(1)  # of the camera
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from cortex_vision_ros.world.occupancy import KeyFrame
 
 BORDER = 3  # pixels from the image's edge at which an object is taken to be cut by it
 STRAY = 0.015  # metres outside its box at which a cell has the background's depth
-SURFACE_SAMPLES = 400
-INNER = np.ones((2, 2), np.uint8)
+SURFACE_SAMPLES = 400  # points kept of one view of an object
+INNER = np.ones((2, 2), np.uint8)  # cells, which take the rim off a mask
 
 
 @dataclass(frozen=True, eq=False)

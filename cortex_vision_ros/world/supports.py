@@ -16,8 +16,8 @@ from cortex_vision_ros.world.observation import Observation
 SAME_HEIGHT = 0.025  # metres
 RESTING = 0.015  # metres between a box's bottom and what bears it
 CONFIRMED_AFTER = 3  # sightings, without which a support is forgotten once it is out of view
-MOST_SUPPORTS = 64
-TALLEST_STACK = 10
+MOST_SUPPORTS = 64  # those seen longest ago are forgotten
+TALLEST_STACK = 10  # objects on one another
 GRID = np.array([(x, y) for x in np.linspace(-0.4, 0.4, 5) for y in np.linspace(-0.4, 0.4, 5)])  # of its size
 
 

@@ -15,9 +15,9 @@ from cortex_vision_ros.world.occupancy import looks_different
 from cortex_vision_ros.world.velocity import FEWEST_SAMPLES, WINDOW, Follower, Velocity
 
 CONFIRMED_AFTER = 3  # sightings
-ESTABLISHED_AFTER = 15
-MOST_SIDES = 16
-STALE_SECONDS = 5.0
+ESTABLISHED_AFTER = 15  # sightings, after which it stays while its surface does
+MOST_SIDES = 16  # about a full circle
+STALE_SECONDS = 5.0  # out of sight, after which attention is as curious as it gets
 FRESHENING = 0.95  # what each sighting leaves of its staleness
 RESIZED = 0.25  # the share by which a box has changed size when it has been partly hidden, or uncovered
 JUMP = 0.02  # metres between two boxes from one side that are more than jitter

@@ -14,15 +14,15 @@ from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.world.observation import Observation, Samples
 
 WINDOW = 0.6  # seconds over which velocity is averaged
-FEWEST_STEPS = 2
+FEWEST_STEPS = 2  # between frames, before a velocity counts as known
 SLOWEST = 0.015  # metres a second; less is taken for jitter
 SIGNIFICANT = 2.5  # standard deviations of the speed
 SURPRISE = 4.0  # standard deviations by which a step differs from those before, if the velocity has changed
 MEMORY = 0.9  # what each shift leaves of the scatter of those before
 
 ANCHORED_FOR = 0.35  # seconds
-FEWEST_SAMPLES = 12
-MOST_SAMPLES = 150
+FEWEST_SAMPLES = 12  # of a surface, for it to be followed
+MOST_SAMPLES = 150  # that are compared
 LIGHT_NOISE = 0.03  # of the image's mean
 WORST = 9.0  # what one sample's squared miss in light, or in depth, counts for at most
 MATCHED = 0.45  # of the worst cost
