@@ -41,6 +41,15 @@ def test_a_true_calibration_draws_no_warning(right_shift_px):
     assert percept.warning == "" and grasps
 
 
+def test_poses_that_come_late_during_a_quick_move_draw_no_warning():
+    pipeline = Pipeline(RIG, Recogniser("cortical"))
+    for frame, view in enumerate((0, 0, 0, 1, 2, 2, 2)):
+        left, _, depth, _ = picture(view)
+        late = pose_of(np.zeros(3), cv2.Rodrigues(np.radians([2.0 * (view == 1), 0, 0]))[0])
+        percept = pipeline.process(left, depth=depth, stamp=frame / 10, pose=POSES[view] @ late)
+    assert percept.warning == ""
+
+
 def test_things_that_are_really_moved_draw_no_warning():
     assert tour(things=(THINGS, (BOX, BALL), (BALL,)))[0].warning == ""
 

@@ -108,3 +108,10 @@ def test_a_support_that_leans_draws_a_warning_and_keeps_its_grasps(degrees, has_
     percept = [pipeline.process(left, depth=depth, pose=told) for _ in range(6)][-1]
     assert f"leans by {degrees} degrees" in percept.warning and not percept.blind
     assert not has_grasps or pipeline.grasps(percept.world[0].track_id)
+
+
+def test_a_box_does_not_reach_down_through_a_stand_that_is_too_small_to_be_a_support():
+    rail = Solid("box", (0.6, 0, 0.09), (0.07, 2.0, 0.18), (90, 90, 90))
+    carton = Solid("box", (0.6, 0, 0.215), (0.06, 0.1, 0.07), (40, 40, 210))
+    thing = nearest(look([TABLE, WALL, rail, carton])[1], carton.center)
+    assert thing.center[2] - thing.size[2] / 2 == pytest.approx(0.18, abs=0.02)

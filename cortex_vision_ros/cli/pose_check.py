@@ -57,4 +57,4 @@ def check_poses(moments: Iterable[Moment], camera: RetinaSettings, parameters: P
     elif check.pairs:
         found.facts.append(("hand-eye", f"still things stay in place, in {check.pairs} pairs of views"))
     else:
-        found.facts.append(("hand-eye", "not checked: move and turn the camera over a still table meanwhile"))
+        found.facts.append(("hand-eye", "not checked: meanwhile, show the camera a still table from several places"))

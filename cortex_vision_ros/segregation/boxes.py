@@ -15,7 +15,7 @@ from cortex_vision_ros.segregation.supports import gap_under, may_be_hidden
 from cortex_vision_ros.segregation.surfaces import Surface
 
 STANDING_GAP = 0.05  # metres: an object's underside is hidden up to about this height
-SEEN_THROUGH = 0.25  # the share of the space under a thing that is seen empty if it does not reach down
+HIDDEN = 0.75  # the share of the space under a thing that objects hide, if it reaches down through that
 STACKED_WITHIN = 0.015  # metres by which a thing's seen points may lie below the top of the one that bears it
 STRAYS = 0.004  # the share of points at each end that are left out
 SUMMIT = 0.12  # of its height
@@ -33,7 +33,7 @@ ROUND = 1.3  # the longest ratio of sides of a footprint that may be a circle
 
 
 def fit_boxes(
-    surfaces: list[Surface], supports: list[Plane], up: Array, cloud: OrganisedCloud, rig: StereoRig
+    surfaces: list[Surface], supports: list[Plane], up: Array, cells: Array, cloud: OrganisedCloud, rig: StereoRig
 ) -> list[Box]:
     """Each reaches down through unseen space to what bears it. Its z is its support's normal, or else `up`."""
     under = [_support_under(thinned(surface.points, MOST_POINTS), supports) for surface in surfaces]
@@ -43,7 +43,7 @@ def fit_boxes(
         floor = floor_on_another(box, seen)
         if floor is None and support is not None:
             floor = float(support.center @ support.normal)
-        boxes.append(box if floor is None else _lowered(box, floor, cloud, rig))
+        boxes.append(box if floor is None else _lowered(box, floor, cells, cloud, rig))
     return boxes
 
 
@@ -74,14 +74,14 @@ def _seen_box(surface: Surface, support: Plane | None, up: Array) -> Box:
     return Box(axes @ turn @ (low + high) / 2, np.maximum(high - low, THINNEST), axes @ turn)
 
 
-def _lowered(box: Box, floor: float, cloud: OrganisedCloud, rig: StereoRig) -> Box:
-    """With its bottom at the height `floor`, unless the camera sees that there is nothing in between."""
+def _lowered(box: Box, floor: float, cells: Array, cloud: OrganisedCloud, rig: StereoRig) -> Box:
+    """With its bottom at the height `floor`, unless the camera sees empty space or furniture in between."""
     up = box.axes[:, 2]
     top = box.center @ up + box.size[2] / 2
     gap = top - box.size[2] - floor
     if gap > STANDING_GAP:
         column = box.center - np.outer(box.size[2] / 2 + gap * np.linspace(0.05, 0.95, 12), up)
-        if not may_be_hidden(gap, box.size[:2].max()) or cloud.sees_through(column, rig).mean() > SEEN_THROUGH:
+        if not may_be_hidden(gap, box.size[:2].max()) or cloud.may_be_in_an_object(column, cells, rig).mean() < HIDDEN:
             return box
     height = max(top - floor, THINNEST)
     return Box(box.center + up * (floor + height / 2 - box.center @ up), np.r_[box.size[:2], height], box.axes)

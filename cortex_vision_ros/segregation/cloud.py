@@ -34,14 +34,15 @@ class OrganisedCloud:
     def depth(self) -> Array:
         return self.points[..., 2]
 
-    def sees_through(self, points: Array, rig: StereoRig) -> Array:
-        """Which of Nx3 points lie well before the surface that is measured towards them."""
+    def may_be_in_an_object(self, points: Array, cells: Array, rig: StereoRig) -> Array:
+        """Which of Nx3 points are out of view, or hidden by one of the objects whose labels are `cells`."""
         x, y, own_depth = rig.pixel_of(points).T
         rows = np.floor((y + 0.5) / self.step).astype(int)
         columns = np.floor((x + 0.5) / self.step).astype(int)
         is_in_view = (own_depth > 0) & (rows >= 0) & (rows < self.shape[0]) & (columns >= 0) & (columns < self.shape[1])
         at = np.where(is_in_view, rows, 0), np.where(is_in_view, columns, 0)
-        return is_in_view & (own_depth < self.depth[at] - SURELY * self.deviation[at])
+        is_seen_through = own_depth < self.depth[at] - SURELY * self.deviation[at]
+        return ~is_in_view | ((cells[at] > 0) & ~is_seen_through)
 
     def cells(self, full: Array) -> Array:
         """A full-size map, sampled at the cells' middles."""

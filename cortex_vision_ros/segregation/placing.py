@@ -63,7 +63,7 @@ def place_regions(
         for label, surface in surfaces.items()
         if is_likely[label] and label not in without_depth
     ]
-    planes = large_planes + find_small_planes(cloud, is_likely[cells], large_planes, gravity)
+    planes = large_planes + find_small_planes(cloud, is_likely[cells], large_planes, gravity, held)
     supports = choose_supports(planes, voters, gravity, held)
 
     objects = []
@@ -82,7 +82,7 @@ def place_regions(
             )
 
     up = IMAGE_UP if supports.up is None else supports.up
-    boxes = fit_boxes(list(surfaces.values()), supports.planes, up, cloud, rig)
+    boxes = fit_boxes(list(surfaces.values()), supports.planes, up, cells, cloud, rig)
     for (label, surface), box in zip(surfaces.items(), boxes, strict=True):
         uncertainty = float(np.hypot(2 * surface.deviation, 0.1 * box.size[:2].max()))
         sureness = float(confidence[label - 1])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.geometry import moved, turn_about_z
 from cortex_vision_ros.base.images import Array, median
 from cortex_vision_ros.segregation.cloud import OrganisedCloud
@@ -21,6 +21,10 @@ LEAST_SHARE = 0.02  # of the image
 TOLERANCE = 0.004  # metres
 DEVIATIONS = 1.6  # of the depth, which are added to that
 WARP = 0.02  # metres by which a camera may bend a large plane, whose far corner is then no plane of its own
+STEEPEST_BUMP = 0.3  # the sine of the slope between two samples of a plane
+FARTHEST_PART = (
+    1.4  # times the depth within which most of a plane lies; what is farther only happens to be level with it
+)
 SMALLEST_SUPPORT = 0.1  # metres along its longer side
 MARGIN = 0.06  # metres by which a plane reaches past its outermost points
 LEVEL_WITH_GRAVITY = np.cos(np.radians(20))  # of the angle between its normal and up
@@ -58,14 +62,21 @@ def find_planes(
     return _planes_among(grid, np.isfinite(grid[..., 2]), _growth(cloud), largest_object, up, held)
 
 
-def find_small_planes(cloud: OrganisedCloud, is_object: Array, large: list[Plane], up: Array | None) -> list[Plane]:
-    """Those of a small table, a shelf or a tote, which can be told from a thing's face only once things are known."""
+def find_small_planes(
+    cloud: OrganisedCloud, is_object: Array, large: list[Plane], up: Array | None, held: Plane | None
+) -> list[Plane]:
+    """Those of a small table, a shelf or a tote, which can be told from a thing's face only once things are known.
+
+    `held`, which bore the things in the last frame, is tried first.
+    """
     grid = np.ascontiguousarray(cloud.points[SAMPLED])
     growth = _growth(cloud)
     free = np.isfinite(grid[..., 2]) & ~is_object[SAMPLED]
     for plane in large:
         free &= np.abs((grid - plane.center) @ plane.normal) > WARP + 2 * growth * grid[..., 2] ** 2
-    return _planes_among(grid, free, growth, SMALLEST_SUPPORT, up, None)
+        if held is not None and abs((held.center - plane.center) @ plane.normal) < WARP:
+            held = None
+    return _planes_among(grid, free, growth, SMALLEST_SUPPORT, up, held)
 
 
 def _growth(cloud: OrganisedCloud) -> float:
@@ -230,9 +241,33 @@ def _as_structure(grid: Array, on: Array, behind: Array, largest_object: float, 
     runs_out_of_view = edges_met >= 2 and piece.mean() > FILLS_THE_VIEW
     if length < largest_object and not runs_out_of_view:
         return None
+    is_flat = on & _faces(grid, normal)
+    if np.count_nonzero(is_flat) > np.count_nonzero(on) / 4:
+        points = thinned(grid[is_flat], 1000).astype(float)
     depth = points[:, 2]
-    axes, center, reach = _rectangle(points[depth < 1.3 * median(depth) + length / 2], normal)
+    axes, center, reach = _rectangle(points[depth < FARTHEST_PART * np.quantile(depth, 0.85)], normal)
     return Plane(axes, center, reach, np.count_nonzero(on) / on.size, _is_level(normal, up))
+
+
+@kernel
+def _faces(grid: Array, normal: Array) -> Array:
+    """Which samples lie on a surface with about this normal, and not where the plane cuts through a wall."""
+    rows, columns, _ = grid.shape
+    faces = np.zeros((rows, columns), np.bool_)
+    for row in range(rows):
+        for column in range(columns):
+            down = grid[min(row + 1, rows - 1), column]
+            up = grid[max(row - 1, 0), column]
+            right = grid[row, min(column + 1, columns - 1)]
+            left = grid[row, max(column - 1, 0)]
+            faces[row, column] = _runs_along(down, up, normal) and _runs_along(right, left, normal)
+    return faces
+
+
+@inlined
+def _runs_along(first: Array, second: Array, normal: Array) -> bool:
+    x, y, z = first[0] - second[0], first[1] - second[1], first[2] - second[2]
+    return (x * normal[0] + y * normal[1] + z * normal[2]) ** 2 < STEEPEST_BUMP**2 * (x * x + y * y + z * z)
 
 
 def _largest_piece(solid: Array, on: Array, behind: Array) -> Array | None:

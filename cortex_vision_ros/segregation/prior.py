@@ -23,7 +23,7 @@ class Prior:
     evidence: Array
     labels: Array
     bgr: Array
-    support: Plane | None
+    supports: list[Plane]  # the one that bore most objects first
 
 
 def recalled(

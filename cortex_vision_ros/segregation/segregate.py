@@ -106,9 +106,10 @@ def find_candidates(
         return Segregation.withheld(depth.shape, cause), None
 
     cloud = cloud_of(image, depth_map, rig, excluded)
-    held = None
-    if prior is not None and prior.support is not None:
-        held = prior.support if from_last is None else prior.support.moved(from_last)
+    last_supports = [] if prior is None else prior.supports
+    if from_last is not None:
+        last_supports = [plane.moved(from_last) for plane in last_supports]
+    held = max(last_supports, key=lambda plane: plane.share, default=None)
     planes = find_planes(cloud, settings.largest, up, held)
     if settings.method == "salient":
         cells = _salient_cells(cloud, settings)
@@ -124,13 +125,12 @@ def find_candidates(
     if settings.join_within > 0:
         cells, confidence = _assembled(cells, confidence, cloud, rig, settings)
 
-    placed = place_regions(cells, confidence, cloud, rig, planes, up, held, settings)
+    placed = place_regions(cells, confidence, cloud, rig, planes, up, next(iter(last_supports), None), settings)
     labels, objects = _at_full_size(cells, placed.objects, cloud, image)
     if excluded is not None:
         labels[excluded > 0] = 0
     if prior is not None:
-        largest = max(placed.supports.planes, key=lambda plane: plane.share, default=held)
-        prior = replace(prior, support=largest)
+        prior = replace(prior, supports=placed.supports.planes or last_supports)
     supports = [_as_support(plane) for plane in placed.supports.planes]
     warning = _leaning(placed.supports.lean) or _unplaced(placed.unplaced)
     return Segregation(labels, objects, supports, warning=warning, unplaced=placed.unplaced), prior
@@ -197,7 +197,7 @@ def _labelled_cells(
         evidence, earlier = recalled(prior, from_last, evidence, bgr, cloud, rig)
     sites, confidence = find_regions(evidence, features, earlier)
     cells = enlarge_labels(sites, bgr, cloud.bgr, CELLS_PER_SITE)
-    return cells, confidence, Prior(evidence, sites, bgr, None)
+    return cells, confidence, Prior(evidence, sites, bgr, [])
 
 
 def _assembled(

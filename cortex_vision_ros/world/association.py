@@ -4,6 +4,7 @@ Segregation may see one thing in parts, or two as one, and differently from each
 before says which: a proto-object is the thing whose surface it shows.
 """
 
+import itertools
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -27,6 +28,7 @@ class Association:
     seen: dict[TrackedObject, list[ProtoObject]] = field(default_factory=dict)  # the main part first
     merged: list[TrackedObject] = field(default_factory=list)  # into another thing's proto-object
     missed: list[TrackedObject] = field(default_factory=list)
+    out_of_view: list[TrackedObject] = field(default_factory=list)
     new: list[ProtoObject] = field(default_factory=list)
 
 
@@ -37,6 +39,9 @@ def associate(things: list[TrackedObject], objects: list[ProtoObject], observati
         if proto_object.track_id in by_track:
             result.seen[by_track[proto_object.track_id]] = [proto_object]
     unseen = [tracked for tracked in things if tracked not in result.seen]
+    may_show = observation.may_show([tracked.box for tracked in unseen])
+    result.out_of_view = list(itertools.compress(unseen, ~may_show))
+    unseen = list(itertools.compress(unseen, may_show))
     shown_by = {tracked: _label_on(tracked, observation) for tracked in unseen}
     for proto_object in objects:
         if proto_object.track_id in by_track:

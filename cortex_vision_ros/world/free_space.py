@@ -12,12 +12,14 @@ from cortex_vision_ros.segregation.objects import Segregation, Support
 from cortex_vision_ros.segregation.planes import MARGIN
 from cortex_vision_ros.world.depth_view import DEVIATIONS, HOLE
 from cortex_vision_ros.world.objects import WorldObject
-from cortex_vision_ros.world.occupancy import FREE, NOT_SEEN, OCCUPIED, KeyFrame, OccupancyMap
+from cortex_vision_ros.world.occupancy import FREE, NOT_SEEN, OCCUPIED, OTHER_COLOUR, KeyFrame, OccupancyMap
 from cortex_vision_ros.world.settings import WorldSettings
 from cortex_vision_ros.world.stage import World
 
 MOST_CELLS = 400  # along a side
 FLATNESS = 0.002  # metres by which a support may depart from its plane
+BENT = 0.012  # metres by which a camera or a pose may make it seem to,
+BEND_WIDTH = 0.09  # over stretches of about so many metres
 HEADROOM = 0.4  # metres above the support within which anything occupies it
 FEWEST_POINTS = 3  # above a cell and its neighbours; fewer are speckle
 SPREAD = 0.006  # metres each way that a sample of a surface stands for, its hidden back included
@@ -114,9 +116,15 @@ def _may_hide_the_support(points: Array, frame: KeyFrame, support: Support) -> A
 def _mark_what_stands(grid: FreeSpace, space: OccupancyMap, headroom: float) -> None:
     surface = space.surface()
     points = moved(inverse(grid.origin), surface.points)
-    noise = DEVIATIONS * np.abs(surface.errors @ grid.origin[:3, 2]) + FLATNESS
-    stands = (points[:, 2] > noise) & (points[:, 2] < headroom)
     count = len(grid.cells)
+    ground = _local_ground(points, surface.bgr, grid)
+    height = points[:, 2] - ground[:, 0]
+    # A low bump is the camera's own unless the image shows something there too.
+    is_unlike = np.abs(surface.bgr - ground[:, 1:]).max(axis=1, initial=0) > OTHER_COLOUR
+    deviations = np.where(is_unlike, 1, 2) * DEVIATIONS
+    stands = (height > deviations * np.abs(surface.errors @ grid.origin[:3, 2]) + FLATNESS / 2) & (
+        points[:, 2] < headroom
+    )
 
     def hits(offset: tuple[float, float]) -> Array:
         columns, rows = np.floor((points[stands, :2] + offset) / grid.cell).astype(int).T
@@ -127,6 +135,22 @@ def _mark_what_stands(grid: FreeSpace, space: OccupancyMap, headroom: float) -> 
     nearby = cv2.boxFilter(hits((0, 0)).astype(np.float32), -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
     touched = sum(hits((x, y)) for x in (-SPREAD, SPREAD) for y in (-SPREAD, SPREAD))
     grid.cells[(touched > 0) & (nearby >= FEWEST_POINTS)] = OCCUPIED
+
+
+def _local_ground(points: Array, bgr: Array, grid: FreeSpace) -> Array:
+    """Nx4: the support's mean height and colour round each of Nx3 points in the grid's frame."""
+    side = len(grid.cells)
+    columns, rows = np.clip(points[:, :2] / grid.cell, 0, side - 1).astype(int).T
+    cells = rows * side + columns
+    is_ground = np.abs(points[:, 2]) < BENT
+    window = (max(round(BEND_WIDTH / grid.cell), 1),) * 2
+    counts, *sums = (
+        cv2.blur(
+            np.bincount(cells[is_ground], values, side * side).reshape(side, side).astype(np.float32), window
+        ).ravel()[cells]
+        for values in (None, points[is_ground, 2], *bgr[is_ground].T)
+    )
+    return np.column_stack(sums) / np.maximum(counts, 1e-3)[:, None]
 
 
 def _mark_footprint(grid: FreeSpace, thing: WorldObject) -> None:

@@ -21,6 +21,7 @@ MOST_VIEWS = 12  # that are kept to compare a new one with
 MOST_PAIRS = 16  # that the estimate rests on, so that it follows a new calibration
 PAIRS_A_VIEW = 2  # earlier views that each new one is compared with
 LONGEST_APART = 60.0  # seconds; odometry drifts, and scenes change
+FASTEST = 0.25  # radians a second of change in the view; faster, a pose that is 20 ms late would look like an error
 POSE_DEVIATION = 0.05  # metres and radians, for the matching
 # A camera's errors are smooth, so thousands of matches are worth only a few independent ones.
 INDEPENDENT_MATCHES = 12
@@ -69,6 +70,7 @@ class CalibrationCheck:
     def __init__(self) -> None:
         self._views: deque[tuple[KeyFrame, icp.Surfels]] = deque(maxlen=MOST_VIEWS)
         self._pairs: deque[_Pair] = deque(maxlen=MOST_PAIRS)
+        self._last: KeyFrame | None = None
         self.error: CalibrationError | None = None
 
     @property
@@ -77,6 +79,9 @@ class CalibrationCheck:
         return len(self._pairs)
 
     def add(self, frame: KeyFrame, depth_map: Depth, rig: StereoRig) -> None:
+        last, self._last = self._last, frame
+        if last is None or frame.apart_from(last) > FASTEST * (frame.seconds - last.seconds):
+            return
         if self._views and frame.apart_from(self._views[-1][0]) < SAME_VIEWPOINT:
             return
         surfels = icp.Surfels.of(depth_map, rig)

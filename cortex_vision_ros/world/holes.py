@@ -9,6 +9,7 @@ from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.images import Array
 
 WIDEST = 0.025  # metres across, at its rim's depth: the smallest object's size
+ARMS_REACH = 1.0  # metres; a hole in a farther background is judged by what it could hide here
 SHADOW_SLACK = 3  # cells by which a matcher's shadow is wider than the geometric one
 RIM = 4  # cells on each side whose colours a hole may have
 COLOUR_SLACK = 20  # grey levels beyond those
@@ -40,7 +41,7 @@ def _fill_rows(
                 # Left of a nearer thing lies background that only the left eye sees.
                 shadow = focal * baseline * (1 / right - 1 / left)
                 is_shadow = baseline > 0 and shadow > 0.5 and width <= shadow + SHADOW_SLACK
-                if min(left, right) > 0 and (is_shadow or width * min(left, right) <= WIDEST * focal):
+                if min(left, right) > 0 and (is_shadow or width * min(left, right, ARMS_REACH) <= WIDEST * focal):
                     source = last if is_shadow or left < right else column
                     _colour_range(bgr, row, last, -1, colours, True)
                     if not is_shadow:

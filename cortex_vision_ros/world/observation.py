@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from cortex_vision_ros.base.geometry import moved
+from cortex_vision_ros.base.geometry import Box, moved
 from cortex_vision_ros.base.images import Array, grey, size_of
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.motion.projector import without_dots
@@ -62,6 +62,13 @@ class Observation:
             light = cv2.resize(without_dots(light), size_of(light))
         smooth = cv2.GaussianBlur(light.astype(np.float32), (5, 5), 1.0)
         return smooth * np.float32(1 / (cv2.mean(smooth)[0] + 1))
+
+    def may_show(self, boxes: list[Box]) -> Array:
+        """Which of N boxes in the world come near the cone round the field of view."""
+        centres = moved(self.frame.to_camera, np.reshape([box.center for box in boxes], (-1, 3)))
+        radii = np.linalg.norm(np.reshape([box.size for box in boxes], (-1, 3)), axis=1) / 2
+        widest = np.linalg.norm(self.rig.rays[[0, 0, -1, -1], [0, -1, 0, -1], :2], axis=1).max()
+        return np.hypot(centres[:, 0], centres[:, 1]) - radii < 1.1 * widest * (centres[:, 2] + radii)
 
     def towards(self, points: Array) -> tuple[Array, Array]:
         """As `DepthView.look`, for Nx3 points in the world that were measured too, and so have their own error."""

@@ -210,6 +210,8 @@ class WorldStage(Stage[WorldInputs, World]):
             tracked.see_merged(observation, elapsed)
         for tracked in association.missed:
             tracked.miss(observation, elapsed, self._farthest)
+        for tracked in association.out_of_view:
+            tracked.lose_sight(observation)
         self._things = [tracked for tracked in self._things if _stays(tracked, stamp)]
         if len(self._things) > MOST_THINGS:
             self._things = sorted(self._things, key=lambda tracked: tracked.stamp)[-MOST_THINGS:]

@@ -150,14 +150,14 @@ class TrackedObject:
         direction = _direction(self.box, observation)
         if not any(direction @ other > SAME_SIDE for other in self._merged_from):
             self._merged_from.append(direction)
-        self._lose_sight(observation)
+        self.lose_sight(observation)
         if len(self._merged_from) >= len(self._sides):
             self._unfound_seconds += min(elapsed, LONGEST_STEP)
         self.is_gone = self._unfound_seconds >= UNFOUND_SECONDS
 
     def miss(self, observation: Observation, elapsed: float, farthest: float) -> None:
         """It was not found, `elapsed` seconds after the last frame. Nothing is sought beyond `farthest` metres."""
-        self._lose_sight(observation)
+        self.lose_sight(observation)
         verdicts, cells = observation.towards(self.points)
         if not verdicts.any():
             return
@@ -229,7 +229,8 @@ class TrackedObject:
         self._nearest = min(self._nearest, float(self.last.center[2]))
         return metres
 
-    def _lose_sight(self, observation: Observation) -> None:
+    def lose_sight(self, observation: Observation) -> None:
+        """It was not measured in this frame. Once that has lasted, its velocity is no longer known."""
         if observation.frame.seconds - self.stamp / 1e9 > WINDOW:
             self._follower = None
 
