@@ -166,7 +166,7 @@ def _face_map(faces: list[Window], scale: float, size: tuple[int, int]) -> Array
     result = np.zeros((height, width), np.float32)
     for left, top, side, _ in scale * np.reshape(faces, (-1, 4)):
         squared_distance = (x - left - side / 2) ** 2 + (y - top - side / 2) ** 2
-        result = np.maximum(result, np.exp(-squared_distance / (0.3 * side**2 + 4)), dtype=np.float32)
+        result = np.maximum(result, np.exp(-squared_distance / (0.3 * side**2)), dtype=np.float32)
     return result
 
 

@@ -71,7 +71,7 @@ def _follow(normals: Array, free: Array, x: int, y: int, sense: int, points: Arr
     while True:
         tangent_x = -sense * normals[y, x, Y]
         tangent_y = sense * normals[y, x, X]
-        best = np.float32(0.9)
+        best = np.float32(0)
         next_x = -1
         next_y = -1
         for neighbour in range(8):

@@ -93,7 +93,7 @@ def _corner_links(sides: Array) -> Array:
                 + (sides[YELLOW, other] - yellow) ** 2
             )
             fits = (sine > 0.4) & (our_gap > -4) & (their_gap > -4) & (gap < 2) & (unlike < SAME_INSIDE**2)
-            costs[other] = gap + unlike * np.float32(1 / SAME_INSIDE**2) if fits else np.float32(np.inf)
+            costs[other] = gap if fits else np.float32(np.inf)
 
         linked = 0
         for other in range(count):  # an insertion sort that keeps the cheapest
@@ -274,7 +274,7 @@ def find_ellipses(points: Array, curves: Array, normals: Array) -> Array:
             for reach in (4, 3, 2, 2):
                 is_rough = reach > 2
                 border = _border_near(ellipse, normals, reach, circle)
-                if len(border) < SAMPLES * (0.3 if is_rough else 0.5):
+                if len(border) < 0.3 * SAMPLES:
                     break
                 ellipse = _fit_ellipse(border, 0.03 if as_circle and is_rough else 1e-4)
             else:
