@@ -10,7 +10,7 @@ from cortex_vision_ros import estimate_disparity
 from cortex_vision_ros.stereo.thesis.population import learn_code
 from cortex_vision_ros.v1 import lines
 
-spiking = pytest.mark.parametrize("model", ["fast", "fine"])
+semi_global = pytest.mark.parametrize("model", ["fast", "fine"])
 
 
 def share_right(disparity, truth, tolerance=0.5):
@@ -28,7 +28,7 @@ def test_every_model_finds_a_square_before_a_wall(model, least):
     assert share_right(disparity, truth, 1) > least
 
 
-@spiking
+@semi_global
 def test_what_one_eye_cannot_see_is_unknown(model):
     disparity = estimate_disparity(*square_before_wall()[:2], 32, model)
     assert np.isnan(disparity[48:92, 60:66]).mean() > 0.6
@@ -43,7 +43,7 @@ def test_fine_puts_an_objects_edge_on_the_images_edge():
     assert (near != (truth > 13)).sum() / 240 < 0.5  # pixels, along the outline
 
 
-@spiking
+@semi_global
 def test_subpixel_values_are_not_drawn_to_whole_pixels(model):
     left = texture(120, 240)
     for shift in np.arange(8, 9, 0.125):
@@ -51,7 +51,7 @@ def test_subpixel_values_are_not_drawn_to_whole_pixels(model):
         assert np.nanmean(estimate_disparity(left, right, 32, model)[10:-10, 30:-20]) == pytest.approx(shift, abs=0.06)
 
 
-@spiking
+@semi_global
 @pytest.mark.parametrize(
     "spoil",
     [
@@ -85,7 +85,7 @@ def test_tiny_images_give_a_map_of_their_size(width, height, model):
     assert disparity.shape == (height, width) and ((disparity >= 0) & (disparity < 8)).all()
 
 
-@spiking
+@semi_global
 @pytest.mark.parametrize("noise", [0, 3])
 def test_a_blank_view_has_no_depth(model, noise):
     left, right = np.random.default_rng(0).normal(100, noise, (2, 240, 320)).astype(np.uint8)

@@ -16,7 +16,7 @@ from scipy import ndimage
 
 from cortex_vision_ros import estimate_disparity
 from cortex_vision_ros.camera import patches
-from cortex_vision_ros.stereo import boundaries, islands, spikes, volume
+from cortex_vision_ros.stereo import islands, sign_codes, volume, voting
 from cortex_vision_ros.v1 import colour
 
 seeds = st.integers(0, 10**6)
@@ -26,12 +26,12 @@ seeds = st.integers(0, 10**6)
 def test_spike_codes_are_the_signs_of_the_gabor_cells(seed, height, width):
     image = np.random.default_rng(seed).integers(0, 256, (height, width), np.uint8)
     codes = np.empty((height, (width // 16 + 1) * 16), np.uint8)
-    spikes.encode(image, 0, 1.2, 4.0, codes)
-    fields = [part for cell in spikes.cells(1.2, 4.0) for part in (cell.field().real, cell.field().imag)]
+    sign_codes.encode(image, 0, 1.2, 4.0, codes)
+    fields = [part for cell in sign_codes.cells(1.2, 4.0) for part in (cell.field().real, cell.field().imag)]
     for bit, field in enumerate(fields):
         response = ndimage.correlate(image.astype(float), field, mode="nearest")
-        clear = np.abs(response - spikes.THRESHOLD) > 5e-4
-        assert np.array_equal((codes[:, :width] >> bit & 1)[clear], (response > spikes.THRESHOLD)[clear])
+        clear = np.abs(response - sign_codes.THRESHOLD) > 5e-4
+        assert np.array_equal((codes[:, :width] >> bit & 1)[clear], (response > sign_codes.THRESHOLD)[clear])
 
 
 @given(seeds, st.integers(1, 5), st.integers(1, 45), st.integers(-40, 50), st.integers(1, 70), st.sampled_from([1, 2]))
@@ -50,13 +50,13 @@ def test_matching_is_the_hamming_distance(seed, rows, width, lowest, count, stri
     assert (cost[:, :columns, count:] >= volume.OUT_OF_RANGE).all()
 
 
-def path_down(cost, jump, slant):
+def path_down(cost, jump, step_penalty):
     """jump[y] is the price between rows y - 1 and y."""
     path = cost.astype(int)
     for y in range(1, len(cost)):
         before, price = path[y - 1] - path[y - 1].min(axis=1, keepdims=True), jump[y][:, None]
         padded = np.pad(before, ((0, 0), (1, 1)), constant_values=999)
-        beside = np.minimum(padded[:, :-2], padded[:, 2:]) + np.minimum(slant, price)
+        beside = np.minimum(padded[:, :-2], padded[:, 2:]) + np.minimum(step_penalty, price)
         path[y] += np.minimum(np.minimum(before, beside), price)
     return path
 
@@ -67,7 +67,7 @@ def test_support_is_four_semi_global_paths(seed, rows, columns, depth, top):
     cost = random.integers(0, 33, (rows, columns + 1, depth), np.uint8)
     (jump_x, jump_y) = random.integers(5, 121, (2, rows, columns + 1), np.uint8)
     total = np.zeros_like(cost)
-    volume.support(cost, jump_x.ravel(), jump_y.ravel(), 14, top, rows, total)
+    volume.aggregate(cost, jump_x.ravel(), jump_y.ravel(), 14, top, rows, total)
 
     def both_ways(cost, jump):
         return path_down(cost, jump, 14) + path_down(cost[::-1], np.roll(jump[::-1], 1, axis=0), 14)[::-1]
@@ -95,7 +95,7 @@ def test_the_vote_is_a_colour_weighted_median(seed, rows, columns):
     random = np.random.default_rng(seed)
     image = random.integers(90, 130, (rows, columns, 3), np.uint8)
     disparity = random.choice([5.0, 20.0, 40.0], (rows, columns))
-    voted = boundaries.refine(disparity, image, 0, 64, [boundaries.Ballot(1, 1, likeness=30, quorum=0)])
+    voted = voting.refine(disparity, image, 0, 64, [voting.VotingPass(1, 1, colour_range=30, quorum=0)])
     for y, x in np.ndindex(rows, columns):
         near = np.ix_(np.clip([y - 1, y, y + 1], 0, rows - 1), range(max(x - 1, 0), min(x + 2, columns)))
         weights = (np.maximum(30 - np.abs(image[near].astype(int) - image[y, x]).max(axis=2), 0) // 2) ** 2 + 4
@@ -107,16 +107,16 @@ def test_the_vote_is_a_colour_weighted_median(seed, rows, columns):
 @given(seeds, st.integers(1, 25), st.integers(1, 40))
 def test_islands_are_connected_surfaces_with_too_little_evidence(seed, rows, columns):
     random = np.random.default_rng(seed)
-    disparity = boundaries.guttered(rows, columns, volume.UNKNOWN)[0]
+    disparity = voting.padded_maps(rows, columns, volume.UNKNOWN)[0]
     disparity[:, :columns] = random.choice([-1, 100, 900], (rows, columns), p=[0.1, 0.6, 0.3])
     mismatch, expected = random.integers(0, 11, disparity.shape, np.uint8), disparity.copy()
     evidence = np.zeros(disparity.shape)
     for value in (100, 900):
         pieces, _ = ndimage.label(disparity == value)
-        sums = np.bincount(pieces.ravel(), np.maximum(islands.GOOD_MATCH - mismatch.astype(int), 0).ravel())
+        sums = np.bincount(pieces.ravel(), np.maximum(islands.GOOD_MATCH_BITS - mismatch.astype(int), 0).ravel())
         evidence[pieces > 0] = sums[pieces[pieces > 0]]
-    well_matched = (evidence >= 30).sum(axis=1) > islands.WELL_MATCHED * (disparity.shape[1] - boundaries.GUTTER)
-    expected[evidence < np.where(well_matched, 30 * islands.LENIENCE, 30)[:, None]] = volume.UNKNOWN
+    well_matched = (evidence >= 30).sum(axis=1) > islands.WELL_MATCHED_SHARE * (disparity.shape[1] - voting.GUTTER)
+    expected[evidence < np.where(well_matched, 30 * islands.GAP_EVIDENCE_SHARE, 30)[:, None]] = volume.UNKNOWN
     islands.drop_unsupported(disparity, mismatch, 30)
     assert np.array_equal(disparity, expected)
 
@@ -138,13 +138,13 @@ def test_the_answer_does_not_depend_on_threads():
 @pytest.mark.parametrize(
     "kernel",
     [
-        spikes._encode,
+        sign_codes._encode,
         volume.match,
-        volume.jump_prices,
-        volume.support,
+        volume.jump_penalties,
+        volume.aggregate,
         volume.choose,
         volume.interpolate,
-        boundaries._vote,
+        voting._vote,
         patches._correlations,
         colour._filter_along,
     ],

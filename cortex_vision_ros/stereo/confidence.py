@@ -6,16 +6,17 @@ import numpy as np
 from cortex_vision_ros.base.images import Array, grey
 from cortex_vision_ros.stereo.filling import fill_with_background
 
-RIM = np.ones((11, 11), np.uint8)
-USUAL_MISMATCH = 0.3
+EDGE_WINDOW = np.ones((11, 11), np.uint8)  # pixels, in which a farther surface marks a depth edge
+USUAL_MISMATCH = 0.3  # stands in for `_mismatch` where there is no right image
 
-# The log odds of being over 3 px wrong, by logistic regression on half of the Middlebury and KITTI scenes.
-PERFECT_MATCH = -5.2
+# The weights of the log odds of being over 3 px wrong, by logistic regression on half of the Middlebury and KITTI
+# scenes.
+INTERCEPT = -5.2
 MISMATCHED = 2.2
 NEAR_HOLES = 2.8
 SHARPLY_BENT = 0.6
 BROADLY_BENT = 0.3
-ON_A_RIM = 0.3
+ON_AN_EDGE = 0.3
 
 
 def confidence_of(disparity: Array, left: Array, right: Array | None, shift_at_infinity: float = 0.0) -> Array:
@@ -25,14 +26,14 @@ def confidence_of(disparity: Array, left: Array, right: Array | None, shift_at_i
     farther apart in them than its disparity.
     """
     is_unknown = np.isnan(disparity)
-    whole = fill_with_background(disparity, 0)
+    filled = fill_with_background(disparity, 0)
     log_odds = (
-        PERFECT_MATCH
+        INTERCEPT
         + NEAR_HOLES * np.sqrt(np.maximum(cv2.blur(is_unknown.astype(np.float32), (15, 15)), 0))
-        + SHARPLY_BENT * _bend(whole, 5)
-        + BROADLY_BENT * _bend(whole, 15)
-        + ON_A_RIM * np.log1p(whole - cv2.erode(whole, RIM))  # matching fattens what is in front
-        + MISMATCHED * (USUAL_MISMATCH if right is None else _mismatch(left, right, whole + shift_at_infinity))
+        + SHARPLY_BENT * _bend(filled, 5)
+        + BROADLY_BENT * _bend(filled, 15)
+        + ON_AN_EDGE * np.log1p(filled - cv2.erode(filled, EDGE_WINDOW))  # matching fattens what is in front
+        + MISMATCHED * (USUAL_MISMATCH if right is None else _mismatch(left, right, filled + shift_at_infinity))
     )
     confidence = 1 / (1 + np.exp(log_odds))
     confidence[is_unknown] = 0

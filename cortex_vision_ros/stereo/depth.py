@@ -12,15 +12,15 @@ from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.base.settings import Settings, setting
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
-from cortex_vision_ros.stereo import scout
+from cortex_vision_ros.stereo import near_search
 from cortex_vision_ros.stereo.deviation import BEST_MATCH_PX, CAMERA_NOISE, deviation_of
-from cortex_vision_ros.stereo.disparity import MODELS, MOST_DISPARITIES, Pair, match_pair, most_disparities
-from cortex_vision_ros.stereo.margins import forget_margins
+from cortex_vision_ros.stereo.disparity import MAX_DISPARITIES, MODELS, Pair, match_pair, max_disparities
+from cortex_vision_ros.stereo.margins import invalidate_margins
 from cortex_vision_ros.stereo.volume import whole_vectors
 
-SMALLEST_DISPARITY = 0.5  # below it, the depth could be anything out to infinity
+MIN_DISPARITY_PX = 0.5  # below it, the depth could be anything out to infinity
 SPARE_DISPARITIES = 2  # a fraction is fitted from the winner's neighbours, so it must not be the last
-ALWAYS_SEARCHED = 0.35  # metres; what is nearer looks large enough for the coarse look to find
+ALWAYS_SEARCHED_M = 0.35  # what is nearer looks large enough for `near_search` to find
 TOO_NEAR_SAMPLES = 40  # along the image's longer side
 
 
@@ -106,9 +106,11 @@ def search_counts(rig: StereoRig, settings: DepthSettings, workspace_nearest: fl
         _check_reachable(rig, settings.nearest)
         count = whole_vectors(min(_disparities_for(rig, settings.nearest), width))
         return count, count
-    allowed = min(whole_vectors(scout.REACH * width), most_disparities(settings.model, width * height))
+    allowed = min(
+        whole_vectors(near_search.MAX_DISPARITY_SHARE * width), max_disparities(settings.model, width * height)
+    )
     most = whole_vectors(min(_disparities_for(rig, workspace_nearest), allowed))
-    return min(whole_vectors(_disparities_for(rig, ALWAYS_SEARCHED)), most), most
+    return min(whole_vectors(_disparities_for(rig, ALWAYS_SEARCHED_M)), most), most
 
 
 def _disparities_for(rig: StereoRig, metres: float) -> float:
@@ -119,11 +121,11 @@ def _disparities_for(rig: StereoRig, metres: float) -> float:
 
 def _check_reachable(rig: StereoRig, nearest: float) -> None:
     needed = _disparities_for(rig, nearest)
-    if needed > MOST_DISPARITIES:
-        least_mm = math.ceil(1000 * rig.focal * rig.baseline / (MOST_DISPARITIES - SPARE_DISPARITIES))
+    if needed > MAX_DISPARITIES:
+        least_mm = math.ceil(1000 * rig.focal * rig.baseline / (MAX_DISPARITIES - SPARE_DISPARITIES))
         raise InputError(
             f"nearest is {nearest:g} m, which needs {needed:.0f} disparities on this rig, and the most is "
-            f"{MOST_DISPARITIES}: give at least {least_mm / 1000:g}, or 0 to follow the workspace, or a lower `scale`"
+            f"{MAX_DISPARITIES}: give at least {least_mm / 1000:g}, or 0 to follow the workspace, or a lower `scale`"
         )
 
 
@@ -137,18 +139,18 @@ def measure_depth(
     lowest = math.floor(at_infinity)
     usual, most = search_counts(rig, settings, workspace_nearest)
     pair = Pair.of(left, right)
-    near = scout.find_near_cells(pair.left_grey, pair.right_grey, lowest, usual)
+    near = near_search.find_near_cells(pair.left_grey, pair.right_grey, lowest, usual)
     count = usual
     if near is not None:
         count = min(max(whole_vectors(near.greatest - lowest), usual), most)
     highest = lowest + count - 1
 
     shift, layers = match_pair(pair, lowest, count, settings.model, settings.align_rows)
-    forget_margins(shift, left, right)
+    invalidate_margins(shift, left, right)
     too_near = np.empty((0, 3), np.float32)
     if near is not None:
-        near.forget_unconfirmed(shift, lowest + usual - 1)
-        near.forget_unreached(shift, highest)
+        near.invalidate_unconfirmed(shift, lowest + usual - 1)
+        near.invalidate_unreached(shift, highest)
         cell_metres = np.where(near.shifts > highest, focal_times_baseline / (near.shifts - at_infinity), np.nan)
         too_near = _samples(cell_metres, size_of(left))
 
@@ -177,5 +179,5 @@ def _triangulate(shift: Array, at_infinity: float, focal_times_baseline: float) 
     for at in range(len(shifts)):
         shifts[at] -= np.float32(at_infinity)
         depth = np.float32(focal_times_baseline) / shifts[at]
-        depths[at] = depth if shifts[at] >= SMALLEST_DISPARITY else np.float32(np.nan)
+        depths[at] = depth if shifts[at] >= MIN_DISPARITY_PX else np.float32(np.nan)
     return metres

@@ -1,4 +1,4 @@
-"""The one way in to every disparity model."""
+"""The entry point of every disparity model."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -8,16 +8,16 @@ from cortex_vision_ros.base.compiled import side_by_side, single_threaded_librar
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array, checked_pair, grey
 from cortex_vision_ros.camera.alignment import measure_row_offset
-from cortex_vision_ros.stereo import spiking
+from cortex_vision_ros.stereo import semi_global
 from cortex_vision_ros.stereo.filling import fill
 from cortex_vision_ros.stereo.volume import LANES
 
-MOST_DISPARITIES = 512
-MOST_LAYERED_CELLS = 1280 * 720 * 128  # the layered models hold as many bytes, three times over
+MAX_DISPARITIES = 512  # the 9 bits of `volume.KEY_INDEX`
+MAX_THESIS_CELLS = 1280 * 720 * 128  # pixels x disparities; the thesis's models hold three bytes for each
 
-SPIKING = {"fast": spiking.FAST, "fine": spiking.FINE}
-LAYERED = ("l", "lcv", "ledm", "lcve", "lcvb")
-MODELS = (*SPIKING, *LAYERED)
+SEMI_GLOBAL = {"fast": semi_global.FAST, "fine": semi_global.FINE}
+THESIS_MODELS = ("l", "lcv", "ledm", "lcve", "lcvb")
+MODELS = (*SEMI_GLOBAL, *THESIS_MODELS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,21 +60,26 @@ def estimate_disparity(
 def match_pair(
     pair: Pair, lowest: int, count: int, model: str, align_rows: bool, dense: bool = False
 ) -> tuple[Array, dict[str, Array]]:
-    """As `estimate_disparity`, for images that are known to be sound, over `count` disparities from `lowest` up.
+    """As `estimate_disparity`, for images that are already checked, over `count` disparities from `lowest` up.
 
     Also gives the intermediate maps of the thesis's models, by name.
     """
     _check_model(model, pair.left_grey.size * count)
 
     def aligned(right: Array) -> Array:
-        offset = measure_row_offset(pair.left_grey, pair.right_grey, lowest, count) if align_rows else None
-        return offset.corrected(right) if offset is not None and offset.worth_correcting else right
+        if not align_rows:
+            return right
+        offset = measure_row_offset(pair.left_grey, pair.right_grey, lowest, count)
+        if offset is None or not offset.worth_correcting:
+            return right
+        return offset.corrected(right)
 
-    if model in SPIKING:
+    if model in SEMI_GLOBAL:
         left, right = side_by_side(
-            partial(spiking.LeftEye.of, pair.left, pair.left_grey, SPIKING[model]), partial(aligned, pair.right_grey)
+            partial(semi_global.LeftFeatures.of, pair.left, pair.left_grey, SEMI_GLOBAL[model]),
+            partial(aligned, pair.right_grey),
         )
-        disparity = spiking.estimate(left, right, lowest, count)
+        disparity = semi_global.estimate(left, right, lowest, count)
         if dense:
             disparity = fill(disparity, pair.left, lowest, count)
         return disparity, {}
@@ -84,21 +89,21 @@ def match_pair(
     return models.estimate(pair.left, aligned(pair.right), lowest, count, model, dense)
 
 
-def most_disparities(model: str, pixels: int) -> int:
+def max_disparities(model: str, pixels: int) -> int:
     """The widest search, in whole vectors, that a model takes on an image of so many pixels. At least one vector."""
-    if model in SPIKING:
-        return MOST_DISPARITIES
-    vectors = max(MOST_LAYERED_CELLS // pixels // LANES, 1)
-    return min(vectors * LANES, MOST_DISPARITIES)
+    if model in SEMI_GLOBAL:
+        return MAX_DISPARITIES
+    vectors = max(MAX_THESIS_CELLS // pixels // LANES, 1)
+    return min(vectors * LANES, MAX_DISPARITIES)
 
 
 def _checked_range(lowest: int, beyond: int) -> tuple[int, int]:
     for name, value in (("min_disparity", lowest), ("max_disparity", beyond)):
-        if not isinstance(value, Integral) or isinstance(value, bool) or abs(int(value)) > 8 * MOST_DISPARITIES:
-            raise InputError(f"{name} is {value!r}: give a whole number of pixels within ±{8 * MOST_DISPARITIES}")
-    if not 0 < beyond - lowest <= MOST_DISPARITIES:
+        if not isinstance(value, Integral) or isinstance(value, bool) or abs(int(value)) > 8 * MAX_DISPARITIES:
+            raise InputError(f"{name} is {value!r}: give a whole number of pixels within ±{8 * MAX_DISPARITIES}")
+    if not 0 < beyond - lowest <= MAX_DISPARITIES:
         raise InputError(
-            f"max_disparity is {beyond} and min_disparity {lowest}: they must span 1 to {MOST_DISPARITIES} pixels"
+            f"max_disparity is {beyond} and min_disparity {lowest}: they must span 1 to {MAX_DISPARITIES} pixels"
         )
     return int(lowest), int(beyond - lowest)
 
@@ -106,8 +111,8 @@ def _checked_range(lowest: int, beyond: int) -> tuple[int, int]:
 def _check_model(model: str, cells: int) -> None:
     if not isinstance(model, str) or model not in MODELS:
         raise InputError(f"model is {model!r}: choose one of {', '.join(MODELS)}")
-    if model not in SPIKING and cells > MOST_LAYERED_CELLS:
+    if model not in SEMI_GLOBAL and cells > MAX_THESIS_CELLS:
         raise InputError(
-            f"model {model!r} takes at most {MOST_LAYERED_CELLS} pixels x disparities, not {cells}: "
+            f"model {model!r} takes at most {MAX_THESIS_CELLS} pixels x disparities, not {cells}: "
             "use 'fast' or 'fine', or smaller images"
         )

@@ -4,10 +4,10 @@ import numpy as np
 
 from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.stereo.boundaries import Ballot, refine
+from cortex_vision_ros.stereo.voting import VotingPass, refine
 
-BALLOTS = tuple(
-    Ballot(reach=4, step=step, likeness=25, quorum=0.15, agreement=2, slope_window=13, holes_only=True)
+PASSES = tuple(
+    VotingPass(reach=4, step=step, colour_range=25, quorum=0.15, agreement=2, slope_window=13, holes_only=True)
     for step in (3, 6, 10)
 )
 
@@ -17,7 +17,7 @@ def fill(disparity: Array, image: Array, lowest: int, count: int) -> Array:
 
     `disparity` is HxW float32 with NaN, from a search of `count` values from `lowest` up, and `image` the left eye.
     """
-    return fill_with_background(refine(disparity, image, lowest, count, BALLOTS), lowest)
+    return fill_with_background(refine(disparity, image, lowest, count, PASSES), lowest)
 
 
 def fill_with_background(disparity: Array, lowest: int) -> Array:

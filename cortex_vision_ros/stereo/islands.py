@@ -1,4 +1,4 @@
-"""Drop the disparities that too little evidence speaks for. Support finds a smooth answer even in noise."""
+"""A speckle filter that weighs the quality of matches. Aggregation finds a smooth answer even in noise."""
 
 import cv2
 import numpy as np
@@ -7,22 +7,22 @@ from cortex_vision_ros.base import simd
 from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.union_find import root_of
-from cortex_vision_ros.stereo.boundaries import GUTTER
 from cortex_vision_ros.stereo.volume import LANES, SUBPIXELS, UNKNOWN
+from cortex_vision_ros.stereo.voting import GUTTER
 
-LARGEST_STEP = 2 * SUBPIXELS
-GOOD_MATCH = 8  # differing bits; winners in pure noise average a little more
-DOUBTFUL = 11  # a neighbourhood that averages more is dropped
-WELL_MATCHED = 0.4  # of a row
-LENIENCE = 0.25  # the share of the evidence that is enough in such a row
-BLOCK = 4
-BLOCKS_POOLED = (3, 3)
+MAX_STEP = 2 * SUBPIXELS  # of disparity, between neighbouring cells of one surface
+GOOD_MATCH_BITS = 8  # that differ, of 32; winners in pure noise average a little more
+MAX_MEAN_BITS = 11  # a neighbourhood that averages more is dropped
+WELL_MATCHED_SHARE = 0.4  # of a row's cells: see `_drop_runs`
+GAP_EVIDENCE_SHARE = 0.25  # the share of the evidence that is enough in such a row
+BLOCK = 4  # cells along a side
+BLOCKS_POOLED = (3, 3)  # into a neighbourhood
 
 
 def drop_unsupported(disparity: Array, mismatch: Array, evidence: int) -> None:
-    """Forget neighbourhoods that match hardly better than chance, then surfaces with too little `evidence`.
+    """Drop neighbourhoods that match hardly better than chance, then surfaces with too little `evidence`.
 
-    Both are maps (see `boundaries`): int16 subpixels, changed in place, and uint8 Hamming distances.
+    Both are maps (see `voting`): int16 subpixels, changed in place, and uint8 Hamming distances.
     """
     _drop_blocks(disparity, cv2.blur(_excess_by_block(disparity, mismatch), BLOCKS_POOLED))
     _drop_islands(disparity, mismatch, evidence)
@@ -38,7 +38,7 @@ def _excess_by_block(disparity: Array, mismatch: Array) -> Array:
         distances = mismatch[y]
         total = sums[y // BLOCK]
         for x in range(pitch):
-            over = np.int16(distances[x]) - DOUBTFUL
+            over = np.int16(distances[x]) - MAX_MEAN_BITS
             total[x] += over if row[x] >= 0 else 0
     for y in range(len(sums)):
         row = sums[y]
@@ -58,14 +58,14 @@ def _drop_blocks(disparity: Array, excess: Array) -> None:
 
 @inlined
 def _joined(ours: int, theirs: int) -> bool:
-    return (min(ours, theirs) >= 0) & (abs(ours - theirs) <= LARGEST_STEP)
+    return (min(ours, theirs) >= 0) & (abs(ours - theirs) <= MAX_STEP)
 
 
 @kernel
 def _drop_islands(disparity: Array, mismatch: Array, least: int) -> None:
-    """A connected surface's evidence is the bits by which its cells beat GOOD_MATCH.
+    """A connected surface's evidence is the bits by which its cells beat GOOD_MATCH_BITS.
 
-    A speckle filter counts cells instead. That keeps the large islands which grow in mere noise, and loses small
+    The usual speckle filter counts cells instead. That keeps the large islands which grow in noise, and loses small
     things that match well. The work is on runs of joined cells; gutters end them at each row's end.
     """
     cells = disparity.ravel()
@@ -78,10 +78,10 @@ def _drop_islands(disparity: Array, mismatch: Array, least: int) -> None:
     opens_a_run = np.ones(len(cells), np.uint8)
     evidence = np.empty(len(cells), np.uint8)
     for at in range(0, len(cells), LANES):
-        simd.store(evidence, at, simd.subtract_saturated(GOOD_MATCH, simd.load(distances, at, LANES)))
+        simd.store(evidence, at, simd.subtract_saturated(GOOD_MATCH_BITS, simd.load(distances, at, LANES)))
         value = simd.load(cells, at, LANES)
         before = simd.load(cells, at - 1, LANES)
-        is_joined = (simd.minimum(value, before) >= 0) & (simd.distance(value, before) <= LARGEST_STEP)
+        is_joined = (simd.minimum(value, before) >= 0) & (simd.distance(value, before) <= MAX_STEP)
         simd.store(opens_a_run, at, simd.where(is_joined | (value == before), 0, simd.full(1, np.uint8, LANES)))
     opens_a_run[0] = 1
     for at in range(len(cells)):
@@ -120,7 +120,11 @@ def _drop_islands(disparity: Array, mismatch: Array, least: int) -> None:
 
 @inlined
 def _drop_runs(disparity: Array, starts: Array, gains: Array, least: int) -> None:
-    """In a row that mostly matches well the eyes plainly see one scene, and a small surface is likely a gap in it."""
+    """Drop the runs whose surface has under `least` bits of evidence.
+
+    Where much of a row is on well matched surfaces, a small surface is more likely the background seen through a gap
+    than noise, so it needs only a share of that.
+    """
     cells = disparity.ravel()
     pitch = disparity.shape[1]
     supported = np.zeros(len(disparity), np.int64)
@@ -128,6 +132,7 @@ def _drop_runs(disparity: Array, starts: Array, gains: Array, least: int) -> Non
         if cells[starts[run]] >= 0 and gain >= least:
             supported[starts[run] // pitch] += starts[run + 1] - starts[run]
     for run, gain in enumerate(gains):
-        is_in_a_scene = supported[starts[run] // pitch] > WELL_MATCHED * (pitch - GUTTER)
-        if cells[starts[run]] >= 0 and gain < (least * LENIENCE if is_in_a_scene else least):
+        is_row_well_matched = supported[starts[run] // pitch] > WELL_MATCHED_SHARE * (pitch - GUTTER)
+        needed = least * GAP_EVIDENCE_SHARE if is_row_well_matched else least
+        if cells[starts[run]] >= 0 and gain < needed:
             cells[starts[run] : starts[run + 1]] = UNKNOWN

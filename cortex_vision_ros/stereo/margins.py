@@ -6,16 +6,16 @@ import numpy as np
 from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array, grey
 
-RIM = np.ones((7, 7), np.uint8)  # as far as a margin reaches into the cells beside it
+RIM = np.ones((7, 7), np.uint8)  # pixels: as far as a margin affects the matches beside it
 FOUR_NEIGHBOURS = 4
 
 
-def forget_margins(shift: Array, left: Array, right: Array) -> None:
+def invalidate_margins(shift: Array, left: Array, right: Array) -> None:
     """Set to NaN each HxW float32 shift, x_left - x_right, that ends on either eye's margin."""
     for eye, is_right in ((left, False), (right, True)):
         margin = _margin(eye)
         if margin is not None:
-            _forget(shift, margin, is_right)
+            _invalidate(shift, margin, is_right)
 
 
 def _margin(image: Array) -> Array | None:
@@ -34,7 +34,7 @@ def _margin(image: Array) -> Array | None:
 
 
 @kernel
-def _forget(shift: Array, margin: Array, is_right: bool) -> None:
+def _invalidate(shift: Array, margin: Array, is_right: bool) -> None:
     height, width = shift.shape
     for y in range(height):
         for x in range(width):

@@ -1,4 +1,4 @@
-"""Kernels on one strip of the volume of binocular cells: match, lateral support and read-out.
+"""Kernels on one strip of the cost volume: matching, aggregation and selection.
 
 A volume is rows x columns x disparities of bytes. Disparities are padded to whole vectors, and there is one
 spare column, which keeps rows from falling on the same cache sets.
@@ -14,13 +14,13 @@ from cortex_vision_ros.base.images import Array
 
 LANES = 32
 CHANCE = 16  # differing bits, of 32, between unrelated codes
-OUT_OF_VIEW = 14  # a little under chance: near the border, no match beats a random one
-OUT_OF_RANGE = 128
-SUBPIXELS = 32
+OUT_OF_VIEW = 14  # the cost beyond the right image: under chance, so that a random match does not win there
+OUT_OF_RANGE = 128  # the cost of the padding beyond the search, which never wins
+SUBPIXELS = 32  # steps of a stored disparity to a pixel
 UNKNOWN = -1
 ROWS_AT_ONCE = 8  # independent chains that hide each other's latency
 FIELDS = 4  # codes that a binocular cell pools
-LARGEST_FRACTION = 0.7  # of a pixel, by which a fit may move a winner
+MAX_FRACTION = 0.7  # of a pixel, by which a fit may move a winner
 
 # The columns of `fields`.
 PLANE = 0
@@ -98,14 +98,14 @@ def match(
 
 
 @kernel
-def jump_prices(
-    colours: tuple[Array, ...], first: int, last: int, columns: int, price: int, least: int, edge: float
+def jump_penalties(
+    colours: tuple[Array, ...], first: int, last: int, columns: int, penalty: int, least: int, edge: float
 ) -> tuple[Array, Array]:
     """What a jump costs from the cell to the left, and from the one above: depth may jump cheaply where colour does.
 
     Both are flat uint8, with a volume's pitch, for the rows of the colour planes from `first` up to `last`.
     """
-    prices = np.empty((2, (last - first) * (columns + 1) + LANES), np.uint8)
+    penalties = np.empty((2, (last - first) * (columns + 1) + LANES), np.uint8)
     for axis, back in enumerate((1, colours[0].shape[1])):
         for y in range(first, last):
             for x in range(0, columns, LANES):
@@ -115,10 +115,10 @@ def jump_prices(
                     step = simd.maximum(
                         step, simd.distance(simd.load(plane, at, LANES), simd.load(plane, at - back, LANES))
                     )
-                eased = simd.convert(price * edge / (simd.convert(step, np.float32) + edge), np.int32)
-                out = axis * prices.shape[1] + (y - first) * (columns + 1) + x
-                simd.store(prices, out, simd.maximum(simd.convert(eased, np.uint8), least))
-    return prices[0], prices[1]
+                reduced = simd.convert(penalty * edge / (simd.convert(step, np.float32) + edge), np.int32)
+                out = axis * penalties.shape[1] + (y - first) * (columns + 1) + x
+                simd.store(penalties, out, simd.maximum(simd.convert(reduced, np.uint8), least))
+    return penalties[0], penalties[1]
 
 
 @inlined
@@ -126,7 +126,7 @@ def _sweep(
     cost: Array,
     total: Array,
     jump: Array,
-    slant: int,
+    step_penalty: int,
     origin: int,
     along: int,
     steps: int,
@@ -135,7 +135,7 @@ def _sweep(
     skip: int,
     adds: bool,
 ) -> None:
-    """Parallel paths of support, each of so many `steps`, written to `total` or, if `adds`, added to it.
+    """Parallel paths of aggregation, each of so many `steps`, written to `total` or, if `adds`, added to it.
 
     The first path starts at the cell `origin`. Steps are `along` cells apart, and paths `across`. The first `skip`
     steps only warm the paths up.
@@ -153,17 +153,17 @@ def _sweep(
         for path in range(paths):
             cell = origin + step * along + path * across
             floor = simd.full(best[np.uint64(path)], np.uint8, LANES)
-            # A jump's price is kept with the later of its two cells, which on the way back is the one just left.
-            priced_cell = cell - along if along < 0 and step > 0 else cell
-            leap = simd.full(jump[np.uint64(priced_cell)], np.uint8, LANES)
-            lean = simd.minimum(leap, slant)
+            # A jump's penalty is kept with the later of its two cells, which on the way back is the one just left.
+            penalty_cell = cell - along if along < 0 and step > 0 else cell
+            jump_cost = simd.full(jump[np.uint64(penalty_cell)], np.uint8, LANES)
+            step_cost = simd.minimum(jump_cost, step_penalty)
             lowest = simd.full(255, np.uint8, LANES)
             for k in range(0, depth, LANES):
                 at = old + path * pitch + k
                 out = cell * depth + k
                 beside = simd.minimum(simd.load(state, at - 1, LANES), simd.load(state, at + 1, LANES))
-                way = simd.minimum(simd.load(state, at, LANES), simd.add_saturated(beside, lean)) - floor
-                value = simd.add_saturated(simd.minimum(way, leap), simd.load(cost, out, LANES))
+                cheapest = simd.minimum(simd.load(state, at, LANES), simd.add_saturated(beside, step_cost)) - floor
+                value = simd.add_saturated(simd.minimum(cheapest, jump_cost), simd.load(cost, out, LANES))
                 simd.store(state, new + path * pitch + k, value)
                 lowest = simd.minimum(lowest, value)
                 if step >= skip:
@@ -172,20 +172,22 @@ def _sweep(
 
 
 @kernel
-def support(cost: Array, jump_x: Array, jump_y: Array, slant: int, top: int, bottom: int, total: Array) -> None:
-    """Sum the support from four directions over rows `top` to `bottom`.
+def aggregate(
+    cost: Array, jump_x: Array, jump_y: Array, step_penalty: int, top: int, bottom: int, total: Array
+) -> None:
+    """Sum the path costs from four directions over rows `top` to `bottom`.
 
-    A change of one disparity costs `slant`. A larger one costs `jump_x` or `jump_y`, flat arrays that give for
-    each cell the price of a jump from the cell to its left or above it.
+    A change of one disparity costs `step_penalty`. A larger one costs `jump_x` or `jump_y`, flat arrays that give for
+    each cell the penalty of a jump from the cell to its left or above it.
     """
     rows, pitch = cost.shape[:2]
     columns = pitch - 1
-    _sweep(cost, total, jump_y, slant, 0, pitch, bottom, 1, columns, top, False)
-    _sweep(cost, total, jump_y, slant, (rows - 1) * pitch, -pitch, rows - top, 1, columns, rows - bottom, True)
+    _sweep(cost, total, jump_y, step_penalty, 0, pitch, bottom, 1, columns, top, False)
+    _sweep(cost, total, jump_y, step_penalty, (rows - 1) * pitch, -pitch, rows - top, 1, columns, rows - bottom, True)
     for y in range(top, bottom, ROWS_AT_ONCE):
         paths = min(ROWS_AT_ONCE, bottom - y)
-        _sweep(cost, total, jump_x, slant, y * pitch, 1, columns, pitch, paths, 0, True)
-        _sweep(cost, total, jump_x, slant, y * pitch + columns - 1, -1, columns, pitch, paths, 0, True)
+        _sweep(cost, total, jump_x, step_penalty, y * pitch, 1, columns, pitch, paths, 0, True)
+        _sweep(cost, total, jump_x, step_penalty, y * pitch + columns - 1, -1, columns, pitch, paths, 0, True)
 
 
 @kernel
@@ -238,7 +240,7 @@ def interpolate(
     """Turn the winners in `disparity` into subpixels, and note each one's own Hamming distance in `mismatch`.
 
     The distance between sign codes rises linearly with a small shift, so the fit is a V and not a parabola. It
-    uses the raw cost, pooled over 3x3 cells: support would pull it towards whole pixels.
+    uses the raw cost, pooled over 3x3 cells: aggregation would pull it towards whole pixels.
     """
     rows = len(disparity)
     columns = cost.shape[1] - 1
@@ -250,7 +252,7 @@ def interpolate(
         below = min(top + y + 1, len(cost) - 1) * pitch
         chosen = disparity[y]
         distances = mismatch[y]
-        spikes = codes[(top + y) * stride]
+        row_codes = codes[(top + y) * stride]
         for x in range(columns):
             winner = np.int64(chosen[x])
             if winner < 0 or not 0 <= x * stride - lowest - winner < width:
@@ -259,7 +261,9 @@ def interpolate(
                 continue
             # Flat light matches flat light at any disparity, which is no evidence.
             distances[x] = (
-                cost[np.uint64(top + y), np.uint64(x), np.uint64(winner)] if spikes[np.uint64(x * stride)] else CHANCE
+                cost[np.uint64(top + y), np.uint64(x), np.uint64(winner)]
+                if row_codes[np.uint64(x * stride)]
+                else CHANCE
             )
             offset = np.float32(0)
             if 0 < winner < count - 1:
@@ -274,6 +278,6 @@ def interpolate(
                 centre = np.float32(simd.lane(pooled, 1))
                 upper = np.float32(simd.lane(pooled, 2))
                 slope = max(max(lower, upper) - centre, np.float32(1))
-                limit = np.float32(LARGEST_FRACTION)
+                limit = np.float32(MAX_FRACTION)
                 offset = min(max((lower - upper) / (slope + slope), -limit), limit)
             chosen[x] = np.int16((np.float32(winner) + offset) * np.float32(SUBPIXELS) + np.float32(0.5))

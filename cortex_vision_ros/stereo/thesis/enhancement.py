@@ -1,4 +1,12 @@
-"""LCVE and LCVB: LCV-DEM corrected by lines, edges and object borders (Martins 2013, 4.5.2 to 4.5.4)."""
+"""LCVE and LCVB: LCV-DEM corrected by lines, edges and object borders (Martins 2013, 4.5.2 to 4.5.4).
+
+LCVE is eq. 4.15 on N4 clusters, then the removal of bumps and the sharpening of 4.5.4. LCVB adds a plain circular
+median of radius 6, taken in sixteenths of a pixel. Our choices and departures:
+
+- Bumps are levelled near borders too.
+- Clusters slide 7 px, not 25. They stop at the next border, and leave a border that has its step already.
+- Conspicuity's diagonals are weighted down.
+"""
 
 import cv2
 import numpy as np
@@ -9,12 +17,12 @@ from cortex_vision_ros.stereo.thesis.viewpoints import channels, middle_value
 from cortex_vision_ros.v1.conspicuity import AXES, DX, DY, conspicuity, ridges
 
 NOISE_SHARE = 0.1  # of the greatest conspicuity
-LARGEST_DISAGREEMENT = 5  # T of eq. 4.15's last layer
+MAX_DISAGREEMENT_PX = 5  # T of eq. 4.15's last layer
 N4 = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))
-BUMP_CELLS = 19  # at most
-FARTHEST_SLIDE = 7  # as far as the widest field fattens an object; the thesis's 25 undoes true steps
-STEP = 2  # the rise or drop that stops a slide
-MEDIAN_RADIUS = 6
+MAX_BUMP_CELLS = 19  # of a cluster that 4.5.4 levels
+MAX_SLIDE_PX = 7  # as far as the widest field fattens an object; the thesis's 25 undoes true steps
+MIN_STEP_PX = 2  # the rise or drop in disparity that stops a slide
+MEDIAN_RADIUS = 6  # pixels, 4.5.4
 LEVELS = 16  # to a pixel of disparity, in the median
 
 
@@ -47,7 +55,7 @@ def with_lines(disparity: Array, lines: Array) -> Array:
                 theirs[events] = lines[y + dy, x + dx]
                 events += not np.isnan(theirs[events])
             of_lines = middle_value(theirs[:events])
-            agrees = abs(of_lines - middle_value(ours)) <= LARGEST_DISAGREEMENT
+            agrees = abs(of_lines - middle_value(ours)) <= MAX_DISAGREEMENT_PX
             for dy, dx in N4:
                 kept[y + dy, x + dx] |= agrees
                 result[y + dy, x + dx] = disparity[y + dy, x + dx] if kept[y + dy, x + dx] else of_lines
@@ -58,7 +66,7 @@ def without_bumps(disparity: Array, lowest: int) -> Array:
     """4.5.4's far case: a small cluster sinks to its perimeter's median, or rises to its perimeter's minimum."""
     whole = np.rint(disparity - lowest).astype(np.int16)
     marked = whole.copy()
-    cv2.filterSpeckles(marked, -2, BUMP_CELLS, 1)
+    cv2.filterSpeckles(marked, -2, MAX_BUMP_CELLS, 1)
     return _levelled(disparity, whole, marked == -2)
 
 
@@ -66,18 +74,18 @@ def without_bumps(disparity: Array, lowest: int) -> Array:
 def _levelled(disparity: Array, whole: Array, unvisited: Array) -> Array:
     height, width = disparity.shape
     result = disparity.copy()
-    cluster = np.empty((BUMP_CELLS, 2), np.int64)
-    inside = np.empty(BUMP_CELLS, np.float32)
-    perimeter = np.empty(4 * BUMP_CELLS, np.float32)
+    cluster = np.empty((MAX_BUMP_CELLS, 2), np.int64)
+    inside = np.empty(MAX_BUMP_CELLS, np.float32)
+    perimeter = np.empty(4 * MAX_BUMP_CELLS, np.float32)
     for seed in np.flatnonzero(unvisited):
         cluster[0] = divmod(seed, width)
         if not unvisited[cluster[0, 0], cluster[0, 1]]:
             continue
         unvisited[cluster[0, 0], cluster[0, 1]] = False
-        found = 1
+        size = 1
         done = 0
         around = 0
-        while done < found:
+        while done < size:
             y, x = cluster[done]
             inside[done] = disparity[y, x]
             done += 1
@@ -87,15 +95,15 @@ def _levelled(disparity: Array, whole: Array, unvisited: Array) -> Array:
                 if abs(whole[y + dy, x + dx] - whole[y, x]) > 1:
                     perimeter[around] = disparity[y + dy, x + dx]
                     around += 1
-                elif unvisited[y + dy, x + dx] and found < BUMP_CELLS:
+                elif unvisited[y + dy, x + dx] and size < MAX_BUMP_CELLS:
                     unvisited[y + dy, x + dx] = False
-                    cluster[found] = (y + dy, x + dx)
-                    found += 1
+                    cluster[size] = (y + dy, x + dx)
+                    size += 1
         if around:
-            level = middle_value(inside[:found])
+            level = middle_value(inside[:size])
             bounded = max(min(level, middle_value(perimeter[:around])), perimeter[:around].min())
             if bounded != level:
-                for y, x in cluster[:found]:
+                for y, x in cluster[:size]:
                     result[y, x] = bounded
     return result
 
@@ -115,7 +123,7 @@ def _slide_clusters(disparity: Array, medians: Array, borders: Array, axes: Arra
         for side in (1, -1):
             dx = side * AXES[axes[y, x], DX]
             dy = side * AXES[axes[y, x], DY]
-            for slid in range(1, FARTHEST_SLIDE + 1):
+            for slid in range(1, MAX_SLIDE_PX + 1):
                 if not (0 <= y + (slid + 2) * dy < height and 0 <= x + (slid + 2) * dx < width):
                     break
                 if slid > 1 and borders[y + slid * dy, x + slid * dx]:
@@ -123,7 +131,7 @@ def _slide_clusters(disparity: Array, medians: Array, borders: Array, axes: Arra
                 near = medians[y + slid * dy, x + slid * dx]
                 middle = medians[y + (slid + 1) * dy, x + (slid + 1) * dx]
                 far = medians[y + (slid + 2) * dy, x + (slid + 2) * dx]
-                if abs(near - middle) >= STEP and abs(far - middle) < 0.5:
+                if abs(near - middle) >= MIN_STEP_PX and abs(far - middle) < 0.5:
                     across = medians[min(max(y - dy, 0), height - 1), min(max(x - dx, 0), width - 1)]
                     if abs(near - across) < 1:  # or this border has its step already
                         for back in range(1, slid + 1):

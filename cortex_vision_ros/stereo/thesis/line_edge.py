@@ -1,4 +1,12 @@
-"""LEDM: the disparity of lines and edges, from their correspondence over scales (Martins 2013, 4.5.1)."""
+"""LEDM: the disparity of lines and edges, from their correspondence over scales (Martins 2013, 4.5.1).
+
+Lines, edges and keypoints at 11 scales are matched by eq. 4.13. Our choices and departures:
+
+- Fields are squares with the round ones' area.
+- Amplitudes are the strongest orientation's, after the eyes' contrast is equalised.
+- Keypoints come from double end-stopped cells alone.
+- There is no continuity grouping.
+"""
 
 from functools import partial
 
@@ -10,7 +18,7 @@ from cortex_vision_ros.base.compiled import in_parallel, inlined, kernel, side_b
 from cortex_vision_ros.base.images import Array, grey
 from cortex_vision_ros.v1.lines import Events, events_over_scales
 
-WAVELENGTHS = range(4, 25, 2)
+WAVELENGTHS = range(4, 25, 2)  # pixels, of the 11 scales
 # The weights of eq. 4.13.
 SAME_KIND = 4
 ANY_KIND = 1

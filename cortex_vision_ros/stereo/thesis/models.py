@@ -18,24 +18,24 @@ def estimate(
     """
     layers = {}
     if model == "l":
-        measured = viewpoints.luminance_model(left, right, lowest, count, fractions)
+        matched = viewpoints.luminance_model(left, right, lowest, count, fractions)
     elif model == "ledm":
-        measured = line_edge_model(left, right, lowest, count)
-        layers["lines"] = measured.copy()
+        matched = line_edge_model(left, right, lowest, count)
+        layers["lines"] = matched.copy()
     else:
         maps = viewpoints.viewpoint_maps(left, right, lowest, count, fractions)
         layers["viewpoints"] = maps.transpose(1, 2, 0)
-        measured = viewpoints.fused(maps)
+        matched = viewpoints.fused(maps)
     is_enhanced = model in ("lcve", "lcvb")
     if not dense and not is_enhanced:
-        return measured, layers
+        return matched, layers
 
-    disparity = fill_with_background(viewpoints.filled_along_rows(measured), lowest)  # a row may have no active cell
+    disparity = fill_with_background(viewpoints.filled_along_rows(matched), lowest)  # a row may have no active cell
     if is_enhanced:
         layers["lines"] = line_edge_model(left, right, lowest, count)
         disparity = enhancement.enhanced(disparity, layers["lines"], left, lowest)
     if model == "lcvb":
         disparity = enhancement.circular_median(disparity, lowest)
     if not dense:
-        disparity[np.isnan(measured)] = np.nan
+        disparity[np.isnan(matched)] = np.nan
     return disparity, layers

@@ -1,7 +1,11 @@
 """Binocular energy cells, and the population code that reads disparity from them (Martins 2013, 4.3).
 
-Simple cells lie on every pixel. The complex cells that pool them lie on every second one, since pooling leaves
-next to nothing between. Disparities lie along the lanes of a vector.
+Energy cells have 8 orientations and 3 scales. Their code is learnt from 1000 random-dot stereograms, and read by
+Pearson's r. Disparities lie along the lanes of a vector. Our choices and departures:
+
+- Simple cells lie on every pixel, but complex cells on every second one, since pooling leaves next to nothing between.
+  The correlation is interpolated.
+- Mirror orientations share a synapse, and synapses end 3.5 sigmas from a cell's disparity.
 """
 
 import math
@@ -16,9 +20,9 @@ from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.v1.gabor import Gabor, bank
 from cortex_vision_ros.v1.simple_cells import EVEN, GROUPS, ODD, ORIENTATIONS, Bank, aligned_zeros, energies
 
-SIGMAS = (2 * np.sqrt(2), 2.0, np.sqrt(2))
-STEREOGRAMS = 1000
-SEED = 2013
+SIGMAS = (2 * np.sqrt(2), 2.0, np.sqrt(2))  # pixels, of the three scales' envelopes
+STEREOGRAMS = 1000  # from which the code is learnt
+SEED = 2013  # of their random dots
 TUNING_REACH = 3.5  # sigmas from a cell's own disparity, beyond which it has learnt only sampling noise
 LANES = 32
 PARTS = 8  # lanes in which a complex cell's sum, and then its sum of squares, are kept
@@ -31,7 +35,7 @@ Taps = tuple[float, ...]  # symmetric; the length of a tuple is known to the com
 def tuning_curves(sigma: float) -> tuple[Array, ...]:
     """For each group, the mean binocular correlation (eq. 4.6, 4.8) on random-dot stereograms.
 
-    A cell's answer depends only on its disparity less the stimulus's, which is the curve's index, so one set of
+    A cell's response depends only on its disparity less the stimulus's, which is the curve's index, so one set of
     stereograms teaches them all. Spike counts (eq. 4.7) are linear in it, which Pearson's coefficient ignores.
     An orientation and its mirror image have one tuning, so they share a synapse.
     """

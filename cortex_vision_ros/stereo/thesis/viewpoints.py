@@ -1,4 +1,11 @@
-"""L-DEM and LCV-DEM: colour channels, three viewpoints and background correction (Martins 2013, 4.3 and 4.4)."""
+"""L-DEM and LCV-DEM: colour channels, three viewpoints and background correction (Martins 2013, 4.3 and 4.4).
+
+LCV-DEM takes the best of four colour channels and the median of three viewpoints. Our choices and departures:
+
+- The viewpoints read one decoded volume, and are warped forward. A cell is inactive unless two of them agree.
+- Strays behind the background are filled like gaps, and only if they are under 2% of the image.
+- A gap's medians are of 9 cells.
+"""
 
 import numpy as np
 
@@ -8,7 +15,7 @@ from cortex_vision_ros.stereo.thesis.population import decode
 
 MIXTURES = np.array([(0.25, 0.25, 1), (0.25, 1, 0.25), (1, 0.25, 0.25)], np.float32)  # r, g and b, from BGR
 VIEWPOINTS = (0.0, 0.5, 1.0)  # left, centre, right
-BACKGROUND_SHARE = 0.02
+BACKGROUND_SHARE = 0.02  # of the image: the most that may be discarded as lying behind the background
 FILL_CELLS = 9  # the closest active cells on each side of a gap, whose median is taken
 
 
@@ -82,12 +89,12 @@ def _seen_from(line: Array, lowest: int, viewpoint: float, fractions: bool, disp
     for index in range(count):
         shift = int(np.rint(viewpoint * (lowest + index)))
         start = max(0, -shift)
-        offered = line[index, start + shift :]
-        held = best[start:]
-        holder = winners[start:]
+        candidates = line[index, start + shift :]
+        best_so_far = best[start:]
+        best_index = winners[start:]
         for x in range(min(width, width - shift) - start):
-            holder[x] = np.int32(index) if offered[x] > held[x] else holder[x]
-            held[x] = max(held[x], offered[x])
+            best_index[x] = np.int32(index) if candidates[x] > best_so_far[x] else best_index[x]
+            best_so_far[x] = max(best_so_far[x], candidates[x])
     for x in range(width):
         if best[x] == 0:
             continue

@@ -1,4 +1,17 @@
-"""The `fast` and `fine` models: semi-global matching on sign-coded V1 responses. Neither is in the thesis."""
+"""The `fast` and `fine` models: semi-global matching on sign-coded V1 responses.
+
+1. Codes (`sign_codes`). A pixel gets a bit for the sign of each of 8 Gabor filters, so a camera's gain does not matter.
+2. Cost (`volume.match`). A cell pools four such codes into 32 bits. Its cost at a disparity is the Hamming distance
+   between the two images, which takes one vector instruction or a few.
+3. Aggregation (`volume.aggregate`). Costs are summed along four directions, with a lower penalty for a jump at a colour
+   edge. The image is worked in strips, so there is never a whole cost volume.
+4. Selection (`volume.choose`, `volume.interpolate`). The cheapest disparity wins if it passes a left-right check, and a
+   V fitted to its neighbours gives the fraction. `islands` then drops small, poorly matched surfaces.
+5. Refinement (`voting`). Each pixel takes a weighted median of the nearby cells that are like it in colour.
+
+The kernels are Numba with LLVM vectors, so one source serves AVX2, AVX-512 and NEON. Neither model is in the thesis, or
+is a disparity energy model: they have no energies, no learnt code and no decoding by correlation.
+"""
 
 import math
 import threading
@@ -9,71 +22,75 @@ import numpy as np
 
 from cortex_vision_ros.base.compiled import in_parallel, kernel, strips
 from cortex_vision_ros.base.images import Array, colour
-from cortex_vision_ros.stereo import spikes, volume
-from cortex_vision_ros.stereo.boundaries import Ballot, colour_planes, guttered, to_pixels, vote
+from cortex_vision_ros.stereo import sign_codes, volume
 from cortex_vision_ros.stereo.islands import drop_unsupported
+from cortex_vision_ros.stereo.voting import VotingPass, colour_planes, padded_maps, to_pixels, vote
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """What sets one model apart from another. Prices and evidence are in differing bits."""
+    """What sets one model apart from another. Penalties and evidence are in differing bits."""
 
     stride: int  # pixels between binocular cells
-    scales: tuple[tuple[float, float], ...]  # sigma and wavelength of each plane of codes
+    scales: tuple[tuple[float, float], ...]  # sigma and wavelength, in pixels, of each plane of codes
     fields: tuple[tuple[int, int, int], ...]  # the four codes that a cell pools: plane, dy, dx
-    slant: int  # the price of a change of one disparity
-    jump: int  # of a larger change, in flat colour
-    least_jump: int  # and at the strongest edge
-    edge: float  # the colour step that halves the price of a jump
+    step_penalty: int  # semi-global matching's P1, for a change of one disparity
+    jump_penalty: int  # its P2, for a larger change, in flat colour
+    min_jump_penalty: int  # P2 at the strongest edge
+    edge: float  # the colour step, in grey levels, that halves P2
     evidence: int  # that a connected surface needs: see `islands`
-    ballots: tuple[Ballot, ...]  # the last is held at full resolution
+    passes: tuple[VotingPass, ...]  # the last is at full resolution
 
 
-STRIP_ROWS = 60
-WARM_UP_ROWS = 5  # searched above and below a strip, so that support does not start cold at its edge
+STRIP_ROWS = 60  # of cells
+WARM_UP_ROWS = 5  # searched above and below a strip, so that aggregation does not start cold at its edge
 CACHE_LINE = 64  # bytes
 
+# Both were tuned on the Middlebury and KITTI scenes of docs/measurements.md.
 FAST = Tuning(
     stride=2,
     scales=((1.2, 4.0),),
     fields=((0, 0, 0), (0, 0, 1), (0, 1, 0), (0, 1, 1)),
-    slant=14,
-    jump=120,
-    least_jump=6,
+    step_penalty=14,
+    jump_penalty=120,
+    min_jump_penalty=6,
     edge=10,
     evidence=240,
-    ballots=(Ballot(2, 2, likeness=30, quorum=0.25, slope_window=5), Ballot(1, 1, likeness=30, quorum=0.3)),
+    passes=(
+        VotingPass(2, 2, colour_range=30, quorum=0.25, slope_window=5),
+        VotingPass(1, 1, colour_range=30, quorum=0.3),
+    ),
 )
 FINE = Tuning(
     stride=1,
     scales=((0.7, 5.0), (1.4, 5.0)),
     fields=((0, 0, 0), (1, 0, 0), (0, 1, 0), (1, 1, 0)),
-    slant=18,
-    jump=100,
-    least_jump=16,
+    step_penalty=18,
+    jump_penalty=100,
+    min_jump_penalty=16,
     edge=15,
     evidence=480,
-    ballots=(
-        Ballot(3, 3, likeness=45, quorum=0.3, slope_window=7),
-        Ballot(3, 1, likeness=45, quorum=0.25, slope_window=5),
+    passes=(
+        VotingPass(3, 3, colour_range=45, quorum=0.3, slope_window=7),
+        VotingPass(3, 1, colour_range=45, quorum=0.25, slope_window=5),
     ),
 )
 
-_kept = threading.local()
+_thread_buffers = threading.local()
 
 
 @dataclass(frozen=True, eq=False)
-class LeftEye:
+class LeftFeatures:
     """All that is taken from the left image alone, so that it can be made while the right one is aligned."""
 
     image: Array  # HxWx3 uint8 BGR
     colours: Array  # the same by cell
-    voters: tuple[Array, ...]  # and as planes: see `boundaries`
+    voters: tuple[Array, ...]  # and as planes: see `voting`
     codes: Array  # planes x rows x columns of uint8, with spare rows and columns
     tuning: Tuning
 
     @classmethod
-    def of(cls, image: Array, grey: Array, tuning: Tuning) -> "LeftEye":
+    def of(cls, image: Array, grey: Array, tuning: Tuning) -> "LeftFeatures":
         """From the uint8 image, BGR or grey, and its HxW grey."""
         image = colour(image)
         colours = _cell_colours(image, tuning.stride)
@@ -81,7 +98,7 @@ class LeftEye:
         return cls(image, colours, colour_planes(colours), codes, tuning)
 
 
-def estimate(left: LeftEye, right: Array, lowest: int, count: int) -> Array:
+def estimate(left: LeftFeatures, right: Array, lowest: int, count: int) -> Array:
     """Disparity as HxW float32 pixels, NaN where unsure, from a search of `count` values from `lowest` up.
 
     `right` is HxW uint8.
@@ -90,16 +107,16 @@ def estimate(left: LeftEye, right: Array, lowest: int, count: int) -> Array:
     image = left.image
     disparity, mismatch = search(left, right, lowest, count)
     drop_unsupported(disparity, mismatch, tuning.evidence)
-    for ballot in tuning.ballots[:-1]:
-        disparity = vote(disparity, left.voters, left.colours, ballot, count)
-    disparity = vote(disparity, left.voters, image, tuning.ballots[-1], count, tuning.stride)
+    for voting_pass in tuning.passes[:-1]:
+        disparity = vote(disparity, left.voters, left.colours, voting_pass, count)
+    disparity = vote(disparity, left.voters, image, tuning.passes[-1], count, tuning.stride)
     pixels = to_pixels(disparity, image.shape[1], lowest)
-    _forget_out_of_view(pixels, lowest, lowest + count)
+    _invalidate_out_of_view(pixels, lowest, lowest + count)
     return pixels
 
 
 @kernel
-def _forget_out_of_view(disparity: Array, lowest: int, highest: int) -> None:
+def _invalidate_out_of_view(disparity: Array, lowest: int, highest: int) -> None:
     """Votes spread past the edge of what the right eye sees, and that would be a guess."""
     width = disparity.shape[1]
     for row in disparity:
@@ -120,8 +137,8 @@ def _cell_colours(image: Array, stride: int) -> Array:
     return cv2.resize(image, None, fx=1 / stride, fy=1 / stride, interpolation=cv2.INTER_AREA)
 
 
-def search(left: LeftEye, right: Array, lowest: int, count: int) -> tuple[Array, Array]:
-    """Each cell's disparity above `lowest` (int16) and its Hamming distance (uint8), as maps: see `boundaries`.
+def search(left: LeftFeatures, right: Array, lowest: int, count: int) -> tuple[Array, Array]:
+    """Each cell's disparity above `lowest` (int16) and its Hamming distance (uint8), as maps: see `voting`.
 
     `right` is HxW uint8. Strips depend on the height alone, so the answer does not depend on the number of threads.
     """
@@ -131,7 +148,7 @@ def search(left: LeftEye, right: Array, lowest: int, count: int) -> tuple[Array,
     width = right.shape[1]
     rows = len(left.colours)
     columns = math.ceil(width / stride)
-    disparity = guttered(rows, columns, volume.UNKNOWN)[0]
+    disparity = padded_maps(rows, columns, volume.UNKNOWN)[0]
     mismatch = np.zeros(disparity.shape, np.uint8)
 
     def search_strip(strip: tuple[int, int]) -> None:
@@ -143,10 +160,10 @@ def search(left: LeftEye, right: Array, lowest: int, count: int) -> tuple[Array,
         right_codes = _codes(right, first * stride, pixel_rows, tuning)
         cost, total = _volumes(last - first, columns, count)
         volume.match(left_codes, right_codes, fields, stride, width, lowest, count, cost)
-        jump_x, jump_y = volume.jump_prices(
-            left.voters, first, last, columns, tuning.jump, tuning.least_jump, tuning.edge
+        jump_x, jump_y = volume.jump_penalties(
+            left.voters, first, last, columns, tuning.jump_penalty, tuning.min_jump_penalty, tuning.edge
         )
-        volume.support(cost, jump_x, jump_y, tuning.slant, top - first, bottom - first, total)
+        volume.aggregate(cost, jump_x, jump_y, tuning.step_penalty, top - first, bottom - first, total)
         winners = disparity[top:bottom]
         volume.choose(total, top - first, stride, winners)
         volume.interpolate(
@@ -158,10 +175,10 @@ def search(left: LeftEye, right: Array, lowest: int, count: int) -> tuple[Array,
 
 
 def _codes(eye: Array, top: int, rows: int, tuning: Tuning) -> Array:
-    width = (eye.shape[1] // spikes.LANES + 1) * spikes.LANES
+    width = (eye.shape[1] // sign_codes.LANES + 1) * sign_codes.LANES
     codes = np.empty((len(tuning.scales), rows, width), np.uint8)
     for plane, (sigma, wavelength) in zip(codes, tuning.scales, strict=True):
-        spikes.encode(eye, top, sigma, wavelength, plane)
+        sign_codes.encode(eye, top, sigma, wavelength, plane)
     return codes
 
 
@@ -169,8 +186,8 @@ def _volumes(rows: int, columns: int, count: int) -> tuple[Array, Array]:
     """Two aligned volumes in this thread's own memory, kept between frames to spare the page faults."""
     shape = (2, rows, columns + 1, volume.whole_vectors(count))
     size = math.prod(shape)
-    if len(getattr(_kept, "memory", ())) < size + CACHE_LINE:
-        _kept.memory = np.empty(size + CACHE_LINE, np.uint8)
-    start = -_kept.memory.ctypes.data % CACHE_LINE
-    cost, total = _kept.memory[start : start + size].reshape(shape)
+    if len(getattr(_thread_buffers, "memory", ())) < size + CACHE_LINE:
+        _thread_buffers.memory = np.empty(size + CACHE_LINE, np.uint8)
+    start = -_thread_buffers.memory.ctypes.data % CACHE_LINE
+    cost, total = _thread_buffers.memory[start : start + size].reshape(shape)
     return cost, total

@@ -1,4 +1,4 @@
-"""The colour vote: neighbours of a like colour vote on each disparity. It is this package's own, not the thesis's.
+"""A weighted median filter: neighbours of a like colour vote on each disparity. It is not from the thesis.
 
 Maps are int16 in 1/SUBPIXELS of a pixel, UNKNOWN where there is no value. Every row ends in a gutter of at least
 GUTTER unknowns, and a spare row lies above and below, so that a vector may be loaded from beside the image.
@@ -17,22 +17,22 @@ from cortex_vision_ros.base.images import Array, colour
 from cortex_vision_ros.stereo.volume import SUBPIXELS, UNKNOWN
 
 LANES = 32
-GUTTER = 64
+GUTTER = 64  # cells
 STRIP_ROWS = 96
-MOST_LIKENESS = 15  # a vote weighs its square,
-LEAST_WEIGHT = 4  # and this more
-SLOPE_BLOCK = 4
+MAX_SIMILARITY = 15  # of equal colours; a vote weighs the square of its similarity, plus MIN_WEIGHT
+MIN_WEIGHT = 4  # so that a pixel unlike all its neighbours still gets their median
+SLOPE_BLOCK = 4  # cells along the side of a block, which shares one slope
 SLOPE_BITS = 3  # slopes have this many more fractional bits than disparities
 STEP_COUNTS = 2  # in a block's sums, the counts along x and y follow the steps along x and y
 
 
 @dataclass(frozen=True)
-class Ballot:
-    """Who votes, and how much agreement an answer needs."""
+class VotingPass:
+    """Who votes, and how much agreement a result needs."""
 
     reach: int  # voters on each side; at most 5, so that the weights sum within 15 bits
-    step: int  # between voters; reach * step is at most GUTTER
-    likeness: int  # the colour difference at which a vote counts least
+    step: int  # cells between voters; reach * step is at most GUTTER
+    colour_range: int  # the colour difference, in grey levels, at which a vote counts least
     quorum: float  # the share of all weight, unknown neighbours' too, that must agree
     agreement: float = 1.5  # pixels of disparity from the median
     slope_window: int = 0  # blocks over which the surface's slope is measured; 0 takes it as facing the camera
@@ -40,10 +40,10 @@ class Ballot:
 
 
 class _Rules(NamedTuple):
-    """A ballot as the kernel takes it. Disparities are in subpixels."""
+    """A VotingPass as the kernel takes it. Disparities are in subpixels."""
 
     offsets: Array  # of the voters, along either axis
-    likeness: int
+    colour_range: int
     quorum: float
     agreement: int
     highest: int
@@ -52,7 +52,7 @@ class _Rules(NamedTuple):
     holes_only: bool
 
 
-def guttered(rows: int, columns: int, value: int, dtype: type = np.int16, planes: int = 1) -> Array:
+def padded_maps(rows: int, columns: int, value: int, dtype: type = np.int16, planes: int = 1) -> Array:
     """Planes in the layout that voting needs, filled with one value."""
     return np.full((planes, rows + 2, columns + GUTTER + -columns % LANES), value, dtype)[:, 1:-1]
 
@@ -60,53 +60,55 @@ def guttered(rows: int, columns: int, value: int, dtype: type = np.int16, planes
 def colour_planes(colours: Array) -> tuple[Array, ...]:
     """A BGR image's channels in the layout of a map."""
     rows, columns = colours.shape[:2]
-    planes = guttered(rows, columns, 0, np.uint8, 3)
+    planes = padded_maps(rows, columns, 0, np.uint8, 3)
     for plane, channel in zip(planes, cv2.split(colours), strict=True):
         plane[:, :columns] = channel
     return tuple(np.asarray(plane) for plane in planes)
 
 
-def vote(votes: Array, voters: tuple[Array, ...], image: Array, ballot: Ballot, count: int, zoom: int = 1) -> Array:
+def vote(
+    votes: Array, voters: tuple[Array, ...], image: Array, voting_pass: VotingPass, count: int, zoom: int = 1
+) -> Array:
     """For each pixel of a BGR image, the mean of the votes near their colour-weighted median.
 
     `voters` are the colours at which the votes were found. With a `zoom` of 2, the image is twice their size.
     """
-    result = guttered(len(image), image.shape[1], UNKNOWN)[0]
-    slopes = _slopes(votes, ballot.slope_window) if ballot.slope_window else (votes, votes)
-    # The nearest voters are one pixel nearer, or the pixels would form lattices that never hear each other.
-    places = np.arange(-ballot.reach, ballot.reach + 1)
-    offsets = ballot.step * places - np.where((abs(places) == 1) & (ballot.step > 1), places, 0)
+    result = padded_maps(len(image), image.shape[1], UNKNOWN)[0]
+    slopes = _slopes(votes, voting_pass.slope_window) if voting_pass.slope_window else (votes, votes)
+    # The nearest voters are one pixel nearer, or the pixels would form lattices that never mix.
+    places = np.arange(-voting_pass.reach, voting_pass.reach + 1)
+    offsets = voting_pass.step * places - np.where((abs(places) == 1) & (voting_pass.step > 1), places, 0)
     rules = _Rules(
         offsets=offsets,
-        likeness=ballot.likeness,
-        quorum=float(ballot.quorum),
-        agreement=int(ballot.agreement * SUBPIXELS),
+        colour_range=voting_pass.colour_range,
+        quorum=float(voting_pass.quorum),
+        agreement=int(voting_pass.agreement * SUBPIXELS),
         highest=(count - 1) * SUBPIXELS,
         zoom=zoom,
-        sloped=ballot.slope_window > 0,
-        holes_only=ballot.holes_only,
+        sloped=voting_pass.slope_window > 0,
+        holes_only=voting_pass.holes_only,
     )
     in_parallel(lambda rows: _vote(votes, slopes, voters, image, rules, rows, result), strips(len(result), STRIP_ROWS))
     return result
 
 
-def refine(disparity: Array, image: Array, lowest: int, count: int, ballots: Iterable[Ballot]) -> Array:
-    """Hold ballots on HxW float32 disparity with NaN, from a search of `count` values from `lowest` up."""
+def refine(disparity: Array, image: Array, lowest: int, count: int, passes: Iterable[VotingPass]) -> Array:
+    """Run the passes on HxW float32 disparity with NaN, from a search of `count` values from `lowest` up."""
     image = colour(image)
     width = image.shape[1]
-    votes = guttered(len(image), width, UNKNOWN)[0]
+    votes = padded_maps(len(image), width, UNKNOWN)[0]
     voters = colour_planes(image)
     votes[:, :width] = np.nan_to_num(np.rint(np.maximum(disparity - lowest, 0) * SUBPIXELS), nan=UNKNOWN)
-    for ballot in ballots:
-        votes = vote(votes, voters, image, ballot, count)
+    for voting_pass in passes:
+        votes = vote(votes, voters, image, voting_pass, count)
     return to_pixels(votes, width, lowest)
 
 
 def _slopes(votes: Array, window: int) -> tuple[Array, Array]:
-    """The surface's mean slope along x and along y. A vote is carried along it, or slanted surfaces would terrace."""
+    """The surface's mean slope along x and along y. Votes are extrapolated along it, or slopes would terrace."""
     rows, pitch = votes.shape
     sums = cv2.blur(_sum_gentle_steps(votes), (window, window // 2 | 1))
-    slopes = guttered(rows, pitch - GUTTER, 0, planes=2)
+    slopes = padded_maps(rows, pitch - GUTTER, 0, planes=2)
     for axis, plane in enumerate(slopes):
         _spread_means(sums, axis, plane)
     return slopes[0], slopes[1]
@@ -196,7 +198,7 @@ def _vote(
     rows: tuple[int, int],
     result: Array,
 ) -> None:
-    offsets, likeness, quorum, agreement, highest, zoom, sloped, holes_only = rules
+    offsets, colour_range, quorum, agreement, highest, zoom, sloped, holes_only = rules
     blue, green, red = voters
     slope_x, slope_y = slopes
     height, pitch = votes.shape
@@ -205,7 +207,7 @@ def _vote(
     weights = np.empty(len(offsets) ** 2 * LANES, np.int16)
     row = np.zeros(3 * (width + 2 * LANES), np.uint8)
     zero = simd.full(0, np.int16, LANES)
-    steepness = MOST_LIKENESS * 256 // likeness
+    steepness = MAX_SIMILARITY * 256 // colour_range
     for y in range(*rows):
         # A padded copy, since the last vector of a row reads past its end.
         source = image[y].ravel()
@@ -220,8 +222,8 @@ def _vote(
             own_blue = simd.every_third(simd.load(row, 3 * x, 96))
             own_green = simd.every_third(simd.load(row, 3 * x + 1, 96))
             own_red = simd.every_third(simd.load(row, 3 * x + 2, 96))
-            everyone = zero
-            known = zero
+            total_weight = zero
+            valid_weight = zero
             low = zero + highest
             high = zero
             n = 0
@@ -229,29 +231,31 @@ def _vote(
                 voter_row = min(max(y // zoom + dy, 0), height - 1)
                 for dx in offsets:
                     at = voter_row * pitch + (x >> (zoom - 1)) + dx
-                    unlike = simd.maximum(
+                    difference = simd.maximum(
                         simd.distance(_fetch(blue, at, zoom), own_blue),
                         simd.distance(_fetch(green, at, zoom), own_green),
                     )
-                    unlike = simd.maximum(unlike, simd.distance(_fetch(red, at, zoom), own_red))
-                    like = (simd.convert(simd.subtract_saturated(likeness, unlike), np.int16) * steepness) >> 8
-                    weight = like * like + LEAST_WEIGHT
+                    difference = simd.maximum(difference, simd.distance(_fetch(red, at, zoom), own_red))
+                    similarity = (
+                        simd.convert(simd.subtract_saturated(colour_range, difference), np.int16) * steepness
+                    ) >> 8
+                    weight = similarity * similarity + MIN_WEIGHT
                     value = _fetch(votes, at, zoom)
                     absent = value < 0
                     if sloped:
                         climb = _fetch(slope_x, at, zoom) * dx + _fetch(slope_y, at, zoom) * (voter_row - y // zoom)
                         value = simd.minimum(simd.maximum(value - (climb >> SLOPE_BITS), 0), highest)
-                    everyone += weight
+                    total_weight += weight
                     weight = simd.where(absent, 0, weight)
-                    known += weight
+                    valid_weight += weight
                     low = simd.where(absent, low, simd.minimum(low, value))
                     high = simd.where(absent, high, simd.maximum(high, value))
                     simd.store(values, n, value)
                     simd.store(weights, n, weight)
                     n += LANES
-            median = _median(values, weights, known >> 1, low, high)
-            answer = _consensus(values, weights, median, agreement, simd.convert(everyone, np.float32) * quorum)
-            simd.store(result, out, simd.where(old < 0, answer, old))
+            median = _median(values, weights, valid_weight >> 1, low, high)
+            voted = _consensus(values, weights, median, agreement, simd.convert(total_weight, np.float32) * quorum)
+            simd.store(result, out, simd.where(old < 0, voted, old))
         result[y, width:] = UNKNOWN
 
 

@@ -1,4 +1,4 @@
-"""Spike codes: one bit for whether each of eight simple cells fires.
+"""Sign codes: one bit for whether each of eight Gabor filters (simple cells) responds positively.
 
 The Hamming distance between two codes falls as the responses' correlation rises. Signs do not change with gain or
 offset, so the eyes need not be equally bright.
@@ -13,9 +13,9 @@ from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.v1.gabor import Gabor
 
-RADIUS = 2
+RADIUS = 2  # pixels, of a filter
 LANES = 16
-THRESHOLD = 1e-3  # above rounding noise, so that flat light gives the code 0
+THRESHOLD = 1e-3  # grey levels: above rounding noise, so that flat light gives the code 0
 ORIENTATIONS = (np.pi / 8, 3 * np.pi / 8)  # each with its mirror image
 
 # The rows of a table of taps: the envelope, then these for each orientation in turn.
@@ -25,7 +25,7 @@ SIN_Y = 2
 COS_X = 3
 SIN_X = 4
 MEAN = 5
-ROWS_AN_ORIENTATION = 5
+ROWS_PER_ORIENTATION = 5
 
 
 def cells(sigma: float, wavelength: float) -> list[Gabor]:
@@ -69,7 +69,7 @@ def _odd(source: Array, at: int, step: int, taps: Array, row: int) -> simd.Lanes
 
 
 @inlined
-def _fires(response: simd.Lanes, bit: int) -> simd.Lanes:
+def _sign_bit(response: simd.Lanes, bit: int) -> simd.Lanes:
     return simd.where(response > THRESHOLD, simd.full(1 << bit, np.int32, LANES), 0)
 
 
@@ -78,13 +78,13 @@ def _mirror_pair(columns: Array, at: int, pitch: int, mean: simd.Lanes, taps: Ar
     """Four bits: an orientation and its mirror image share their four separable products."""
     cos_y = at + (COS_Y + 2 * pair) * pitch
     sin_y = at + (SIN_Y + 2 * pair) * pitch
-    first_row = ROWS_AN_ORIENTATION * pair
+    first_row = ROWS_PER_ORIENTATION * pair
     cos_cos = _even(columns, cos_y, 1, taps, first_row + COS_X) - mean * taps[first_row + MEAN, 0]
     sin_sin = _odd(columns, sin_y, 1, taps, first_row + SIN_X)
     sin_cos = _odd(columns, cos_y, 1, taps, first_row + SIN_X)
     cos_sin = _even(columns, sin_y, 1, taps, first_row + COS_X)
-    turned = _fires(cos_cos - sin_sin, 4 * pair) | _fires(sin_cos + cos_sin, 4 * pair + 1)
-    return turned | _fires(cos_cos + sin_sin, 4 * pair + 2) | _fires(sin_cos - cos_sin, 4 * pair + 3)
+    turned = _sign_bit(cos_cos - sin_sin, 4 * pair) | _sign_bit(sin_cos + cos_sin, 4 * pair + 1)
+    return turned | _sign_bit(cos_cos + sin_sin, 4 * pair + 2) | _sign_bit(sin_cos - cos_sin, 4 * pair + 3)
 
 
 @kernel
@@ -107,7 +107,7 @@ def _encode(channel: Array, top: int, taps: Array, codes: Array) -> None:
             at = (y + RADIUS) * pitch + x
             simd.store(columns, x, _even(light, at, pitch, taps, ENVELOPE))
             for pair in range(2):
-                first_row = ROWS_AN_ORIENTATION * pair
+                first_row = ROWS_PER_ORIENTATION * pair
                 simd.store(columns, (COS_Y + 2 * pair) * pitch + x, _even(light, at, pitch, taps, first_row + COS_Y))
                 simd.store(columns, (SIN_Y + 2 * pair) * pitch + x, _odd(light, at, pitch, taps, first_row + SIN_Y))
         for x in range(0, code_width, LANES):

@@ -1,4 +1,4 @@
-"""A coarse look over every disparity that a rig can see, to learn how far this frame's search must reach."""
+"""A coarse match over every disparity that a rig can see, to learn how far this frame's search must reach."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,16 +7,16 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.base.images import Array, shrunk, size_of
-from cortex_vision_ros.stereo import spiking, volume
+from cortex_vision_ros.stereo import semi_global, volume
 from cortex_vision_ros.stereo.islands import drop_unsupported
 
 LONGEST_SIDE = 160  # pixels
-REACH = 0.8  # of the image's width; at larger disparities the eyes share too little to match
-# A small thing has few cells here, so jumps are cheap and little evidence is asked.
-TUNING = replace(spiking.FAST, scales=((1.4, 5.0),), slant=10, jump=35, evidence=25, ballots=())
-CLEARLY_BETTER = 3  # bits a cell by which a near match must beat the far one
-LEEWAY = 3  # coarse pixels by which a near thing's shifts may differ from its cells'
-LARGEST_STEP = 5  # coarse pixels between neighbouring cells of one surface
+MAX_DISPARITY_SHARE = 0.8  # of the image's width; at larger disparities the eyes share too little to match
+# A small thing has few cells here, so jumps are cheap and little evidence is needed.
+TUNING = replace(semi_global.FAST, scales=((1.4, 5.0),), step_penalty=10, jump_penalty=35, evidence=25, passes=())
+MIN_GAIN_BITS = 3  # per cell, by which a near match must beat the far one
+TOLERANCE = 3  # coarse pixels by which a near thing's shifts may differ from its cells'
+MAX_STEP = 5  # coarse pixels between neighbouring cells of one surface
 EDGE_CELLS = 4  # a match may end this short of the image's edge
 NEIGHBOURHOOD = np.ones((7, 7), np.uint8)  # cells
 
@@ -31,20 +31,20 @@ class NearCells:
     @property
     def greatest(self) -> float:
         """A shift that no near thing exceeds."""
-        return float(np.nanmax(self.shifts)) + LEEWAY * self.precision
+        return float(np.nanmax(self.shifts)) + TOLERANCE * self.precision
 
-    def forget_unconfirmed(self, shift: Array, usual_highest: int) -> None:
+    def invalidate_unconfirmed(self, shift: Array, usual_highest: int) -> None:
         """Set to NaN each HxW shift above `usual_highest` that has no cell like it nearby.
 
         A wider search finds more false matches, on repeated patterns and where one eye cannot see.
         """
-        leeway = LEEWAY * self.precision
-        ceiling = cv2.dilate(np.nan_to_num(self.shifts, nan=-np.inf), NEIGHBOURHOOD) + leeway
-        floor = cv2.erode(np.nan_to_num(self.shifts, nan=np.inf), NEIGHBOURHOOD) - leeway
+        tolerance = TOLERANCE * self.precision
+        ceiling = cv2.dilate(np.nan_to_num(self.shifts, nan=-np.inf), NEIGHBOURHOOD) + tolerance
+        floor = cv2.erode(np.nan_to_num(self.shifts, nan=np.inf), NEIGHBOURHOOD) - tolerance
         outside = (shift > _enlarged(ceiling, shift)) | (shift < _enlarged(floor, shift))
         shift[outside & (shift > usual_highest)] = np.nan
 
-    def forget_unreached(self, shift: Array, highest: int) -> None:
+    def invalidate_unreached(self, shift: Array, highest: int) -> None:
         """Set to NaN the HxW shifts on things above `highest`, where the search ended: whatever matched is false."""
         unreached = self.shifts > highest
         if not unreached.any():
@@ -70,26 +70,26 @@ def find_near_cells(left: Array, right: Array, lowest: int, usual: int) -> NearC
     small_right = shrunk(right, LONGEST_SIDE)
     scale = left.shape[1] / small_left.shape[1]
     small_lowest = math.floor(lowest / scale)
-    whole_count = math.ceil(REACH * small_left.shape[1])
+    whole_count = math.ceil(MAX_DISPARITY_SHARE * small_left.shape[1])
     # One short, so that a thing at the very end of the usual search counts as near.
     far_count = max(math.floor((lowest + usual) / scale) - small_lowest - 1, 1)
     if far_count >= whole_count:
         return None
 
-    eye = spiking.LeftEye.of(small_left, small_left, TUNING)
-    winners, mismatch = spiking.search(eye, small_right, small_lowest, whole_count)
+    features = semi_global.LeftFeatures.of(small_left, small_left, TUNING)
+    winners, mismatch = semi_global.search(features, small_right, small_lowest, whole_count)
     drop_unsupported(winners, mismatch, TUNING.evidence)
     near = winners > far_count * volume.SUBPIXELS
     if not near.any():
         return None
 
-    far_winners, far_mismatch = spiking.search(eye, small_right, small_lowest, far_count)
-    rivals = (far_mismatch, _at_the_right_eye(far_winners, far_mismatch, winners))
-    near = _regions_that_beat(rivals, _split_at_steps(near, winners), mismatch)
+    far_winners, far_mismatch = semi_global.search(features, small_right, small_lowest, far_count)
+    far_costs = (far_mismatch, _at_the_right_eye(far_winners, far_mismatch, winners))
+    near = _regions_that_beat(far_costs, _split_at_steps(near, winners), mismatch)
     if not near.any():
         return None
     shifts = np.where(near, (winners / volume.SUBPIXELS + small_lowest) * scale, np.nan)
-    return NearCells(shifts[:, : eye.colours.shape[1]].astype(np.float32), scale)
+    return NearCells(shifts[:, : features.colours.shape[1]].astype(np.float32), scale)
 
 
 def _at_the_right_eye(far_winners: Array, far_mismatch: Array, winners: Array) -> Array:
@@ -110,15 +110,15 @@ def _at_the_right_eye(far_winners: Array, far_mismatch: Array, winners: Array) -
 def _split_at_steps(near: Array, winners: Array) -> Array:
     """Without the cells on the far side of a step in depth, so that a false match cannot lean on a true one."""
     nearest_around = cv2.dilate(winners, np.ones((3, 3), np.uint8))
-    return near & (nearest_around - winners <= LARGEST_STEP * volume.SUBPIXELS)
+    return near & (nearest_around - winners <= MAX_STEP * volume.SUBPIXELS)
 
 
-def _regions_that_beat(rivals: tuple[Array, ...], near: Array, mismatch: Array) -> Array:
+def _regions_that_beat(far_costs: tuple[Array, ...], near: Array, mismatch: Array) -> Array:
     """A repeated pattern matches at a near disparity too, but no better than at its own, in one eye or the other."""
     _, regions = cv2.connectedComponents(near.view(np.uint8))
     kept = near.copy()
-    for rival in rivals:
-        gain = rival[near].astype(float) - mismatch[near]
-        surplus = np.bincount(regions[near], gain - CLEARLY_BETTER)
+    for far_cost in far_costs:
+        gain = far_cost[near].astype(float) - mismatch[near]
+        surplus = np.bincount(regions[near], gain - MIN_GAIN_BITS)
         kept &= surplus[regions] > 0
     return kept
