@@ -11,7 +11,7 @@ from skimage import data
 from cortex_vision_ros import Pipeline, Recogniser, saliency_map
 from cortex_vision_ros.attention import fitting, grouping_cells, popout
 from cortex_vision_ros.attention.channels import image_channels
-from cortex_vision_ros.attention.focus import ONSET
+from cortex_vision_ros.attention.focus import MOTION_ONSET
 from cortex_vision_ros.attention.graph_based import graph_based_saliency
 from cortex_vision_ros.attention.saliency import CHANNELS
 from cortex_vision_ros.camera.rig import StereoRig
@@ -68,7 +68,7 @@ def test_a_turning_head_sees_no_motion():
     pipeline = cortex()
     for frame, pan in enumerate((0.0, 0.06)):
         motion = pipeline.process(*table(pan=pan)[:2], frame / 10).saliency_maps.channels["motion"]
-    assert motion.max() < ONSET and motion.mean() < 0.02
+    assert motion.max() < MOTION_ONSET and motion.mean() < 0.02
 
 
 @pytest.mark.parametrize("noise", [0, 2])

@@ -1,4 +1,8 @@
-"""What one image makes conspicuous, channel by channel, on a small map. Each is 0 where it sees nothing."""
+"""What one image makes conspicuous, channel by channel, on a small map. Each is 0 where it sees nothing.
+
+Blurs are in cells of that map. The scales and floors here define the features that `fitting.py` weights: after changing
+one, fit `saliency.Weights` again.
+"""
 
 from functools import cache
 from typing import NamedTuple
@@ -16,13 +20,15 @@ from cortex_vision_ros.v1.conspicuity import conspicuity
 from cortex_vision_ros.v1.gabor import bank
 
 MAP_SIDE = 80  # cells along a map's longer side
-BLANK_BELOW = 4.0  # Lab units of conspicuity: what a camera's noise leaves at this size
-CELLS = bank(sigma=1.4, wavelength=4.0, orientations=4)
+MIN_CONSPICUITY = 4.0  # Lab units of conspicuity: what a camera's noise leaves at this size
+GABOR_CELLS = bank(sigma=1.4, wavelength=4.0, orientations=4)
 
-TOP_REACH = 6  # cells
+TOP_OFFSET = 6  # cells above and below a place, which the channel `top` compares
+SKIN_MEAN = (160, 17, 17)  # OpenCV's 8-bit L, and a and b about 0
+SKIN_DEVIATION = (60, 7, 8)
 
 Channels = dict[str, Array]  # float32 maps of one size, by the names of `saliency.Weights`
-PLACES = ("centre", "border")  # a photographer's habits, which a robot's camera does not share
+POSITION_PRIORS = ("centre", "border")  # photographers centre their subjects, but a robot's camera does not
 
 
 class _Blurs(NamedTuple):
@@ -31,7 +37,7 @@ class _Blurs(NamedTuple):
     fine: Array
     medium: Array
     coarse: Array
-    ground: Array
+    background: Array
 
     @classmethod
     def of(cls, plane: Array) -> "_Blurs":
@@ -39,7 +45,7 @@ class _Blurs(NamedTuple):
 
     def bands(self) -> tuple[Array, Array, Array]:
         """Centre less surround, for small, middling and large things."""
-        return self.fine - self.medium, self.medium - self.coarse, self.coarse - self.ground
+        return self.fine - self.medium, self.medium - self.coarse, self.coarse - self.background
 
 
 def blur(plane: Array, sigma: float) -> Array:
@@ -66,18 +72,18 @@ def image_channels(image: Array) -> Channels:
 
     # Complex cells at four orientations and two scales.
     light = cv2.cvtColor(double, cv2.COLOR_BGR2GRAY).astype(np.float32)
-    fine = [cv2.resize(np.abs(cell.respond(light)), size, interpolation=cv2.INTER_AREA) for cell in CELLS]
-    if max(edges.max(), 4 * np.max(fine)) < BLANK_BELOW:
+    fine = [cv2.resize(np.abs(cell.respond(light)), size, interpolation=cv2.INTER_AREA) for cell in GABOR_CELLS]
+    if max(edges.max(), 4 * np.max(fine)) < MIN_CONSPICUITY:
         return {}
     half_lightness, _, _ = planes
-    coarse = [np.abs(cell.respond(2 * half_lightness)) for cell in CELLS]
+    coarse = [np.abs(cell.respond(2 * half_lightness)) for cell in GABOR_CELLS]
     oriented = [at_fine + at_coarse for at_fine, at_coarse in zip(fine, coarse, strict=True)]
     textures, _ = conspicuity([blur(energy, 1.2) for energy in fine + coarse], distance=2)
 
     boundaries = edges / edges.max().clip(1) + textures / textures.max().clip(1)
     blurs = [_Blurs.of(plane) for plane in planes]
     smooth = np.array([plane.fine for plane in blurs])
-    contrast = np.sqrt(sum((plane.medium - plane.ground) ** 2 for plane in blurs))
+    contrast = np.sqrt(sum((plane.medium - plane.background) ** 2 for plane in blurs))
     channels = {
         "colour": _relative(blur(edges, 1.5), floor=2),
         "texture": _relative(blur(textures, 1.5), floor=0.5),
@@ -92,27 +98,27 @@ def image_channels(image: Array) -> Channels:
         "skin": _relative(blur(_skin(lab), 1.2), floor=0.02),
         "faces": _face_map(find_faces(large), width / large.shape[1], size),
     }
-    return channels | _context(channels) | _places(size)
+    return channels | _context(channels) | _position_priors(size)
 
 
-def carried(channels: Channels, movement: Movement) -> Channels:
+def propagated(channels: Channels, movement: Movement) -> Channels:
     """The last frame's channels, moved onto this one."""
-    return {name: plane if name in PLACES else movement.warp_map(plane) for name, plane in channels.items()}
+    return {name: plane if name in POSITION_PRIORS else movement.warp_map(plane) for name, plane in channels.items()}
 
 
 def _context(channels: Channels) -> Channels:
     """What lies around a place."""
-    mass = cv2.copyMakeBorder(blur(channels["surround"], 5), TOP_REACH, TOP_REACH, 0, 0, cv2.BORDER_REPLICATE)
+    mass = cv2.copyMakeBorder(blur(channels["surround"], 5), TOP_OFFSET, TOP_OFFSET, 0, 0, cv2.BORDER_REPLICATE)
     return {
         "busy": blur(channels["colour"] + channels["texture"], 5),
         "crowding": blur(channels["corners"] + 0.5 * channels["surround"], 5),
         "beside": cv2.dilate(channels["corners"], np.ones((9, 9), np.uint8)),
-        "top": mass[2 * TOP_REACH :] - mass[: -2 * TOP_REACH],  # more figure below than above
+        "top": mass[2 * TOP_OFFSET :] - mass[: -2 * TOP_OFFSET],  # more figure below than above
     }
 
 
 def _corners(oriented: list[Array]) -> Array:
-    """Where every orientation answers."""
+    """Where every orientation responds."""
     at_0, at_45, at_90, at_135 = oriented
     return np.sqrt(np.minimum(at_0 * at_90, at_45 * at_135))
 
@@ -125,13 +131,14 @@ def _detail(image: Array, size: tuple[int, int]) -> Array:
 def _distinctness(planes: Array) -> Array:
     """The Mahalanobis distance of each colour from the picture's."""
     colours = planes.reshape(3, -1) - planes.mean(axis=(1, 2))[:, None]
-    covariance = colours @ colours.T / colours.shape[1] + 9 * np.eye(3, dtype=np.float32)
+    noise = 3**2 * np.eye(3, dtype=np.float32)  # Lab units; without it a grey picture's covariance has no inverse
+    covariance = colours @ colours.T / colours.shape[1] + noise
     squares = ((np.linalg.inv(covariance) @ colours) * colours).sum(axis=0)
     return np.log1p(np.sqrt(np.abs(squares))).reshape(planes.shape[1:])
 
 
 def _relative(plane: Array, floor: float) -> Array:
-    """Against the picture's own mean, compressed; `floor` keeps an empty picture's noise low."""
+    """Against the picture's own mean, compressed; `floor`, in the plane's units, keeps an empty picture's noise low."""
     return np.log1p(np.maximum(plane, 0) / (plane.mean() + np.float32(floor)))
 
 
@@ -149,6 +156,7 @@ def _rarity(blurs: list[_Blurs], oriented: list[Array]) -> Array:
     signed = np.array(features)
     strengths = np.abs(signed).max(axis=(1, 2), keepdims=True)
     on_and_off = np.concatenate([signed, -signed])
+    # A response counts above a quarter of its feature's strongest, and one Lab unit of noise.
     maps = np.maximum(on_and_off - 0.25 * np.concatenate([strengths, strengths]) - 1, 0) ** 2
     rarest = (maps / (maps.mean(axis=(1, 2), keepdims=True) + 0.05)).max(axis=0)
     odd = np.log1p(blur(rarest, 1) / 20)
@@ -156,11 +164,15 @@ def _rarity(blurs: list[_Blurs], oriented: list[Array]) -> Array:
 
 
 def _skin(lab: Array) -> Array:
-    light, red, yellow = cv2.split(lab)
-    return np.exp(-0.5 * (((red - 17) / 7) ** 2 + ((yellow - 17) / 8) ** 2 + ((light - 160) / 60) ** 2))
+    """0 to 1: a Gaussian about the colour of skin."""
+    squared_distance = np.zeros(lab.shape[:2], np.float32)
+    for plane, mean, deviation in zip(cv2.split(lab), SKIN_MEAN, SKIN_DEVIATION, strict=True):
+        squared_distance += ((plane - mean) / deviation) ** 2
+    return np.exp(-0.5 * squared_distance)
 
 
 def _face_map(faces: list[Window], scale: float, size: tuple[int, int]) -> Array:
+    """A Gaussian blob on each face. `scale` is cells to a pixel."""
     width, height = size
     y, x = np.ogrid[:height, :width]
     result = np.zeros((height, width), np.float32)
@@ -171,7 +183,8 @@ def _face_map(faces: list[Window], scale: float, size: tuple[int, int]) -> Array
 
 
 @cache
-def _places(size: tuple[int, int]) -> Channels:
+def _position_priors(size: tuple[int, int]) -> Channels:
+    """People look a little above the middle, spread more along x than y, and avoid the border."""
     width, height = size
     y, x = np.mgrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j].astype(np.float32)
     return {"centre": np.exp(-(0.4 * x**2 + (y + 0.2) ** 2)), "border": x**6 + 0.6 * y**6}

@@ -7,25 +7,26 @@ from dataclasses import dataclass
 from cortex_vision_ros.attention.regions import Fixation
 from cortex_vision_ros.motion.egomotion import Movement
 
-# Priorities, to which saliency adds 0 to 1.
-EXPECTED = 0.5
+# Terms of a candidate's priority, to which its saliency adds 0 to 1. They are an order of precedence, and not fitted.
+EXPECTED = 0.5  # its category is expected in this scene
 UNVISITED = 1.0
-CURIOUS = 2.0
-OBJECT = 3.0
-MOVING = 4.0
-NEW = 5.0
-MATCH = 100.0
-INHIBITION = 2.5  # taken away by a fresh visit
+CURIOUS = 2.0  # times the world's curiosity about it
+OBJECT = 3.0  # times its confidence
+MOVING = 4.0  # times its motion
+NEW = 5.0  # it has just appeared, or begun to move
+MATCH = 100.0  # it matches `look_for`, which outranks all the rest together
+INHIBITION = 2.5  # subtracted just after a visit
 
-ONSET = 0.35  # of the motion channel: more draws the eye at once
-SAME_PLACE = 25  # places are one that are nearer than the image's width over this
-MISSING_GRACE = 0.2  # seconds for which a focus that flickers out is awaited
-MOST_MEMORIES = 500
+MOTION_ONSET = 0.35  # of the motion channel, 0 to 1: more draws the focus at once
+MOTION_END = MOTION_ONSET / 4  # less, and it has stopped
+SAME_PLACE = 0.04  # of the image's width: nearer places are one
+MISSING_GRACE_S = 0.2  # for which the focus waits for a candidate that has vanished
+MAX_MEMORIES = 500
 
 
 @dataclass(eq=False)
 class _Memory:
-    track_id: int  # 0 for a place in the image, which is carried along as the head turns
+    track_id: int  # 0 for a place in the image, which moves with the camera
     x: float
     y: float
     seen: float  # seconds, as is the next
@@ -33,106 +34,109 @@ class _Memory:
     new: bool = False
     moving: bool = False
 
-    def has_faded(self, now: float, fading: float) -> bool:
+    def has_faded(self, now: float, inhibition_s: float) -> bool:
         worth_keeping = self.visited is not None or self.track_id != 0
-        lifetime = 10 * fading if worth_keeping else 1
-        return now - self.seen >= lifetime
+        lifetime_s = 10 * inhibition_s if worth_keeping else 1
+        return now - self.seen >= lifetime_s
 
 
 class Focus:
     def __init__(self) -> None:
         self._memories: list[_Memory] = []
-        self._held: _Memory | None = None
-        self._held_since = -math.inf
+        self._focused: _Memory | None = None
+        self._focused_since = -math.inf
 
     def forget(self) -> None:
         self._memories = []
-        self._held = None
+        self._focused = None
 
     def scan(
         self,
         candidates: list[Fixation],
         now: float,
         movement: Movement,
-        dwell: float,
-        fading: float,
+        dwell_s: float,
+        inhibition_s: float,
         expected: Collection[str],
         curiosity: Mapping[int, float],
     ) -> list[Fixation]:
         """The candidates in the order in which they will be looked at. The first is the focus.
 
-        The focus rests for `dwell` seconds, and inhibition fades over `fading`. `expected` categories are favoured,
+        The focus rests for `dwell_s`, and inhibition fades over `inhibition_s`. `expected` categories are favoured,
         and tracks by their `curiosity`, 0 to 1.
         """
-        was_watching = bool(self._memories)
+        had_memories = bool(self._memories)
         for memory in self._memories:
             memory.x, memory.y = movement.warp_point(memory.x, memory.y)
 
-        same_place = movement.scale * movement.after.shape[1] / SAME_PLACE
-        memory_of = {candidate: self._remember(candidate, now, same_place, was_watching) for candidate in candidates}
-        priorities = {
-            candidate: _priority(candidate, memory, now, fading, expected)
-            + CURIOUS * curiosity.get(candidate.track_id, 0)
-            for candidate, memory in memory_of.items()
-        }
+        same_place_px = movement.scale * movement.after.shape[1] * SAME_PLACE
+        memory_of = {candidate: self._remember(candidate, now, same_place_px, had_memories) for candidate in candidates}
+        priorities = {}
+        for candidate, memory in memory_of.items():
+            priorities[candidate] = _priority(candidate, memory, now, inhibition_s, expected)
+            priorities[candidate] += CURIOUS * curiosity.get(candidate.track_id, 0)
         path = sorted(candidates, key=lambda candidate: -priorities[candidate])
         if path:
-            if not self._stays(path, memory_of, now, dwell):
-                self._held = memory_of[path[0]]
-                self._held_since = now
-            if self._held is not None:
-                self._held.visited = now
-                self._held.new = False
+            if not self._stays(path, memory_of, now, dwell_s):
+                self._focused = memory_of[path[0]]
+                self._focused_since = now
+            if self._focused is not None:
+                self._focused.visited = now
+                self._focused.new = False
 
-        self._memories = [memory for memory in self._memories if not memory.has_faded(now, fading)]
-        if len(self._memories) > MOST_MEMORIES:
-            self._memories = sorted(self._memories, key=lambda memory: memory.seen)[-MOST_MEMORIES:]
-        return sorted(path, key=lambda candidate: memory_of[candidate] is not self._held)
+        self._memories = [memory for memory in self._memories if not memory.has_faded(now, inhibition_s)]
+        if len(self._memories) > MAX_MEMORIES:
+            self._memories = sorted(self._memories, key=lambda memory: memory.seen)[-MAX_MEMORIES:]
+        return sorted(path, key=lambda candidate: memory_of[candidate] is not self._focused)
 
-    def _remember(self, candidate: Fixation, now: float, same_place: float, was_watching: bool) -> _Memory:
+    def _remember(self, candidate: Fixation, now: float, same_place_px: float, had_memories: bool) -> _Memory:
         """The memory of this object or place, brought up to date."""
 
         def distance(memory: _Memory) -> float:
-            return 0 if candidate.track_id else math.hypot(memory.x - candidate.x, memory.y - candidate.y)
+            if candidate.track_id:  # an object is known by its id, wherever it is
+                return 0
+            return math.hypot(memory.x - candidate.x, memory.y - candidate.y)
 
         _, _, width, height = candidate.window
-        reach = max(same_place, min(width, height) / 2)
-        alike = [
+        reach = max(same_place_px, min(width, height) / 2)
+        nearby = [
             memory for memory in self._memories if memory.track_id == candidate.track_id and distance(memory) < reach
         ]
-        if alike:
-            memory = min(alike, key=distance)
+        if nearby:
+            memory = min(nearby, key=distance)
         else:
-            has_appeared = was_watching and candidate.track_id > 0
+            has_appeared = had_memories and candidate.track_id > 0
             memory = _Memory(candidate.track_id, candidate.x, candidate.y, now, new=has_appeared)
             self._memories.append(memory)
 
-        if candidate.motion > ONSET and not memory.moving:
+        if candidate.motion > MOTION_ONSET and not memory.moving:
             memory.new = True
-        memory.moving = candidate.motion > (ONSET / 4 if memory.moving else ONSET)
+        memory.moving = candidate.motion > (MOTION_END if memory.moving else MOTION_ONSET)
         memory.x = candidate.x
         memory.y = candidate.y
         memory.seen = now
         return memory
 
-    def _stays(self, path: list[Fixation], memory_of: dict[Fixation, _Memory], now: float, dwell: float) -> bool:
+    def _stays(self, path: list[Fixation], memory_of: dict[Fixation, _Memory], now: float, dwell_s: float) -> bool:
         """Whether the focus stays where it is, rather than go to the first of the path."""
-        if self._held is None:
+        if self._focused is None:
             return False
         best = path[0]
-        held = next((candidate for candidate in path if memory_of[candidate] is self._held), None)
-        if held is not None and held.match:
+        focused = next((candidate for candidate in path if memory_of[candidate] is self._focused), None)
+        if focused is not None and focused.match:
             return True
         if best.match:
             return False
-        if held is None:
-            return now - self._held.seen < MISSING_GRACE
-        # Something new cuts a look short, but not to nothing, or a noisy scene would jerk the head about.
-        rest = dwell / 5 if memory_of[best].new else dwell
-        return now - self._held_since < rest
+        if focused is None:
+            return now - self._focused.seen < MISSING_GRACE_S
+        # Something new cuts a fixation short, but not to nothing, or a noisy scene would jerk the head about.
+        rest = dwell_s / 5 if memory_of[best].new else dwell_s
+        return now - self._focused_since < rest
 
 
-def _priority(candidate: Fixation, memory: _Memory, now: float, fading: float, expected: Collection[str]) -> float:
+def _priority(
+    candidate: Fixation, memory: _Memory, now: float, inhibition_s: float, expected: Collection[str]
+) -> float:
     priority = candidate.saliency + MOVING * candidate.motion
     if memory.new:
         priority += NEW
@@ -145,7 +149,7 @@ def _priority(candidate: Fixation, memory: _Memory, now: float, fading: float, e
     if memory.visited is None:
         return priority + UNVISITED
 
-    waited = (now - memory.visited) / fading
+    waited = (now - memory.visited) / inhibition_s
     priority -= INHIBITION * math.exp(-waited)
     if candidate.track_id:  # objects go on gaining as they wait, so that none is passed over for ever
         priority += UNVISITED * min(waited, 3) / 3

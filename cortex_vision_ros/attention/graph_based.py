@@ -11,9 +11,9 @@ import numpy as np
 from cortex_vision_ros.base.images import Array
 
 NODES = 32  # along the longer side
-ACTIVATION_REACH = 0.15  # as a share of that side, as is the next
-NORMALISATION_REACH = 0.06
-LEVELS = 8
+ACTIVATION_REACH = 0.15  # the sigma of the first chain's edge weights, as a share of that side
+NORMALISATION_REACH = 0.06  # and of the second chain's
+LEVELS = 8  # of a feature, between which its activation is interpolated
 
 
 def graph_based_saliency(features: Iterable[Array]) -> Array:

@@ -7,7 +7,7 @@ from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array
 
 GRID = 5  # summation cells a side
-SPACING = 2  # cells between summation cells
+SPACING = 2  # map cells between summation cells
 NOISE_SHARE = 0.25  # of the strongest summation cell
 
 # x must be excited and o silent. Each is given with the turns, in eighths, at which it is used.
@@ -64,7 +64,7 @@ def respond(sums: Array, spacing: int, configurations: Array) -> Array:
     height = sums.shape[0] - (GRID - 1) * spacing
     width = sums.shape[1] - (GRID - 1) * spacing
     response = np.zeros((height, width), np.float32)
-    active = np.empty(width, np.int32)  # the bits of the grid's cells that answer
+    active = np.empty(width, np.int32)  # the bits of the grid's cells that respond
     used = np.empty(width, np.int32)  # and of those that a configuration which holds has excited
     for y in range(height):
         active[:] = 0

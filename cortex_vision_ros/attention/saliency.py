@@ -1,4 +1,8 @@
-"""Channels weighted into one map."""
+"""Channels weighted into one map.
+
+The channels include coarse forms of the thesis's colour conspicuity, texture boundaries and grouping cells, and
+graph-based saliency. They overlap, so some weights are negative: those subtract what another channel counts twice.
+"""
 
 from dataclasses import dataclass
 
@@ -12,8 +16,8 @@ from cortex_vision_ros.base.settings import Settings, check_name, setting
 
 MODELS = ("fitted", "thesis")
 THESIS = "thesis"  # the channel that holds that model's whole map
-LEAST_SALIENCY = 1e-3  # of that map, which has a logarithm only so
-SPREAD = 1.2  # cells: the eye does not land exactly
+MIN_SALIENCY = 1e-3  # a floor on that map, so that it has a logarithm
+SPREAD = 1.2  # the sigma of the final blur, in map cells: a fixation does not land exactly
 
 
 def _weight(default: float, what: str) -> float:
@@ -50,11 +54,12 @@ class Weights(Settings):
 CHANNELS = tuple(Weights.names())
 
 
-def drive(channels: Channels, weights: Weights) -> Array:
-    """The weighted sum, smoothed: the logarithm of saliency. The thesis's map takes only the shapes' bias (7.2)."""
+def log_saliency(channels: Channels, weights: Weights) -> Array:
+    """The weighted sum, smoothed. The thesis's map takes only the shapes' bias (7.2)."""
     if THESIS in channels:
-        return np.log(np.maximum(channels[THESIS], LEAST_SALIENCY)) + weights.shapes * channels["shapes"]
-    return blur(np.sum([getattr(weights, name) * channel for name, channel in channels.items()], axis=0), SPREAD)
+        return np.log(np.maximum(channels[THESIS], MIN_SALIENCY)) + weights.shapes * channels["shapes"]
+    weighted = [getattr(weights, name) * channel for name, channel in channels.items()]
+    return blur(np.sum(weighted, axis=0), SPREAD)
 
 
 def channels_of(image: Array, model: str) -> Channels:
@@ -73,7 +78,7 @@ def combine(channels: Channels, weights: Weights) -> Array:
     """0 to 1 at the channels' size. With no channels, as from a blank image, one cell of 0."""
     if not channels:
         return np.zeros((1, 1), np.float32)
-    total = drive(channels, weights)
+    total = log_saliency(channels, weights)
     return np.exp(total - total.max())
 
 

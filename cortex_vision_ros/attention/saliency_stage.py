@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from cortex_vision_ros.attention.channels import Channels, carried
+from cortex_vision_ros.attention.channels import Channels, propagated
 from cortex_vision_ros.attention.saliency import channels_of
-from cortex_vision_ros.attention.scene_channels import completed
+from cortex_vision_ros.attention.scene_channels import with_scene_channels
 from cortex_vision_ros.base.stage import Pace, Stage
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.gist.shapes import Shape
@@ -24,7 +24,7 @@ class SaliencyInputs:
 @dataclass(frozen=True, eq=False)
 class SaliencyMaps:
     channels: Channels
-    movement: Movement  # since the last glance
+    movement: Movement  # since this stage's last frame
     shapes: list[Shape] | None  # in this frame's pixels; None if they are not known
 
 
@@ -50,7 +50,8 @@ class SaliencyStage(Stage[SaliencyInputs, SaliencyMaps]):
             self._pace.done(frame.seconds)
             self._image_channels = channels_of(frame.left, self._model)
         else:
-            self._image_channels = carried(self._image_channels, movement)
+            self._image_channels = propagated(self._image_channels, movement)
         shapes = inputs.gist.shapes_in(frame, motion) if inputs.gist else None
         depth = inputs.depth_map.metres if inputs.depth_map else None
-        return SaliencyMaps(completed(self._image_channels, movement, depth, frame.rig, shapes or []), movement, shapes)
+        channels = with_scene_channels(self._image_channels, movement, depth, frame.rig, shapes or [])
+        return SaliencyMaps(channels, movement, shapes)

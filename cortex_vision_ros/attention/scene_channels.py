@@ -12,10 +12,11 @@ from cortex_vision_ros.motion.egomotion import Movement
 
 Size = tuple[int, int]  # a map's width and height
 
-NEARER = 0.05  # the share by which a thing is nearer than its surroundings when the channel is half on
+NEARER = 0.05  # the share by which a place is nearer than its surroundings when the channel is 0.5
+MIN_NEARER_RATIO = 1.01  # of their distances; less is the noise of depth
 
 
-def completed(
+def with_scene_channels(
     channels: Channels, movement: Movement, depth: Array | None, rig: StereoRig | None, shapes: list[Shape]
 ) -> Channels:
     """An image's own channels with these three. A blank image has none. `depth` is metres at the image's size."""
@@ -23,11 +24,11 @@ def completed(
         return {}
     size = size_of(channels["colour"])
     width, height = size
-    cells_a_pixel = width / movement.after.shape[1] / movement.scale
+    cells_per_pixel = width / movement.after.shape[1] / movement.scale
     return channels | {
         "nearness": np.zeros((height, width), np.float32) if depth is None else nearness(depth, size),
         "motion": motion(movement, depth, rig, size),
-        "shapes": shape_map(shapes, cells_a_pixel, size),
+        "shapes": shape_map(shapes, cells_per_pixel, size),
     }
 
 
@@ -39,7 +40,7 @@ def nearness(depth: Array, size: Size) -> Array:
     width, _ = size
     half_a_row = (width // 2 | 1, 1)
     ratio = inverse * cv2.blur(known, half_a_row) / (cv2.blur(inverse, half_a_row) + 1e-6)
-    excess = np.maximum(ratio - 1.01, 0)
+    excess = np.maximum(ratio - MIN_NEARER_RATIO, 0)
     return blur(excess / (excess + NEARER), 1)
 
 
@@ -51,6 +52,7 @@ def motion(movement: Movement, depth: Array | None, rig: StereoRig | None, size:
     if depth is not None and rig and change.any():
         change = np.fmin(change, change_after_travelling(movement, depth, rig))
     change = blur(cv2.resize(change, size, interpolation=cv2.INTER_AREA), 1.5)
+    # Change all over the image is more likely an error in the camera's motion, so it raises the half-way level.
     return change / (change + FLICKER / 2 + 10 * change.mean())
 
 

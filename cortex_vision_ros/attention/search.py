@@ -1,4 +1,4 @@
-"""Top-down search: what `look_for` may name, and what answers to it."""
+"""Top-down search: what `look_for` may name, and what matches it."""
 
 import unicodedata
 from collections.abc import Collection, Mapping
@@ -26,13 +26,21 @@ HUES = {  # degrees
     "pink": (305, 342),
 }
 COLOURS = (*HUES, "black", "white")
+# HSV levels, 0 to 255.
+BLACK_VALUE = 50
+WHITE_VALUE = 190
+WHITE_SATURATION = 35
+COLOUR_SATURATION = 100
+
 ARTICLES = ("a", "an", "the", "some")
-LONGEST_PHRASE = 200  # characters
-WORKING_SIDE = 160  # cells, at which colours are sought
-FEWEST_CELLS = 12  # of a coloured patch
+MAX_PHRASE_LENGTH = 200  # characters
+WORKING_SIDE = 160  # cells along the image's longer side, at which colours are sought
+MIN_PATCH_CELLS = 12  # of a coloured patch
+MAX_PATCH_SHARE = 0.2  # of the image; more is a wall or a table
 SALIENT_CELLS = 200  # at which a patch has saliency 1
-COLOURED_SHARE = 0.4  # of an object
-SHAPED_SHARE = 0.4  # of an object's window that a shape must fill to be the object's own
+MIN_COLOURED_SHARE = 0.4  # of an object's cells, for it to have that colour
+MIN_SHAPE_SHARE = 0.4  # of an object's window that a shape must fill to be the object's own
+PATCH_UNCERTAINTY = 0.02  # of a patch's position, as a share of its distance
 
 
 class Query(NamedTuple):
@@ -64,11 +72,13 @@ def parse_query(text: str, categories: Collection[str]) -> Query | None:
             check_name(rest.strip(), list(names_by_kind[kind]), f"{kind} to look for called")
         return query
     words = text.split()
-    if len(words) > 1 and words[0].lower() in ARTICLES and (query := _named(" ".join(words[1:]), names_by_kind)):
-        return query
+    if len(words) > 1 and words[0].lower() in ARTICLES:
+        query = _named(" ".join(words[1:]), names_by_kind)
+        if query:
+            return query
     phrase = " ".join(words)
-    if len(phrase) > LONGEST_PHRASE or not phrase.isprintable() or not any(map(str.isalpha, phrase)):
-        raise InputError(f"look_for is {text!r:.80}: give a few words, in at most {LONGEST_PHRASE} characters")
+    if len(phrase) > MAX_PHRASE_LENGTH or not phrase.isprintable() or not any(map(str.isalpha, phrase)):
+        raise InputError(f"look_for is {text!r:.80}: give a few words, in at most {MAX_PHRASE_LENGTH} characters")
     return Query("phrase", phrase)
 
 
@@ -81,33 +91,33 @@ def _named(text: str, names_by_kind: Mapping[str, Collection[str]]) -> Query | N
     return None
 
 
-def chance_of(thing: ProtoObject, name: str) -> float | None:
-    """That it is this category or phrase: 0 if it is not, and None if that has not been judged yet."""
-    judged_by, chance = thing.answer
-    return chance if judged_by == name else None
+def match_probability(proto_object: ProtoObject, name: str) -> float | None:
+    """That it is this category or phrase: 0 if it is not, and None if it has not been scored for it yet."""
+    scored_name, probability = proto_object.answer
+    return probability if scored_name == name else None
 
 
 def colour_mask(image: Array, name: str) -> Array:
     """HxW bool: where a uint8 image has one of COLOURS."""
     half_hue, saturation, value = cv2.split(cv2.cvtColor(colour(image), cv2.COLOR_BGR2HSV))
     if name == "black":
-        return value < 50
+        return value < BLACK_VALUE
     if name == "white":
-        return (value > 190) & (saturation < 35)
+        return (value > WHITE_VALUE) & (saturation < WHITE_SATURATION)
     low, high = HUES[name]
     has_hue = (2 * half_hue.astype(int) - low) % 360 < high - low
-    return has_hue & (saturation > 100) & (value > 50)
+    return has_hue & (saturation > COLOUR_SATURATION) & (value > BLACK_VALUE)
 
 
 def mark_matches(
     query: Query, candidates: list[Fixation], image: Array, segmentation: Segregation | None, shapes: list[Shape]
 ) -> list[Fixation]:
-    """The candidates, those that answer marked, and a new one for each answer that is no object."""
+    """The candidates, with the matches marked, and a new one for each match that is not an object."""
     kind, name = query
     objects = [candidate.proto_object for candidate in candidates if candidate.proto_object]
     patches: list[Fixation] = []
     if query.is_semantic:
-        matches = [thing for thing in objects if chance_of(thing, name)]
+        matches = [proto_object for proto_object in objects if match_probability(proto_object, name)]
     elif kind == "shape":
         matches, patches = _by_shape([shape for shape in shapes if shape.kind == name], objects, segmentation)
     else:
@@ -115,8 +125,8 @@ def mark_matches(
 
     marked = []
     for candidate in candidates:
-        answers = any(candidate.proto_object is thing for thing in matches)
-        marked.append(replace(candidate, match=name) if answers else candidate)
+        is_match = any(candidate.proto_object is proto_object for proto_object in matches)
+        marked.append(replace(candidate, match=name) if is_match else candidate)
     return marked + [replace(patch, match=name) for patch in patches]
 
 
@@ -130,8 +140,8 @@ def _by_shape(
         window = cv2.boundingRect(np.rint(shape.outline()).astype(np.int32))
         x, y = shape.center
         label = _label_at(segmentation, x, y)
-        owner = next((thing for thing in objects if thing.label == label), None)
-        if owner is not None and _area(window) > SHAPED_SHARE * _area(owner.window):
+        owner = next((proto_object for proto_object in objects if proto_object.label == label), None)
+        if owner is not None and _area(window) > MIN_SHAPE_SHARE * _area(owner.window):
             matches.append(owner)
         else:
             patches.append(Fixation(x, y, window, shape.score))
@@ -162,29 +172,30 @@ def _by_colour(
     else:
         labels = cv2.resize(segmentation.labels, size_of(coloured), interpolation=cv2.INTER_NEAREST)
     matches = []
-    for thing in objects:
-        own = labels == thing.label
-        if coloured[own].sum() > COLOURED_SHARE * own.sum():
-            matches.append(thing)
+    for proto_object in objects:
+        own = labels == proto_object.label
+        if coloured[own].sum() > MIN_COLOURED_SHARE * own.sum():
+            matches.append(proto_object)
 
     clear_of_objects = cv2.dilate((labels > 0).view(np.uint8), None) == 0
     loose = cv2.morphologyEx((coloured & clear_of_objects).view(np.uint8), cv2.MORPH_OPEN, None)
     _, _, statistics, centres = cv2.connectedComponentsWithStats(loose)
     scale = image.shape[1] / coloured.shape[1]
     patches = []
-    for (*window, cells), (x, y) in zip(statistics[1:], centres[1:], strict=True):  # the first is the ground
-        if FEWEST_CELLS <= cells < coloured.size / 5:  # more is a wall or a table
+    for (*window, cells), (x, y) in zip(statistics[1:], centres[1:], strict=True):  # the first is the background
+        if MIN_PATCH_CELLS <= cells < MAX_PATCH_SHARE * coloured.size:
             patches.append(at_cell(x, y, window, scale, min(cells / SALIENT_CELLS, 1)))
     return matches, patches
 
 
 def as_target(fixation: Fixation, rig: StereoRig) -> ProtoObject | None:
     """A matching object, or a flat box on a matching patch of some surface. With no depth there is no target."""
-    thing = fixation.proto_object
-    if thing is not None:
-        if thing.category == fixation.match:
-            return thing
-        return replace(thing, ranking=((fixation.match, chance_of(thing, fixation.match) or 1.0),))
+    proto_object = fixation.proto_object
+    if proto_object is not None:
+        if proto_object.category == fixation.match:
+            return proto_object
+        probability = match_probability(proto_object, fixation.match) or 1.0  # a shape or colour has none
+        return replace(proto_object, ranking=((fixation.match, probability),))
     if fixation.point is None:
         return None
     _, _, width, height = fixation.window
@@ -196,6 +207,6 @@ def as_target(fixation: Fixation, rig: StereoRig) -> ProtoObject | None:
         axes=np.eye(3),
         confidence=fixation.saliency,
         window=fixation.window,
-        uncertainty=0.02 * distance,
+        uncertainty=PATCH_UNCERTAINTY * distance,
         ranking=((fixation.match, 1.0),),
     )

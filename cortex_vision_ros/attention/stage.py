@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.attention import regions
-from cortex_vision_ros.attention.channels import PLACES, Channels
+from cortex_vision_ros.attention.channels import POSITION_PRIORS, Channels
 from cortex_vision_ros.attention.focus import Focus
 from cortex_vision_ros.attention.regions import Fixation
-from cortex_vision_ros.attention.saliency import CHANNELS, MODELS, Weights, combine, drive
+from cortex_vision_ros.attention.saliency import CHANNELS, MODELS, Weights, combine, log_saliency
 from cortex_vision_ros.attention.saliency_stage import SaliencyMaps
-from cortex_vision_ros.attention.search import Query, as_target, chance_of, mark_matches, parse_query
+from cortex_vision_ros.attention.search import Query, as_target, mark_matches, match_probability, parse_query
 from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.base.settings import setting
 from cortex_vision_ros.base.stage import Stage
@@ -30,7 +30,7 @@ class AttentionSettings(Weights):
     look_for: str = setting(
         "", "A shape, a colour, a category or any short phrase to search for; a match holds the focus."
     )
-    dwell: float = setting(0.5, "How long the focus rests on one thing.", "s", (0, 60))
+    dwell: float = setting(0.5, "How long the focus rests on one proto_object.", "s", (0, 60))
     inhibition: float = setting(3.0, "The time over which inhibition of return fades.", "s", (0.01, 600))
     ray_distance: float = setting(
         2.0, "How far along its ray the focus is put where there is no depth.", "m", (0.1, 1000)
@@ -64,7 +64,7 @@ class AttentionInputs:
 class Attention:
     fixations: list[Fixation]
     focus: Array | None  # the first fixation's point, or one on its ray
-    targets: list[ProtoObject] | None  # None while it cannot be said that what is looked for is not here
+    targets: list[ProtoObject] | None  # None until the search has a result, even an empty one
     saliency: Array = field(default_factory=lambda: np.zeros((1, 1), np.float32))  # small; a percept enlarges it
 
 
@@ -72,13 +72,13 @@ class AttentionStage(Stage[AttentionInputs, Attention]):
     def __init__(self) -> None:
         self._focus = Focus()
         self._last_change: tuple[int, int] | None = None
-        self._answered: Query | None = None  # the search whose targets have begun to be given
+        self._active_query: Query | None = None  # the query, once every object in view has been scored for it
 
     def configure(self, settings: AttentionSettings, categories: Collection[str]) -> None:
         self._query = parse_query(settings.look_for, categories)
         self._settings = settings
-        if self._query != self._answered:
-            self._answered = None
+        if self._query != self._active_query:
+            self._active_query = None
 
     def step(self, inputs: AttentionInputs) -> Attention:
         frame = inputs.frame
@@ -87,10 +87,10 @@ class AttentionStage(Stage[AttentionInputs, Attention]):
         segmentation = _with_categories(inputs.segmentation, inputs.detections)
         self._forget_after_a_cut(inputs.gist, inputs.motion)
         candidates = _candidates(frame, saliency_maps.channels, segmentation, settings)
-        is_judged = self._is_all_judged(segmentation)
-        if is_judged:
-            self._answered = self._query
-        if self._query and self._answered:  # not sooner, or the first match might be taken for the best
+        is_scored = self._are_all_scored(segmentation)
+        if is_scored:
+            self._active_query = self._query
+        if self._query and self._active_query:  # not sooner, or the first match might be taken for the best
             candidates = mark_matches(self._query, candidates, frame.left, segmentation, saliency_maps.shapes or [])
         candidates = [candidate for candidate in candidates if not _is_on_the_robot(candidate, segmentation)]
         expected = context_of(inputs.gist).expected
@@ -102,8 +102,8 @@ class AttentionStage(Stage[AttentionInputs, Attention]):
             depth = inputs.depth_map.metres
             path = [replace(fixation, point=regions.surface_point(fixation, depth, frame.rig)) for fixation in path]
         focus = _focus_point(path, frame.rig, settings.ray_distance)
-        targets = self._targets(path, frame.rig, segmentation, saliency_maps, is_judged)
-        return Attention(path, focus, targets, _shown(saliency_maps.channels, settings, segmentation))
+        targets = self._targets(path, frame.rig, segmentation, saliency_maps, is_scored)
+        return Attention(path, focus, targets, _published_map(saliency_maps.channels, settings, segmentation))
 
     def _forget_after_a_cut(self, gist: Gist | None, motion: Motion | None) -> None:
         """A scene that changed as the head turned is still the same place, and keeps its inhibition."""
@@ -113,12 +113,13 @@ class AttentionStage(Stage[AttentionInputs, Attention]):
         if gist.last_change and (motion is None or motion.homography_between(*gist.last_change) is None):
             self._focus.forget()
 
-    def _is_all_judged(self, segmentation: Segregation | None) -> bool:
+    def _are_all_scored(self, segmentation: Segregation | None) -> bool:
         if self._query is None or not self._query.is_semantic:
             return True
         if segmentation is None or segmentation.blind:
             return False
-        return all(chance_of(thing, self._query.name) is not None for thing in segmentation.objects if thing.is_in_view)
+        in_view = [proto_object for proto_object in segmentation.objects if proto_object.is_in_view]
+        return all(match_probability(proto_object, self._query.name) is not None for proto_object in in_view)
 
     def _targets(
         self,
@@ -126,7 +127,7 @@ class AttentionStage(Stage[AttentionInputs, Attention]):
         rig: StereoRig | None,
         segmentation: Segregation | None,
         saliency_maps: SaliencyMaps,
-        is_judged: bool,
+        is_scored: bool,
     ) -> list[ProtoObject] | None:
         if rig is None or segmentation is None or segmentation.blind:
             return None
@@ -136,7 +137,7 @@ class AttentionStage(Stage[AttentionInputs, Attention]):
             targets.sort(key=lambda target: -target.answer[1])
         if targets or self._query is None:
             return targets
-        if not is_judged or (self._query.kind == "shape" and saliency_maps.shapes is None):
+        if not is_scored or (self._query.kind == "shape" and saliency_maps.shapes is None):
             return None
         return []
 
@@ -144,7 +145,7 @@ class AttentionStage(Stage[AttentionInputs, Attention]):
 def _with_categories(segmentation: Segregation | None, detections: list[ProtoObject] | None) -> Segregation | None:
     if segmentation is None or detections is None:
         return segmentation
-    return replace(segmentation, objects=[thing for thing in detections if thing.label])
+    return replace(segmentation, objects=[proto_object for proto_object in detections if proto_object.label])
 
 
 def _cells(mask: Array, like: Array) -> Array:
@@ -158,7 +159,7 @@ def _cells(mask: Array, like: Array) -> Array:
 def _candidates(frame: Frame, channels: Channels, segmentation: Segregation | None, weights: Weights) -> list[Fixation]:
     if not channels:
         return []
-    total = drive({name: channel for name, channel in channels.items() if name not in PLACES}, weights)
+    total = log_saliency({name: channel for name, channel in channels.items() if name not in POSITION_PRIORS}, weights)
     scale = frame.left.shape[1] / total.shape[1]
     if segmentation is None:
         return regions.on_peaks(total, channels["motion"], np.zeros(total.shape, bool), scale)
@@ -179,7 +180,7 @@ def _is_on_the_robot(candidate: Fixation, segmentation: Segregation | None) -> b
     return bool(segmentation.excluded[y : y + 1, x : x + 1].any())
 
 
-def _shown(channels: Channels, settings: AttentionSettings, segmentation: Segregation | None) -> Array:
+def _published_map(channels: Channels, settings: AttentionSettings, segmentation: Segregation | None) -> Array:
     if settings.show in channels:
         channel = np.maximum(channels[settings.show], 0)
         saliency = channel / max(channel.max(), np.float32(1))

@@ -5,11 +5,17 @@ import numpy as np
 from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.images import Array
 
-SHORTEST_CONTOUR = 7  # points
-SHORTEST_BAR = 7  # pixels
-STRAIGHT = 1.3  # pixels that a bar may stray from its chord
-SHARPEST_CURVE = np.radians(62)  # a sharper turn between two pieces is a corner
-LEAST_CURVE = np.radians(35)
+MIN_CONTOUR_POINTS = 7
+MIN_CURVE_POINTS = 14  # shorter curves give no ellipse, and would triple the number of fits
+MIN_BAR_PX = 7  # a bar is a straight piece of contour
+MAX_CHORD_DISTANCE_PX = 1.3  # of a straight piece's points
+MAX_CURVE_STEP = np.radians(62)  # a sharper turn between two pieces is a corner
+MIN_CURVE_TURN = np.radians(35)  # over a whole curve
+
+# A step from one pixel of a contour to the next.
+MIN_FORWARD = 0.2  # its length along the tangent, in pixels
+MIN_ALIGNMENT = 0.75  # the cosine between the two pixels' normals: 41 degrees
+DIAGONAL_WEIGHT = 0.62  # on a diagonal step's length; under 1/sqrt(2), so that a straight step wins a tie
 NEIGHBOURS = np.array([(1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)])
 
 # The last axis of points, normals and neighbours.
@@ -64,7 +70,7 @@ def orientation_layer(planes: Array, strength: Array, axes: Array, threshold: fl
 
 @inlined
 def _follow(normals: Array, free: Array, x: int, y: int, sense: int, points: Array, end: int) -> int:
-    """Walk along the border, always to the free cell that carries on most smoothly.
+    """Walk along the border, always to the unvisited pixel that continues it most smoothly.
 
     `sense` is 1 or -1. The cells are added to `points` from `end` on, and the new end is returned.
     """
@@ -80,10 +86,10 @@ def _follow(normals: Array, free: Array, x: int, y: int, sense: int, points: Arr
             if not free[y + dy, x + dx]:
                 continue
             is_diagonal = neighbour % 2 == 1
-            ahead = (dx * tangent_x + dy * tangent_y) * np.float32(0.62 if is_diagonal else 1)
-            alike = abs(normals[y + dy, x + dx, X] * tangent_y - normals[y + dy, x + dx, Y] * tangent_x)
-            if ahead > 0.2 and alike > 0.75 and ahead + alike > best:
-                best = ahead + alike
+            ahead = (dx * tangent_x + dy * tangent_y) * np.float32(DIAGONAL_WEIGHT if is_diagonal else 1)
+            alignment = abs(normals[y + dy, x + dx, X] * tangent_y - normals[y + dy, x + dx, Y] * tangent_x)
+            if ahead > MIN_FORWARD and alignment > MIN_ALIGNMENT and ahead + alignment > best:
+                best = ahead + alignment
                 next_x = x + dx
                 next_y = y + dy
         if next_x < 0:
@@ -133,7 +139,7 @@ def connectivity_layer(normals: Array) -> tuple[Array, Array]:
             end = _follow(normals, free, x, y, 1, points, start + 1)
             _reverse(points, start, end)
             end = _follow(normals, free, x, y, -1, points, end)
-            if end - start < SHORTEST_CONTOUR:
+            if end - start < MIN_CONTOUR_POINTS:
                 end = start
             else:
                 starts.append(end)
@@ -150,31 +156,31 @@ def straight_pieces(points: Array, starts: Array) -> Array:
     """Each contour cut where it bends most until every piece is straight: rows of FIRST and LAST, in order."""
     pieces = np.empty((len(points), 2), np.int64)
     count = 0
-    pending = np.empty(len(points) + 1, np.int64)  # a stack of the last points of pieces yet to be judged
+    pending = np.empty(len(points) + 1, np.int64)  # a stack of the last points of pieces yet to be tested
     for contour in range(len(starts) - 1):
         first = starts[contour]
         pending[0] = starts[contour + 1] - 1
-        waiting = 1
-        while waiting:
-            last = pending[waiting - 1]
+        stack_size = 1
+        while stack_size:
+            last = pending[stack_size - 1]
             chord_x, chord_y = _step(points, first, last)
-            worst = STRAIGHT * np.sqrt(chord_x * chord_x + chord_y * chord_y)
+            worst = MAX_CHORD_DISTANCE_PX * np.sqrt(chord_x * chord_x + chord_y * chord_y)
             cut = -1
             for point in range(first + 1, last):
                 dx, dy = _step(points, first, point)
-                stray = abs(dx * chord_y - dy * chord_x)  # times the chord's length
-                if stray > worst:
-                    worst = stray
+                distance = abs(dx * chord_y - dy * chord_x)  # times the chord's length
+                if distance > worst:
+                    worst = distance
                     cut = point
             if cut < 0:
                 pieces[count, FIRST] = first
                 pieces[count, LAST] = last
                 count += 1
                 first = last
-                waiting -= 1
+                stack_size -= 1
             else:
-                pending[waiting] = cut
-                waiting += 1
+                pending[stack_size] = cut
+                stack_size += 1
     return pieces[:count]
 
 
@@ -186,7 +192,7 @@ def find_bars(points: Array, pieces: Array) -> Array:
     for first, last in pieces:
         chord_x, chord_y = _step(points, first, last)
         length = np.hypot(chord_x, chord_y)
-        if length < SHORTEST_BAR:
+        if length < MIN_BAR_PX:
             continue
         sum_x = sum_y = sum_xx = sum_xy = sum_yy = 0.0
         for point in range(first + 1, last):
@@ -221,12 +227,12 @@ def curvature_layer(points: Array, pieces: Array) -> Array:
             in_x, in_y = _step(points, pieces[piece - 1, FIRST], joint)
             out_x, out_y = _step(points, joint, pieces[piece, LAST])
             turn = np.arctan2(in_x * out_y - in_y * out_x, in_x * out_x + in_y * out_y)
-        is_gentle = abs(turn) < SHARPEST_CURVE
+        is_gentle = abs(turn) < MAX_CURVE_STEP
         if is_gentle and turn * run_turn >= 0:
             run_turn += turn
             continue
 
-        if abs(run_turn) > LEAST_CURVE and joint - pieces[run_start, FIRST] > 2 * SHORTEST_CONTOUR:
+        if abs(run_turn) > MIN_CURVE_TURN and joint - pieces[run_start, FIRST] > MIN_CURVE_POINTS:
             curves[count, FIRST] = pieces[run_start, FIRST]
             curves[count, LAST] = joint
             count += 1

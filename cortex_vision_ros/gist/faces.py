@@ -13,9 +13,10 @@ import numpy as np
 from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.images import Array, grey, shrunk
 
-SIDE = 24  # pixels, of the cascade's window
-SCALE_STEP = 1.25
+WINDOW_PX = 24  # the side of the cascade's window
+SCALE_STEP = 1.25  # between the levels of the image pyramid
 FEWEST_WINDOWS = 3  # that must agree on a face
+MAX_OFFSET = 0.35  # between the centres of two windows on one face, as a share of their side
 
 # The columns of a cascade's blocks.
 LEFT = 0
@@ -63,28 +64,28 @@ def passing_windows(image: Array, longest_side: int) -> tuple[Array, Array]:
     light = grey(shrunk(image, longest_side))
     corners = []
     sides = []
-    while min(light.shape) >= SIDE:
+    while min(light.shape) >= WINDOW_PX:
         scale = image.shape[1] / light.shape[1]
         for x, y in _scan(cv2.integral(light), *_cascade()):
             corners.append((x * scale, y * scale))
-            sides.append(SIDE * scale)
+            sides.append(WINDOW_PX * scale)
         light = cv2.resize(light, None, fx=1 / SCALE_STEP, fy=1 / SCALE_STEP, interpolation=cv2.INTER_LINEAR)
     return np.array(corners), np.array(sides)
 
 
 def _grouped(corners: Array, sides: Array) -> list[Window]:
-    """The mean of each crowd of square windows, largest crowd first."""
+    """The mean of each cluster of square windows, largest cluster first."""
     faces = []
     while len(corners):
         middles = corners + sides[:, None] / 2
         apart = np.abs(middles[:, None] - middles).max(axis=2)
-        near = apart < 0.35 * np.minimum.outer(sides, sides)
-        crowd = near[near.sum(axis=1).argmax()]
-        if crowd.sum() < FEWEST_WINDOWS:
+        near = apart < MAX_OFFSET * np.minimum.outer(sides, sides)
+        cluster = near[near.sum(axis=1).argmax()]
+        if cluster.sum() < FEWEST_WINDOWS:
             break
-        x, y, side = np.c_[corners, sides][crowd].mean(axis=0)
+        x, y, side = np.c_[corners, sides][cluster].mean(axis=0)
         faces.append((round(x), round(y), round(side), round(side)))
-        elsewhere = np.abs(middles - middles[crowd].mean(axis=0)).max(axis=1) > side / 2
+        elsewhere = np.abs(middles - middles[cluster].mean(axis=0)).max(axis=1) > side / 2
         corners = corners[elsewhere]
         sides = sides[elsewhere]
     return faces
@@ -106,8 +107,8 @@ def _scan(integral: Array, blocks: Array, votes: Array, ends: Array, thresholds:
     """Rows of x and y of the windows that pass: of every second one, then of the neighbours of those that did."""
     height, pitch = integral.shape
     sums = integral.ravel()
-    rows = height - SIDE
-    columns = pitch - SIDE
+    rows = height - WINDOW_PX
+    columns = pitch - WINDOW_PX
     places = np.array([y * pitch + x for y in range(0, rows, 2) for x in range(0, columns, 2)])
     passed = _survivors(sums, pitch, places, blocks, votes, ends, thresholds)
     beside = [

@@ -5,15 +5,25 @@ import numpy as np
 from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.images import Array
 
-MOST_BARS = 400
-MOST_LINKS = 10  # from one side
-MOST_POLYGONS = 600
-SAME_INSIDE = 45.0  # colour distance between the inner sides of two bars of one shape
-ALIGNED = 0.93  # cosine between an outline's normal and the border's
-SMALLEST_RADIUS = 5.0  # pixels
-SEARCH_STEP = 0.75  # pixels, along an outline's normal
-SAMPLES = 48  # round an ellipse
-SAMPLES_A_SIDE = 16
+# These bound the time that a cluttered image takes.
+MAX_BARS = 400
+MAX_LINKS = 10  # from one side
+MAX_POLYGONS = 600
+
+# Two bars that may meet at a corner.
+MAX_COLOUR_DISTANCE = 45.0  # between their inner sides, in the levels of `v1.colour.normalised`
+MIN_CORNER_SINE = 0.4  # of the turn from one to the other: 24 to 156 degrees
+MAX_OVERSHOOT_PX = 4  # of either, past the corner
+MAX_GAP = 2  # their two gaps to the corner, over their mean length
+
+# Confirming an outline against the image's borders.
+ELLIPSE_SAMPLES = 48
+SIDE_SAMPLES = 16
+SEARCH_STEP_PX = 0.75  # along the outline's normal
+MIN_ALIGNMENT = 0.93  # the cosine between the outline's normal and the border's: 22 degrees
+MIN_CONFIRMED = 0.3  # the share of the samples, of each side or of a growing ellipse
+MIN_RADIUS_PX = 5.0
+MAX_ELONGATION = 4  # an ellipse's long axis over its short one
 
 # What describes a point, a bar (to HALF_LENGTH) and a side, which is a bar with a direction and an inner colour.
 X = 0
@@ -40,13 +50,13 @@ def _border_offset(normals: Array, x: float, y: float, normal_x: float, normal_y
     height, width, _ = normals.shape
     for attempt in range(2 * reach + 1):
         offset = (attempt + 1) // 2 * (1 if attempt % 2 else -1)  # 0, 1, -1, 2, -2 and so on
-        column = int(x + SEARCH_STEP * offset * normal_x + 0.5)
-        row = int(y + SEARCH_STEP * offset * normal_y + 0.5)
+        column = int(x + SEARCH_STEP_PX * offset * normal_x + 0.5)
+        row = int(y + SEARCH_STEP_PX * offset * normal_y + 0.5)
         if 0 <= column < width and 0 <= row < height:
             # Unsigned, so that indexing checks for no negative.
             border_x = normals[np.uint32(row), np.uint32(column), X]
             border_y = normals[np.uint32(row), np.uint32(column), Y]
-            if abs(border_x * normal_x + border_y * normal_y) > ALIGNED:
+            if abs(border_x * normal_x + border_y * normal_y) > MIN_ALIGNMENT:
                 return offset
     return reach + 1
 
@@ -55,7 +65,7 @@ def _border_offset(normals: Array, x: float, y: float, normal_x: float, normal_y
 def _sides(bars: Array, planes: Array) -> Array:
     """SIDE_FIELDS x N: each of the longest bars in both directions, with the colour on its inner side."""
     _, height, width = planes.shape
-    bars = bars[np.argsort(-bars[:, HALF_LENGTH])[:MOST_BARS]]
+    bars = bars[np.argsort(-bars[:, HALF_LENGTH])[:MAX_BARS]]
     sides = np.zeros((SIDE_FIELDS, 2 * len(bars)), np.float32)
     for side in range(2 * len(bars)):
         x, y, dx, dy, half = bars[side // 2]
@@ -75,7 +85,7 @@ def _sides(bars: Array, planes: Array) -> Array:
 def _corner_links(sides: Array) -> Array:
     """For each side, those that may follow it round a corner, nearest first, then -1s. The corner may be hidden."""
     count = sides.shape[1]
-    links = np.full((count, MOST_LINKS), -1)
+    links = np.full((count, MAX_LINKS), -1)
     costs = np.empty(count, np.float32)
     for side in range(count):
         x, y, dx, dy, half, light, red, yellow = sides[:, side]
@@ -87,19 +97,25 @@ def _corner_links(sides: Array) -> Array:
             our_gap = (apart_x * sides[DY, other] - apart_y * sides[DX, other]) / sine - half
             their_gap = (dx * apart_y - dy * apart_x) / sine - sides[HALF_LENGTH, other]
             gap = (abs(our_gap) + abs(their_gap)) / (half + sides[HALF_LENGTH, other])
-            unlike = (
+            colour_distance_squared = (
                 (sides[LIGHT, other] - light) ** 2
                 + (sides[RED, other] - red) ** 2
                 + (sides[YELLOW, other] - yellow) ** 2
             )
-            fits = (sine > 0.4) & (our_gap > -4) & (their_gap > -4) & (gap < 2) & (unlike < SAME_INSIDE**2)
-            costs[other] = gap if fits else np.float32(np.inf)
+            is_corner = (
+                (sine > MIN_CORNER_SINE)
+                & (our_gap > -MAX_OVERSHOOT_PX)
+                & (their_gap > -MAX_OVERSHOOT_PX)
+                & (gap < MAX_GAP)
+                & (colour_distance_squared < MAX_COLOUR_DISTANCE**2)
+            )
+            costs[other] = gap if is_corner else np.float32(np.inf)
 
         linked = 0
         for other in range(count):  # an insertion sort that keeps the cheapest
-            if costs[other] < np.inf and (linked < MOST_LINKS or costs[other] < costs[links[side, -1]]):
-                place = min(linked, MOST_LINKS - 1)
-                linked = min(linked + 1, MOST_LINKS)
+            if costs[other] < np.inf and (linked < MAX_LINKS or costs[other] < costs[links[side, -1]]):
+                place = min(linked, MAX_LINKS - 1)
+                linked = min(linked + 1, MAX_LINKS)
                 while place > 0 and costs[links[side, place - 1]] > costs[other]:
                     links[side, place] = links[side, place - 1]
                     place -= 1
@@ -133,16 +149,16 @@ def _confirm_polygon(
         dx = sides[DX, cycle[next_corner]]
         dy = sides[DY, cycle[next_corner]]
         length = (next_x - x) * dx + (next_y - y) * dy
-        if length < 2 * SMALLEST_RADIUS:
+        if length < 2 * MIN_RADIUS_PX:
             return False
         hits = 0
-        for sample in range(SAMPLES_A_SIDE):
-            along = 2 + (length - 4) * (sample + 0.5) / SAMPLES_A_SIDE  # borders round off at corners
+        for sample in range(SIDE_SAMPLES):
+            along = 2 + (length - 4) * (sample + 0.5) / SIDE_SAMPLES  # borders round off at corners
             if _border_offset(normals, x + along * dx, y + along * dy, -dy, dx, 2) <= 2:
                 hits += 1
-        if hits < 0.3 * SAMPLES_A_SIDE:
+        if hits < MIN_CONFIRMED * SIDE_SAMPLES:
             return False
-        confirmed += length * hits / SAMPLES_A_SIDE
+        confirmed += length * hits / SIDE_SAMPLES
         perimeter += length
     polygon[EVIDENCE] = confirmed / perimeter
     polygon[CORNER_COUNT] = count
@@ -151,15 +167,15 @@ def _confirm_polygon(
 
 @kernel
 def find_polygons(bars: Array, planes: Array, normals: Array) -> Array:
-    """Closed rounds of three or four sides, from `contours.find_bars`, 3xHxW colours and HxWx2 border normals.
+    """Closed cycles of three or four sides, from `contours.find_bars`, 3xHxW colours and HxWx2 border normals.
 
     A row is the share of the outline that a border confirms, the number of corners, then x and y of each.
     """
     sides = _sides(bars, planes)
     links = _corner_links(sides)
-    polygons = np.zeros((MOST_POLYGONS + 2, CORNERS + 8))
+    polygons = np.zeros((MAX_POLYGONS + 2, CORNERS + 8))
     count = 0
-    # Each round is met once, from its lowest side. That rule also passes over the -1s.
+    # Each cycle is met once, from its lowest side. That rule also passes over the -1s.
     for first in range(len(links)):
         for second in links[first]:
             if second <= first:
@@ -168,7 +184,7 @@ def find_polygons(bars: Array, planes: Array, normals: Array) -> Array:
                 if third <= first:
                     continue
                 for fourth in links[third]:
-                    if count >= MOST_POLYGONS:
+                    if count >= MAX_POLYGONS:
                         return polygons[:count]
                     if fourth == first:
                         corners = 3
@@ -184,7 +200,7 @@ def find_polygons(bars: Array, planes: Array, normals: Array) -> Array:
 @inlined
 def _is_linked(links: Array, side: int, following: int) -> bool:
     linked = False
-    for place in range(MOST_LINKS):
+    for place in range(MAX_LINKS):
         linked |= links[side, place] == following
     return linked
 
@@ -231,16 +247,16 @@ def _fit_ellipse(points: Array, roundness: float) -> Ellipse:
 
 @kernel
 def _border_near(ellipse: Ellipse, normals: Array, reach: int, circle: Array) -> Array:
-    """The border's points within `reach` steps of the ellipse. `circle` is SAMPLES points on the unit circle."""
+    """The border's points within `reach` steps of the ellipse. `circle` holds the samples of the unit circle."""
     centre_x, centre_y, long, short, angle = ellipse
-    points = np.empty((SAMPLES, 2), np.float32)
-    is_plausible = short > SMALLEST_RADIUS and long < min(4 * short, max(normals.shape))  # and not NaN
+    points = np.empty((ELLIPSE_SAMPLES, 2), np.float32)
+    is_plausible = short > MIN_RADIUS_PX and long < min(MAX_ELONGATION * short, max(normals.shape))  # and not NaN
     if not is_plausible:
         return points[:0]
     cos = np.cos(angle)
     sin = np.sin(angle)
     count = 0
-    for sample in range(SAMPLES):
+    for sample in range(ELLIPSE_SAMPLES):
         along = circle[sample, X]
         across = circle[sample, Y]
         x = centre_x + long * along * cos - short * across * sin
@@ -252,8 +268,8 @@ def _border_near(ellipse: Ellipse, normals: Array, reach: int, circle: Array) ->
         normal_y /= length
         offset = _border_offset(normals, x, y, normal_x, normal_y, reach)
         if offset <= reach:
-            points[count, X] = x + SEARCH_STEP * offset * normal_x
-            points[count, Y] = y + SEARCH_STEP * offset * normal_y
+            points[count, X] = x + SEARCH_STEP_PX * offset * normal_x
+            points[count, Y] = y + SEARCH_STEP_PX * offset * normal_y
             count += 1
     return points[:count]
 
@@ -264,22 +280,23 @@ def find_ellipses(points: Array, curves: Array, normals: Array) -> Array:
 
     A row is the share of the outline that a border confirms, which is 0 where none grew, and then an Ellipse.
     """
-    angles = np.arange(SAMPLES) * 2 * np.pi / SAMPLES
+    angles = np.arange(ELLIPSE_SAMPLES) * 2 * np.pi / ELLIPSE_SAMPLES
     circle = np.stack((np.cos(angles), np.sin(angles)), 1)
     ellipses = np.zeros((len(curves), 6))
     for curve, (first, last) in enumerate(curves):
-        seed = points[first : last + 1 : 1 + (last - first) // SAMPLES].copy()
+        seed = points[first : last + 1 : 1 + (last - first) // ELLIPSE_SAMPLES].copy()
         for as_circle in (False, True):  # a short arc fixes a circle better than an ellipse
             ellipse = _fit_ellipse(seed, 1e3 if as_circle else 1e-5)
-            for reach in (4, 3, 2, 2):
+            for reach in (4, 3, 2, 2):  # refit to the border in an ever narrower band
                 is_rough = reach > 2
                 border = _border_near(ellipse, normals, reach, circle)
-                if len(border) < 0.3 * SAMPLES:
+                if len(border) < MIN_CONFIRMED * ELLIPSE_SAMPLES:
                     break
                 ellipse = _fit_ellipse(border, 0.03 if as_circle and is_rough else 1e-4)
             else:
                 _, _, _, short, _ = ellipse
-                evidence = len(_border_near(ellipse, normals, 2 if short > 14 else 1, circle)) / SAMPLES
+                reach = 2 if short > 14 else 1  # a small ellipse meets more borders by chance
+                evidence = len(_border_near(ellipse, normals, reach, circle)) / ELLIPSE_SAMPLES
                 if evidence > ellipses[curve, EVIDENCE]:
                     ellipses[curve, EVIDENCE] = evidence
                     ellipses[curve, EVIDENCE + 1 :] = ellipse

@@ -10,7 +10,7 @@ import numpy as np
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.gist.shapes import KINDS, Shape
 
-PRIOR_VIEWS = 4  # each class counts as having so many more views, which are like everyone's
+PRIOR_VIEWS = 4  # smoothing: each class gets so many extra views, with the mean frequencies of all classes
 
 
 def kinds_among(shapes: Iterable[Shape]) -> Array:
@@ -25,10 +25,10 @@ class ShapeOdds:
         seen = np.array([np.sum(own, axis=0) for own in examples])
         views = np.array([len(own) for own in examples])[:, None]
         usual = (seen.sum(axis=0) + 0.5) / (views.sum() + 1)
-        self._chances = (seen + PRIOR_VIEWS * usual) / (views + PRIOR_VIEWS)
+        self._frequencies = (seen + PRIOR_VIEWS * usual) / (views + PRIOR_VIEWS)
 
     def primed(self, probabilities: Array, kinds: Array) -> Array:
-        """The classes' probabilities once these kinds are seen. Shapes only move chance between them."""
-        likelihoods = np.where(kinds, self._chances, 1 - self._chances).prod(axis=1)
+        """The classes' probabilities once these kinds are seen. Their sum does not change."""
+        likelihoods = np.where(kinds, self._frequencies, 1 - self._frequencies).prod(axis=1)
         weighted = probabilities * likelihoods
         return np.asarray(weighted * (probabilities.sum() / max(weighted.sum(), 1e-300)))

@@ -1,4 +1,9 @@
-"""Local gist: the geometric shapes in a picture."""
+"""Local gist: the geometric shapes in a picture.
+
+The default model balances the colours, smooths within edges, follows the edges into contours, and splits those into
+straight bars and curves. Cycles of bars propose polygons, and curves propose ellipses. Each proposal is scored by the
+share of its outline that lies on an edge, so a corner may be hidden.
+"""
 
 import cmath
 import math
@@ -16,18 +21,21 @@ from cortex_vision_ros.v1.conspicuity import conspicuity
 
 KINDS = ("square", "rectangle", "trapezium", "triangle", "circle", "ellipse")
 MODELS = ("fast", "thesis")
-LONGEST_SIDE = 640  # pixels
-THESIS_LONGEST_SIDE = 341  # for which its cells are sized
-BORDER = 12.0  # the least conspicuity of a border
-EVEN = 1.22  # the longest ratio of sides that is still a square or a circle
-PARALLEL = math.radians(9)
-TAPERING = 1.6 * PARALLEL
-SQUARE_CORNER = math.radians(12)  # the most by which one is off a right angle
-LEAST_EVIDENCE = 0.66  # the share of an outline that must be seen
-LEAST_SIGNIFICANCE = LEAST_EVIDENCE - 0.08
-LEAST_OBLIQUE_SIGNIFICANCE = 0.8  # any four lines make such a shape, so nearly all of it must be seen
-SMALL_SHAPE = 5.0  # pixels: the size at which an outline is all chance
-RIVAL_OVERLAP = 0.6
+WORKING_SIDE_PX = 640  # an image's longer side is shrunk to this
+THESIS_WORKING_SIDE_PX = 341  # for which its cells are sized
+MIN_CONSPICUITY = 12.0  # the colour step across a border, in the levels of `v1.colour.normalised`
+
+MAX_EVEN_RATIO = 1.22  # of a square's sides or a circle's axes
+MAX_PARALLEL_ANGLE = math.radians(9)  # between opposite sides
+MIN_TAPER_ANGLE = math.radians(14.4)  # between a trapezium's legs
+MAX_SHEAR_ANGLE = math.radians(12)  # by which a square corner is off a right angle
+
+# Shares of an outline. Evidence is what lies on a border, and significance is that less what chance would give.
+MIN_EVIDENCE = 0.66
+MIN_SIGNIFICANCE = 0.58
+MIN_OBLIQUE_SIGNIFICANCE = 0.8  # any four lines make such a shape, so nearly all of it must be seen
+CHANCE_SIZE_PX = 5.0  # the size of an outline that clutter would confirm entirely
+MAX_OVERLAP = 0.6  # the intersection over union of two distinct shapes
 
 
 @dataclass(frozen=True)
@@ -78,44 +86,44 @@ class LocalGist:
 
 @single_threaded_libraries()
 def find_shapes(image: Array, model: str = "fast") -> list[Shape]:
-    """Squares, rectangles, trapezia, triangles, circles and ellipses in a uint8 grey or BGR image, surest first.
+    """Squares, rectangles, trapezia, triangles, circles and ellipses in a uint8 grey or BGR image, best first.
 
     `model` is "fast", or "thesis" for the cells and rules of Martins 2013, chapter 2.
     """
     check_name(model, list(MODELS), "model")
-    longest_side = THESIS_LONGEST_SIDE if model == "thesis" else LONGEST_SIDE
+    longest_side = THESIS_WORKING_SIDE_PX if model == "thesis" else WORKING_SIDE_PX
     return local_gist(checked(image), longest_side, model).shapes
 
 
 def local_gist(image: Array, longest_side: int, model: str = "fast") -> LocalGist:
     """The maps are at the working size, and the shapes in the image's own pixels."""
     small = shrunk(image, longest_side)
-    found = _by_cells(small) if model == "thesis" else _by_contours(small)
+    gist = _by_cells(small) if model == "thesis" else _by_contours(small)
     scale = max(image.shape[:2]) / max(small.shape[:2])
-    return replace(found, shapes=[shape.scaled(scale) for shape in _without_rivals(found.shapes)])
+    return replace(gist, shapes=[shape.scaled(scale) for shape in _suppress_overlaps(gist.shapes)])
 
 
 def _by_contours(image: Array) -> LocalGist:
     planes = adaptive_filter(normalised(image))
     strength, axes = conspicuity(planes)
-    normals = contours.orientation_layer(planes, strength, axes, BORDER)
+    normals = contours.orientation_layer(planes, strength, axes, MIN_CONSPICUITY)
     points, starts = contours.connectivity_layer(normals)
     pieces = contours.straight_pieces(points, starts)
     polygons = outlines.find_polygons(contours.find_bars(points, pieces), planes, normals)
     ellipses = outlines.find_ellipses(points, contours.curvature_layer(points, pieces), normals)
     shapes = []
     oblique = []
-    for score, count, *coordinates in _well_seen(polygons):
+    for score, count, *coordinates in _confirmed(polygons):
         corners = [complex(coordinates[2 * index], coordinates[2 * index + 1]) for index in range(int(count))]
         shape = _polygon(score, corners)
         if not _is_oblique(corners):
             shapes.append(shape)
-        elif _significance(shape) > LEAST_OBLIQUE_SIGNIFICANCE:
+        elif _significance(shape) > MIN_OBLIQUE_SIGNIFICANCE:
             oblique.append(shape)
-    shapes += [_oval(score, complex(x, y), *extent) for score, x, y, *extent in _well_seen(ellipses)]
-    # A regular reading of an outline is the likelier one, even with a corner hidden.
-    regular = _without_rivals(shapes)
-    unexplained = [shape for shape in oblique if all(_overlap(shape, other) <= RIVAL_OVERLAP for other in regular)]
+    shapes += [_oval(score, complex(x, y), *extent) for score, x, y, *extent in _confirmed(ellipses)]
+    # An outline is more likely regular than oblique, even with a corner hidden.
+    regular = _suppress_overlaps(shapes)
+    unexplained = [shape for shape in oblique if all(_overlap(shape, other) <= MAX_OVERLAP for other in regular)]
     return LocalGist(regular + unexplained, strength)
 
 
@@ -123,17 +131,17 @@ def _by_cells(image: Array) -> LocalGist:
     from cortex_vision_ros.gist.thesis import cells, rules  # only those who use them pay for them
 
     layers = cells.cell_layers(image)
-    shapes = [_polygon(*found) for found in rules.polygons(layers)]
-    shapes += [_oval(*found) for found in rules.ovals(layers)]
+    shapes = [_polygon(*polygon) for polygon in rules.polygons(layers)]
+    shapes += [_oval(*oval) for oval in rules.ovals(layers)]
     return LocalGist(shapes, layers.conspicuity, layers.kinds())
 
 
-def _well_seen(rows: Array) -> list[list[float]]:
-    return rows[rows[:, outlines.EVIDENCE] > LEAST_EVIDENCE].tolist()
+def _confirmed(rows: Array) -> list[list[float]]:
+    return rows[rows[:, outlines.EVIDENCE] > MIN_EVIDENCE].tolist()
 
 
 def _oval(score: float, centre: complex, long: float, short: float, angle: float) -> Shape:
-    kind = "circle" if long < EVEN * short else "ellipse"
+    kind = "circle" if long < MAX_EVEN_RATIO * short else "ellipse"
     return Shape(kind, (centre.real, centre.imag), (2 * long, 2 * short), angle, score)
 
 
@@ -165,7 +173,8 @@ def _skews(sides: list[complex]) -> tuple[float, float, float]:
     """Radians: how far the better and the worse pair of sides are from parallel, and the pairs from square."""
     top, right, bottom, left = sides
     least, most = sorted([_angle_between(top, -bottom), _angle_between(right, -left)])
-    return least, most, abs(_angle_between(top - bottom, right - left) - math.pi / 2)
+    shear = abs(_angle_between(top - bottom, right - left) - math.pi / 2)
+    return least, most, shear
 
 
 def _is_oblique(corners: list[complex]) -> bool:
@@ -173,30 +182,30 @@ def _is_oblique(corners: list[complex]) -> bool:
     if len(corners) == 3:
         return False
     least, most, shear = _skews(_sides(corners))
-    return least > PARALLEL or (most <= TAPERING and shear > SQUARE_CORNER)
+    return least > MAX_PARALLEL_ANGLE or (most <= MIN_TAPER_ANGLE and shear > MAX_SHEAR_ANGLE)
 
 
 def _four_sided_kind(sides: list[complex]) -> str:
     """A parallelogram is a rectangle seen obliquely. Whatever tapers is a trapezium."""
     _, most, shear = _skews(sides)
-    if most > TAPERING:
+    if most > MIN_TAPER_ANGLE:
         return "trapezium"
     top, right, bottom, left = sides
-    is_even = 1 / EVEN < abs(top - bottom) / abs(right - left) < EVEN
-    return "square" if is_even and shear <= SQUARE_CORNER else "rectangle"
+    is_even = 1 / MAX_EVEN_RATIO < abs(top - bottom) / abs(right - left) < MAX_EVEN_RATIO
+    return "square" if is_even and shear <= MAX_SHEAR_ANGLE else "rectangle"
 
 
 def _significance(shape: Shape) -> float:
     """Clutter confirms a small outline by chance more easily than a large one."""
-    return shape.score - SMALL_SHAPE / math.sqrt(math.prod(shape.size))
+    return shape.score - CHANCE_SIZE_PX / math.sqrt(math.prod(shape.size))
 
 
-def _without_rivals(shapes: list[Shape]) -> list[Shape]:
-    """One reading of each outline. A shape well inside another is a shape of its own."""
-    significant = [shape for shape in shapes if _significance(shape) > LEAST_SIGNIFICANCE]
+def _suppress_overlaps(shapes: list[Shape]) -> list[Shape]:
+    """Non-maximum suppression. A shape well inside another is a shape of its own."""
+    significant = [shape for shape in shapes if _significance(shape) > MIN_SIGNIFICANCE]
     kept: list[Shape] = []
     for shape in sorted(significant, key=_significance, reverse=True):
-        if not any(_overlap(shape, other) > RIVAL_OVERLAP for other in kept):
+        if not any(_overlap(shape, other) > MAX_OVERLAP for other in kept):
             kept.append(shape)
     return kept
 

@@ -14,9 +14,9 @@ from cortex_vision_ros.gist.scene import Context, LocalEvidence, Scene, SceneMem
 from cortex_vision_ros.gist.shapes import MODELS, LocalGist, Shape, local_gist
 from cortex_vision_ros.motion.egomotion import Motion
 
-GLIMPSE_SIDE = 40
-NEW_PICTURE = 0.25  # of two glimpses' variance that their difference holds; unrelated pictures give 1
-NOISE_VARIANCE = 20.0
+THUMBNAIL_SIDE_PX = 40  # the longer side of the copies that show whether the picture has changed
+MAX_DIFFERENCE_SHARE = 0.25  # the variance of their difference over the sum of theirs; unrelated pictures give 1
+NOISE_VARIANCE = 20.0  # squared grey levels, added to that sum so that two blank pictures are alike
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Gist:
     cells: Array | None = None  # the thesis's bar and corner cells, at that size
 
     def shapes_in(self, frame: Frame, motion: Motion | None) -> list[Shape] | None:
-        """The shapes moved with the camera into a later frame. None if it cannot be told where they are."""
+        """The shapes moved with the camera into a later frame. None if its motion is unknown."""
         if frame.stamp == self.stamp:
             return self.shapes
         movement = motion.since_stamp(self.stamp) if motion else None
@@ -76,12 +76,12 @@ class GistStage(Stage[GistInputs, Gist]):
         self._evidence: LocalEvidence | None = None
         self._pace = Pace()
         self._last: Gist | None = None
-        self._glimpse = np.empty(0, np.float32)
+        self._thumbnail = np.empty(0, np.float32)
 
     def configure(
         self, settings: GistSettings, examples: Mapping[str, Sequence[Array]], contexts: Mapping[str, Context]
     ) -> None:
-        """`examples` are the taught scenes' pictures, and `contexts` what each tells the later stages."""
+        """`examples` are the taught scenes' pictures, and `contexts` what each implies for the later stages."""
         self._settings = settings
         self._scenes.know(examples)
         self._contexts = contexts
@@ -94,17 +94,17 @@ class GistStage(Stage[GistInputs, Gist]):
 
     def step(self, inputs: GistInputs) -> Gist:
         frame = inputs.frame
-        glimpse = shrunk(frame.left, GLIMPSE_SIDE).astype(np.float32)
+        thumbnail = shrunk(frame.left, THUMBNAIL_SIDE_PX).astype(np.float32)
         is_due = self._pace.is_due(frame.seconds, self._settings.max_rate)
-        if self._last and not is_due and _is_same_picture(glimpse, self._glimpse):
+        if self._last and not is_due and _is_same_picture(thumbnail, self._thumbnail):
             self._last = replace(self._last, checked=frame.stamp)
             return self._last
         self._pace.done(frame.seconds)
-        self._glimpse = glimpse
+        self._thumbnail = thumbnail
         local = self._local_gist(frame.left)
         scene = self._scenes.update(frame.left, frame.seconds)
         if self._evidence:
-            categories = {thing.category for thing in inputs.detections or ()}
+            categories = {detection.category for detection in inputs.detections or ()}
             scene = self._evidence.weighed(scene, local.shapes, categories)
         context = self._contexts.get(scene.name, Context())
         change = self._last_change(frame.stamp, scene)
@@ -114,7 +114,7 @@ class GistStage(Stage[GistInputs, Gist]):
         return self._last
 
     def _last_change(self, stamp: int, scene: Scene) -> tuple[int, int] | None:
-        """Told with every later frame, so that a reader that skips frames cannot miss it."""
+        """Repeated with every later frame, so that a reader that skips frames cannot miss it."""
         if self._last is None:
             return None
         if scene.changed:
@@ -125,4 +125,4 @@ class GistStage(Stage[GistInputs, Gist]):
 def _is_same_picture(first: Array, second: Array) -> bool:
     if first.shape != second.shape:
         return False
-    return bool((first - second).var() < NEW_PICTURE * (first.var() + second.var() + NOISE_VARIANCE))
+    return bool((first - second).var() < MAX_DIFFERENCE_SHARE * (first.var() + second.var() + NOISE_VARIANCE))

@@ -1,4 +1,4 @@
-"""The defaults' quick colour balance and edge-keeping filter. The thesis's own are in `thesis/colour.py`."""
+"""The defaults' quick colour balance and edge-preserving filter. The thesis's own are in `thesis/colour.py`."""
 
 import cv2
 import numpy as np
@@ -11,31 +11,30 @@ LANES = 16
 RADIUS = 3  # pixels, of the adaptive filter
 CENTRE = 0  # rows of its taps
 FLANK = 1
-MID_GREY = 110
-GAMMA = 0.75
-STRONGEST_CAST = 1.5  # beyond this a channel's excess is the scene's colour, not the light's
-STRONGEST_GAIN = 4.0
-HALF_CONTRAST = 40  # the step between the flanks that counts as a contrast of a half; eq. 2.5 could divide by zero
-SHARPENING = 0.3
+MID_GREY = 110  # the mean level to which a dark image is brightened
+GAMMA = 0.75  # the exponent that compresses levels, so that shade has contrast too
+MAX_BALANCE_GAIN = 1.5  # beyond this a channel's excess is the scene's colour, not the light's
+MAX_BRIGHTENING = 4.0  # a factor; more would amplify a dark image's noise
+HALF_CONTRAST = 40  # levels between the flanks that count as a contrast of 0.5; eq. 2.5 could divide by zero
+SHARPENING = 0.3  # the share of the way to its nearer flank that a pixel moves, at full contrast
 
 
 def normalised(image: Array) -> Array:
     """3xHxW float32 lightness and two opponent channels, with the light's colour and strength divided out.
 
-    The grey world assumption (eq. 2.2) sets a gain for each channel. Lightness is kept, as in the thesis, and
-    compressed so that shapes in shade have contrast too.
+    The grey world assumption (eq. 2.2) sets a gain for each channel. Lightness is kept, as in the thesis.
     """
     image = colour(image)
     means = np.array(cv2.mean(image[::4])[:3]) + 1
-    balance = np.clip(means.mean() / means, 1 / STRONGEST_CAST, STRONGEST_CAST)
-    brightening = np.clip(MID_GREY / means.mean(), 1, STRONGEST_GAIN)
+    balance = np.clip(means.mean() / means, 1 / MAX_BALANCE_GAIN, MAX_BALANCE_GAIN)
+    brightening = np.clip(MID_GREY / means.mean(), 1, MAX_BRIGHTENING)
     response = 255 * (np.outer(balance * brightening, np.arange(256)) / 255) ** GAMMA
     return _opponents(image, response.astype(np.float32))
 
 
 @kernel
 def _opponents(image: Array, response: Array) -> Array:
-    """`response` is 3x256: each BGR channel's answer to each level."""
+    """`response` is 3x256: each BGR channel's response to each level."""
     planes = np.empty((3, *image.shape[:2]), np.float32)
     for y in range(image.shape[0]):
         for x in range(image.shape[1]):

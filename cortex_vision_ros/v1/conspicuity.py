@@ -11,7 +11,7 @@ from cortex_vision_ros.base.images import Array
 AXES = np.array([(1, 0), (1, 1), (0, 1), (-1, 1)])  # of the four pairs of gating cells
 DX = 0  # its columns
 DY = 1
-DIAGONAL_SHARE = 0.6  # diagonal pairs are farther apart, and would otherwise win on every soft edge
+DIAGONAL_SHARE = 0.6  # on the squared difference of diagonal pairs, which are farther apart and would win on soft edges
 
 
 def conspicuity(planes: Iterable[Array], distance: int = 1) -> tuple[Array, Array]:

@@ -28,7 +28,7 @@ class Gabor:
         return along_x, along_y, envelope
 
     def field(self) -> Array:
-        """The even cell as the real part and the odd cell as the imaginary. Neither answers to flat light."""
+        """The even cell as the real part and the odd cell as the imaginary. Neither responds to flat light."""
         along_x, along_y, envelope = self.taps()
         carrier = np.outer(along_y, along_x)
         return np.asarray(carrier - carrier.sum() * np.outer(envelope, envelope))

@@ -20,6 +20,10 @@ FALLING_EDGE = 4
 
 LANES = 16
 NOISE_SHARE = 0.05  # of the strongest complex cell
+SIGMA = 0.4  # of a simple cell's envelope, in wavelengths
+END_STOP_DISTANCE = 0.6  # from an end-stopped cell's centre to its inhibitory ends, in wavelengths
+PEAK_TOLERANCE = 1.1  # the factor by which a complex cell two pixels away may be stronger
+MIN_ORIENTATION_SHARE = 0.7  # of the strongest orientation's amplitude, for another to count towards a keypoint
 
 
 @dataclass(frozen=True)
@@ -39,13 +43,13 @@ def events_over_scales(luminance: Array, wavelengths: Iterable[float]) -> list[E
 
 def find_events(luminance: Array, wavelength: float, scratch: Array | None = None) -> Events:
     """In HxW float32 grey levels, with cells whose carrier has this wavelength in pixels."""
-    responses = bank_responses(luminance, 0.4 * wavelength, wavelength, scratch)
+    responses = bank_responses(luminance, SIGMA * wavelength, wavelength, scratch)
     complex_cells = energies(responses)
     np.sqrt(complex_cells, out=complex_cells)
     amplitude, orientation = _strongest(complex_cells)
     floor = max(NOISE_SHARE * float(amplitude.max()), 1e-2)
     kinds = _classify(responses, complex_cells, orientation, floor)
-    stopped = _end_stopped(complex_cells, amplitude, int(np.ceil(0.6 * wavelength)))
+    stopped = _end_stopped(complex_cells, amplitude, int(np.ceil(END_STOP_DISTANCE * wavelength)))
     is_peak = stopped == cv2.dilate(stopped, np.ones((3, 3), np.uint8))
     return Events(kinds, amplitude, is_peak & (stopped > floor))
 
@@ -54,13 +58,13 @@ def find_events(luminance: Array, wavelength: float, scratch: Array | None = Non
 def _strongest(complex_cells: Array) -> tuple[Array, Array]:
     amplitude = np.zeros(complex_cells.shape[1:], np.float32)
     orientation = np.zeros(complex_cells.shape[1:], np.int32)
-    held = amplitude.ravel()
-    holder = orientation.ravel()
+    amplitudes = amplitude.ravel()
+    winners = orientation.ravel()
     for index in range(ORIENTATIONS):
-        offered = complex_cells[index].ravel()
-        for at in range(len(held)):
-            holder[at] = np.int32(index) if offered[at] > held[at] else holder[at]
-            held[at] = max(held[at], offered[at])
+        candidates = complex_cells[index].ravel()
+        for at in range(len(amplitudes)):
+            winners[at] = np.int32(index) if candidates[at] > amplitudes[at] else winners[at]
+            amplitudes[at] = max(amplitudes[at], candidates[at])
     return amplitude, orientation
 
 
@@ -68,7 +72,7 @@ def _strongest(complex_cells: Array) -> tuple[Array, Array]:
 def _classify(responses: Array, complex_cells: Array, orientation: Array, floor: float) -> Array:
     """A line is where the winning odd cell crosses zero, an edge where the even one does.
 
-    Only the strongest orientation speaks (cross-orientation inhibition), and only near its complex cell's own peak
+    Only the strongest orientation counts (cross-orientation inhibition), and only near its complex cell's own peak
     (lateral inhibition), which silences the side lobes. An edge rises if it is brighter to the right, or below where
     it is level: polarity must wrap somewhere, and level edges carry no disparity.
     """
@@ -79,7 +83,7 @@ def _classify(responses: Array, complex_cells: Array, orientation: Array, floor:
     simple = responses.ravel()
     amplitudes = complex_cells.ravel()
     size = height * width
-    for index in range(ORIENTATIONS):  # rows of selects, which are vectorised; branches here would be guesswork
+    for index in range(ORIENTATIONS):  # rows of selects, which are vectorised; branches would be mispredicted
         axis = (index + 1) // 2 % 4
         step = AXES[axis, DY] * width + AXES[axis, DX]
         points_right = index <= ORIENTATIONS // 2
@@ -97,7 +101,7 @@ def _classify(responses: Array, complex_cells: Array, orientation: Array, floor:
                 here = simd.load(amplitudes, index * size + at, LANES)
                 ahead = simd.load(amplitudes, index * size + at + 2 * step, LANES)
                 behind = simd.load(amplitudes, index * size + at - 2 * step, LANES)
-                kind = simd.where(here >= simd.maximum(simd.maximum(ahead, behind) / 1.1, floor), kind, NONE)
+                kind = simd.where(here >= simd.maximum(simd.maximum(ahead, behind) / PEAK_TOLERANCE, floor), kind, NONE)
                 is_strongest = simd.load(orientation, at, LANES) == index
                 simd.store(kinds, at, simd.where(is_strongest, kind, simd.load(kinds, at, LANES)))
     return kinds
@@ -114,7 +118,7 @@ def _with_zero_crossings(cells: Array, at: int, step: int) -> tuple[simd.Lanes, 
 
 @kernel
 def _end_stopped(complex_cells: Array, amplitude: Array, reach: int) -> Array:
-    """Double end-stopped cells, which answer where a complex cell's ridge ends or bends. None overhangs the image."""
+    """Double end-stopped cells, which respond where a complex cell's ridge ends or bends. None overhangs the image."""
     height, width = amplitude.shape
     stopped = np.zeros((height, width), np.float32)
     for index in range(ORIENTATIONS):
@@ -129,5 +133,5 @@ def _end_stopped(complex_cells: Array, amplitude: Array, reach: int) -> Array:
             total = stopped[y, reach:]
             for x in range(width - 2 * reach):
                 excess = max(cells[x] - np.float32(0.5) * (ahead[x] + behind[x]), np.float32(0))
-                total[x] += excess if cells[x] > np.float32(0.7) * strongest[x] else np.float32(0)
+                total[x] += excess if cells[x] > np.float32(MIN_ORIENTATION_SHARE) * strongest[x] else np.float32(0)
     return stopped

@@ -40,7 +40,7 @@ class Bank:
         _along_columns(self._rows, envelope, self._spare, np.float32(0), self._mean_light, self._mean_light)
 
     def respond(self, index: int, cell: Array, mirrored: Array | None = None) -> None:
-        """Write one orientation's even and odd answers to 2xHxW float32, and those of its mirror image."""
+        """Write one orientation's even and odd responses to 2xHxW float32, and those of its mirror image."""
         along_x, along_y, _ = self._taps[index]
         leak = np.float32((along_x.sum() * along_y.sum()).real)
         _along_rows(self._padded, along_x, self._rows)
@@ -48,7 +48,7 @@ class Bank:
 
 
 def bank_responses(image: Array, sigma: float, wavelength: float, out: Array | None = None) -> Array:
-    """8x2xHxW float32: what each cell answers to one HxW float32 channel. `out` may be an earlier result, to reuse."""
+    """8x2xHxW float32: each cell's response to one HxW float32 channel. `out` may be an earlier result, to reuse."""
     width = image.shape[1]
     if width < LANES:
         widened = cv2.copyMakeBorder(
@@ -72,7 +72,7 @@ def aligned_zeros(size: int) -> Array:
 
 @kernel
 def energies(responses: Array) -> Array:
-    """NxHxW: even squared plus odd squared. Its root is the complex cell's answer."""
+    """NxHxW: even squared plus odd squared. Its root is the complex cell's response."""
     cells, _, height, width = responses.shape
     result = np.empty((cells, height, width), np.float32)
     for cell in range(cells):

@@ -21,8 +21,10 @@ WHITE = (255, 255, 255)
 BLACK = (20, 20, 20)
 SHAPE_COLOUR = (255, 230, 120)
 TARGET_COLOUR = (80, 255, 80)
-TINT = 0.28
+TINT = 0.28  # the opacity of an object's mask
+HUE_STEP = 0.618  # turns between consecutive ids: the golden ratio keeps their colours apart
 SHOWN_IDS = 10_000  # live ids are long, so a picture has only their last digits
+# A unit cube. An edge joins two corners whose indices differ in one bit.
 CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 EDGES = np.array([(a, b) for a, b in itertools.combinations(range(8), 2) if a ^ b in (1, 2, 4)])
 
@@ -34,7 +36,7 @@ class ViewerSettings(Settings):
 
 
 def track_colour(track_id: int) -> Colour:
-    red, green, blue = colorsys.hsv_to_rgb(track_id * 0.618 % 1, 0.75, 255)
+    red, green, blue = colorsys.hsv_to_rgb(track_id * HUE_STEP % 1, 0.75, 255)
     return round(blue), round(green), round(red)
 
 
@@ -68,12 +70,14 @@ def overlay(percept: Percept, settings: ViewerSettings) -> Array:
 
 
 def _draw_object(canvas: Array, proto_object: ProtoObject, labels: Array, rig: StereoRig | None) -> None:
-    paint = track_colour(proto_object.track_id)
+    object_colour = track_colour(proto_object.track_id)
     area = canvas[proto_object.region]
     if area.size and proto_object.label:
-        tinted = cv2.add(cv2.convertScaleAbs(area, alpha=1 - TINT), (*(TINT * channel for channel in paint), 0))
-        cv2.copyTo(tinted, (labels[proto_object.region] == proto_object.label).view(np.uint8), area)
-    cv2.polylines(canvas, list(box_edges(proto_object, rig)), False, paint, 1, cv2.LINE_AA)
+        blue, green, red = (TINT * channel for channel in object_colour)
+        tinted = cv2.add(cv2.convertScaleAbs(area, alpha=1 - TINT), (blue, green, red, 0))
+        mask = labels[proto_object.region] == proto_object.label
+        cv2.copyTo(tinted, mask.view(np.uint8), area)
+    cv2.polylines(canvas, list(box_edges(proto_object, rig)), False, object_colour, 1, cv2.LINE_AA)
 
 
 def box_edges(proto_object: ProtoObject, rig: StereoRig | None) -> Array:
@@ -113,14 +117,14 @@ def draw_scan_path(canvas: Array, fixations: Sequence[Fixation]) -> None:
         cv2.circle(canvas, place, radius, WHITE, 2, cv2.LINE_AA)
 
 
-def write(canvas: Array, text: str, x: int, y: int, paper: Colour = WHITE) -> None:
+def write(canvas: Array, text: str, x: int, y: int, background: Colour = WHITE) -> None:
     """On a label whose bottom left corner is at x, y, moved into the picture if need be."""
     font = cv2.FONT_HERSHEY_SIMPLEX
     scale = 0.42 * max(1, canvas.shape[1] / 800)
     (width, height), descent = cv2.getTextSize(text, font, scale, 1)
     x = max(min(x, canvas.shape[1] - width - 4), 0)
     y = max(y, height + descent + 3)
-    cv2.rectangle(canvas, (x, y - height - descent - 3), (x + width + 4, y), paper, -1)
+    cv2.rectangle(canvas, (x, y - height - descent - 3), (x + width + 4, y), background, -1)
     cv2.putText(canvas, text, (x + 2, y - descent - 1), font, scale, BLACK, 1, cv2.LINE_AA)
 
 

@@ -1,4 +1,13 @@
-"""Colour conspicuity and texture boundaries, each through grouping cells, summed (Martins 2013, 3.2 to 3.4)."""
+"""Colour conspicuity and texture boundaries, each through grouping cells, summed (Martins 2013, 3.2 to 3.4).
+
+Colour conspicuity passes a gradient gate, and texture boundaries come from 8x8 Gabor channels. Both use the adaptive
+filter. Our choices, where the text is open:
+
+- The 22 configurations of grouping cells follow the text's description. The bar and one of the two blobs have no silent
+  cell, which is what fills regions. The cells see the map mirrored at its rim.
+- Eq. 3.7's two differences are unsigned. A border in any of L, a and b opens the gate.
+- The wavelengths are 2.4 to 5 px, and texture under a fixed floor is taken for noise.
+"""
 
 from dataclasses import dataclass
 
@@ -13,8 +22,9 @@ from cortex_vision_ros.v1.thesis.colour import adaptive_filter, normalised_lab, 
 LONGEST_SIDE = 256  # pixels, of the thesis's pictures
 GATING_DISTANCE = 4  # l of eq. 3.9
 WAVELENGTHS = tuple(np.geomspace(2.4, 5, 8).tolist())  # pixels
-TEXTURE_NOISE_SHARE = 0.1
-LEAST_TEXTURE = 100.0  # of eq. 3.10's sum, which the noise of a blank picture stays under
+SIGMA = 0.56  # of a simple cell's envelope, in wavelengths: a bandwidth of one octave
+TEXTURE_NOISE_SHARE = 0.1  # of the greatest texture response, below which it is set to 0
+MIN_TEXTURE = 100.0  # of eq. 3.10's sum, which the noise of a blank picture stays under
 FIELD = 5  # pixels a side of a summation cell, and between two
 
 # Figure 3.5 is lost, so these follow its description. x must be excited and o silent; the turns are in eighths.
@@ -53,7 +63,7 @@ def _to_one(cells: Array) -> Array:
 
 
 def gradient(plane: Array) -> Array:
-    """Eq. 3.7, with each difference unsigned, so that it answers to borders of either polarity."""
+    """Eq. 3.7, with each difference unsigned, so that it responds to borders of either polarity."""
     sides = np.array([1, 1, 0, -1, -1], np.float32)
     along = np.ones(5, np.float32)
     across_x = cv2.sepFilter2D(plane, -1, sides, along, borderType=cv2.BORDER_REPLICATE)
@@ -76,9 +86,9 @@ def texture_boundaries(lightness: Array) -> Array:
     """Eq. 3.10, over complex cells of 8 scales and 8 orientations."""
     total = np.zeros(lightness.shape, np.float32)
     for wavelength in WAVELENGTHS:
-        for energy in energies(bank_responses(lightness, 0.56 * wavelength, wavelength)):
+        for energy in energies(bank_responses(lightness, SIGMA * wavelength, wavelength)):
             total += gradient(adaptive_filter(np.sqrt(energy)))
-    total[total < max(TEXTURE_NOISE_SHARE * total.max(), LEAST_TEXTURE)] = 0
+    total[total < max(TEXTURE_NOISE_SHARE * total.max(), MIN_TEXTURE)] = 0
     return total
 
 

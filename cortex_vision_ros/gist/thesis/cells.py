@@ -1,4 +1,8 @@
-"""From an image to bar, curve and corner cells (Martins 2013, 2.2.1)."""
+"""From an image to bar, curve and corner cells (Martins 2013, 2.2.1).
+
+The layers are chromaticity and grey-world normalisation in turn, the adaptive filter, conspicuity, non-maximum
+suppression, rings of 32 orientation cells with connectivity, aperture and curvature, and condensed corners.
+"""
 
 import math
 from dataclasses import dataclass
@@ -16,16 +20,15 @@ from cortex_vision_ros.v1.thesis.colour import (
     normalised_lab,
 )
 
-FILTER_SIGMAS = FINE_SIGMAS
 NOISE_SHARE = 0.1  # of the greatest conspicuity, as in chapters 4 and 5; chapter 2's 0.4 keeps only the boldest shape
-LEAST_CONSPICUITY = 3.0  # in Lab units, so that the noise of a blank picture has no borders
+MIN_CONSPICUITY = 3.0  # in Lab units, so that the noise of a blank picture has no borders
 REACH = 4  # pixels, to the ring of 32 orientation cells
 SAME_ARM = math.radians(46)  # orientations no farther apart belong to one contour, which eq. 2.9 leaves thick
 BAR_APERTURE = math.radians(120)  # the least, eq. 2.14
 CORNER_APERTURE = math.radians(135)  # the greatest; filtering rounds a corner of 105 degrees to over the text's 120
-LEAST_CURVATURE_INDEX = 3
-FEWEST_NEIGHBOURS = 2  # of a corner cell
-CONDENSING = 7  # pixels a side
+MIN_CURVATURE_INDEX = 3  # pixels to the centre of curvature (eq. 2.11), for a curve cell (eq. 2.14b)
+MIN_NEIGHBOURS = 2  # active ones, of a corner cell
+CONDENSING_SIDE_PX = 7  # of the square whose corner cells become one corner
 
 _OFFSETS = [(x, y) for y in range(-REACH, REACH + 1) for x in range(-REACH, REACH + 1) if x or y]
 _OFFSETS.sort(key=lambda offset: max(map(abs, offset)))
@@ -55,15 +58,13 @@ class Layers:
 
 def cell_layers(image: Array) -> Layers:
     """Of a uint8 grey or BGR image."""
-    planes = [adaptive_filter(plane, *FILTER_SIGMAS) for plane in normalised_lab(image)]
+    planes = [adaptive_filter(plane, *FINE_SIGMAS) for plane in normalised_lab(image)]
     conspicuity = euclidean_conspicuity(planes)
-    borders = local_maxima(conspicuity) & (conspicuity > max(NOISE_SHARE * conspicuity.max(), LEAST_CONSPICUITY))
+    borders = local_maxima(conspicuity) & (conspicuity > max(NOISE_SHARE * conspicuity.max(), MIN_CONSPICUITY))
     orientation, aperture, curvature = local_features(borders)
     bars = aperture >= BAR_APERTURE
     corners = _condensed(borders, (aperture > 0) & (aperture < CORNER_APERTURE), orientation, aperture)
-    return Layers(
-        conspicuity, borders, orientation, aperture, bars, bars & (curvature > LEAST_CURVATURE_INDEX), corners
-    )
+    return Layers(conspicuity, borders, orientation, aperture, bars, bars & (curvature > MIN_CURVATURE_INDEX), corners)
 
 
 @inlined
@@ -139,7 +140,7 @@ def _to_centre_of_curvature(one: complex, other: complex) -> float:
 def _condensed(borders: Array, corners: Array, orientation: Array, aperture: Array) -> Array:
     """Corner cells with hardly an active neighbour are inhibited. Each group left becomes its centre of gravity."""
     neighbours = cv2.boxFilter(borders.view(np.uint8), -1, (3, 3), normalize=False) - borders
-    return _centres_of_gravity(corners & (neighbours >= FEWEST_NEIGHBOURS), orientation, aperture)
+    return _centres_of_gravity(corners & (neighbours >= MIN_NEIGHBOURS), orientation, aperture)
 
 
 @kernel
@@ -149,7 +150,7 @@ def _centres_of_gravity(corners: Array, orientation: Array, aperture: Array) -> 
     sharpness = np.array([aperture[rows[index], columns[index]] for index in range(len(rows))])
     condensed = np.zeros((len(rows), 4))
     count = 0
-    reach = CONDENSING // 2
+    reach = CONDENSING_SIDE_PX // 2
     for seed in np.argsort(sharpness, kind="mergesort"):
         if not corners[rows[seed], columns[seed]]:
             continue

@@ -10,30 +10,30 @@ from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.gist.thesis.cells import REACH, Layers
 
-MOST_CORNERS = 1500  # the sharpest are kept, since every pair is tried
-MOST_LINKS = 12  # of one corner; more arise only in a grating
-SHORTEST_SIDE = 10  # pixels
+MAX_CORNERS = 1500  # the sharpest are kept, since every pair is tried
+MAX_LINKS = 12  # of one corner; more arise only in a grating
+MIN_SIDE_PX = 10  # of a polygon
 MARGIN = math.radians(50)  # on a corner's aperture, eq. 2.15a
-EVIDENCE = 0.8  # eq. 2.20
+MIN_EVIDENCE = 0.8  # the share of a side or an oval that cells confirm, eq. 2.20
 PERPENDICULAR = math.radians(20)  # the most by which a bar cell's orientation is off it
-SIDEWAYS = 2  # pixels, either side of a line, in which bar cells count
+MAX_OFFSET_PX = 2  # either side of a line, in which bar cells count
 FOUR_SIDED_RATIO = 0.3  # of the shortest side to the longest; eq. 2.19a's 0.5 would refuse a 2:1 rectangle
 THREE_SIDED_RATIO = 0.6  # eq. 2.19b
-ANGLE_SUM_MARGIN = math.radians(5)
-STRAIGHTEST_CORNER = math.radians(140)
-OVAL_SAMPLES = 64
-SMALLEST_OVAL = 100  # pixels of area
+ANGLE_SUM_MARGIN = math.radians(5)  # on the sum of a polygon's angles, eq. 2.21
+MAX_CORNER_ANGLE = math.radians(140)  # a blunter corner is a point on a side
+OVAL_SAMPLES = 64  # points at which its outline is tested
+MIN_OVAL_AREA = 100  # square pixels
 
 
 def polygons(layers: Layers) -> Iterator[tuple[float, list[complex]]]:
     """Rules 1 to 4: each triangle's and quadrilateral's least confirmed side, and its corners in order."""
-    corners = layers.corners[:MOST_CORNERS]
+    corners = layers.corners[:MAX_CORNERS]
     points = (corners[:, 0] + 1j * corners[:, 1]).tolist()
     evidence = _links(corners, layers.bars, layers.orientation)
-    linked = [set(np.flatnonzero(row)[:MOST_LINKS].tolist()) for row in evidence]
+    linked = [set(np.flatnonzero(row)[:MAX_LINKS].tolist()) for row in evidence]
     for cycle in _cycles(linked):
         outline = [points[index] for index in cycle]
-        if _is_shapely(outline):
+        if _has_valid_proportions(outline):
             yield min(float(evidence[cycle[side - 1], cycle[side]]) for side in range(len(cycle))), outline
 
 
@@ -50,7 +50,7 @@ def _cycles(linked: list[set[int]]) -> Iterator[tuple[int, ...]]:
                         yield first, second, third, last
 
 
-def _is_shapely(corners: list[complex]) -> bool:
+def _has_valid_proportions(corners: list[complex]) -> bool:
     """Eq. 2.19 and 2.21."""
     sides = [corner - corners[index - 1] for index, corner in enumerate(corners)]
     lengths = [abs(side) for side in sides]
@@ -58,13 +58,13 @@ def _is_shapely(corners: list[complex]) -> bool:
     if min(lengths) <= ratio * max(lengths):
         return False
     angles = [abs(np.angle(-side / sides[index - 1])) for index, side in enumerate(sides)]
-    return bool(abs(sum(angles) - math.pi * (len(corners) - 2)) < ANGLE_SUM_MARGIN and max(angles) < STRAIGHTEST_CORNER)
+    return bool(abs(sum(angles) - math.pi * (len(corners) - 2)) < ANGLE_SUM_MARGIN and max(angles) < MAX_CORNER_ANGLE)
 
 
 @inlined
 def _confirms(bars: Array, orientation: Array, place: complex, across: complex) -> bool:
     """Whether a bar cell near here is oriented along the unit vector `across`."""
-    for offset in range(-SIDEWAYS, SIDEWAYS + 1):
+    for offset in range(-MAX_OFFSET_PX, MAX_OFFSET_PX + 1):
         x = round((place + offset * across).real)
         y = round((place + offset * across).imag)
         if 0 <= y < bars.shape[0] and 0 <= x < bars.shape[1] and bars[y, x]:
@@ -84,7 +84,7 @@ def _links(corners: Array, bars: Array, orientation: Array) -> Array:
     for first in range(len(corners)):
         for second in range(first):
             length = abs(points[second] - points[first])
-            if length < SHORTEST_SIDE:
+            if length < MIN_SIDE_PX:
                 continue
             along = (points[second] - points[first]) / length
             if (along * facing[first]).real < least_cosine[first]:
@@ -95,7 +95,7 @@ def _links(corners: Array, bars: Array, orientation: Array) -> Array:
             missing = 0
             for step in range(steps):
                 missing += not _confirms(bars, orientation, points[first] + (REACH + step) * along, 1j * along)
-                if missing > (1 - EVIDENCE) * steps:
+                if missing > (1 - MIN_EVIDENCE) * steps:
                     break
             else:
                 evidence[first, second] = 1 - missing / steps
@@ -111,7 +111,7 @@ def ovals(layers: Layers) -> Iterator[tuple[float, complex, float, float, float]
             continue
         long, short, angle = _extent(loop, centre)
         evidence = _oval_evidence(layers.curves, layers.orientation, centre, long, short, angle)
-        if evidence >= EVIDENCE:
+        if evidence >= MIN_EVIDENCE:
             yield evidence, centre, long, short, angle
 
 
@@ -120,7 +120,7 @@ def _loops(borders: Array) -> Iterator[Array]:
     joined = cv2.dilate(borders.view(np.uint8), np.ones((3, 3), np.uint8))
     _, enclosures, stats, _ = cv2.connectedComponentsWithStats(1 - joined, connectivity=4)
     for label, (left, top, width, height, area) in enumerate(stats.tolist()):
-        if label and area >= SMALLEST_OVAL and left and top:
+        if label and area >= MIN_OVAL_AREA and left and top:
             inside = np.pad(enclosures[top : top + height, left : left + width] == label, 3).view(np.uint8)
             up_to_the_cells = cv2.dilate(inside, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5)))
             paths, _ = cv2.findContours(up_to_the_cells, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)

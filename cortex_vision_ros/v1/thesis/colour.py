@@ -7,9 +7,9 @@ from cortex_vision_ros.base import simd
 from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array, colour
 
-ITERATIONS = 5
-DARK_LEVEL = 8  # added to each channel, or eq. 2.1 would turn the noise in black into strong colours
-MID_GREY = 0.5
+ITERATIONS = 5  # of eq. 2.1 and 2.2 in turn
+DARK_LEVEL = 8  # grey levels added to each channel, or eq. 2.1 would turn the noise in black into strong colours
+MID_GREY = 0.5  # each channel's mean after eq. 2.2, on a scale of 0 to 1
 WIDE = 7.0  # the filter's sigmas in pixels
 NARROW = 3.0
 FINE_SIGMAS = (WIDE / 3, NARROW / 3)  # for outlines, whose corners the wider fields round off
