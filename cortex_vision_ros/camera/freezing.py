@@ -1,6 +1,8 @@
 """Whether an image stream is frozen: it repeats itself exactly, and another stream shows that it should not.
 
-Repeating alone proves nothing, since a still simulator and a video codec both do it.
+Repeating alone proves nothing, since a still simulator and a video codec both do it. The other stream (an eye, the
+colour or the depth) must show a change, or be the other eye and have a sensor's noise. A change of exposure, a codec's
+noise, an eye's outer edge and under 0.2% of the view do not count as change.
 """
 
 import math

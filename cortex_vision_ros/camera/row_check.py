@@ -1,4 +1,10 @@
-"""Whether a rig's images agree with its calibration: rows in line, and the left eye on the left."""
+"""Whether a rig's images agree with its calibration: rows in line, and the left eye on the left.
+
+The retina checks the first frame, then once a second, and whenever one eye changes much more than the other. A small
+offset, a roll, a zoom or a smooth warp is corrected. The rows are unevenly apart if no cubic warp explains them, or the
+warp is over 8% of the disparity. Only unique matches count, so a chessboard neither passes nor fails a rig. A rig that
+was found good stays so until 30 matches, spread over half the view, say otherwise.
+"""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,9 @@
-"""What changed from one frame to the next, and a log of it whose size is bounded."""
+"""What changed from one frame to the next, and a log of it whose size is bounded.
+
+An event is: blindness or a warning that begins or ends; a dropped frame; a jump back or a gap in the stamps; a track
+that appears, gets a name, is lost after 10 sightings in a row or returns after 10 frames; the target found or lost; a
+change of scene. When the log is full the commonest kind is thinned evenly, and trouble less than the rest.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
