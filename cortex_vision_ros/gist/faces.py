@@ -15,7 +15,7 @@ from cortex_vision_ros.base.images import Array, grey, shrunk
 
 WINDOW_PX = 24  # the side of the cascade's window
 SCALE_STEP = 1.25  # between the levels of the image pyramid
-FEWEST_WINDOWS = 3  # that must agree on a face
+MIN_WINDOWS = 3  # that must agree on a face
 MAX_OFFSET = 0.35  # between the centres of two windows on one face, as a share of their side
 
 # The columns of a cascade's blocks.
@@ -81,7 +81,7 @@ def _grouped(corners: Array, sides: Array) -> list[Window]:
         apart = np.abs(middles[:, None] - middles).max(axis=2)
         near = apart < MAX_OFFSET * np.minimum.outer(sides, sides)
         cluster = near[near.sum(axis=1).argmax()]
-        if cluster.sum() < FEWEST_WINDOWS:
+        if cluster.sum() < MIN_WINDOWS:
             break
         x, y, side = np.c_[corners, sides][cluster].mean(axis=0)
         faces.append((round(x), round(y), round(side), round(side)))

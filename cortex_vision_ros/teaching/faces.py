@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.base.images import Array, grey, size_of
-from cortex_vision_ros.gist.faces import FEWEST_WINDOWS, Window, passing_windows
+from cortex_vision_ros.gist.faces import MIN_WINDOWS, Window, passing_windows
 from cortex_vision_ros.teaching.views import ObjectView
 
 ALIGNED_SIZE = (108, 153)  # width and height: 1.8 by 2.55 times the distance between the eyes
@@ -68,7 +68,7 @@ def _tilted_face(light: Array, middle: Array, reach: float) -> tuple[Array, floa
         corners, sides = passing_windows(_sampled(light, to_source, (SEARCH_SIDE, SEARCH_SIDE)), SEARCH_SIDE)
         for corner, side in zip(corners, sides, strict=True):
             found.append((*to_source @ (*corner + side / 2, 1), side * reach / SEARCH_SIDE, tilt))
-    if len(found) < FEWEST_WINDOWS:
+    if len(found) < MIN_WINDOWS:
         return None
     windows = np.array(found)
     middles, sides, _ = np.split(windows, [2, 3], axis=1)
