@@ -1,5 +1,6 @@
 """The world model, on simulated tables whose truth is known."""
 
+import itertools
 import json
 from dataclasses import replace
 
@@ -9,15 +10,20 @@ import pytest
 from scenes import BALL, BOX, CAN, RIG, THINGS, camera_at, in_camera, table
 
 from cortex_vision_ros import Pipeline, Recogniser
+from cortex_vision_ros.base.geometry import Box
+from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.graph import WRITERS
 from cortex_vision_ros.messages.plain import from_plain, to_plain
 from cortex_vision_ros.messages.topics import TOPICS, encode
 from cortex_vision_ros.messages.types import deserialise
 from cortex_vision_ros.motion.body import Body
+from cortex_vision_ros.motion.egomotion import Motion
+from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
 from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
+from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.world.occupancy import FREE, NOT_SEEN, OCCUPIED
 from cortex_vision_ros.world.settings import WorldSettings
-from cortex_vision_ros.world.stage import WorldStage
+from cortex_vision_ros.world.stage import WorldInputs, WorldStage
 
 
 def cortex(**parameters):
@@ -257,3 +263,36 @@ def test_when_time_jumps_back_all_is_forgotten_and_no_id_is_used_again():
     watch(pipeline, (BOX,), frames=1, stamp=0)
     after = watch(pipeline, (BOX,))
     assert len(after.world) == 1 and after.world[0].track_id not in {thing.track_id for thing in before.world}
+
+
+def test_a_lid_that_is_seen_apart_stays_a_part_until_it_is_taken_off_and_no_id_is_there_twice():
+    jar = Solid("cylinder", (0.65, 0, 0.05), (0.08, 0.08, 0.1), (40, 40, 210))
+    lid = replace(jar, center=(0.65, 0, 0.115), size=(0.08, 0.08, 0.03))
+    whole = replace(jar, center=(0.65, 0, 0.065), size=(0.08, 0.08, 0.13))
+    stage = WorldStage()
+    stage.configure(WorldSettings(), 1.5)
+    stamps = itertools.count(0, 10**8)
+
+    def show(bearing, tracks):
+        """`tracks` gives each solid's id. The masks and boxes are the true ones."""
+        pose = camera_at(0.65 - 0.6 * np.cos(bearing), -0.6 * np.sin(bearing), 0.4, tilt=0.55, pan=bearing)
+        left, _, depth, labels = photograph([TABLE, *tracks], RIG, pose)
+        labels = np.maximum(labels, 1) - 1
+        objects = []
+        for label, (solid, track) in enumerate(tracks.items(), 1):
+            box = Box(np.array(solid.center), np.array(solid.size), np.eye(3)).moved(np.linalg.inv(pose))
+            window = cv2.boundingRect((labels == label).astype(np.uint8))
+            objects.append(ProtoObject(label, box.center, box.size, box.axes, 1.0, window, track_id=track))
+        for stamp in itertools.islice(stamps, 4):
+            motion = replace(Motion.starting_at(stamp, left), pose=pose)
+            frame = Frame(stamp, left, rig=RIG)
+            world = stage.step(WorldInputs(frame, Depth(depth), motion, Segregation(labels, objects), objects))
+        return world
+
+    for bearing in (0, 0.4, 0.8):
+        show(bearing, {whole: 1})
+    show(0.8, {jar: 2})
+    (thing,) = show(0.8, {jar: 2, lid: 1}).objects
+    assert thing.size[2] == pytest.approx(0.13, abs=0.01) and thing.part_track_ids == (1,)
+    parted = show(0.8, {jar: 2, replace(lid, center=(0.72, -0.12, 0.015)): 1})
+    assert sorted(thing.track_id for thing in parted.objects) == [1, 2]

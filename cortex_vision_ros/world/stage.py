@@ -1,5 +1,6 @@
 """The world stage: the map, the supports and every confirmed object, in view or not, in the fixed frame."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -69,7 +70,7 @@ class WorldStage(Stage[WorldInputs, World]):
         self._forget()
 
     def _forget(self) -> None:
-        self._things: list[TrackedObject] = []
+        self._objects: list[TrackedObject] = []
         self._supports = Supports()
         self._bearing: tuple[list[Support], dict[int, int]] | None = None  # None once anything has changed
         self._map = OccupancyMap()
@@ -87,7 +88,7 @@ class WorldStage(Stage[WorldInputs, World]):
         self._farthest = farthest
 
     def resume(self, last: World) -> None:
-        self._things = [TrackedObject.recalled(thing) for thing in last.objects]
+        self._objects = [TrackedObject.recalled(thing) for thing in last.objects]
         self._supports.recall(last.supports)
         self._pose = last.pose
         self._fixed_frame = last.frame_id if last.is_fixed else None
@@ -100,24 +101,8 @@ class WorldStage(Stage[WorldInputs, World]):
             self._forget()
         self._follow_camera(inputs.motion)
         self._map = replace(self._map, latest=None, empty_since=np.inf)
-        if (
-            self._settings.remember
-            and frame.rig
-            and inputs.depth_map
-            and inputs.segmentation
-            and not inputs.motion.fault
-        ):
-            view = DepthView.of(frame.left, inputs.depth_map, frame.rig, inputs.segmentation.excluded, self._farthest)
-            latest = KeyFrame(view, self._pose, frame.seconds)
-            self._map = replace(self._map.with_frame(latest), empty_since=frame.seconds - self._settings.empty_for)
-            if inputs.detections is not None:
-                self._update(
-                    Observation(latest, inputs.segmentation, frame.rig, inputs.motion.has_dots),
-                    inputs.detections,
-                    frame,
-                )
-                if inputs.motion.pose is not None:
-                    self._calibration.add(latest, inputs.depth_map, frame.rig)
+        if self._settings.remember and not inputs.motion.fault:
+            self._take_in(inputs)
         self._stamp = frame.stamp
         return self._world(inputs)
 
@@ -125,14 +110,29 @@ class WorldStage(Stage[WorldInputs, World]):
         if not self._settings.remember:
             return Status(warning="there is no world, and there are no grasps: set `remember` to true")
         error = self._calibration.error
-        facts = {"objects": str(len(self._things)), "key frames": str(len(self._map.key_frames))}
+        facts = {"objects": str(len(self._objects)), "key frames": str(len(self._map.key_frames))}
         return Status(self._overflow, error.fault if error else NO_FAULT, facts=facts)
+
+    def _take_in(self, inputs: WorldInputs) -> None:
+        """A blind frame's depth still goes into the map."""
+        frame = inputs.frame
+        if frame.rig is None or inputs.depth_map is None or inputs.segmentation is None:
+            return
+        view = DepthView.of(frame.left, inputs.depth_map, frame.rig, inputs.segmentation.excluded, self._farthest)
+        latest = KeyFrame(view, self._pose, frame.seconds)
+        self._map = replace(self._map.with_frame(latest), empty_since=frame.seconds - self._settings.empty_for)
+        if inputs.detections is None:
+            return
+        observation = Observation(latest, inputs.segmentation, frame.rig, inputs.motion.has_dots)
+        self._update(observation, inputs.detections, frame.stamp)
+        if inputs.motion.pose is not None:
+            self._calibration.add(latest, inputs.depth_map, frame.rig)
 
     def _world(self, inputs: WorldInputs) -> World:
         frame = inputs.frame
         is_fixed = inputs.motion.pose is not None
         outward = np.eye(4) if is_fixed else inverse(self._pose)
-        confirmed = [tracked for tracked in self._things if tracked.is_confirmed]
+        confirmed = [tracked for tracked in self._objects if tracked.is_confirmed]
         if self._bearing is None:
             in_view = {tracked.track_id for tracked in confirmed if tracked.stamp == frame.stamp}
             self._bearing = self._supports.bearing({tracked.track_id: tracked.box for tracked in confirmed}, in_view)
@@ -144,7 +144,7 @@ class WorldStage(Stage[WorldInputs, World]):
             for tracked in objects
             if tracked.speed or tracked.is_a_person
         ]
-        is_empty = self._has_looked and not self._things and inputs.detections is not None
+        is_empty = self._has_looked and not self._objects and inputs.detections is not None
         error = self._calibration.error
         return World(
             frame_id=inputs.motion.fixed_frame if is_fixed else frame.frame_id,
@@ -170,7 +170,7 @@ class WorldStage(Stage[WorldInputs, World]):
         has_jumped = self._stamp is not None and motion.jumped_at is not None and motion.jumped_at > self._stamp
         if motion.fixed_frame != self._fixed_frame or (has_jumped and step is not None):
             correction = motion.pose @ inverse(self._pose)
-            for tracked in self._things:
+            for tracked in self._objects:
                 tracked.move(correction)
             self._supports.move(correction)
             self._bearing = None
@@ -179,26 +179,17 @@ class WorldStage(Stage[WorldInputs, World]):
             self._fixed_frame = motion.fixed_frame
         self._pose = motion.pose
 
-    def _update(self, observation: Observation, objects: list[ProtoObject], frame: Frame) -> None:
-        stamp = frame.stamp
+    def _update(self, observation: Observation, objects: list[ProtoObject], stamp: int) -> None:
         elapsed = 0.0 if self._stamp is None else (stamp - self._stamp) / 1e9
-        are_propagated = (
-            observation.segmentation.sought_at is not None and observation.segmentation.sought_at == self._sought_at
-        )
-        self._sought_at = observation.segmentation.sought_at
+        sought_at = observation.segmentation.sought_at
+        are_propagated = sought_at is not None and sought_at == self._sought_at
+        self._sought_at = sought_at
         if not are_propagated:
             self._supports.update(observation)
-        association = associate(self._things, objects, observation)
-        is_settled = all(tracked.is_confirmed for tracked in self._things)
+        association = associate(self._objects, objects, observation)
+        is_settled = all(tracked.is_confirmed for tracked in self._objects)
         if not (are_propagated and is_settled) or association.new or association.missed or association.merged:
             self._bearing = None
-        for proto_object in association.new:
-            tracked = TrackedObject(proto_object, proto_object.box.moved(observation.pose), stamp)
-            for other in association.seen:
-                if other.box.holds(tracked.box.center) and proto_object.size.prod() > CRUMB * other.box.size.prod():
-                    other.forget_views()  # they were of both
-            self._things.append(tracked)
-            tracked.see([proto_object], observation, stamp)
         for tracked, parts in association.seen.items():
             if are_propagated and parts[0].label:  # the same box again would count as a second measurement
                 tracked.notice(parts[0], stamp)
@@ -206,20 +197,36 @@ class WorldStage(Stage[WorldInputs, World]):
                     tracked.follow(observation)
             else:
                 tracked.see(parts, observation, stamp)
+        for proto_object in association.new:
+            self._add(proto_object, association.seen, observation, stamp)
         for tracked in association.merged:
             tracked.see_merged(observation, elapsed)
         for tracked in association.missed:
             tracked.miss(observation, elapsed, self._farthest)
         for tracked in association.out_of_view:
             tracked.lose_sight(observation)
-        self._things = [tracked for tracked in self._things if _stays(tracked, stamp)]
-        if len(self._things) > MOST_THINGS:
-            self._things = sorted(self._things, key=lambda tracked: tracked.stamp)[-MOST_THINGS:]
+        self._objects = [tracked for tracked in self._objects if _stays(tracked, stamp)]
+        if len(self._objects) > MOST_THINGS:
+            self._objects = sorted(self._objects, key=lambda tracked: tracked.stamp)[-MOST_THINGS:]
             self._overflow = Fault(
                 FaultCode.TOO_MANY_OBJECTS,
                 f"the world has more than {MOST_THINGS} objects, and has forgotten some: call `reset`",
             )
         self._has_looked = True
+
+    def _add(
+        self, proto_object: ProtoObject, seen: Collection[TrackedObject], observation: Observation, stamp: int
+    ) -> None:
+        """`seen` are the known objects in this frame, from one of which it may have parted."""
+        tracked = TrackedObject(proto_object, proto_object.box.moved(observation.pose), stamp)
+        for other in seen:
+            if other.box.holds(tracked.box.center) and proto_object.size.prod() > CRUMB * other.box.size.prod():
+                other.forget_views()  # they were of both
+        for other in self._objects:
+            if other.track_id == tracked.track_id:  # its first track has gone its own way, and takes the id along
+                other.track_id = other.last.track_id
+        self._objects.append(tracked)
+        tracked.see([proto_object], observation, stamp)
 
 
 def _stays(tracked: TrackedObject, stamp: int) -> bool:

@@ -17,11 +17,13 @@ from cortex_vision_ros.world.velocity import FEWEST_SAMPLES, WINDOW, Follower, V
 CONFIRMED_AFTER = 3  # sightings
 ESTABLISHED_AFTER = 15  # sightings, after which it stays while its surface does
 MOST_SIDES = 16  # about a full circle
+COLOUR_VIEWS = 8  # over which its colour is averaged
 STALE_SECONDS = 5.0  # out of sight, after which attention is as curious as it gets
 FRESHENING = 0.95  # what each sighting leaves of its staleness
 RESIZED = 0.25  # the share by which a box has changed size when it has been partly hidden, or uncovered
 JUMP = 0.02  # metres between two boxes from one side that are more than jitter
 WITHIN = 0.01  # metres outside its box that a point may lie
+SHIFTING = 0.03  # and while it moves
 LEFT_SHARE = 0.2  # of its earlier points that are seen through once it has been moved
 
 JUDGED_SHARE = 0.4  # of its points that must be in plain view for its place to be judged
@@ -115,7 +117,9 @@ class TrackedObject:
         shift = self._follow(box, samples, observation)
         if self.velocity.is_moving:
             self.forget_views()
-            self.box = replace(self.box, center=self.box.center + shift) if is_cut and self._is_a_part(0.03) else box
+            self.box = (
+                replace(self.box, center=self.box.center + shift) if is_cut and self._is_a_part(SHIFTING) else box
+            )
             return
         self._side = next((side for side in self._sides if side.is_seen_from(self._sampled_from)), None)
         if self._sides and (is_cut or self._side is None or _differ(box, self._side.box)):
@@ -262,7 +266,9 @@ class TrackedObject:
             self._sides = [*self._sides[1 - MOST_SIDES :], self._side]
         else:
             self._side.add(box, self.points)
-        self.colour = self.colour + (self.last.colour - self.colour) / min(sum(side.views for side in self._sides), 8)
+        self.colour = self.colour + (self.last.colour - self.colour) / min(
+            sum(side.views for side in self._sides), COLOUR_VIEWS
+        )
         self.box = fused(self._sides).named_like(self.box.axes)
 
 
