@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cortex_vision_ros.base.geometry import Box
+from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.segregation.objects import ProtoObject
 from cortex_vision_ros.world.depth_view import SURFACE
 from cortex_vision_ros.world.observation import Observation
@@ -55,7 +56,8 @@ def associate(things: list[TrackedObject], objects: list[ProtoObject], observati
         else:
             result.new.append(proto_object)
     for tracked in unseen:
-        (result.merged if shown_by[tracked] else result.missed).append(tracked)
+        is_merged = shown_by[tracked] or any(_lies_on(tracked.points, tracked.box, whole) for whole in result.seen)
+        (result.merged if is_merged else result.missed).append(tracked)
     _gather_parts(result, observation)
     return result
 
@@ -110,12 +112,14 @@ def _is_the_same(tracked: TrackedObject, proto_object: ProtoObject, shown_by: in
 
 def _is_a_part(proto_object: ProtoObject, box: Box, whole: TrackedObject, observation: Observation) -> bool:
     """Whether it is a slice of the whole, as a lid or a foot is, or a crumb of it. Halves side by side are not."""
-    if not whole.box.holds(box.center):
-        return False
     is_a_slice = box.size[:2].max() > whole.box.size[:2].max() / SAME_SIZE
     if not is_a_slice and box.size.prod() > CRUMB * whole.box.size.prod():
         return False
-    points = observation.samples_of(proto_object).points
-    return bool(
-        len(points) and whole.has_surface_at(points).mean() > 0.5 and whole.box.holds(points, WITHIN).mean() > 0.8
-    )
+    return _lies_on(observation.samples_of(proto_object).points, box, whole)
+
+
+def _lies_on(points: Array, box: Box, whole: TrackedObject) -> bool:
+    """Whether a surface, of Nx3 points in that box, is some of what several sides have shown of the whole."""
+    if whole.sides < SIDES_FOR_PARTS or not len(points) or not whole.box.holds(box.center):
+        return False
+    return bool(whole.has_surface_at(points).mean() > 0.5 and whole.box.holds(points, WITHIN).mean() > 0.8)

@@ -73,10 +73,10 @@ def fused(sides: Sequence[Side]) -> Box:
     points = guess.local(np.concatenate([side.points for side in sides]))
     turn = _best_turn(points)
     axes = guess.axes @ turn
-    # Any one side may have strays, so the outermost fifth of the sides is outvoted.
+    # Any one side may have strays, so the outermost quarter of the sides is outvoted.
     extents = np.sort([_extent((side.points - guess.center) @ axes) for side in sides], axis=0)
-    low = extents[len(sides) // 5, 0]
-    high = extents[-1 - len(sides) // 5, 1]
+    low = extents[len(sides) // 4, 0]
+    high = extents[-1 - len(sides) // 4, 1]
     low -= RIM
     high += RIM
     guessed_low, guessed_high = np.median([_reach(side.box, guess.center, axes) for side in sides], axis=0)
