@@ -30,7 +30,7 @@ class AttentionSettings(Weights):
     look_for: str = setting(
         "", "A shape, a colour, a category or any short phrase to search for; a match holds the focus."
     )
-    dwell: float = setting(0.5, "How long the focus rests on one proto_object.", "s", (0, 60))
+    dwell: float = setting(0.5, "How long the focus rests on one thing.", "s", (0, 60))
     inhibition: float = setting(3.0, "The time over which inhibition of return fades.", "s", (0.01, 600))
     ray_distance: float = setting(
         2.0, "How far along its ray the focus is put where there is no depth.", "m", (0.1, 1000)
