@@ -23,6 +23,12 @@
   <exec_depend>vision_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
+  <!-- These build cortex_vision_interfaces, in interfaces/. It is not named here: rosdep and colcon do not look for
+       one package inside another, so `rosdep install` on a whole workspace would fail to resolve it. -->
+  <exec_depend>ament_cmake</exec_depend>
+  <exec_depend>rosidl_default_generators</exec_depend>
+  <exec_depend>rosidl_default_runtime</exec_depend>
+
   <!-- torch, Numba, rosbags and a few more are absent or too old in Ubuntu. `make install` puts them in a virtual
        environment that also sees these. -->
   <exec_depend>python3-matplotlib</exec_depend>

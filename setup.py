@@ -13,7 +13,7 @@ EXECUTABLES = runpy.run_path(f"{NAME}/parameters/nodes.py")["PROCESSES"]
 ROS_WHEELS = (
     "rclpy[fastrtps]", "sensor-msgs", "stereo-msgs", "visualization-msgs", "diagnostic-msgs",
     "nav-msgs", "std-srvs",
-    # The rest build vision_msgs and tf2_msgs, which have no wheels.
+    # The rest build our own interfaces, and vision_msgs and tf2_msgs, which have no wheels.
     "rosidl-default-generators", "rosidl-core-generators", "ament-cmake", "ament-cmake-include-directories",
     "ament-cmake-pytest", "ament-package",
 )  # fmt: skip
@@ -40,7 +40,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
-        *map(shared, ("launch", "config", "config/cameras", "config/presets")),
+        *map(shared, ("launch", "config", "config/cameras", "config/presets", "interfaces", "interfaces/msg")),
     ],
     install_requires=[
         NUMPY, "scipy>=1.8", "opencv-python-headless>=4.5.4", "numba>=0.55,!=0.58.0", "torch>=2.0", "safetensors",

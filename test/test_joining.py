@@ -3,21 +3,15 @@
 import dataclasses
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from live import PATIENCE
 from rclpy.duration import Duration
-from scenes import RIG, table
 
-from cortex_vision_ros import Pipeline, Recogniser
-from cortex_vision_ros.base.faults import Fault, FaultCode
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.graph import FRAME, LATEST_GIST, SCAN_PATH, STEPS, WRITERS, Freshness, Read
-from cortex_vision_ros.messages import details, plain
-from cortex_vision_ros.messages.details import Details
+from cortex_vision_ros.messages import details
 from cortex_vision_ros.messages.topics import TOPICS, encode
-from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.nodes.inbox import Inbox, MessageCounter
 from cortex_vision_ros.nodes.joining import Delivery, Joiner
 from cortex_vision_ros.nodes.subscriptions import ros_type
@@ -83,37 +77,11 @@ def test_the_latest_input_is_never_from_the_future_nor_too_old():
     assert joiner.take(0) == {"frame": 50, "gist": None, "attention": None}
 
 
-def assert_alike(ours, theirs):
-    if dataclasses.is_dataclass(theirs):
-        for field in dataclasses.fields(theirs):
-            if field.name not in plain.CLASSES[type(theirs)]:
-                assert_alike(getattr(ours, field.name), getattr(theirs, field.name))
-    elif isinstance(theirs, list | tuple):
-        assert type(ours) is type(theirs)
-        for pair in zip(ours, theirs, strict=True):
-            assert_alike(*pair)
-    elif isinstance(theirs, np.ndarray):
-        assert ours.dtype == theirs.dtype and ours.flags.writeable and np.array_equal(ours, theirs, equal_nan=True)
-    else:
-        assert ours == theirs
-
-
-@pytest.mark.parametrize("body", [Body(mask=table()[3] == 3), Body(fault=Fault(FaultCode.NO_BODY, "no arm"))])
-def test_every_product_crosses_to_another_process_whole(body):
-    pipeline = Pipeline(RIG, Recogniser("cortical"))
-    pipeline.process(*table()[:2])
-    percept = pipeline.process(*table(pan=0.02)[:2], body=body)
-    for product in ("frame", "depth_map", "motion", "gist", "segmentation", "detections", "attention", "world_model"):
-        message = Details.read(Details.of(product, percept, 7).serialised())
-        images = {name: encode(details.IMAGE_TOPICS[product][name], percept) for name in message.images}
-        assert_alike(message.product(images), getattr(percept, product))
-
-
 def test_a_node_that_fell_behind_goes_straight_to_the_newest_whole_frame(ros):
     counter = MessageCounter()
     inbox = Inbox(ros.node, counter)
     kinds = {topic: TOPICS[topic].kind for topic in ("left/image_rect", "depth/image")}
-    kinds |= {details.details_topic(product): details.KIND for product in ("frame", "depth_map")}
+    kinds |= {details.details_topic(product): details.DETAILS for product in ("frame", "depth_map")}
     publishers = {topic: ros.node.create_publisher(ros_type(kind), topic, 10) for topic, kind in kinds.items()}
     inbox.listen([FRAME, DEPTH])
     assert ros.spin(PATIENCE, lambda: all(publisher.get_subscription_count() for publisher in publishers.values()))
@@ -121,7 +89,7 @@ def test_a_node_that_fell_behind_goes_straight_to_the_newest_whole_frame(ros):
         for stamp in range(1, frames + 1):
             percept = Percept(Frame(stamp, np.zeros((2, 2), np.uint8)), depth_map=Depth(np.full((2, 2), stamp, "f")))
             publishers[topic].publish(encode(topic, percept))
-            publishers[details.details_topic(product)].publish(Details.of(product, percept, stamp).serialised())
+            publishers[details.details_topic(product)].publish(details.encode_details(product, percept, stamp))
     assert all(publisher.wait_for_all_acked(Duration(seconds=PATIENCE)) for publisher in publishers.values())
     counter.drain(ros.executor, PATIENCE)
     taken = inbox.take()

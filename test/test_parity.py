@@ -2,7 +2,6 @@
 
 import array
 import itertools
-import json
 import numbers
 import time
 from concurrent.futures import Future
@@ -180,9 +179,9 @@ def lone_listener(ros):
         reached = {}
         for product in FED_BACK:
             robot.subscribe(
-                details.KIND,
+                details.DETAILS,
                 f"{robot.namespace}/{details.details_topic(product)}",
-                lambda message, product=product: reached.update({product: json.loads(message.data)["stamp"]}),
+                lambda message, product=product: reached.update({product: message.stamp}),
                 5,
             )
 

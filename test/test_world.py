@@ -1,7 +1,6 @@
 """The world model, on simulated tables whose truth is known."""
 
 import itertools
-import json
 from dataclasses import replace
 
 import cv2
@@ -13,7 +12,7 @@ from cortex_vision_ros import Pipeline, Recogniser
 from cortex_vision_ros.base.geometry import Box
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.graph import WRITERS
-from cortex_vision_ros.messages.plain import from_plain, to_plain
+from cortex_vision_ros.messages.conversion import from_bytes, to_bytes
 from cortex_vision_ros.messages.topics import TOPICS, encode
 from cortex_vision_ros.messages.types import deserialise
 from cortex_vision_ros.motion.body import Body
@@ -23,7 +22,7 @@ from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photogra
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.world.occupancy import FREE, NOT_SEEN, OCCUPIED
 from cortex_vision_ros.world.settings import WorldSettings
-from cortex_vision_ros.world.stage import WorldInputs, WorldStage
+from cortex_vision_ros.world.stage import World, WorldInputs, WorldStage
 
 
 def cortex(**parameters):
@@ -246,7 +245,7 @@ def test_a_new_stage_takes_up_the_world_from_what_the_last_one_published():
     away = watch(pipeline, (), pan=1.5)
     stage = WorldStage()
     stage.configure(WorldSettings(), 1.5)
-    stage.resume(from_plain(json.loads(json.dumps(to_plain(away.world_model)))))
+    stage.resume(from_bytes(World, to_bytes(away.world_model)))
 
     def step(things, pan):
         return stage.step(WRITERS["world_model"].inputs_from(watch(pipeline, things, pan, frames=1)))

@@ -8,6 +8,7 @@ import numpy as np
 from cortex_vision_ros import simulation
 from cortex_vision_ros.base.kernel_cache import cache_folder
 from cortex_vision_ros.camera.rig import StereoRig
+from cortex_vision_ros.messages.bindings import StaleWorkspaceError
 from cortex_vision_ros.messages.topics import encode
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.networks.download import fetch_all
@@ -20,8 +21,8 @@ from cortex_vision_ros.world.tracked_object import CONFIRMED_AFTER
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--no-download", action="store_true", help="leave the networks out")
-    parser.add_argument("--offline-ok", action="store_true", help="only warn if the networks cannot be downloaded")
+    parser.add_argument("--no-download", action="store_true", help="leave the models out")
+    parser.add_argument("--offline-ok", action="store_true", help="only warn if the models cannot be downloaded")
 
 
 def compile_kernels() -> None:
@@ -30,20 +31,25 @@ def compile_kernels() -> None:
     box = simulation.Solid("box", (0.6, 0, 0.05), (0.06, 0.06, 0.1), (40, 40, 200))
     left, right, _, _ = simulation.photograph([simulation.TABLE, simulation.WALL, box], rig, simulation.head_pose())
     left[0] = 0  # a black border, as rectifying leaves
-    pipeline = Pipeline(rig, Recogniser("cortical"))  # which needs no networks
-    for body in [None] * CONFIRMED_AFTER + [Body(capsules=((np.ones(3), np.ones(3), 0.1),))]:
-        percept = pipeline.process(left, right, body=body)
-    for thing in percept.objects:
-        pipeline.grasps(thing.track_id)
+    pipeline = Pipeline(rig, Recogniser("cortical"))  # which needs no downloaded model
+    for _ in range(CONFIRMED_AFTER):
+        pipeline.process(left, right)
+    arm = Body(capsules=((np.ones(3), np.ones(3), 0.1),))
+    percept = pipeline.process(left, right, body=arm)
+    for proto_object in percept.objects:
+        pipeline.grasps(proto_object.track_id)
     for topic in ("points2", "object_points", "depth/confidence"):
         encode(topic, percept)
 
 
 def run(options: Namespace) -> None:
     if has_ros():
-        require_ros()
+        try:
+            require_ros()
+        except StaleWorkspaceError as error:  # in an upgrade, `colcon build` comes after this
+            print(f"Before starting the nodes: {error}", flush=True)
     if not options.no_download:
-        print("The first time, this downloads 1.5 GB of networks.", flush=True)
+        print("The first time, this downloads 1.5 GB of models.", flush=True)
     print("Compiling the kernels, which takes about a minute the first time.", flush=True)
     compile_kernels()
     if folder := cache_folder():
@@ -51,7 +57,7 @@ def run(options: Namespace) -> None:
     else:
         warnings.warn("no folder can keep the kernels, so each start compiles them: set NUMBA_CACHE_DIR", stacklevel=1)
     if options.no_download:
-        print("Ready, without the networks.")
+        print("Ready, without the models.")
         return
 
     require_torch()

@@ -1,32 +1,35 @@
-"""How a product goes from one process to another, whole.
+"""How a stage's product goes from one process to another.
 
-Its images travel on their public topics. All the rest goes as JSON on a hidden topic, since the standard messages
-have no room for a shape's corners, or for why a frame has no objects.
+Its images travel on their public topics. The rest goes in a Details message on a hidden topic, since the standard
+messages have no room for a shape's corners, or for why a frame has no objects.
 """
 
-import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, get_type_hints
 
 import numpy as np
+from rosbags.serde import SerdeError
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import owned
 from cortex_vision_ros.graph import Read
+from cortex_vision_ros.messages.conversion import CURE, Converter, converter_for
 from cortex_vision_ros.messages.images import array_of
-from cortex_vision_ros.messages.plain import Plain, from_plain, to_plain
+from cortex_vision_ros.messages.interfaces import PACKAGE
 from cortex_vision_ros.messages.topics import TOPICS
-from cortex_vision_ros.messages.types import IMAGE, deserialise, serialise
+from cortex_vision_ros.messages.types import IMAGE, Message, deserialise, field_types, message_bytes, typestore
 from cortex_vision_ros.percept import Percept
 
-KIND = "std_msgs/msg/String"
+DETAILS = f"{PACKAGE}/msg/Details"
 # By product: its fields that are images, and their topics.
 IMAGE_TOPICS = {
     "frame": {"left": "left/image_rect", "right": "right/image_rect", "depth": "left/depth_rect"},
     "depth_map": {"metres": "depth/image"},
     "segmentation": {"labels": "labels", "excluded": "excluded"},
 }
+# Each is `X | None`, as a field of Details.msg is `X[<=1]`.
+PRODUCT_HINTS = {name: hint | None for name, hint in get_type_hints(Percept).items()}
 
 
 def details_topic(product: str) -> str:
@@ -34,46 +37,51 @@ def details_topic(product: str) -> str:
 
 
 def image_topics(read: Read) -> dict[str, str]:
-    """The fields that this reader needs, and their topics."""
+    """The image fields that this reader needs, and their topics."""
     topics = IMAGE_TOPICS.get(read.product, {})
     if read.product == "frame" and not read.both_eyes:
         return {"left": topics["left"]}
     return topics
 
 
-@dataclass(frozen=True)
-class Details:
-    stamp: int  # nanoseconds
-    number: int  # counts the writer's frames, so that a reader knows how many it has missed
-    images: dict[str, str]  # the fields that come on their own topics, with their NumPy types
-    rest: Plain
+def encode_details(product: str, percept: Percept, number: int) -> bytes:
+    """The serialised message. `number` counts the publisher's frames."""
+    value = getattr(percept, product)
+    # An empty array stands in for each image that has a topic. It keeps the dtype, since an Image cannot hold bools.
+    stand_ins = {
+        name: np.empty(0, getattr(value, name).dtype)
+        for name, topic in IMAGE_TOPICS.get(product, {}).items()
+        if TOPICS[topic].fields(percept) is not None
+    }
+    if stand_ins:
+        value = replace(value, **stand_ins)
+    fields: dict[str, Any] = {name: [] for name in field_types(DETAILS)}
+    fields.update(stamp=percept.frame.stamp, number=number, product=product, images=list(stand_ins))
+    fields[product] = _converter(product).to_ros(value)
+    return message_bytes(typestore().types[DETAILS](**fields))
 
-    @classmethod
-    def of(cls, product: str, percept: Percept, number: int) -> "Details":
-        value = getattr(percept, product)
-        images = {
-            name: getattr(value, name).dtype.str
-            for name, topic in IMAGE_TOPICS.get(product, {}).items()
-            if TOPICS[topic].fields(percept) is not None
-        }
-        rest = replace(value, **dict.fromkeys(images)) if images else value
-        return cls(percept.frame.stamp, number, images, to_plain(rest))
 
-    @classmethod
-    def read(cls, data: bytes) -> "Details":
-        try:
-            return cls(**json.loads(deserialise(KIND, data).data))
-        except (ValueError, TypeError):
-            raise InputError("a _details topic has a message that is not ours: keep other nodes off it") from None
+def decode_details(product: str, data: bytes) -> Message:
+    """The message that came on this product's topic."""
+    try:
+        message = deserialise(DETAILS, data)
+    except SerdeError:
+        raise InputError(f"{details_topic(product)} has a message that cannot be read: {CURE}") from None
+    if message.product != product:
+        raise InputError(f"{details_topic(product)} has a message about {message.product!r:.40}: {CURE}")
+    return message
 
-    def serialised(self) -> bytes:
-        return serialise(KIND, {"data": json.dumps(vars(self), separators=(",", ":"))})
 
-    def product(self, images: Mapping[str, bytes]) -> Any:
-        """Given the serialised Images of some of its fields. The others are None."""
-        value = from_plain(self.rest)
-        arrays = {
-            name: owned(np.asarray(array_of(deserialise(IMAGE, data)), self.images[name]))
-            for name, data in images.items()
-        }
-        return replace(value, **arrays) if arrays else value
+def product_of(message: Message, images: Mapping[str, bytes]) -> Any:
+    """Given the serialised Images of some of its fields. Its other images are None."""
+    value = _converter(message.product).from_ros(getattr(message, message.product))
+    if not message.images:
+        return value
+    arrays = dict.fromkeys(message.images)
+    for name, data in images.items():
+        arrays[name] = owned(np.asarray(array_of(deserialise(IMAGE, data)), getattr(value, name).dtype))
+    return replace(value, **arrays)
+
+
+def _converter(product: str) -> Converter:
+    return converter_for(PRODUCT_HINTS[product], field_types(DETAILS)[product])

@@ -13,10 +13,11 @@ from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from cortex_vision_ros.messages import vision_msgs
+from cortex_vision_ros.messages import interfaces, vision_msgs
 
 Fields = dict[str, Any]
 Message = Any  # a deserialised message: only its attributes matter
+FieldType = tuple[Nodetype, Any]  # as rosbags describes it: a primitive, a message, an array or a sequence, and of what
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED = "sensor_msgs/msg/CompressedImage"
@@ -28,48 +29,60 @@ TF = "tf2_msgs/msg/TFMessage"
 @cache
 def typestore() -> Typestore:
     store = get_typestore(Stores.ROS2_HUMBLE)
-    for name, text in vision_msgs.DEFINITIONS.items():
-        store.register(get_types_from_msg(text, f"vision_msgs/msg/{name}"))
+    types = {}
+    packages = {"vision_msgs": vision_msgs.DEFINITIONS, interfaces.PACKAGE: interfaces.definitions()}
+    for package, definitions in packages.items():
+        for name, text in definitions.items():
+            types.update(get_types_from_msg(text, f"{package}/msg/{name}"))
+    store.register(types)
     return store
 
 
-def serialise(kind: str, fields: Fields) -> bytes:
+@cache
+def field_types(msg_type: str) -> dict[str, FieldType]:
+    """By field name, in the message's order."""
+    return dict(typestore().fielddefs[msg_type][1])
+
+
+def serialise(msg_type: str, fields: Fields) -> bytes:
     """Fields that are left out are zero or empty."""
-    return bytes(typestore().serialize_cdr(_built(kind, fields), kind))
+    return message_bytes(_message_of(msg_type, fields))
 
 
-def deserialise(kind: str, data: bytes) -> Message:
-    return typestore().deserialize_cdr(memoryview(data), kind)
+def message_bytes(message: Message) -> bytes:
+    return bytes(typestore().serialize_cdr(message, message.__msgtype__))
 
 
-def _built(kind: str, fields: Fields) -> Message:
-    message_class, layout, blank = _recipe(kind)
-    given = {name: _value(layout[name], value) for name, value in fields.items() if name in layout}
-    return message_class(**(blank | given))
+def deserialise(msg_type: str, data: bytes) -> Message:
+    return typestore().deserialize_cdr(memoryview(data), msg_type)
+
+
+def _message_of(msg_type: str, fields: Fields) -> Message:
+    types = field_types(msg_type)
+    given = {name: _field_value(types[name], value) for name, value in fields.items() if name in types}
+    return typestore().types[msg_type](**(_defaults(msg_type) | given))
 
 
 @cache
-def _recipe(kind: str) -> tuple[Any, dict[str, Any], Fields]:
-    """The class, each field's type, and each field's empty value, which all messages of the kind share."""
-    store = typestore()
-    layout = dict(store.fielddefs[kind][1])
-    return store.types[kind], layout, {name: _value(field, None) for name, field in layout.items()}
+def _defaults(msg_type: str) -> Fields:
+    """Each field's empty value, which all messages of the type share."""
+    return {name: _field_value(field_type, None) for name, field_type in field_types(msg_type).items()}
 
 
-def _value(field: tuple[Nodetype, Any], given: Any) -> Any:
-    node, about = field
-    if node == Nodetype.BASE:
-        empty = "" if about[0] == "string" else 0
+def _field_value(field_type: FieldType, given: Any) -> Any:
+    category, description = field_type
+    if category == Nodetype.BASE:
+        empty = "" if description[0] == "string" else 0
         return empty if given is None else given
-    if node == Nodetype.NAME:
-        return _built(about, given or {})
-    element, length = about
-    element_node, element_about = element
-    if element_node == Nodetype.NAME or element_about[0] == "string":
-        return [_value(element, item) for item in given or ()]
+    if category == Nodetype.NAME:
+        return _message_of(description, given or {})
+    item_type, length = description
+    item_category, item_description = item_type
+    if item_category == Nodetype.NAME or item_description[0] == "string":
+        return [_field_value(item_type, item) for item in given or ()]
     if given is None:
-        given = np.zeros(length if node == Nodetype.ARRAY else 0)
-    return np.ascontiguousarray(given, element_about[0]).ravel()
+        given = np.zeros(length if category == Nodetype.ARRAY else 0)
+    return np.ascontiguousarray(given, item_description[0]).ravel()
 
 
 def header(stamp: int, frame_id: str) -> Fields:
@@ -83,7 +96,8 @@ def stamp_of(message: Message) -> int:
 
 def peek_stamp(data: bytes) -> int:
     """Of a serialised message that begins with a header."""
-    seconds, nanoseconds = struct.unpack_from("<iI" if data[1] else ">iI", data, 4)
+    is_little_endian = data[1]  # of the four bytes that come before any CDR message
+    seconds, nanoseconds = struct.unpack_from("<iI" if is_little_endian else ">iI", data, 4)
     return seconds * 10**9 + nanoseconds
 
 

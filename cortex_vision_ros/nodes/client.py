@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.messages.bindings import require_bindings
 from cortex_vision_ros.nodes.transport import profile_for
 
 if TYPE_CHECKING:
@@ -22,14 +23,10 @@ def has_ros() -> bool:
 
 
 def require_ros() -> None:
-    """With ROS from pip, the first use builds the message packages that it lacks."""
+    """The first use builds the message packages that are missing."""
     if not has_ros():
         raise InputError(NO_ROS)
-    if not importlib.util.find_spec("vision_msgs"):
-        from cortex_vision_ros.messages.bindings import build_missing
-
-        print("Building vision_msgs, which takes a minute, once.", flush=True)
-        build_missing()
+    require_bindings()
 
 
 class Client:

@@ -12,11 +12,11 @@ from rclpy.node import Node
 from rclpy.subscription import Subscription
 
 from cortex_vision_ros.graph import Setup, sources_of, steps_of
-from cortex_vision_ros.messages import details
 from cortex_vision_ros.messages.topics import Topic
 from cortex_vision_ros.nodes.outbox import NO_EVENTS
 from cortex_vision_ros.nodes.subscriptions import ros_type, subscribe_raw
 
+EMPTY = "std_msgs/msg/Empty"
 LINGER = 0.5  # seconds for which a stage goes on after it was last wanted
 
 
@@ -37,7 +37,7 @@ class Requests:
             self._node.destroy_subscription(self._subscriptions.pop(product))
         for product in set(products) - self._subscriptions.keys():
             topic = _request_topic(product)
-            self._subscriptions[product] = subscribe_raw(self._node, details.KIND, topic, lambda _: None, 1)
+            self._subscriptions[product] = subscribe_raw(self._node, EMPTY, topic, lambda _: None, 1)
 
 
 class Demand:
@@ -48,7 +48,7 @@ class Demand:
         self._requests = Requests(node)
         self._publishers = {
             step.writes: node.create_publisher(
-                ros_type(details.KIND), _request_topic(step.writes), 1, event_callbacks=NO_EVENTS
+                ros_type(EMPTY), _request_topic(step.writes), 1, event_callbacks=NO_EVENTS
             )
             for step in self._steps
         }

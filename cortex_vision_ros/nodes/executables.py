@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.nodes import resources, run_folder
 from cortex_vision_ros.nodes.arguments import Arguments
 from cortex_vision_ros.nodes.transport import profile_for
@@ -47,9 +48,15 @@ def _serve(process: str, arguments: Arguments, stopping: threading.Event) -> int
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 
+    from cortex_vision_ros.messages.bindings import require_bindings
     from cortex_vision_ros.nodes.exchange import Exchange
     from cortex_vision_ros.nodes.stage_node import StageNode
 
+    try:
+        require_bindings()
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
     resources.keep_freed_memory()
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     with profile_for(process, run_folder.count_start(process)):

@@ -14,7 +14,7 @@ from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.graph import Read
 from cortex_vision_ros.messages import details
 from cortex_vision_ros.messages.camera_info import rectified_rig, values_of
-from cortex_vision_ros.messages.details import Details
+from cortex_vision_ros.messages.details import DETAILS, decode_details, product_of
 from cortex_vision_ros.messages.images import depth_of, picture_of
 from cortex_vision_ros.messages.types import IMAGE, INFO, Message, deserialise, peek_stamp
 from cortex_vision_ros.nodes.joining import Delivery, StampCache
@@ -35,9 +35,9 @@ class TopicFeed:
         self._hear = hear
         self._topics = details.image_topics(read)
         self._images: dict[str, StampCache[bytes]] = {name: StampCache() for name in self._topics}
-        self._details: StampCache[Details] = StampCache()
+        self._details: StampCache[Message] = StampCache()
         self._details_topic = details.details_topic(read.product)
-        self._subscription = subscribe_raw(node, details.KIND, self._details_topic, self._keep_details, QUEUE)
+        self._subscription = subscribe_raw(node, DETAILS, self._details_topic, self._keep_details, QUEUE)
         self._matched = MatchedSubscriptions(node, self._keep, QUEUE)
         self._foreign: _ForeignImages | None = None
         self._last_ours = time.monotonic()
@@ -69,7 +69,7 @@ class TopicFeed:
     def _keep_details(self, data: bytes) -> None:
         self._hear()
         self._foreign = None
-        message = Details.read(data)
+        message = decode_details(self._read.product, data)
         self._details.put(message.stamp, message)
         self._deliver_if_whole(message.stamp)
 
@@ -90,7 +90,7 @@ class TopicFeed:
         message = self._details.items.get(stamp)
         if message and all(name in here for name in message.images if name in self._topics):
             own = {name: data for name, data in here.items() if name in message.images}
-            self._deliver(Delivery(stamp, message.number, partial(message.product, own), size))
+            self._deliver(Delivery(stamp, message.number, partial(product_of, message, own), size))
         elif self._foreign and self._foreign.is_whole(here):
             self._deliver(Delivery(stamp, next(self._foreign.numbers), partial(self._foreign.product, here), size))
         else:

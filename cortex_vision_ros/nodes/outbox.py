@@ -6,7 +6,7 @@ from rclpy.qos_overriding_options import QoSOverridingOptions, QoSPolicyKind
 
 from cortex_vision_ros.graph import STEPS, WRITERS, Setup
 from cortex_vision_ros.messages import details
-from cortex_vision_ros.messages.details import Details
+from cortex_vision_ros.messages.details import DETAILS, encode_details
 from cortex_vision_ros.messages.topics import LATCHED, LATCHED_BY, TOPICS, Topic, encode, latched_messages
 from cortex_vision_ros.nodes.exchange import Exchange
 from cortex_vision_ros.nodes.subscriptions import ros_type
@@ -38,7 +38,7 @@ class Outbox:
         }
         self._details = {
             product: node.create_publisher(
-                ros_type(details.KIND), details.details_topic(product), DEPTH, event_callbacks=NO_EVENTS
+                ros_type(DETAILS), details.details_topic(product), DEPTH, event_callbacks=NO_EVENTS
             )
             for product in _read_elsewhere(role)
         }
@@ -88,6 +88,6 @@ class Outbox:
     def _hand_on(self, product: str, percept: Percept) -> None:
         publisher = self._details.get(product)
         if publisher and publisher.get_subscription_count():
-            publisher.publish(Details.of(product, percept, self._frames).serialised())
+            publisher.publish(encode_details(product, percept, self._frames))
         if self._exchange:
             self._exchange.hand_on(product, percept.frame.stamp, self._frames, getattr(percept, product))

@@ -1,0 +1,4 @@
+# Where to look, and what matches look_for.
+Fixation[] fixations
+Array[<=1] focus
+ProtoObjectList[<=1] targets

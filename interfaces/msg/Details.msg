@@ -1,0 +1,17 @@
+# One stage's result for one frame, as the nodes send it to each other on _details/PRODUCT.
+# Each message that it holds has the fields of the Python dataclass of the same name, which documents them.
+# Throughout, [<=1] marks a value that may be absent, lengths are metres, and stamps are nanoseconds.
+int64 stamp
+int64 number  # counts the publisher's frames, so that a subscriber knows how many it has missed
+string product  # which of the fields below this message is about
+string[] images  # the product's fields that come on their own Image topics, and are empty here
+
+Frame[<=1] frame
+Depth[<=1] depth_map
+Motion[<=1] motion
+Gist[<=1] gist
+Segregation[<=1] segmentation
+ProtoObjectList[<=1] detections
+Attention[<=1] attention
+World[<=1] world_model
+GraspList[<=1] grasps

@@ -1,0 +1,3 @@
+# A name and its probability.
+string name
+float64 score

@@ -1,0 +1,3 @@
+# The time between two stamps, in nanoseconds.
+int64 start
+int64 end

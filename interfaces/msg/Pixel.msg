@@ -1,0 +1,3 @@
+# A place in the image.
+float64 x
+float64 y

@@ -1,0 +1,3 @@
+# The taught scenes that a frame is like, best first.
+Hypothesis[] ranking
+bool changed

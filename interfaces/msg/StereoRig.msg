@@ -1,0 +1,3 @@
+# Both cameras' calibration.
+Camera left
+Camera right
