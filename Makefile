@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# An environment suits one ROS 2 distribution, or none. These marks say which.
+# An environment suits one ROS 2 distribution, or none. These stamp files say which.
 ROS2 := $(if $(filter 1,$(ROS_VERSION)),,$(ROS_DISTRO))
 INSTALLED := .venv/installed$(ROS2:%=-%)
 TESTED := .venv/tested$(ROS2:%=-%)

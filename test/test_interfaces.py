@@ -85,7 +85,7 @@ def msg_type_of(hint, is_nested=False):
 
 
 def lines_of(message):
-    lines = [line.partition("#")[0].strip() for line in interfaces.definitions()[message].splitlines()]
+    lines = [line.partition("#")[0].strip() for line in interfaces.definitions(interfaces.SOURCE)[message].splitlines()]
     return {line for line in lines if line}
 
 
@@ -144,8 +144,10 @@ def test_details_has_a_field_for_each_product_that_another_node_reads():
 @pytest.mark.parametrize("result_class", CLASSES)
 def test_a_dataclass_survives_the_round_trip_through_ros_s_own_class(ros, result_class, is_full):
     result = example_of(result_class, is_full, itertools.count())
-    message = deserialize_message(to_bytes(result), ros_type(f"{interfaces.PACKAGE}/msg/{result_class.__name__}"))
-    assert_alike(from_bytes(result_class, serialize_message(message)), result)
+    data = to_bytes(result)
+    message = deserialize_message(data, ros_type(f"{interfaces.PACKAGE}/msg/{result_class.__name__}"))
+    from_ros = serialize_message(message)[: len(data)]  # rclpy's buffer can be longer than what it wrote
+    assert_alike(from_bytes(result_class, from_ros), result)
 
 
 def sent(product, percept):

@@ -21,6 +21,7 @@ from robots import placed, transforms
 from scenes import BALL, RIG, table
 
 from cortex_vision_ros import Pipeline
+from cortex_vision_ros.messages.bindings import COLCON_BUILD
 from cortex_vision_ros.messages.topics import TOPICS, encode
 from cortex_vision_ros.messages.types import IMAGE, typestore
 from cortex_vision_ros.motion.body import Body
@@ -125,24 +126,46 @@ def test_the_moveit_example_keeps_the_planning_scene_and_converts_grasps(ros):
     assert sum(converted.pre_grasp_posture.points[0].positions) == pytest.approx(grasps[0].opening)
 
 
-@pytest.fixture(scope="module")
-def workspace(tmp_path_factory):
+def colcon_workspace(folder, arguments):
     for module in ("launch.actions", "launch_ros", "colcon_ros"):
         pytest.importorskip(module)
-    folder = tmp_path_factory.mktemp("workspace")
     shutil.copytree(
         ROOT,
         folder / "src/cortex_vision_ros",
         ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build"),
     )
-    subprocess.run([sys.executable, "-m", "colcon", "build"], cwd=folder, check=True)
+    subprocess.run([sys.executable, "-m", *arguments], cwd=folder, check=True)
     return folder
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    """colcon does not find the interfaces by itself, so these nodes use the ones that `prepare` builds."""
+    return colcon_workspace(tmp_path_factory.mktemp("workspace"), ["colcon", "build"])
 
 
 def in_workspace(workspace, *words):
     script = f'source install/local_setup.bash; export AMENT_PREFIX_PATH=$AMENT_PREFIX_PATH:{sys.prefix}; exec "$@"'
     command = ["bash", "-c", script, "bash", *map(str, words)]
     return subprocess.Popen(command, cwd=workspace, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+def test_the_manual_s_colcon_line_builds_the_interfaces_beside_the_nodes(ros, tmp_path, monkeypatch):
+    for page in ("getting-started.md", "installation.md"):
+        assert f"\n{COLCON_BUILD}\n" in (ROOT / "docs" / page).read_text()
+    for variable in ("AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH"):  # where pip's ROS is
+        monkeypatch.setenv(variable, sys.prefix, prepend=os.pathsep)
+    monkeypatch.setenv("PATH", f"{sys.prefix}/bin", prepend=os.pathsep)
+    colcon_workspace(tmp_path, COLCON_BUILD.split())
+    code = """
+from cortex_vision_ros.messages import bindings, interfaces
+bindings.require_bindings()
+import cortex_vision_interfaces.msg
+print(cortex_vision_interfaces.__file__, interfaces.SOURCE)
+"""
+    bindings, source = in_workspace(tmp_path, sys.executable, "-c", code).communicate()[0].split()
+    assert Path(bindings).is_relative_to(tmp_path / "install/cortex_vision_interfaces")
+    assert Path(source) == tmp_path / "install/cortex_vision_ros/share/cortex_vision_ros/interfaces"
 
 
 @contextmanager

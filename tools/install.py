@@ -31,7 +31,7 @@ class Environment:
         self.python = folder / "bin/python"
 
     def distributions(self) -> set[str]:
-        """Those of ROS that it was installed for, by the marks that the Makefile leaves."""
+        """The ROS distributions that it was installed for, by the Makefile's stamp files."""
         return {mark.name.partition("-")[2] for mark in self.folder.glob("installed-*")}
 
     def sees_system_packages(self) -> bool:
@@ -122,8 +122,8 @@ def python_of_ros(distribution: str) -> Path:
     )
 
 
-def machines_numpy(distribution: str) -> str:
-    """As a requirement. A robot's cv_bridge is built against the NumPy that it has."""
+def numpy_requirement(distribution: str) -> str:
+    """Pins the machine's NumPy, which a robot's cv_bridge is built against."""
     command = [python_of_ros(distribution), "-c", "import numpy; print(numpy.__version__)"]
     return f"numpy=={subprocess.check_output(command, text=True).strip()}"
 
@@ -177,7 +177,7 @@ def install(extras: list[str], cuda: bool) -> None:
     if environment.sees_system_packages():
         requirements.append(COVERAGE)
     if distribution:
-        requirements.append(machines_numpy(distribution))
+        requirements.append(numpy_requirement(distribution))
     elif environment.can_install("ros-rclpy"):
         extras = [*extras, "ros"]
     else:

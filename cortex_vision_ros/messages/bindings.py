@@ -90,7 +90,9 @@ def _is_current(prefix: Path) -> bool:
     """A message that is no longer defined does no harm."""
     installed = prefix / "share" / interfaces.PACKAGE
     is_complete = (installed / "package.xml").is_file()  # which is installed after the libraries
-    return is_complete and interfaces.definitions().items() <= interfaces.definitions(installed).items()
+    return (
+        is_complete and interfaces.definitions(interfaces.SOURCE).items() <= interfaces.definitions(installed).items()
+    )
 
 
 def _packages_to_build(prefix: Path) -> list[str]:

@@ -10,11 +10,13 @@ from cortex_vision_ros.gist.shapes import Shape
 from cortex_vision_ros.messages.types import Fields, xyz
 from cortex_vision_ros.segregation.objects import UNKNOWN, ProtoObject, Ranking
 
-TILT_VARIANCE = math.radians(2) ** 2
-TURN_VARIANCE = math.radians(8) ** 2
-ROUND_TURN_VARIANCE = math.radians(26) ** 2  # any turn fits a round footprint
+# One standard deviation of a box's orientation.
+TILT_DEVIATION_RAD = math.radians(2)  # from its support's normal
+YAW_DEVIATION_RAD = math.radians(8)  # about that normal
+ROUND_YAW_DEVIATION_RAD = math.radians(26)  # any yaw fits a round footprint: this is uniform over a quarter turn
+MAX_ROUND_ASPECT = 1.2  # a round footprint's length over its width
+LATERAL_TO_AXIAL = 0.5  # a centre's deviation across the line of sight, over that along it
 ORIGIN = np.zeros(3)
-ACROSS_SHARE = 0.5  # a centre is surer across the line of sight than along it
 
 
 def quaternion_of(axes: Array) -> tuple[float, ...]:
@@ -37,17 +39,23 @@ def pose_fields(center: Array, axes: Array) -> Fields:
     return {"position": xyz(center), "orientation": xyz(quaternion_of(axes))}
 
 
-def _covariance(proto_object: ProtoObject, eye: Array) -> Array:
-    sight = (proto_object.center - eye) / np.linalg.norm(proto_object.center - eye)
-    up = proto_object.axes[:, 2]
-    is_round = proto_object.size[:2].max() < 1.2 * proto_object.size[:2].min()
-    turn_variance = ROUND_TURN_VARIANCE if is_round else TURN_VARIANCE
+def _covariance(proto_object: ProtoObject, camera_position: Array) -> Array:
+    """6x6, of the position and then of the rotation about x, y and z."""
+    ray = proto_object.center - camera_position
+    axial_deviation = proto_object.uncertainty
+    lateral_deviation = LATERAL_TO_AXIAL * axial_deviation
+    footprint = proto_object.size[:2]
+    is_round = footprint.max() < MAX_ROUND_ASPECT * footprint.min()
+    yaw_deviation = ROUND_YAW_DEVIATION_RAD if is_round else YAW_DEVIATION_RAD
     covariance = np.zeros((6, 6))
-    covariance[:3, :3] = proto_object.uncertainty**2 * (
-        ACROSS_SHARE**2 * np.eye(3) + (1 - ACROSS_SHARE**2) * np.outer(sight, sight)
-    )
-    covariance[3:, 3:] = TILT_VARIANCE * np.eye(3) + (turn_variance - TILT_VARIANCE) * np.outer(up, up)
+    covariance[:3, :3] = _covariance_about(ray / np.linalg.norm(ray), axial_deviation, lateral_deviation)
+    covariance[3:, 3:] = _covariance_about(proto_object.axes[:, 2], yaw_deviation, TILT_DEVIATION_RAD)
     return covariance
+
+
+def _covariance_about(axis: Array, along: float, across: float) -> Array:
+    """3x3, from the standard deviations along a unit vector and across it."""
+    return across**2 * np.eye(3) + (along**2 - across**2) * np.outer(axis, axis)
 
 
 def _results(ranking: Ranking, pose: Fields | None = None) -> list[Fields]:
@@ -59,17 +67,20 @@ def _box_2d(x: float, y: float, width: float, height: float, theta: float = 0.0)
     return {"center": {"position": {"x": x, "y": y}, "theta": theta}, "size_x": width, "size_y": height}
 
 
-def _posed(proto_object: ProtoObject, eye: Array = ORIGIN) -> Fields:
-    return {"pose": pose_fields(proto_object.center, proto_object.axes), "covariance": _covariance(proto_object, eye)}
+def _pose_with_covariance(proto_object: ProtoObject, camera_position: Array = ORIGIN) -> Fields:
+    return {
+        "pose": pose_fields(proto_object.center, proto_object.axes),
+        "covariance": _covariance(proto_object, camera_position),
+    }
 
 
 def _id(track_id: int) -> str:
     return str(track_id) if track_id else ""
 
 
-def detection_3d(proto_object: ProtoObject, ranking: Ranking | None = None, eye: Array = ORIGIN) -> Fields:
-    """With the object's own ranking, unless another is given. `eye` is the camera's place in the box's frame."""
-    pose = _posed(proto_object, eye)
+def detection_3d(proto_object: ProtoObject, ranking: Ranking | None = None, camera_position: Array = ORIGIN) -> Fields:
+    """With the object's own ranking, unless another is given. `camera_position` is in the same frame as the box."""
+    pose = _pose_with_covariance(proto_object, camera_position)
     return {
         "id": _id(proto_object.track_id),
         "results": _results(ranking or proto_object.ranking, pose),
@@ -86,7 +97,7 @@ def detection_2d(proto_object: ProtoObject) -> Fields:
     x, y, width, height = proto_object.window
     return {
         "id": _id(proto_object.track_id),
-        "results": _results(proto_object.ranking, _posed(proto_object)),
+        "results": _results(proto_object.ranking, _pose_with_covariance(proto_object)),
         "bbox": _box_2d(x + (width - 1) / 2, y + (height - 1) / 2, width, height),
     }
 

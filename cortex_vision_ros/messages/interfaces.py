@@ -8,6 +8,6 @@ PACKAGE = "cortex_vision_interfaces"
 SOURCE = config_folder().parent / "interfaces"
 
 
-def definitions(package_folder: Path = SOURCE) -> dict[str, str]:
+def definitions(package_folder: Path) -> dict[str, str]:
     """The text of each .msg file, by message name."""
     return {path.stem: path.read_text("utf-8") for path in sorted(package_folder.glob("msg/*.msg"))}

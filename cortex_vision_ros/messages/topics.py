@@ -16,24 +16,23 @@ from cortex_vision_ros.messages import clouds, detections, planning
 from cortex_vision_ros.messages.camera_info import info_fields
 from cortex_vision_ros.messages.images import disparity_fields, image_fields
 from cortex_vision_ros.messages.markers import marker_fields
-from cortex_vision_ros.messages.types import IMAGE, INFO, Fields, header, serialise, xyz
+from cortex_vision_ros.messages.types import CLOUD, IMAGE, INFO, Fields, header, serialise, xyz
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.recognition.stage import CategorySettings
 from cortex_vision_ros.segregation.objects import UNKNOWN, Segregation
 
-CLOUD = "sensor_msgs/msg/PointCloud2"
 BOXES_2D = "vision_msgs/msg/Detection2DArray"
 BOXES_3D = "vision_msgs/msg/Detection3DArray"
 
-Thing = TypeVar("Thing")
+ItemT = TypeVar("ItemT")
 
 
 @dataclass(frozen=True)
 class Topic:
     product: str  # the node of the stage that writes this publishes the topic
-    kind: str
+    kind: str  # the message type
     fields: Callable[[Percept], Fields | None]  # None where it is to be silent
-    bytes_a_pixel: int = 0
+    bytes_a_pixel: int = 0  # about what a message takes for each pixel of the frame; 0 for a small one
     from_inputs: bool = False  # it shows what that stage reads, so the stage itself need not run
 
     @property
@@ -49,10 +48,10 @@ def _image(array: Array | None) -> Fields | None:
     return None if array is None else image_fields(array)
 
 
-def _detections(percept: Percept, convert: Callable[[Thing], Fields], things: Iterable[Thing] | None) -> Fields | None:
-    if things is None:
+def _detections(percept: Percept, convert: Callable[[ItemT], Fields], items: Iterable[ItemT] | None) -> Fields | None:
+    if items is None:
         return None
-    return {"detections": [convert(thing) | {"header": _header(percept)} for thing in things]}
+    return {"detections": [convert(item) | {"header": _header(percept)} for item in items]}
 
 
 def _left_info(percept: Percept) -> Fields | None:
@@ -74,7 +73,9 @@ def _fresh_gist(percept: Percept) -> Gist | None:
 
 def _scene_change(percept: Percept) -> Fields | None:
     gist = _fresh_gist(percept)
-    return _header(percept) if gist and gist.scene.changed else None
+    if gist is None or not gist.scene.changed:
+        return None
+    return _header(percept)
 
 
 def _scene(percept: Percept) -> Fields | None:
@@ -140,8 +141,8 @@ def _points(percept: Percept) -> Fields | None:
     return clouds.organised_cloud(percept.frame.left, percept.depth, percept.frame.rig)
 
 
-def _seen(percept: Percept) -> Segregation | None:
-    """None while blind, since an empty array would tell a planner that the table is empty."""
+def _segmentation_unless_blind(percept: Percept) -> Segregation | None:
+    """An empty array would tell a planner that the table is empty."""
     return None if percept.blind else percept.segmentation
 
 
@@ -150,17 +151,17 @@ def _excluded(percept: Percept) -> Fields | None:
 
 
 def _labels(percept: Percept) -> Fields | None:
-    segmentation = _seen(percept)
+    segmentation = _segmentation_unless_blind(percept)
     return image_fields(segmentation.labels) if segmentation else None
 
 
 def _proto_objects(percept: Percept) -> Fields | None:
-    segmentation = _seen(percept)
+    segmentation = _segmentation_unless_blind(percept)
     return _detections(percept, detections.proto_detection, segmentation.objects) if segmentation else None
 
 
 def _object_points(percept: Percept) -> Fields | None:
-    segmentation = _seen(percept)
+    segmentation = _segmentation_unless_blind(percept)
     if segmentation is None or percept.frame.rig is None:
         return None
     return clouds.object_cloud(percept.frame.left, percept.depth, percept.frame.rig, segmentation.labels)
@@ -169,7 +170,8 @@ def _object_points(percept: Percept) -> Fields | None:
 def _support_plane(percept: Percept) -> Fields | None:
     if percept.segmentation is None or percept.segmentation.support is None:
         return None
-    return {"pose": detections.pose_fields(percept.segmentation.support.center, percept.segmentation.support.axes)}
+    support = percept.segmentation.support
+    return {"pose": detections.pose_fields(support.center, support.axes)}
 
 
 def _fixations(percept: Percept) -> Fields | None:
@@ -257,7 +259,7 @@ def latched_messages(
     unlabelled_id = 255 if len(names) < 255 else 65535  # as vision_msgs/VisionClass reserves them
     numbered = [(unlabelled_id, UNKNOWN), *enumerate(names, start=1)]
     classes = [{"class_id": number, "class_name": name} for number, name in numbered]
-    about: dict[str, Fields] = {
+    fields_by_topic: dict[str, Fields] = {
         "label_info": {"class_map": classes, "threshold": settings.threshold},
         "vision_info": {
             "method": f"cortex_vision_ros {settings.recogniser}",
@@ -265,4 +267,7 @@ def latched_messages(
             "database_version": revision,
         },
     }
-    return {topic: serialise(LATCHED[topic], fields | {"header": header(stamp, "")}) for topic, fields in about.items()}
+    return {
+        topic: serialise(LATCHED[topic], fields | {"header": header(stamp, "")})
+        for topic, fields in fields_by_topic.items()
+    }

@@ -1,8 +1,9 @@
 """Which stages must work, across processes.
 
-Whoever has a use for a product asks for it, and for all that goes into it, by subscribing to hidden topics on which
-nothing is ever sent. Reading a product asks for nothing, and no request is passed on. So a stage has the same inputs
-whoever wants its output, and stages that read each other cannot keep each other awake.
+A node whose output has a subscriber requests every product upstream of it, by subscribing to `_wanted/PRODUCT`.
+Nothing is published there: only the count of subscriptions matters. Reading a product does not request it, and no
+request is forwarded. So a stage has the same inputs whoever wants its output, and stages that read each other cannot
+keep each other running.
 """
 
 import time
@@ -17,7 +18,7 @@ from cortex_vision_ros.nodes.outbox import NO_EVENTS
 from cortex_vision_ros.nodes.subscriptions import ros_type, subscribe_raw
 
 EMPTY = "std_msgs/msg/Empty"
-LINGER = 0.5  # seconds for which a stage goes on after it was last wanted
+LINGER_S = 0.5  # a stage keeps running this long after it was last wanted
 
 
 def _request_topic(product: str) -> str:
@@ -52,27 +53,27 @@ class Demand:
             )
             for step in self._steps
         }
-        self._run_at: dict[str, float] = {}
-        self._fed_at: dict[str, float] = {}
+        self._last_wanted_to_run: dict[str, float] = {}
+        self._last_wanted_to_feed: dict[str, float] = {}
         self.to_run: set[str] = set()
-        self.to_feed: set[str] = set()  # those, and the stages whose inputs alone a topic shows
+        self.to_feed: set[str] = set()  # those, and the stages of which a topic needs only the inputs
 
-    def tend(self, topics: Collection[Topic], setup: Setup) -> None:
+    def update(self, topics: Collection[Topic], setup: Setup) -> None:
         """Call it often. `topics` are those of the node's that users subscribe to."""
-        remembering = {step.writes for step in self._steps if step.always(setup)}
-        shown = {topic.product for topic in topics}
-        sources = sources_of(shown | remembering, setup)
+        always_on = {step.writes for step in self._steps if step.always(setup)}
+        subscribed = {topic.product for topic in topics}
+        sources = sources_of(subscribed | always_on, setup)
         self._requests.ask_for(sources - self._publishers.keys())
 
         to_run = {product for product, publisher in self._publishers.items() if publisher.get_subscription_count()}
-        to_run |= remembering | {topic.product for topic in topics if not topic.from_inputs}
-        to_run |= sources_of(to_run | shown, setup) & self._publishers.keys()
-        self.to_run = _lately(self._run_at, to_run)
-        self.to_feed = _lately(self._fed_at, to_run | shown)
+        to_run |= always_on | {topic.product for topic in topics if not topic.from_inputs}
+        to_run |= sources_of(to_run | subscribed, setup) & self._publishers.keys()
+        self.to_run = _recently_wanted(self._last_wanted_to_run, to_run)
+        self.to_feed = _recently_wanted(self._last_wanted_to_feed, to_run | subscribed)
 
 
-def _lately(wanted_at: dict[str, float], wanted: set[str]) -> set[str]:
-    """Notes that these are wanted now, and gives all that were within LINGER."""
+def _recently_wanted(last_wanted: dict[str, float], wanted: set[str]) -> set[str]:
+    """Record that these are wanted now, and return all that were wanted within LINGER_S."""
     now = time.monotonic()
-    wanted_at.update(dict.fromkeys(wanted, now))
-    return {product for product, when in wanted_at.items() if now - when < LINGER}
+    last_wanted.update(dict.fromkeys(wanted, now))
+    return {product for product, when in last_wanted.items() if now - when < LINGER_S}

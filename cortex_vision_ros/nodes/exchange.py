@@ -1,4 +1,4 @@
-"""How nodes that share a process hand products on: by reference, with no copy and no message."""
+"""Intra-process communication: nodes that share a process pass products by reference, with no copy and no message."""
 
 import threading
 from collections.abc import Callable
@@ -14,18 +14,18 @@ class Exchange:
         self._lock = threading.Lock()
         self._feeds: list[LocalFeed] = []
 
-    def hand_on(self, product: str, stamp: int, number: int, value: object) -> None:
+    def publish(self, product: str, stamp: int, number: int, value: object) -> None:
         """Nobody may change the value afterwards."""
         fields = getattr(value, "__dict__", {}).values()
-        size = sum(field.nbytes for field in fields if isinstance(field, np.ndarray))
+        size_bytes = sum(field.nbytes for field in fields if isinstance(field, np.ndarray))
         for feed in self._feeds_of(product):
-            feed.deliver(Delivery(stamp, number, lambda: value, size))
+            feed.deliver(Delivery(stamp, number, lambda: value, size_bytes))
 
-    def join(self, feed: "LocalFeed") -> None:
+    def subscribe(self, feed: "LocalFeed") -> None:
         with self._lock:
             self._feeds.append(feed)
 
-    def leave(self, feed: "LocalFeed") -> None:
+    def unsubscribe(self, feed: "LocalFeed") -> None:
         with self._lock:
             self._feeds.remove(feed)
 
@@ -35,13 +35,13 @@ class Exchange:
 
 
 class LocalFeed:
-    """`deliver` is called on the writer's thread."""
+    """`deliver` is called on the publisher's thread."""
 
     def __init__(self, exchange: Exchange, read: Read, deliver: Callable[[Delivery], None]) -> None:
         self.read = read
         self.deliver = deliver
         self._exchange = exchange
-        exchange.join(self)
+        exchange.subscribe(self)
 
     def close(self) -> None:
-        self._exchange.leave(self)
+        self._exchange.unsubscribe(self)

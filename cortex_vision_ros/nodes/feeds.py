@@ -1,4 +1,4 @@
-"""A product as it comes over topics: from one of our nodes, or as bare images from someone else's."""
+"""A product as it comes over topics: from one of our nodes, or as bare images from another package's."""
 
 import itertools
 import time
@@ -21,44 +21,47 @@ from cortex_vision_ros.nodes.joining import Delivery, StampCache
 from cortex_vision_ros.nodes.subscriptions import MatchedSubscriptions, full_topic_name, subscribe_raw
 from cortex_vision_ros.stereo.depth import Depth
 
-QUEUE = 5
-DISCOVERY = 2.0  # seconds within which all the topics of one node are found
+QUEUE_DEPTH = 5  # messages
+DISCOVERY_TIME_S = 2.0  # within which DDS finds all the topics of one node
 INFO_TOPICS = ("left/camera_info", "right/camera_info")
 
 
 class TopicFeed:
-    def __init__(self, node: Node, read: Read, deliver: Callable[[Delivery], None], hear: Callable[[], None]) -> None:
-        """`hear` is told of every message, and `deliver` of every product that is whole."""
+    def __init__(
+        self, node: Node, read: Read, deliver: Callable[[Delivery], None], on_message: Callable[[], None]
+    ) -> None:
+        """`on_message` is called for every message, and `deliver` for every product that is complete."""
         self._node = node
         self._read = read
         self._deliver = deliver
-        self._hear = hear
+        self._on_message = on_message
         self._topics = details.image_topics(read)
         self._images: dict[str, StampCache[bytes]] = {name: StampCache() for name in self._topics}
         self._details: StampCache[Message] = StampCache()
         self._details_topic = details.details_topic(read.product)
-        self._subscription = subscribe_raw(node, DETAILS, self._details_topic, self._keep_details, QUEUE)
-        self._matched = MatchedSubscriptions(node, self._keep, QUEUE)
-        self._foreign: _ForeignImages | None = None
-        self._last_ours = time.monotonic()
+        self._subscription = subscribe_raw(node, DETAILS, self._details_topic, self._on_details, QUEUE_DEPTH)
+        self._matched = MatchedSubscriptions(node, self._on_image_or_info, QUEUE_DEPTH)
+        self._external: _ExternalImages | None = None
+        self._last_internal_at = time.monotonic()
         self.update_subscriptions()
 
     def update_subscriptions(self) -> None:
         """Call it often: publishers come and go."""
         wanted: dict[str, tuple[str, ...]] = dict.fromkeys(self._topics.values(), (IMAGE,))
-        if not self._is_foreign():
-            self._foreign = None
-            self._last_ours = time.monotonic()
-        elif time.monotonic() - self._last_ours > DISCOVERY:
-            self._foreign = self._foreign or _ForeignImages(self._read)
-            wanted.update(dict.fromkeys(self._foreign.info_topics, (INFO,)))
+        if not self._is_external():
+            self._external = None
+            self._last_internal_at = time.monotonic()
+        elif time.monotonic() - self._last_internal_at > DISCOVERY_TIME_S:
+            self._external = self._external or _ExternalImages(self._read)
+            wanted.update(dict.fromkeys(self._external.info_topics, (INFO,)))
         self._matched.listen(wanted)
 
     def close(self) -> None:
         self._node.destroy_subscription(self._subscription)
         self._matched.listen({})
 
-    def _is_foreign(self) -> bool:
+    def _is_external(self) -> bool:
+        """Whether the images are published with no details beside them."""
         if self._read.product not in ("frame", "depth_map") or self._is_published(self._details_topic):
             return False
         return any(map(self._is_published, self._topics.values()))
@@ -66,33 +69,35 @@ class TopicFeed:
     def _is_published(self, topic: str) -> bool:
         return bool(self._node.count_publishers(full_topic_name(self._node, topic)))
 
-    def _keep_details(self, data: bytes) -> None:
-        self._hear()
-        self._foreign = None
+    def _on_details(self, data: bytes) -> None:
+        self._on_message()
+        self._external = None
         message = decode_details(self._read.product, data)
         self._details.put(message.stamp, message)
-        self._deliver_if_whole(message.stamp)
+        self._deliver_if_complete(message.stamp)
 
-    def _keep(self, topic: str, kind: str, data: bytes) -> None:
-        self._hear()
-        if kind == INFO:
-            if self._foreign:
-                self._foreign.infos[topic] = deserialise(INFO, data)
+    def _on_image_or_info(self, topic: str, msg_type: str, data: bytes) -> None:
+        self._on_message()
+        if msg_type == INFO:
+            if self._external:
+                self._external.infos[topic] = deserialise(INFO, data)
             return
         name = next(name for name, own in self._topics.items() if own == topic)
         stamp = peek_stamp(data)
         self._images[name].put(stamp, data, len(data))
-        self._deliver_if_whole(stamp)
+        self._deliver_if_complete(stamp)
 
-    def _deliver_if_whole(self, stamp: int) -> None:
-        here = {name: cache.items[stamp] for name, cache in self._images.items() if stamp in cache.items}
-        size = sum(map(len, here.values()))
+    def _deliver_if_complete(self, stamp: int) -> None:
+        received = {name: cache.items[stamp] for name, cache in self._images.items() if stamp in cache.items}
+        size_bytes = sum(map(len, received.values()))
         message = self._details.items.get(stamp)
-        if message and all(name in here for name in message.images if name in self._topics):
-            own = {name: data for name, data in here.items() if name in message.images}
-            self._deliver(Delivery(stamp, message.number, partial(product_of, message, own), size))
-        elif self._foreign and self._foreign.is_whole(here):
-            self._deliver(Delivery(stamp, next(self._foreign.numbers), partial(self._foreign.product, here), size))
+        if message and all(name in received for name in message.images if name in self._topics):
+            own = {name: data for name, data in received.items() if name in message.images}
+            self._deliver(Delivery(stamp, message.number, partial(product_of, message, own), size_bytes))
+        elif self._external and self._external.is_complete(received):
+            self._deliver(
+                Delivery(stamp, next(self._external.numbers), partial(self._external.product, received), size_bytes)
+            )
         else:
             return
         self._details.forget_before(stamp + 1)
@@ -100,7 +105,7 @@ class TopicFeed:
             cache.forget_before(stamp + 1)
 
 
-class _ForeignImages:
+class _ExternalImages:
     """Rectified images or depth that another package publishes, taken as they are and joined by equal stamps."""
 
     def __init__(self, read: Read) -> None:
@@ -111,18 +116,20 @@ class _ForeignImages:
         self._rig: StereoRig | None = None
         self._rig_values: object = None
 
-    def is_whole(self, here: dict[str, bytes]) -> bool:
+    def is_complete(self, received: dict[str, bytes]) -> bool:
         if self._read.product == "depth_map":
-            return "metres" in here
-        return "left" in here and (len(here) > 1 or not self._read.both_eyes)
+            return "metres" in received
+        if "left" not in received:
+            return False
+        return "right" in received or "depth" in received or not self._read.both_eyes
 
-    def product(self, here: dict[str, bytes]) -> Frame | Depth:
-        messages = {name: deserialise(IMAGE, data) for name, data in here.items()}
+    def product(self, received: dict[str, bytes]) -> Frame | Depth:
+        messages = {name: deserialise(IMAGE, data) for name, data in received.items()}
         if self._read.product == "depth_map":
             return Depth(depth_of(messages["metres"]))
         eyes = [images.checked(picture_of(messages[name])) for name in ("left", "right") if name in messages]
         depth = depth_of(messages["depth"]) if "depth" in messages else None
-        stamp = peek_stamp(here["left"])
+        stamp = peek_stamp(received["left"])
         frame_id = messages["left"].header.frame_id
         needed = INFO_TOPICS[: len(eyes)]
         if silent := [topic for topic in needed if topic not in self.infos]:
@@ -133,7 +140,8 @@ class _ForeignImages:
                 fault=Fault(FaultCode.NO_CALIBRATION, f"nothing came on {silent[0]}: publish or remap it"),
             )
         rig = self._rig_of([self.infos[topic] for topic in needed]).at_size(images.size_of(eyes[0]))
-        return Frame(stamp, eyes[0], eyes[1] if len(eyes) == 2 else None, depth, rig, frame_id)
+        right = eyes[1] if len(eyes) == 2 else None
+        return Frame(stamp, eyes[0], right, depth, rig, frame_id)
 
     def _rig_of(self, infos: list[Message]) -> StereoRig:
         values = [values_of(info) for info in infos]

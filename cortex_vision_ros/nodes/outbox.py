@@ -1,4 +1,4 @@
-"""A node's outputs, which cost nothing while nobody subscribes."""
+"""A node's publishers, which cost nothing while nobody subscribes."""
 
 from rclpy.node import Node, PublisherEventCallbacks  # type: ignore[attr-defined]
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -12,14 +12,14 @@ from cortex_vision_ros.nodes.exchange import Exchange
 from cortex_vision_ros.nodes.subscriptions import ros_type
 from cortex_vision_ros.percept import Percept
 
-DEPTH = 5
+QUEUE_DEPTH = 5  # messages
 # Not the history: a publisher that keeps all its messages is blocked by a stalled subscriber.
-OVERRIDABLE = QoSOverridingOptions([QoSPolicyKind.RELIABILITY, QoSPolicyKind.DURABILITY, QoSPolicyKind.DEPTH])
+QOS_OVERRIDES = QoSOverridingOptions([QoSPolicyKind.RELIABILITY, QoSPolicyKind.DURABILITY, QoSPolicyKind.DEPTH])
 # Each event slows every turn of the executor, and a subscriber whose QoS does not fit is told so itself.
 NO_EVENTS = PublisherEventCallbacks(use_default_callbacks=False)
 
 
-def _read_elsewhere(role: str) -> set[str]:
+def _read_by_other_nodes(role: str) -> set[str]:
     """The node's products that other nodes read."""
     reads = [read for step in STEPS if step.node != role for read in step.reads if read.product in WRITERS]
     return {read.product for read in reads if WRITERS[read.product].node == role}
@@ -31,63 +31,66 @@ class Outbox:
         self._exchange = exchange
         self._publishers = {
             name: node.create_publisher(
-                ros_type(topic.kind), name, DEPTH, qos_overriding_options=OVERRIDABLE, event_callbacks=NO_EVENTS
+                ros_type(topic.kind), name, QUEUE_DEPTH, qos_overriding_options=QOS_OVERRIDES, event_callbacks=NO_EVENTS
             )
             for name, topic in TOPICS.items()
             if topic.node == role
         }
-        self._details = {
+        self._details_publishers = {
             product: node.create_publisher(
-                ros_type(DETAILS), details.details_topic(product), DEPTH, event_callbacks=NO_EVENTS
+                ros_type(DETAILS), details.details_topic(product), QUEUE_DEPTH, event_callbacks=NO_EVENTS
             )
-            for product in _read_elsewhere(role)
+            for product in _read_by_other_nodes(role)
         }
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._latched = {
-            name: node.create_publisher(ros_type(kind), name, latched)
-            for name, kind in LATCHED.items()
+        self._latched_publishers = {
+            name: node.create_publisher(ros_type(msg_type), name, latched)
+            for name, msg_type in LATCHED.items()
             if role == LATCHED_BY
         }
-        self._frames = 0
+        self._frame_number = 0
 
-    def users_topics(self) -> list[Topic]:
+    def subscribed_topics(self) -> list[Topic]:
         """Those with a subscriber other than our own nodes, which take a product's images along with its details."""
         topics = []
         for name, publisher in self._publishers.items():
             product = TOPICS[name].product
-            is_read = name in details.IMAGE_TOPICS.get(product, {}).values()
-            readers = self._details[product].get_subscription_count() if is_read else 0
-            if publisher.get_subscription_count() > readers:
+            own_subscribers = 0
+            if name in details.IMAGE_TOPICS.get(product, {}).values():
+                own_subscribers = self._details_publishers[product].get_subscription_count()
+            if publisher.get_subscription_count() > own_subscribers:
                 topics.append(TOPICS[name])
         return topics
 
     def publish(self, product: str, percept: Percept, has_run: bool) -> None:
-        """All that shows one product. Where its stage has not run, that is only what shows the stage's inputs."""
+        """One product's topics. If its stage has not run, only those that are made from the stage's inputs."""
         if has_run:
-            self._hand_on(product, percept)
+            self._send_to_nodes(product, percept)
         for name, publisher in self._publishers.items():
             topic = TOPICS[name]
-            if topic.product == product and (has_run or topic.from_inputs) and publisher.get_subscription_count():
-                data = encode(name, percept)
-                if data:
-                    publisher.publish(data)
+            is_ready = topic.product == product and (has_run or topic.from_inputs)
+            if not is_ready or not publisher.get_subscription_count():
+                continue
+            data = encode(name, percept)
+            if data:
+                publisher.publish(data)
 
     def next_frame(self) -> None:
-        self._frames += 1
+        self._frame_number += 1
 
-    def announce(self, setup: Setup) -> None:
-        """The latched topics, where they are this node's."""
-        if not self._latched:
+    def publish_latched(self, setup: Setup) -> None:
+        """Does nothing in a node that has no latched topics."""
+        if not self._latched_publishers:
             return
         gallery = str(setup.gallery.path) if setup.gallery else ""
         now = self._node.get_clock().now().nanoseconds
         settings = setup.parameters.categorisation
         for name, data in latched_messages(now, setup.categories, settings, gallery, setup.catalogue.revision).items():
-            self._latched[name].publish(data)
+            self._latched_publishers[name].publish(data)
 
-    def _hand_on(self, product: str, percept: Percept) -> None:
-        publisher = self._details.get(product)
+    def _send_to_nodes(self, product: str, percept: Percept) -> None:
+        publisher = self._details_publishers.get(product)
         if publisher and publisher.get_subscription_count():
-            publisher.publish(encode_details(product, percept, self._frames))
+            publisher.publish(encode_details(product, percept, self._frame_number))
         if self._exchange:
-            self._exchange.hand_on(product, percept.frame.stamp, self._frames, getattr(percept, product))
+            self._exchange.publish(product, percept.frame.stamp, self._frame_number, getattr(percept, product))

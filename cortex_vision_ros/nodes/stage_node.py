@@ -44,7 +44,7 @@ class StageNode(Node):
             step.writes: Memory(step.writes) for step in self._steps if step.remembers and is_supervised()
         }
         for product, memory in self._memories.items():
-            if last := memory.recalled():
+            if last := memory.load():
                 self._stages.resume(product, last, last.stamp)
         self._settings = NodeParameters(self, role, arguments)
         self._watcher = GalleryWatcher(self._settings.shared.gallery, any(step.reads_gallery for step in self._steps))
@@ -102,7 +102,7 @@ class StageNode(Node):
         self._fitted = self._source.fitted(setup)
         self._stages.configure(self._fitted)
         self._setup = setup
-        self._outbox.announce(setup)
+        self._outbox.publish_latched(setup)
 
     def _configure_afresh(self) -> None:
         try:
@@ -113,7 +113,7 @@ class StageNode(Node):
     def _reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._stages.remake([step for step in self._steps if step.remembers])
         for memory in self._memories.values():
-            memory.forget()
+            memory.clear()
         response.success = True
         return response
 
@@ -131,7 +131,7 @@ class StageNode(Node):
             self._outbox.publish(step.writes, percept, step.writes in needed)
         self._source.finished()
         for product in self._memories.keys() & needed:
-            self._memories[product].note(getattr(percept, product))
+            self._memories[product].save_if_due(getattr(percept, product))
         statuses = self._stages.statuses()
         self._is_healthy = not any(status.fault for status in statuses)
         self._health.note_frame(percept.frame.stamp)
@@ -143,7 +143,7 @@ class StageNode(Node):
 
     def _on_tick(self) -> None:
         if self._setup:
-            self._demand.tend(self._outbox.users_topics(), self._setup)
+            self._demand.update(self._outbox.subscribed_topics(), self._setup)
         if self._health.is_due:
             self._report(bool(self._demand.to_feed))
             release_freed_memory()
