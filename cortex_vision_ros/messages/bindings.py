@@ -77,6 +77,10 @@ def _destination() -> tuple[Path, Path]:
     return Path(sys.prefix), Path(sysconfig.get_path("platlib"))
 
 
+def _is_ros_from_pip() -> bool:
+    return Path(sys.prefix, "share/rosidl_default_generators").is_dir()
+
+
 def _interfaces_prefix() -> Path | None:
     """Where the copy that Python would import is installed."""
     spec = importlib.util.find_spec(interfaces.PACKAGE)
@@ -98,6 +102,11 @@ def _is_current(prefix: Path) -> bool:
 def _packages_to_build(prefix: Path) -> list[str]:
     importlib.invalidate_caches()
     names = [name for name in STANDARD_PACKAGES if not importlib.util.find_spec(name)]
+    if names and not _is_ros_from_pip():
+        raise InputError(
+            f"{' and '.join(names)} missing: run `rosdep install` on a robot, or elsewhere install "
+            "this package with its [ros] extra in a virtual environment"
+        )
     built_in = _interfaces_prefix()
     if built_in is None or (built_in == prefix and not _is_current(prefix)):
         names.append(interfaces.PACKAGE)
@@ -139,7 +148,7 @@ def _write_package(folder: Path, name: str) -> None:
 
 def _install(name: str, folder: Path, prefix: Path, site_packages: Path) -> None:
     environment = dict(os.environ)
-    if Path(sys.prefix, "share/rosidl_default_generators").is_dir():  # ROS is pip's
+    if _is_ros_from_pip():
         _localise_include_folders()
         environment["AMENT_PREFIX_PATH"] = sys.prefix
         environment["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
