@@ -36,7 +36,7 @@ VALUES = {
     "segregation": {"fixed_frame": "odom", "exclude": "hand:0.09", "mask_topic": "/mask"},
     "attention": {"look_for": "circle"},
 }
-WITHOUT_WORDS = VALUES | {"categorisation": {"vocabulary": False}}  # so that no careful look has to be waited for
+WITHOUT_WORDS = VALUES | {"categorisation": {"vocabulary": False}}  # so that naming need not be waited for
 SPOKEN = [topic for topic in TOPICS if not topic.startswith(("left/depth_rect", "thesis/"))]
 FED_BACK = {read.product for step in STEPS for read in step.reads if read.freshness is Freshness.EARLIER}
 
@@ -56,7 +56,7 @@ RECORDING = {START + number * PERIOD: moment(number, START + number * PERIOD) fo
 
 
 class AnswersAFrameLate(Future):
-    """Live, a careful look runs beside the frames, and in lock step its answer comes with the next one."""
+    """Live, naming runs beside the frames, and in lock step its answer comes with the next one."""
 
     def __init__(self, _background, work):
         super().__init__()
@@ -70,14 +70,14 @@ class AnswersAFrameLate(Future):
 def finish_looking(robot):
     for _ in range(2):  # the first report may be older than the frame
         robot.values["categorisation"] = {}
-        robot.wait(lambda: robot.values["categorisation"].get("careful looks waiting") == "0")
+        robot.wait(lambda: robot.values["categorisation"].get("objects waiting for a name") == "0")
 
 
 def replay_with(values, folder, topics=tuple(TOPICS)):
     """By stamp and topic."""
     bag = write_bag(folder / "in", [entry for entries in RECORDING.values() for entry in entries])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(categorisation, "started", AnswersAFrameLate)
+        patch.setattr(categorisation, "submit", AnswersAFrameLate)
         replay(Job(bag, folder / "out", Parameters().changed(values), topics=list(topics), video=False))
     messages = {stamp: {} for stamp in RECORDING}
     with AnyReader([folder / "out/bag"]) as reader:

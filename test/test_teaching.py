@@ -17,7 +17,7 @@ from cortex_vision_ros.recognition import descriptions
 from cortex_vision_ros.recognition.colours import colour_shares
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
 from cortex_vision_ros.teaching.gallery import Gallery
-from cortex_vision_ros.teaching.lessons import COVERED, CUT, Claim, Lesson
+from cortex_vision_ros.teaching.lessons import COVERED, CUT, Lesson, Reason
 from cortex_vision_ros.teaching.views import ObjectView
 
 SIDE = 30  # pixels, of a square thing one metre away
@@ -55,17 +55,17 @@ def learnt(lesson):
 
 
 @pytest.mark.parametrize(
-    ("frames", "track", "claim"),
+    ("frames", "track", "reason"),
     [
-        ([{1: 10 + k % 3, 2: 100} for k in range(20)], 1, Claim.FIXATED),
-        ([{1: 10, 2: 100 + 3 * k} for k in range(20)], 2, Claim.MOVED),
-        ([{1: 10}] * 8 + [{1: 10, 2: 100}] * 12, 2, Claim.SHOWN),
-        ([{1: 10}] * 8 + [{1: 10, 2: 100}] * 4 + [{1: 10}] * 8, 1, Claim.FIXATED),
+        ([{1: 10 + k % 3, 2: 100} for k in range(20)], 1, Reason.FIXATED),
+        ([{1: 10, 2: 100 + 3 * k} for k in range(20)], 2, Reason.MOVED),
+        ([{1: 10}] * 8 + [{1: 10, 2: 100}] * 12, 2, Reason.SHOWN),
+        ([{1: 10}] * 8 + [{1: 10, 2: 100}] * 4 + [{1: 10}] * 8, 1, Reason.FIXATED),
     ],
 )
-def test_what_is_moved_or_shown_comes_before_what_is_fixated(frames, track, claim):
+def test_what_is_moved_or_shown_comes_before_what_is_fixated(frames, track, reason):
     lesson = watched(frames)
-    assert (learnt(lesson), lesson.claim) == ([track] * 4, claim)
+    assert (learnt(lesson), lesson.reason) == ([track] * 4, reason)
 
 
 def test_the_hand_that_moves_it_is_learnt_only_by_its_id():

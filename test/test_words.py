@@ -23,9 +23,9 @@ from cortex_vision_ros.messages.topics import TOPICS
 from cortex_vision_ros.networks import encoder, siglip
 from cortex_vision_ros.networks.weights import SIGLIP, weights_file
 from cortex_vision_ros.nodes.subscriptions import ros_type
-from cortex_vision_ros.recognition.beliefs import Belief, CarefulLooks
+from cortex_vision_ros.recognition.beliefs import Belief, NamingState
 from cortex_vision_ros.recognition.colours import colour_shares, colours_in
-from cortex_vision_ros.recognition.lexicon import Sighting
+from cortex_vision_ros.recognition.lexicon import NamingResult
 from cortex_vision_ros.recognition.stage import CategorisationInputs, CategorisationStage, CategorySettings
 from cortex_vision_ros.segregation.objects import NOT_LOOKED_AT, ProtoObject, Segregation
 from cortex_vision_ros.stereo.depth import Depth
@@ -242,7 +242,7 @@ def exact_cup():
 
 
 def test_eight_bits_see_what_floats_do(exact_cup):
-    assert 0.98 < encoder.load_encoder().see(ObjectView(picture("cup"))) @ exact_cup < 0.99999
+    assert 0.98 < encoder.load_encoder().encode(ObjectView(picture("cup"))) @ exact_cup < 0.99999
 
 
 def test_so_do_the_kernels_for_arm(exact_cup, monkeypatch):
@@ -253,8 +253,8 @@ def test_so_do_the_kernels_for_arm(exact_cup, monkeypatch):
 
 def test_what_may_well_be_a_hand_is_called_one_whatever_the_threshold():
     def first(**words):
-        belief = Belief(0, careful=CarefulLooks(sighting=Sighting(words, words, np.zeros(768))))
-        return belief.ranking((), 0.9, with_its_words=True, is_settled=True)[0]
+        belief = Belief(0, naming=NamingState(result=NamingResult(words, words, np.zeros(768))))
+        return belief.ranking((), 0.9, use_words=True, is_settled=True)[0]
 
     assert first(box=0.6, hand=0.25, person=0.125) == ("hand", 0.25)
     assert first(box=0.75, hand=0.25) == ("unknown", 0.25)

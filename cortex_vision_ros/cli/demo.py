@@ -93,7 +93,7 @@ def _over_dds(frame: Frame, values: Values) -> dict[str, bytes]:
 
 
 def _is_named(objects: bytes) -> bool:
-    """A score of 0 means that the careful look is still to come."""
+    """A score of 0 means that naming is still to come."""
     detections = deserialise(TOPICS["objects"].kind, objects).detections
     return all(found.results[0].hypothesis.score > 0 for found in detections)
 

@@ -13,7 +13,7 @@ from cortex_vision_ros.recognition.recogniser import MODELS, Recogniser
 from cortex_vision_ros.recognition.thesis.evaluation import Scores, evaluate, plot, split
 from cortex_vision_ros.replay.pictures import picture_files, views_in
 
-WORST_SHOWN = 5
+WORST_SHOWN = 5  # confusions that are printed
 PLOT = "evaluation.png"
 FIGURES = "evaluation.json"
 

@@ -1,6 +1,7 @@
 """cortex-vision gallery: list, rename or forget what was taught, or one view of it."""
 
 import itertools
+import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -16,7 +17,7 @@ from cortex_vision_ros.teaching.gallery import Gallery, GalleryEntry
 from cortex_vision_ros.teaching.views import ObjectView
 
 ARGUMENTS = {"list": (), "views": ("name",), "rename": ("old", "new"), "forget": ("name",)}
-TILE = 128  # pixels
+TILE_PX = 128  # the side of a view in a preview
 TILES_A_ROW = 16
 
 
@@ -47,23 +48,27 @@ def run(options: Namespace) -> None:
     elif options.action == "forget":
         gallery.forget(options.name)
 
-    things = gallery.catalogue().entries
-    print(f"{gallery.path} holds {len(things)}:" if things else f"{gallery.path} holds nothing")
-    for name, thing in things.items():
-        print(f"  {name}  ({_description(thing)})")
+    entries = gallery.catalogue().entries
+    if entries:
+        print(f"{gallery.path} holds {len(entries)}:")
+    else:
+        print(f"{gallery.path} holds nothing")
+    for name, entry in entries.items():
+        print(f"  {name}  ({_description(entry)})")
 
 
 def save_preview(path: Path, views: Collection[ObjectView], numbers: Iterable[int] = ()) -> None:
     """A PNG of the views side by side, each with its number if it has one."""
     columns = min(len(views), TILES_A_ROW)
-    sheet = np.zeros((-(-len(views) // columns) * TILE, columns * TILE, 3), np.uint8)
+    rows = math.ceil(len(views) / columns)
+    sheet = np.zeros((rows * TILE_PX, columns * TILE_PX, 3), np.uint8)
     for place, (view, number) in enumerate(itertools.zip_longest(views, numbers)):
-        tile = view.alone(TILE)
+        tile = view.alone(TILE_PX)
         if number is not None:
             for shade, thickness in ((0, 4), (255, 1)):
                 cv2.putText(tile, str(number), (4, 18), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (shade,) * 3, thickness)
         row, column = divmod(place, columns)
-        sheet[row * TILE : (row + 1) * TILE, column * TILE : (column + 1) * TILE] = tile
+        sheet[row * TILE_PX : (row + 1) * TILE_PX, column * TILE_PX : (column + 1) * TILE_PX] = tile
     try:
         path.write_bytes(cv2.imencode(".png", sheet)[1].tobytes())
     except OSError as error:
@@ -78,10 +83,10 @@ def _list_views(views: dict[int, ObjectView], preview: Path | None) -> None:
         save_preview(preview, views.values(), views.keys())
 
 
-def _description(thing: GalleryEntry) -> str:
-    parts = [thing.kind, f"{thing.view_count} views"]
-    if thing.context.reach:
-        parts.append(f"reach {thing.context.reach:g} m")
-    if thing.context.expected:
-        parts.append(f"expects {', '.join(thing.context.expected)}")
+def _description(entry: GalleryEntry) -> str:
+    parts = [entry.kind, f"{entry.view_count} views"]
+    if entry.context.reach:
+        parts.append(f"reach {entry.context.reach:g} m")
+    if entry.context.expected:
+        parts.append(f"expects {', '.join(entry.context.expected)}")
     return ", ".join(parts)

@@ -12,7 +12,8 @@ from cortex_vision_ros.messages.bindings import StaleWorkspaceError
 from cortex_vision_ros.messages.topics import encode
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.networks.download import fetch_all
-from cortex_vision_ros.networks.features import WeightsMissingError, load_networks, require_torch
+from cortex_vision_ros.networks.features import load_networks, require_torch
+from cortex_vision_ros.networks.weights import WeightsMissingError
 from cortex_vision_ros.nodes.client import has_ros, require_ros
 from cortex_vision_ros.pipeline import Pipeline
 from cortex_vision_ros.recognition.lexicon import Lexicon

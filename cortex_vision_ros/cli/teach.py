@@ -1,4 +1,4 @@
-"""cortex-vision teach: learn a thing, a face or a scene from the running graph, a recording or pictures."""
+"""cortex-vision teach: learn an object, a face or a scene from the running graph, a recording or pictures."""
 
 import time
 from argparse import ArgumentParser, Namespace
@@ -30,19 +30,19 @@ from cortex_vision_ros.replay.opening import opened
 from cortex_vision_ros.replay.pictures import picture_files, views_in
 from cortex_vision_ros.replay.recording import Selection, selected
 from cortex_vision_ros.teaching.gallery import KINDS, Gallery, checked_name
-from cortex_vision_ros.teaching.lessons import Claim, Lesson
+from cortex_vision_ros.teaching.lessons import Lesson, Reason
 from cortex_vision_ros.viewer.drawing import shown_id
 
-INTERVAL = 0.4  # seconds between views
-PATIENCE = 10.0  # for the next one to come
-MOST_VIEWS = 200
-FARTHEST_REACH = 100.0
-REASONS = {
-    Claim.SOUGHT: "which matches look_for",
-    Claim.MOVED: "which moved",
-    Claim.SHOWN: "which came into view",
-    Claim.FIXATED: "which was fixated; nothing moved",
-    Claim.PRESENT: "which was seen longest; nothing moved",
+VIEW_PERIOD_S = 0.4  # between views from the running graph
+TIMEOUT_S = 10.0  # for the next view, or for the graph's answer
+MOST_VIEWS = 200  # in one call
+MAX_REACH_M = 100.0
+REASON_TEXTS = {
+    Reason.SOUGHT: "which matches look_for",
+    Reason.MOVED: "which moved",
+    Reason.SHOWN: "which came into view",
+    Reason.FIXATED: "which was fixated; nothing moved",
+    Reason.PRESENT: "which was seen longest; nothing moved",
 }
 
 
@@ -65,8 +65,8 @@ def run(options: Namespace) -> None:
     name = checked_name(options.name)
     if not 0 < options.views <= MOST_VIEWS:
         raise InputError(f"--views is {options.views}: give 1 to {MOST_VIEWS}")
-    if not 0 <= options.reach <= FARTHEST_REACH:
-        raise InputError(f"--reach is {options.reach}: give 0 to {FARTHEST_REACH:g} m")
+    if not 0 <= options.reach <= MAX_REACH_M:
+        raise InputError(f"--reach is {options.reach}: give 0 to {MAX_REACH_M:g} m")
     if options.track < 0:
         raise InputError(f"--track is {options.track}: give an id from the overlay")
     lesson, gallery = _gather(options)
@@ -80,8 +80,8 @@ def run(options: Namespace) -> None:
     print(f"Learnt {name} from {len(views)} views{_of_what(lesson)}, in {gallery.path}")
     if len(views) < options.views and not _is_pictures(options.source):
         print(
-            f"Too few: only {len(views)} of {options.views} views were had{_passed_over(lesson)}. "
-            "Teach the name again, with the thing whole in view for longer."
+            f"Too few: only {len(views)} of {options.views} views were usable{_skipped(lesson)}. "
+            "Teach the name again, with the whole object in view for longer."
         )
 
 
@@ -90,16 +90,16 @@ def _of_what(lesson: Lesson) -> str:
         return ""
     if lesson.track_id:
         return f" of object {shown_id(lesson.subject)}"
-    return f" of object {shown_id(lesson.subject)} ({REASONS[lesson.claim]})"
+    return f" of object {shown_id(lesson.subject)} ({REASON_TEXTS[lesson.reason]})"
 
 
-def _passed_over(lesson: Lesson) -> str:
+def _skipped(lesson: Lesson) -> str:
     return "".join(f"; {count} were {reason}" for reason, count in lesson.skipped.items())
 
 
 def _why_none(lesson: Lesson, track: int) -> str:
     if lesson.subject:
-        return f"there was no good view{_of_what(lesson)}{_passed_over(lesson)}: show it whole, or give --track"
+        return f"there was no good view{_of_what(lesson)}{_skipped(lesson)}: show it whole, or give --track"
     wanted = f"{lesson.kind} with id {track}" if track else lesson.kind
     return f"no {wanted} was seen: show it to the camera, within the workspace"
 
@@ -147,10 +147,10 @@ def _graph_gallery(ros: Client) -> str:
     from rcl_interfaces.srv import GetParameters
 
     service = ros.node.create_client(GetParameters, "categorisation/get_parameters")
-    if service.wait_for_service(PATIENCE):
+    if service.wait_for_service(TIMEOUT_S):
         for _ in range(3):  # a reply is lost if the node has not yet found this client
             answer = service.call_async(GetParameters.Request(names=["gallery"]))
-            if ros.spin(PATIENCE / 2, answer.done):
+            if ros.spin(TIMEOUT_S / 2, answer.done):
                 return str(answer.result().values[0].string_value)
     raise InputError(
         f"no graph is running in {ros.node.get_namespace()}: start it, or give --namespace, or --from a folder or a bag"
@@ -179,9 +179,9 @@ def _from_graph(ros: Client, lesson: Lesson) -> None:
     print("Turn it slowly, or move round it.", flush=True)
     most_views = 0
     last_view_at = time.monotonic()
-    while most_views < lesson.count and time.monotonic() - last_view_at < PATIENCE:
+    while most_views < lesson.count and time.monotonic() - last_view_at < TIMEOUT_S:
         inbox.listen([Read(product) for product in products])
-        ros.spin(INTERVAL)
+        ros.spin(VIEW_PERIOD_S)
         if percept := inbox.take():
             _show(lesson, percept)
         if len(lesson.views) > most_views:
@@ -200,7 +200,7 @@ def _from_recording(
     if not (lesson.track_id and selection.start):
         return lesson
     _replay(source, parameters, gallery, replace(selection, start=0), selection.start, by_whole)
-    if lesson.subject and (not by_whole.subject or lesson.claim > by_whole.claim):
+    if lesson.subject and (not by_whole.subject or lesson.reason > by_whole.reason):
         print(f"The id is taken as that of a replay with --start {selection.start:g}.")
         return lesson
     print("The id is taken as that of a replay from the recording's start.")

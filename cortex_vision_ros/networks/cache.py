@@ -13,7 +13,7 @@ import numpy as np
 from cortex_vision_ros.base.files import write_atomically
 from cortex_vision_ros.base.images import Array
 
-MOST_BYTES = 512 << 20
+MAX_BYTES = 512 << 20  # of the whole folder; the least recently used files go first
 
 
 def digest_of(*facts: object) -> str:
@@ -21,8 +21,8 @@ def digest_of(*facts: object) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
 
 
-def recall(name: str) -> dict[str, Array]:
-    """What was kept under the name, or nothing. The archive's checksums reveal damage."""
+def load(name: str) -> dict[str, Array]:
+    """What was saved under the name, or nothing. The archive's checksums reveal damage."""
     try:
         with _path_of(name).open("rb") as file, np.load(file, allow_pickle=False) as archive:
             arrays = dict(archive)
@@ -33,8 +33,8 @@ def recall(name: str) -> dict[str, Array]:
     return arrays
 
 
-def keep(name: str, arrays: Mapping[str, Array]) -> None:
-    """With no home, or none that can be written, nothing is kept."""
+def save(name: str, arrays: Mapping[str, Array]) -> None:
+    """With no home, or none that can be written, nothing is saved."""
     content = io.BytesIO()
     np.savez(content, **arrays)  # type: ignore[arg-type]
     with suppress(OSError, RuntimeError):
@@ -53,5 +53,5 @@ def _drop_the_oldest(folder: Path) -> None:
     total_bytes = 0
     for path in sorted(folder.glob("*.npz"), key=lambda path: -path.stat().st_mtime_ns):
         total_bytes += path.stat().st_size
-        if total_bytes > MOST_BYTES:
+        if total_bytes > MAX_BYTES:
             path.unlink()

@@ -22,9 +22,9 @@ def fetch(weights: Weights) -> None:
         # Forced, or the client would trust a half-copied file that has the right name.
         path = hf_hub_download(weights.repository, weights.file_name, revision=weights.revision, force_download=True)
     except Exception as error:  # the hub's client raises its HTTP library's errors too
-        raise WeightsMissingError(f"the network {weights.repository} is needed, and {_why_not(error)}") from None
+        raise WeightsMissingError(f"the model {weights.repository} is needed, and {_why_not(error)}") from None
     if not weights.are_in(path):
-        raise WeightsMissingError(f"the network in {path} is damaged even after a download: delete it, then {CURE}")
+        raise WeightsMissingError(f"the model in {path} is damaged even after a download: delete it, then {CURE}")
 
 
 def _remove_partial_files(weights: Weights) -> None:

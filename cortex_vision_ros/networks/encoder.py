@@ -1,4 +1,4 @@
-"""The careful look: a network that puts pictures and phrases in one space, where like things lie close."""
+"""Vectors of pictures and of phrases, in one space where a picture lies close to what describes it."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,43 +8,55 @@ import numpy as np
 
 from cortex_vision_ros.attention.search import ARTICLES
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.networks import cache as disk
+from cortex_vision_ros.networks import cache as disk_cache
 from cortex_vision_ros.networks.features import require_torch
 from cortex_vision_ros.networks.weights import SIGLIP, SIGLIP_TOKENS, WeightsMissingError, weights_file
 from cortex_vision_ros.teaching.views import ObjectView
 
-TOKENS = 64  # the network was trained on texts padded to this length
+TEXT_TOKENS = 64  # the model was trained on texts padded to this length
+
+_model_file = cache(weights_file)  # with no folder to note it in, each check would hash 1.5 GB
 
 
 class ImageEncoder:
-    """Only the image side stays in memory. The text side is read for each new phrase, and let go."""
+    """SigLIP's image tower, which stays in memory. Raises a WeightsMissingError if it cannot run here."""
 
     def __init__(self) -> None:
-        self._tokens_path = weights_file(SIGLIP_TOKENS)
-        self._path = weights_file(SIGLIP)
+        _model_file(SIGLIP_TOKENS)  # its vectors are of no use without the text's
+        path = _model_file(SIGLIP)
         require_torch()
         from cortex_vision_ros.networks import siglip
 
-        self._siglip = siglip
-        self._image_tower = siglip.ImageTower(self._path)
+        self._side_px = siglip.SIDE
+        self._tower = siglip.ImageTower(path)
 
-    def see(self, view: ObjectView) -> Array:
+    def encode(self, view: ObjectView) -> Array:
         """A float32 unit vector."""
-        return self._image_tower(view.alone(self._siglip.SIDE))
+        return self._tower(view.alone(self._side_px))
 
-    def read(self, phrases: Sequence[str]) -> Array:
-        """A float32 unit vector in a row for each."""
-        try:
-            from sentencepiece import SentencePieceProcessor
-        except ImportError as error:
-            raise WeightsMissingError(f"{error}: run `make install`, or `pip install sentencepiece`") from None
-        tokeniser = SentencePieceProcessor(self._tokens_path)
-        rows = []
-        for phrase in phrases:
-            tokens = [*tokeniser.encode(_caption(phrase))[: TOKENS - 1], tokeniser.eos_id()]
-            rows.append(tokens + [tokeniser.pad_id()] * (TOKENS - len(tokens)))
-        del tokeniser  # before the layers take their memory
-        return self._siglip.text_vectors(self._path, rows)
+
+def encode_phrases(phrases: Sequence[str]) -> Array:
+    """A float32 unit vector in a row for each. The text tower is loaded for this call alone."""
+    tokens = tokenise([caption(phrase) for phrase in phrases])
+    require_torch()
+    from cortex_vision_ros.networks import siglip
+
+    return siglip.text_vectors(_model_file(SIGLIP), tokens)
+
+
+def tokenise(texts: Sequence[str]) -> list[list[int]]:
+    """TEXT_TOKENS for each text."""
+    try:
+        from sentencepiece import SentencePieceProcessor
+    except ImportError as error:
+        raise WeightsMissingError(f"{error}: run `make install`, or `pip install sentencepiece`") from None
+    tokeniser = SentencePieceProcessor(_model_file(SIGLIP_TOKENS))
+    rows = []
+    for text in texts:
+        tokens = [*tokeniser.encode(text)[: TEXT_TOKENS - 1], tokeniser.eos_id()]
+        padding = [tokeniser.pad_id()] * (TEXT_TOKENS - len(tokens))
+        rows.append(tokens + padding)
+    return rows
 
 
 @cache
@@ -61,22 +73,22 @@ def load_encoder_ahead() -> None:
 
 @lru_cache(maxsize=256)
 def phrase_vector(phrase: str) -> Array:
-    vector: Array = load_encoder().read([phrase])[0]
+    vector: Array = encode_phrases([phrase])[0]
     return vector
 
 
 @lru_cache(maxsize=8)
-def kept_vectors(phrases: tuple[str, ...]) -> Array:
+def cached_vectors(phrases: tuple[str, ...]) -> Array:
     """For a list that will be wanted again, in this run and later ones."""
-    name = "words-" + disk.digest_of(SIGLIP, [_caption(phrase) for phrase in phrases])
-    vectors = disk.recall(name).get("vectors")
+    name = "words-" + disk_cache.digest_of(SIGLIP, [caption(phrase) for phrase in phrases])
+    vectors = disk_cache.load(name).get("vectors")
     if vectors is None:
-        vectors = load_encoder().read(phrases)
-        disk.keep(name, {"vectors": vectors})
+        vectors = encode_phrases(phrases)
+        disk_cache.save(name, {"vectors": vectors})
     return np.asarray(vectors)
 
 
-def _caption(phrase: str) -> str:
+def caption(phrase: str) -> str:
     phrase = phrase.lower()
     if phrase.split()[0] in ARTICLES:
         return f"a photo of {phrase}."

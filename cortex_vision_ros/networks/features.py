@@ -1,4 +1,4 @@
-"""Run the two pretrained networks, on the GPU where that works and otherwise on the CPU."""
+"""The two MobileNets' features of a picture, on the GPU where that works and otherwise on the CPU."""
 
 import importlib
 import warnings
@@ -10,10 +10,9 @@ from cortex_vision_ros.base.compiled import side_by_side
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.networks.weights import V3_LARGE, V4_SMALL, WeightsMissingError, weights_file
 
-__all__ = ["NETWORKS", "SIDE", "WeightsMissingError", "load_networks", "require_torch", "run_networks", "weights_file"]
-
 NETWORKS = (V4_SMALL, V3_LARGE)
-SIDE = 224  # pixels
+SIDE = 224  # pixels, as they were trained
+# Of red, green and blue in their training pictures, in grey levels.
 IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
 

@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn.functional import hardsigmoid, hardswish, relu
 
-NORM_EPSILON = 1e-5
+NORM_EPSILON = 1e-5  # of batch normalisation, as they were trained
 ROWS_AND_COLUMNS = (2, 3)
 
 

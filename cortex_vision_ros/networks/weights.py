@@ -1,4 +1,4 @@
-"""The pretrained networks' files: which they are, and how a whole copy is found. Nothing here downloads."""
+"""The pretrained models' files: which they are, and how a whole copy is found. Nothing here downloads."""
 
 import hashlib
 from dataclasses import dataclass
@@ -10,12 +10,12 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.networks import cache
 
 FILE_NAME = "model.safetensors"
-LARGE_FILE = 100 << 20  # bytes
+LARGE_FILE_BYTES = 100 << 20  # from which hashing at every start would take a noticeable time
 CURE = "run `cortex-vision prepare` once with internet access, or copy ~/.cache/huggingface from a machine that has"
 
 
 class WeightsMissingError(InputError):
-    """The networks cannot be run on this machine. Everything else can."""
+    """The models cannot be run on this machine. Everything else can."""
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,13 @@ class Weights:
         try:
             status = Path(path).stat()
             mark = "whole-" + cache.digest_of(self, path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-            if cache.recall(mark):
+            if cache.load(mark):
                 return True
             is_whole = _sha256_of(Path(path)) == self.sha256
         except OSError:
             return False
-        if is_whole and status.st_size > LARGE_FILE:
-            cache.keep(mark, {"whole": np.array(True)})
+        if is_whole and status.st_size > LARGE_FILE_BYTES:
+            cache.save(mark, {"whole": np.array(True)})
         return is_whole
 
 
@@ -80,7 +80,7 @@ def weights_file(weights: Weights) -> str:
             return path
 
     state = f"is damaged or half copied in {cached[0]}" if cached else "is not cached"
-    raise WeightsMissingError(f"the network {weights.repository} {state}: {CURE}")
+    raise WeightsMissingError(f"the model {weights.repository} {state}: {CURE}")
 
 
 def is_here(weights: Weights) -> bool:

@@ -10,10 +10,10 @@ from cortex_vision_ros.teaching.views import ObjectView
 
 
 class Range(NamedTuple):
-    """Wide and overlapping, since lighting shifts colours and people differ. Only what is outside one is telling."""
+    """Wide and overlapping, since lighting shifts colours and people differ. Only a pixel outside is evidence."""
 
     hue: tuple[int, int] = (0, 360)  # degrees
-    saturation: tuple[int, int] = (45, 255)
+    saturation: tuple[int, int] = (45, 255)  # of 255, as is the value
     value: tuple[int, int] = (25, 255)
 
 

@@ -1,4 +1,8 @@
-"""The default recogniser: kernel ridge regression on pretrained features, silhouette and colour."""
+"""The default recogniser: kernel ridge regression on pretrained features, silhouette and colour.
+
+The regression, on the MobileNets' features and the silhouette, chooses among the taught names. Whether the object is
+any of them is decided apart, by the features and colours of each name's two nearest views.
+"""
 
 import hashlib
 from collections.abc import Sequence
@@ -7,23 +11,23 @@ import numpy as np
 
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.networks import cache
-from cortex_vision_ros.recognition.chances import logistic, softmax
 from cortex_vision_ros.recognition.descriptions import COLOURS, NETWORK, SILHOUETTE, describe, examples_of
+from cortex_vision_ros.recognition.probabilities import logistic, softmax
 from cortex_vision_ros.teaching.views import ObjectView, StoredView
 
-# The cues' weights, beside the networks' 1.
-SILHOUETTE_WEIGHT = 3.0
+# Each cue's weight in a mean of cosines, where the MobileNets' features have 1.
+SILHOUETTE_WEIGHT = 3.0  # chosen with ETH-80 in view
 COLOUR_WEIGHT = 0.3
 
-# Choosing among the taught things.
-KERNEL_SHARPNESS = 3.0
-RIDGE = 0.1
-TEMPERATURE = 0.06
+# Choosing among the taught names.
+KERNEL_SHARPNESS = 3.0  # the kernel falls by a factor of e for each third that the cosine does
+RIDGE = 0.1  # added to the kernel matrix's diagonal, which is 1
+TEMPERATURE = 0.06  # the lead in regressed score, 0 to 1, that multiplies a name's odds by e
 
 # Whether it is any of them, by the cosine with the nearest taught views.
-SAME_THING = 0.62
-LEEWAY = 0.15
-SOFTNESS = 0.03
+SAME_OBJECT_COSINE = 0.62  # at which it is as likely as not
+CATEGORY_MARGIN_COSINE = 0.15  # or this far under the usual cosine between a name's own views, if that is lower
+COSINE_PER_LOG_ODDS = 0.03
 
 ROWS_AT_ONCE = 500  # of the kernel matrix, so that no second copy of it is made
 
@@ -49,23 +53,24 @@ class Deep:
         choice = softmax(scores / TEMPERATURE)
         likeness = _likeness(by_network, cues, self._examples)
         two_nearest = np.array([np.sort(likeness[members])[-2:].mean() for members in self._members])
-        familiarity = logistic((two_nearest - self._thresholds) / SOFTNESS)
+        familiarity = logistic((two_nearest - self._thresholds) / COSINE_PER_LOG_ODDS)
         return choice * (choice @ familiarity)
 
     def _regression(self, outlined: bool) -> Array:
         """Each example's weight for each class."""
         if outlined not in self._weights:
-            self._weights[outlined] = self._recall_or_solve(outlined) if self._gallery else self._solve(outlined)
+            solve = self._load_or_solve if self._gallery else self._solve
+            self._weights[outlined] = solve(outlined)
         return self._weights[outlined]
 
-    def _recall_or_solve(self, outlined: bool) -> Array:
+    def _load_or_solve(self, outlined: bool) -> Array:
         name = "weights-" + cache.digest_of(self._gallery, outlined)
         examples = hashlib.sha256(self._examples.data).hexdigest()
         problem = cache.digest_of(examples, self._classes.tolist(), SILHOUETTE_WEIGHT, KERNEL_SHARPNESS, RIDGE)
-        weights = cache.recall(name).get(problem)
+        weights = cache.load(name).get(problem)
         if weights is None:
             weights = self._solve(outlined)
-            cache.keep(name, {problem: weights})
+            cache.save(name, {problem: weights})
         return weights
 
     def _solve(self, outlined: bool) -> Array:
@@ -104,7 +109,7 @@ def _likeness(by_network: Array, cues: Array, examples: Array) -> Array:
 def _threshold(examples: Array) -> float:
     """A category of varied things admits more than one object seen from several sides."""
     if len(examples) <= 2:
-        return SAME_THING
+        return SAME_OBJECT_COSINE
     likeness = _likeness(_cosines(examples, examples, NETWORK), examples, examples)
     to_nearest_other = np.sort(likeness)[:, -2]
-    return min(SAME_THING, float(np.median(to_nearest_other)) - LEEWAY)
+    return min(SAME_OBJECT_COSINE, float(np.median(to_nearest_other)) - CATEGORY_MARGIN_COSINE)

@@ -1,4 +1,4 @@
-"""What the fast networks, the silhouette and the colours say of a view. A gallery's are kept between runs."""
+"""What the MobileNets, the silhouette and the colours say of a view. A gallery's are kept between runs."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from cortex_vision_ros.teaching.views import ObjectView, StoredView, unit
 
 VERSION = 1  # raise it when a description changes, so that kept ones are not used
 OUTLINE_GRID = 10  # cells a side
-OUTLINE_DIRECTIONS = 12
+OUTLINE_DIRECTIONS = 12  # 30 degrees apart
 
 # Where each cue's unit vector lies in a description's.
 NETWORK = slice(0, 2 * 1280)
@@ -28,31 +28,35 @@ def _describe(view: ObjectView) -> Array:
     return np.r_[network, _silhouette(view), _colours(view)]
 
 
-def _both_ways(view: ObjectView) -> Array:
+def _with_mirror(view: ObjectView) -> Array:
     return np.array([describe(view), _describe(view.mirrored())], np.float16)
 
 
 describe = PerView(_describe)
-_remembered_both_ways = PerView(_both_ways)
+_remembered_with_mirror = PerView(_with_mirror)
 
 
 def examples_of(views: Sequence[ObjectView | StoredView]) -> Array:
     """2N rows of float32 cues: each view's, followed by its mirror image's."""
     stored = [view for view in views if isinstance(view, StoredView)]
-    kept = _kept_examples(stored) if stored else {}
-    pairs = [kept[view.digest] if isinstance(view, StoredView) else _remembered_both_ways(view) for view in views]
+    kept = _cached_examples(stored) if stored else {}
+    pairs = [kept[view.digest] if isinstance(view, StoredView) else _remembered_with_mirror(view) for view in views]
     return np.concatenate(pairs, dtype=np.float32)
 
 
-def _kept_examples(views: list[StoredView]) -> dict[str, Array]:
+def _cached_examples(views: list[StoredView]) -> dict[str, Array]:
     """By digest. Only new views are decoded and described, and those that the gallery has lost are dropped."""
     name = "views-" + cache.digest_of(views[0].gallery, VERSION, NETWORKS)
-    kept = cache.recall(name)
-    known = dict(zip(kept.get("digests", ()), kept.get("cues", ()), strict=True))
-    by_digest = {view.digest: view for view in views}
-    cues = {digest: known[digest] if digest in known else _both_ways(view.load()) for digest, view in by_digest.items()}
-    if cues.keys() != known.keys():
-        cache.keep(name, {"digests": np.array(list(cues)), "cues": np.array(list(cues.values()))})
+    kept = cache.load(name)
+    cached = dict(zip(kept.get("digests", ()), kept.get("cues", ()), strict=True))
+    cues = {}
+    for digest, view in {view.digest: view for view in views}.items():
+        if digest in cached:
+            cues[digest] = cached[digest]
+        else:
+            cues[digest] = _with_mirror(view.load())
+    if cues.keys() != cached.keys():
+        cache.save(name, {"digests": np.array(list(cues)), "cues": np.array(list(cues.values()))})
     return cues
 
 

@@ -8,9 +8,9 @@ from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.gist.faces import Window, find_faces
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
 
-SHORTEST_HEAD = 0.12  # metres
-LONGEST_HEAD = 0.35
-HEAD_PROPORTIONS = np.array([1, 1.3, 1])
+MIN_HEAD_LENGTH_M = 0.12
+MAX_HEAD_LENGTH_M = 0.35
+HEAD_PROPORTIONS = np.array([1, 1.3, 1])  # width, height and depth, over the face's width
 
 
 def face_on(image: Array, segmentation: Segregation, proto_object: ProtoObject) -> Window | None:
@@ -31,7 +31,7 @@ def face_on(image: Array, segmentation: Segregation, proto_object: ProtoObject) 
 
 def _is_head_shaped(segmentation: Segregation, proto_object: ProtoObject) -> bool:
     _, _, width, height = proto_object.window
-    if height <= 1.1 * width or not SHORTEST_HEAD < proto_object.size.max() < LONGEST_HEAD:
+    if height <= 1.1 * width or not MIN_HEAD_LENGTH_M < proto_object.size.max() < MAX_HEAD_LENGTH_M:
         return False
     oval = cv2.ellipse(np.zeros((height, width), np.uint8), ((width / 2, height / 2), (width, height), 0), 1, -1) > 0
     mask = segmentation.labels[proto_object.region] == proto_object.label
@@ -43,9 +43,9 @@ def loose_faces(image: Array, depth: Array, rig: StereoRig, segmentation: Segreg
     heads = []
     for x, y, side, _ in find_faces(image, 400):
         middle = np.s_[y + side // 4 : y + 3 * side // 4, x + side // 4 : x + 3 * side // 4]
-        known = depth[middle][depth[middle] > 0]
-        if len(known) and not segmentation.labels[middle].any():
-            distance = float(np.median(known))
+        distances = depth[middle][depth[middle] > 0]
+        if len(distances) and not segmentation.labels[middle].any():
+            distance = float(np.median(distances))
             size = HEAD_PROPORTIONS * side * distance / rig.focal
             center = rig.point_at(x + side / 2, y + side / 2, distance + size[2] / 2)
             heads.append(ProtoObject(0, center, size, np.eye(3), 1.0, (x, y, side, side), 0.03 * distance))

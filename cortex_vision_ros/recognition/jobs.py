@@ -9,10 +9,10 @@ from cortex_vision_ros.base.errors import InputError
 
 Value = TypeVar("Value")
 
-RETRY = 30.0  # seconds before what could not be loaded is tried again
+RETRY_PERIOD_S = 30.0  # before what could not be loaded is tried again
 
 
-def started(background: Executor | None, work: Callable[[], Value]) -> Future[Value]:
+def submit(background: Executor | None, work: Callable[[], Value]) -> Future[Value]:
     if background:
         return background.submit(work)
     job: Future[Value] = Future()
@@ -23,8 +23,8 @@ def started(background: Executor | None, work: Callable[[], Value]) -> Future[Va
     return job
 
 
-class Loaded(Generic[Value]):
-    """Something that is loaded anew when its sources change. The old value serves until then."""
+class Loader(Generic[Value]):
+    """Loads a value anew when its sources change. The old value serves until then."""
 
     def __init__(self, background: Executor | None, on_change: Callable[[], None] = lambda: None) -> None:
         self._background = background
@@ -39,20 +39,20 @@ class Loaded(Generic[Value]):
     def is_current(self) -> bool:
         return self.value is not None and self._job is None and not self.failure
 
-    def want(self, sources: object, load: Callable[[], Value]) -> None:
+    def request(self, sources: object, load: Callable[[], Value]) -> None:
         if sources == self._sources:
             return
         self._sources = sources
         self._load = load
         if self._job:
             self._job.cancel()
-        self._job = started(self._background, load)
+        self._job = submit(self._background, load)
 
-    def tend(self) -> None:
-        """Call it often."""
+    def poll(self) -> None:
+        """Take a finished load's value, or retry a failed one. Call it often."""
         if self._job is None:
-            if self._background and self.failure and time.monotonic() - self._failed_at > RETRY:
-                self._job = started(self._background, self._load)
+            if self._background and self.failure and time.monotonic() - self._failed_at > RETRY_PERIOD_S:
+                self._job = submit(self._background, self._load)
             return
         if not self._job.done():
             return

@@ -26,8 +26,8 @@ MODELS = {
     "face": ("thesis.face", "face"),
     "thesis": ("thesis.cortical", "thesis_categoriser"),
 }
-THRESHOLD = 0.5
-MOST_WORDS = 200
+THRESHOLD = 0.5  # the probability below which an object is `unknown`
+MOST_WORDS = 200  # of the user's own; each takes the text tower's time once
 EXPECTED_ODDS = 3.0  # the factor on the odds of what the scene leads one to expect
 
 
@@ -187,7 +187,7 @@ class Recogniser:
         if not self.vocabulary or self._lexicon is None:
             return taught
         with single_threaded_libraries():
-            return with_words(taught, self._lexicon.look(view).words)
+            return with_words(taught, self._lexicon.name(view).words)
 
     def taught_probabilities(self, view: ObjectView) -> dict[str, float]:
         if not self._views:

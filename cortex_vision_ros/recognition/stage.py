@@ -1,7 +1,7 @@
 """The categorisation stage: attention chooses what is looked at, and the answers are kept on each track.
 
-A quick look, on the frame's own path, tells what was taught. A careful one, beside the frames, gives words and
-answers phrases.
+The taught recogniser runs within the frame. Naming, which gives the words and answers phrases, is slower, and live
+it runs on a thread beside the frames.
 """
 
 import math
@@ -19,10 +19,10 @@ from cortex_vision_ros.base.settings import Settings, setting
 from cortex_vision_ros.base.stage import Pace, Stage, Status
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.gist.stage import Gist, context_of
-from cortex_vision_ros.recognition.beliefs import Belief, CarefulLooks, QuickLooks
+from cortex_vision_ros.recognition.beliefs import Belief, NamingState, TaughtState
 from cortex_vision_ros.recognition.everyday import is_about_people
 from cortex_vision_ros.recognition.heads import face_on, loose_faces
-from cortex_vision_ros.recognition.jobs import Loaded, started
+from cortex_vision_ros.recognition.jobs import Loader, submit
 from cortex_vision_ros.recognition.lexicon import Lexicon, Phrase, names_for
 from cortex_vision_ros.recognition.model import FACE_CLASSIFIERS
 from cortex_vision_ros.recognition.recogniser import Recogniser, listed_words
@@ -32,10 +32,10 @@ from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.teaching.gallery import Catalogue, Gallery
 from cortex_vision_ros.teaching.views import object_view
 
-FORGOTTEN_AFTER = 0.5  # seconds out of sight, in which another thing may have taken its place and its track
-FACE_MEMORY = 1.0
-FACE_IDS_FROM = 10**9
-SECOND_LOOKS_HZ = 3.0  # careful ones, of all the objects together, so that a restless scene leaves the core free
+FORGET_AFTER_S = 0.5  # out of sight, in which another object may have taken its place and its track
+FACE_MEMORY_S = 1.0  # for which a face that is not detected keeps its track
+FIRST_FACE_ID = 10**9  # above any object's track id
+MAX_RENAMING_HZ = 3.0  # of all the objects together, so that a busy scene leaves the core free
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,8 @@ def category_names(settings: CategorySettings, catalogue: Catalogue, recogniser:
 
 
 def _taught_names(catalogue: Catalogue, recogniser: Recogniser | None) -> list[str]:
-    objects = [name for name, thing in catalogue.entries.items() if thing.kind == "object"]
-    people = [name for name, thing in catalogue.entries.items() if thing.kind == "face"]
+    objects = [name for name, entry in catalogue.entries.items() if entry.kind == "object"]
+    people = [name for name, entry in catalogue.entries.items() if entry.kind == "face"]
     return (recogniser.taught_names if recogniser else objects) + people
 
 
@@ -82,27 +82,29 @@ def _words_of(settings: CategorySettings, recogniser: Recogniser | None) -> tupl
 
 @dataclass(frozen=True)
 class Recognisers:
-    things: Recogniser
+    objects: Recogniser
     people: Recogniser | None  # None until someone is enrolled
 
     @property
     def know_anything(self) -> bool:
-        return bool(self.things.taught_names or self.people)
+        return bool(self.objects.taught_names or self.people)
 
 
-def _learn(settings: CategorySettings, gallery: Gallery | None, things: Recogniser | None) -> Recognisers:
-    if things is None:
-        things = Recogniser(settings.recogniser)
-        if gallery:
-            things.know(gallery.stored("object") if settings.recogniser == "deep" else gallery.views("object"))
-    things.learn()
+def _learn(settings: CategorySettings, gallery: Gallery | None, objects: Recogniser | None) -> Recognisers:
+    if objects is None:
+        objects = Recogniser(settings.recogniser)
+        if gallery and settings.recogniser == "deep":  # which caches its features, and so need decode no picture
+            objects.know(gallery.stored("object"))
+        elif gallery:
+            objects.know(gallery.views("object"))
+    objects.learn()
     faces = gallery.views("face") if gallery else {}
     if not faces:
-        return Recognisers(things, None)
+        return Recognisers(objects, None)
     people = Recogniser("face", classifier=settings.face_classifier)
     people.know(faces)
     people.learn()
-    return Recognisers(things, people)
+    return Recognisers(objects, people)
 
 
 @dataclass(frozen=True)
@@ -119,13 +121,13 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
 
     def __init__(self, ids: Iterator[int], background: Executor | None) -> None:
         self._background = background
-        self._heads = Tracker(FACE_IDS_FROM + number for number in ids)
+        self._heads = Tracker(FIRST_FACE_ID + number for number in ids)
         self._beliefs: dict[int, Belief] = {}
-        self._recognisers: Loaded[Recognisers] = Loaded(background, self._forget_quick_looks)
-        self._lexicon: Loaded[Lexicon] = Loaded(background, self._forget_careful_looks)
-        self._phrase: Loaded[Phrase] = Loaded(background)
+        self._recognisers: Loader[Recognisers] = Loader(background, self._forget_taught)
+        self._lexicon: Loader[Lexicon] = Loader(background, self._forget_naming)
+        self._phrase: Loader[Phrase] = Loader(background)
         self._query: Query | None = None
-        self._second_looks = Pace()
+        self._renaming = Pace()
 
     def configure(
         self,
@@ -142,25 +144,27 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         self._settings = settings
         self._has_words = words is not None
         taught = _taught_names(catalogue, recogniser)
-        self._sought_phrase = self._query.name if self._query and self._query.name not in taught else ""
-        lesson = partial(_learn, settings, gallery, recogniser)
-        self._recognisers.want((settings.recogniser, settings.face_classifier, catalogue), lesson)
-        if self._looks_carefully:
-            self._lexicon.want(words or (), partial(Lexicon, words or ()))
-        self._tend()
+        self._sought_phrase = ""
+        if self._query and self._query.name not in taught:
+            self._sought_phrase = self._query.name
+        learn = partial(_learn, settings, gallery, recogniser)
+        self._recognisers.request((settings.recogniser, settings.face_classifier, catalogue), learn)
+        if self._needs_naming:
+            self._lexicon.request(words or (), partial(Lexicon, words or ()))
+        self._poll()
 
     def replaced_by(self, fresh: Stage[CategorisationInputs, list[ProtoObject] | None]) -> "CategorisationStage":
         """Itself, with its loaded models, and without its tracks."""
         assert isinstance(fresh, CategorisationStage)
-        self._forget_careful_looks()
+        self._forget_naming()
         self._beliefs = fresh._beliefs
         self._heads = fresh._heads
-        self._second_looks = fresh._second_looks
+        self._renaming = fresh._renaming
         return self
 
     def step(self, inputs: CategorisationInputs) -> list[ProtoObject] | None:
         """The frame's objects with their categories, then any loose faces. None while blind."""
-        self._tend()
+        self._poll()
         frame = inputs.frame
         segmentation = inputs.segmentation
         if segmentation is None or segmentation.blind or inputs.depth_map is None or frame.rig is None:
@@ -171,24 +175,24 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         recognisers = self._recognisers.value
         if recognisers and recognisers.people:
             faces = loose_faces(frame.left, depth, frame.rig, segmentation)
-            objects = objects + self._heads.update(faces, frame.seconds, None, frame.rig, FACE_MEMORY)
+            objects = objects + self._heads.update(faces, frame.seconds, None, frame.rig, FACE_MEMORY_S)
         self._remember(objects, frame.seconds)
         in_order = _in_scan_order(objects, inputs.attention)
-        if self._lexicon.value and self._looks_carefully:
-            self._look_carefully(self._lexicon.value, in_order, frame, depth, segmentation)
+        if self._lexicon.value and self._needs_naming:
+            self._run_naming(self._lexicon.value, in_order, frame, depth, segmentation)
         if recognisers and recognisers.know_anything:
-            self._look_quickly(recognisers, in_order, frame, depth, segmentation)
+            self._run_taught(recognisers, in_order, frame, depth, segmentation)
         expected = context_of(inputs.gist).expected
         return [self._named(thing, expected) for thing in objects]
 
     def status(self) -> Status:
-        self._tend()
+        self._poll()
         if fault := self._fault():
             return Status(fault=fault, stands=True)
-        if self._recognisers.value is None or (self._looks_carefully and self._lexicon.value is None):
-            return Status(note="loading the networks; objects are `unknown` until then", stands=True)
-        jobs = [belief.careful.pending for belief in self._beliefs.values()]
-        facts = {"careful looks waiting": str(sum(not job.done() for job in jobs if job))}
+        if self._recognisers.value is None or (self._needs_naming and self._lexicon.value is None):
+            return Status(note="loading the models; objects are `unknown` until then", stands=True)
+        jobs = [belief.naming.pending for belief in self._beliefs.values()]
+        facts = {"objects waiting for a name": str(sum(not job.done() for job in jobs if job))}
         return Status(facts=facts, stands=True)
 
     def _fault(self) -> str:
@@ -203,63 +207,65 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         return self._recognisers.failure or (self._lexicon.failure if self._has_words else "")
 
     @property
-    def _looks_carefully(self) -> bool:
+    def _needs_naming(self) -> bool:
         return self._has_words or bool(self._sought_phrase)
 
-    def _tend(self) -> None:
+    def _poll(self) -> None:
         """Take up what has been loaded meanwhile."""
-        self._recognisers.tend()
-        self._lexicon.tend()
+        self._recognisers.poll()
+        self._lexicon.poll()
         if self._lexicon.value and self._sought_phrase:
             lexicon = self._lexicon.value
-            self._phrase.want((lexicon, self._sought_phrase), partial(lexicon.read, self._sought_phrase))
-        self._phrase.tend()
+            self._phrase.request((lexicon, self._sought_phrase), partial(lexicon.phrase, self._sought_phrase))
+        self._phrase.poll()
 
-    def _forget_quick_looks(self) -> None:
+    def _forget_taught(self) -> None:
         for belief in self._beliefs.values():
-            belief.quick = QuickLooks()
+            belief.taught = TaughtState()
 
-    def _forget_careful_looks(self) -> None:
+    def _forget_naming(self) -> None:
         for belief in self._beliefs.values():
-            belief.careful.withdraw()
-            belief.careful = CarefulLooks()
+            belief.naming.cancel()
+            belief.naming = NamingState()
 
     def _remember(self, objects: list[ProtoObject], now: float) -> None:
         present = {thing.track_id for thing in objects}
         for track, belief in list(self._beliefs.items()):
             if track not in present:
-                belief.careful.withdraw()
-                if now - belief.seen >= FORGOTTEN_AFTER:
+                belief.naming.cancel()
+                if now - belief.last_seen_s >= FORGET_AFTER_S:
                     del self._beliefs[track]
         for track in present:
-            self._beliefs.setdefault(track, Belief(now)).seen = now
+            self._beliefs.setdefault(track, Belief(now)).last_seen_s = now
 
-    def _first_looks(self, in_view: int) -> int:
-        """A search is answered within two frames."""
+    def _new_per_frame(self, in_view: int) -> int:
+        """How many new objects to take in this frame: enough that a search is answered within two frames."""
         if self._query and self._settings.looks:
             return max(self._settings.looks, math.ceil(in_view / 2))
         return self._settings.looks
 
-    def _look_carefully(
+    def _run_naming(
         self, lexicon: Lexicon, in_order: list[ProtoObject], frame: Frame, depth: Array, segmentation: Segregation
     ) -> None:
         now = frame.seconds
-        looks = {thing: self._beliefs[thing.track_id].careful for thing in in_order if thing.label}
-        for careful in looks.values():
-            careful.collect()
-        new = [thing for thing, careful in looks.items() if not (careful.sighting or careful.pending)]
-        chosen = new[: self._first_looks(len(looks))]
-        if self._settings.looks and self._second_looks.is_due(now, SECOND_LOOKS_HZ):
-            self._second_looks.done(now)
-            chosen += [thing for thing, careful in looks.items() if careful.has_changed(thing, frame.left, now)][:1]
+        states = {thing: self._beliefs[thing.track_id].naming for thing in in_order if thing.label}
+        for state in states.values():
+            state.collect()
+        new = [thing for thing, state in states.items() if state.is_new]
+        chosen = new[: self._new_per_frame(len(states))]
+        if self._settings.looks and self._renaming.is_due(now, MAX_RENAMING_HZ):
+            self._renaming.done(now)
+            changed = [thing for thing, state in states.items() if state.has_changed(thing, frame.left, now)]
+            chosen += changed[:1]
         for thing in chosen:
+            state = states[thing]
             view = object_view(frame.left, depth, segmentation, thing)
-            job = started(self._background, partial(lexicon.look, view, looks[thing].sighting))
-            looks[thing].ask(job, thing, frame.left, now)
+            job = submit(self._background, partial(lexicon.name, view, state.result))
+            state.start(job, thing, frame.left, now)
             if self._background is None:
-                looks[thing].collect()
+                state.collect()
 
-    def _look_quickly(
+    def _run_taught(
         self,
         recognisers: Recognisers,
         in_order: list[ProtoObject],
@@ -267,15 +273,14 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         depth: Array,
         segmentation: Segregation,
     ) -> None:
-        looks = {thing: self._beliefs[thing.track_id].quick for thing in in_order}
-        new = [thing for thing, quick in looks.items() if not quick.count]
-        due = [thing for thing, quick in looks.items() if quick.count and quick.is_due(thing, frame.seconds)]
-        chosen = new[: self._first_looks(len(looks))]
-        chosen += due[: max(self._settings.looks - len(chosen), 0)]
-        for thing in chosen:
-            looks[thing].add(
-                _taught_chances(recognisers, colour(frame.left), depth, segmentation, thing), thing, frame.seconds
-            )
+        states = {thing: self._beliefs[thing.track_id].taught for thing in in_order}
+        new = [thing for thing, state in states.items() if not state.count]
+        due = [thing for thing, state in states.items() if state.count and state.is_due(thing, frame.seconds)]
+        chosen = new[: self._new_per_frame(len(states))]
+        spare = max(self._settings.looks - len(chosen), 0)
+        for thing in chosen + due[:spare]:
+            probabilities = _taught_probabilities(recognisers, colour(frame.left), depth, segmentation, thing)
+            states[thing].add(probabilities, thing, frame.seconds)
 
     def _named(self, thing: ProtoObject, expected: tuple[str, ...]) -> ProtoObject:
         belief = self._beliefs[thing.track_id]
@@ -285,10 +290,14 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         if self._is_enrolled(name):  # so that whatever keeps off people keeps off them too
             ranking = ((name, score), ("person", score))
         named = replace(thing, ranking=ranking, awaits_name=self._has_words and not is_settled)
-        chance = self._chance_that_sought(named, belief, self._query) if self._query else None
-        if self._query is None or chance is None:
+        if self._query is None:
             return named
-        return replace(named, answer=(self._query.name, chance if chance >= self._settings.threshold else 0.0))
+        probability = self._match_probability(named, belief, self._query)
+        if probability is None:
+            return named
+        if probability < self._settings.threshold:
+            probability = 0.0
+        return replace(named, answer=(self._query.name, probability))
 
     def _is_enrolled(self, name: str) -> bool:
         recognisers = self._recognisers.value
@@ -296,26 +305,26 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
 
     def _is_settled(self, thing: ProtoObject, belief: Belief) -> bool:
         recognisers = self._recognisers.value
-        if recognisers is None or (recognisers.know_anything and not belief.quick.count):
+        if recognisers is None or (recognisers.know_anything and not belief.taught.count):
             return False
         if self._has_words and thing.label:
-            return belief.careful.sighting is not None
+            return belief.naming.result is not None
         return recognisers.know_anything
 
-    def _chance_that_sought(self, thing: ProtoObject, belief: Belief, query: Query) -> float | None:
-        """None until it can be said."""
+    def _match_probability(self, thing: ProtoObject, belief: Belief, query: Query) -> float | None:
+        """That the object is what `look_for` asks for. None until it can be said."""
         if thing.category == query.name:
             return thing.ranking[0][1]
         if not self._sought_phrase:
             is_current = self._recognisers.is_current and thing.ranking != NOT_LOOKED_AT
             return 0.0 if is_current else None
         phrase = self._phrase.value
-        sighting = belief.careful.sighting
-        if phrase is None or sighting is None or not (self._phrase.is_current and self._lexicon.is_current):
+        result = belief.naming.result
+        if phrase is None or result is None or not (self._phrase.is_current and self._lexicon.is_current):
             return None
         if thing.category in PEOPLE and not is_about_people(query.name):  # a target hides what else it is called
             return 0.0
-        return phrase.chance(sighting)
+        return phrase.probability(result)
 
 
 def _in_scan_order(objects: list[ProtoObject], attention: Attention | None) -> list[ProtoObject]:
@@ -326,7 +335,7 @@ def _in_scan_order(objects: list[ProtoObject], attention: Attention | None) -> l
     return sorted(in_view, key=lambda thing: places.get(thing.track_id, len(fixations)))
 
 
-def _taught_chances(
+def _taught_probabilities(
     recognisers: Recognisers, image: Array, depth: Array, segmentation: Segregation, proto_object: ProtoObject
 ) -> dict[str, float]:
     is_loose_face = not proto_object.label
@@ -336,4 +345,4 @@ def _taught_chances(
         people = recognisers.people.taught_probabilities(face_view(image, depth, window))
         if is_loose_face or max(people.values()) >= recognisers.people.threshold:
             return people
-    return recognisers.things.taught_probabilities(object_view(image, depth, segmentation, proto_object))
+    return recognisers.objects.taught_probabilities(object_view(image, depth, segmentation, proto_object))

@@ -10,10 +10,10 @@ from cortex_vision_ros.teaching.views import ObjectView
 ALIGNED_SIZE = (108, 153)  # width and height: 1.8 by 2.55 times the distance between the eyes
 EYES = np.array([(0.3, 0.36), (0.7, 0.36)])  # x and y, as shares of the cascade's window
 EYE_SEARCH_SIDE = 60  # pixels
-TILTS = np.radians(np.arange(-36, 37, 9))
+TILTS = np.radians(np.arange(-36, 37, 9))  # of a head to one side, tried in turn
 SEARCH_SIDE = 64  # pixels, of the square in which a tilted face is sought
 SURROUND = 1.6  # that square over the face's window
-FINE_TILTS = np.radians(np.arange(-12, 13, 2))
+FINE_TILTS = np.radians(np.arange(-12, 13, 2))  # round the best of those
 MIRROR_SHIFT = 8  # pixels, by which a face's mirror image may lie to one side
 
 

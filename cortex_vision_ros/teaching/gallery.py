@@ -1,4 +1,8 @@
-"""What users have taught, in one SQLite file. Its transactions survive a kill, a full disk and a second teacher."""
+"""What users have taught, in one SQLite file.
+
+Each change is one transaction, so it survives a kill, a full disk and a second writer. It stores views as PNG rather
+than their features, so it outlasts a change of model.
+"""
 
 import hashlib
 import json
@@ -29,8 +33,8 @@ FORMAT = 1
 KINDS = ("object", "face", "scene")
 MOST_VIEWS = 4000  # the `deep` recogniser's kernel matrix then takes 256 MB
 LONGEST_NAME = 200  # characters
-PATIENCE = 60  # seconds to wait for another teacher
-FARTHEST_DEPTH = 65  # metres, to fit in 16 bits of millimetres
+LOCK_TIMEOUT_S = 60  # to wait for another writer
+MAX_DEPTH_M = 65  # to fit in 16 bits of millimetres
 
 _SCHEMA = (
     "CREATE TABLE things (name TEXT PRIMARY KEY, kind TEXT NOT NULL, reach REAL NOT NULL, expected TEXT NOT NULL)",
@@ -63,7 +67,7 @@ class Gallery:
     `path` is absolute, so it names the same file in every process and after a change of directory.
     """
 
-    def __init__(self, path: str | Path = "", patience: float = PATIENCE) -> None:
+    def __init__(self, path: str | Path = "", patience: float = LOCK_TIMEOUT_S) -> None:
         try:
             given = Path(path).expanduser() if path else data_folder() / "gallery.db"
             self.path = given.absolute()
@@ -302,7 +306,7 @@ def _encoded_view(view: ObjectView) -> tuple[bytes, bytes | None, bytes | None]:
     mask = None if view.mask is None else _png(view.mask.view(np.uint8))
     depth = None
     if view.depth is not None:
-        millimetres = np.where(view.depth < FARTHEST_DEPTH, np.rint(view.depth * 1000), 0)
+        millimetres = np.where(view.depth < MAX_DEPTH_M, np.rint(view.depth * 1000), 0)
         depth = _png(millimetres.astype(np.uint16))
     return _png(view.image), mask, depth
 

@@ -1,4 +1,4 @@
-"""One look at one thing, and the cues that recognisers take from it."""
+"""One picture of one object, and the cues that recognisers take from it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

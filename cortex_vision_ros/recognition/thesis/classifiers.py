@@ -14,8 +14,8 @@ from cortex_vision_ros.teaching.views import ObjectView, unit
 Projection = Callable[[Array], Array]  # from rows of inputs to rows of outputs
 Classifier = Callable[[Array, Array], Projection]  # learns from NxD float32 inputs and their N classes
 
-MOST_COMPONENTS = 300
-LDA_SHRINKAGE = 0.1
+MOST_COMPONENTS = 300  # principal ones, within which LDA works
+LDA_SHRINKAGE = 0.1  # the share of the mean within-class variance that is added in every direction
 
 # The backpropagated network.
 MOST_EPOCHS = 1000
@@ -24,12 +24,12 @@ MOST_INPUTS = 2000  # principal components; up to so many examples, nothing of t
 REGULARISATION = 0.2  # the share of the error that is the mean squared weight
 
 # The tuned network.
-SELECTIVITY = 5.0
-RIDGE = 0.004
+SELECTIVITY = 5.0  # a hidden cell's drive for each unit of cosine with its example
+RIDGE = 0.004  # the kernel ridge penalty's weight, beside the summed squared error
 
 # Matching, in units of cosine.
-TEMPERATURE = 0.08
-SOFTNESS = 0.03
+TEMPERATURE = 0.08  # the lead that multiplies a class's odds against another's by e
+SOFTNESS = 0.03  # the rise that multiplies the odds against `unknown` by e
 
 
 def _sigmoid(drive: Array | float) -> Array:

@@ -13,7 +13,7 @@ from cortex_vision_ros.teaching.views import ObjectView, disparity_cue, standard
 from cortex_vision_ros.v1.conspicuity import conspicuity
 
 SIDE = 60  # pixels, of each map
-SECTORS = 359
+SECTORS = 359  # round the outline's centroid, as in eq. 5.4
 HIDDEN = 2000  # cells
 USUAL_CUES = ("shape", "disparity", "conspicuity", "luminance", "colour")
 THESIS_CUES = ("shape", "disparity", "edges", "luminance")  # `edges` is its conspicuity, 5.3.3

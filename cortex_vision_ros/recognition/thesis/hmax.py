@@ -15,11 +15,11 @@ from cortex_vision_ros.base.images import Array, grey, size_of
 SIGMA = 4.5
 WAVELENGTH = 5.6
 RADIUS = 5
-ASPECT = 0.3
-ORIENTATIONS = 12
+ASPECT = 0.3  # the envelope's width over its length
+ORIENTATIONS = 12  # 15 degrees apart
 
-SCALES = 8
-SCALE_STEP = 2**0.25
+SCALES = 8  # levels of the image pyramid
+SCALE_STEP = 2**0.25  # the ratio of one level's side to the next's
 POOL = 5  # C1 cells are this many pixels apart, and twice this wide
 LANES = 64  # several registers, whose sums do not wait for each other
 

@@ -12,10 +12,10 @@ from cortex_vision_ros.recognition.model import PerView
 from cortex_vision_ros.recognition.thesis import hmax
 from cortex_vision_ros.teaching.views import ObjectView, unit
 
-TEMPERATURE = 0.08
+TEMPERATURE = 0.08  # the SVM margin that multiplies the odds between two classes by e
 LEEWAY = 1.2  # how much farther than its own views from each other a class reaches
-LEAST_SPREAD = 0.04
-SALIENT_AREAS = 3
+LEAST_SPREAD = 0.04  # the distance between a class's views that is assumed where they lie closer
+SALIENT_AREAS = 3  # in each image, from which patches are taken
 AREA_RADIUS = 0.15  # as a share of the image's short side
 
 
