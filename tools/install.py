@@ -16,6 +16,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 SYSTEM_PYTHON = Path("/usr/bin/python3")
+TORCH = "torch>=2.0,<2.14"  # as in setup.py, or pip would then swap our choice for PyPI's
 CPU_TORCH = "torch==2.13.0+cpu"
 ARM_CPU_TORCH = "torch>=2.0,<2.10"  # PyPI's later builds for aarch64 bring a server's CUDA
 JETSON_RELEASE = Path("/etc/nv_tegra_release")
@@ -141,7 +142,7 @@ def install_cpu_torch(environment: Environment) -> None:
     if environment.can_install("uv"):  # which knows where PyTorch keeps its CPU builds
         environment.install("uv")
         uv_install = [environment.python, "-m", "uv", "pip", "install", "--python", environment.python]
-        if succeeds(*uv_install, "--torch-backend=cpu", "torch>=2.0"):
+        if succeeds(*uv_install, "--torch-backend=cpu", TORCH):
             return
     sys.exit(
         f"PyTorch's CPU builds cannot be reached: install one with `{environment.python} -m pip install` and run "
@@ -157,7 +158,7 @@ def install_cuda_torch(environment: Environment) -> None:
     if JETSON_RELEASE.exists():
         sys.exit(f"PyPI's CUDA does not suit a Jetson, which needs NVIDIA's torch for its JetPack: {cure}")
     cpu_version = environment.torch_version()
-    environment.install(f"torch>=2.0,!={cpu_version}" if cpu_version else "torch>=2.0")
+    environment.install(f"{TORCH},!={cpu_version}" if cpu_version else TORCH)
     if not environment.has_cuda_torch():
         sys.exit(f"pip chose torch {environment.torch_version()}, which has no CUDA. Find a build that has: {cure}")
 
@@ -188,6 +189,8 @@ def install(extras: list[str], cuda: bool) -> None:
         )
     package = f"{CHECKOUT}[{','.join(extras)}]" if extras else str(CHECKOUT)
     environment.install(*requirements, "--editable", package)
+    if "test" in extras:  # not in that extra, since it would bring torchvision, which would replace this torch
+        environment.install("--no-deps", "timm>=1.0.7,<2")
 
 
 def install_jazzy() -> None:
