@@ -56,10 +56,10 @@ def _gelu(x: Tensor) -> Tensor:
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
-    """The other cores are for depth."""
+def _on_threads(count: int = 1) -> Iterator[None]:
+    """One as a rule, since the other cores are for depth."""
     threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+    torch.set_num_threads(count)
     try:
         with torch.inference_mode():
             yield
@@ -163,9 +163,10 @@ def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
 
 
 class ImageTower:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, threads: int = 1) -> None:
+        self._threads = threads
         read = _reader(path, "vision_model")
-        with _one_thread():
+        with _on_threads():
             self._patches = _pair(read, "embeddings.patch_embedding")
             self._places = read("embeddings.position_embedding.weight")
             self._layers = []
@@ -185,7 +186,7 @@ class ImageTower:
 
     def __call__(self, picture: Array) -> Array:
         """The float32 unit vector of a 224x224x3 uint8 BGR picture."""
-        with _one_thread():
+        with _on_threads(self._threads):
             x = self._tokens(picture)
             for layer in self._layers:
                 x = layer(x)
@@ -212,7 +213,7 @@ def _test_card() -> Array:
 def text_vectors(path: str, tokens: list[list[int]]) -> Array:
     """N x WIDTH float32 unit vectors of N rows of 64 tokens. Only one layer is in memory at a time."""
     read = _reader(path, "text_model")
-    with _one_thread():
+    with _on_threads():
         with safe_open(path, "pt") as file:
             table = file.get_slice("text_model.embeddings.token_embedding.weight")
             x = torch.stack([torch.cat([table[token : token + 1] for token in row]) for row in tokens])
