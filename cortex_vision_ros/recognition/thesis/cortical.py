@@ -1,4 +1,7 @@
-"""Proto-object categorisation from shape, disparity, conspicuity, luminance and colour (Martins 2013, chapter 5)."""
+"""Proto-object categorisation from shape, disparity, conspicuity, luminance and colour (Martins 2013, chapter 5).
+
+The shape is a vector of 718 distances round the outline, and each other cue is a 60x60 map.
+"""
 
 from collections.abc import Callable, Sequence
 
