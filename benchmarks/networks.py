@@ -61,20 +61,20 @@ def on_torch(function: Callable[[Any], Any], planes: Array) -> Run:
 
 
 def on_onnx(path: Path, planes: Array) -> Run:
-    from onnx_graph import Session
+    from cortex_vision_ros.networks.onnx_graph import Session
 
     session = Session(path.read_bytes())
     return lambda: session.run(planes)[0]
 
 
 def siglip_torch(threads: int, _folder: Path) -> Run:
-    from cortex_vision_ros.networks import siglip as tower
+    import siglip_torch as tower
 
     return partial(tower.ImageTower(weights_file(SIGLIP), threads), PICTURE)
 
 
 def siglip_onnx(threads: int, _folder: Path, int8: bool = True) -> Run:
-    import siglip_onnx as tower
+    from cortex_vision_ros.networks import siglip as tower
 
     return partial(tower.ImageTower(weights_file(SIGLIP), int8, threads), PICTURE)
 

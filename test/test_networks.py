@@ -197,6 +197,14 @@ def test_a_broken_torch_is_named(tmp_path, failure):
     assert f"WeightsMissingError: torch is missing or broken ({failure.partition('(')[0]}" in said
 
 
+def test_a_broken_onnx_runtime_is_named(tmp_path):
+    (tmp_path / "onnxruntime.py").write_text("raise ImportError('libm.so.6: cannot open')")
+    code = "from cortex_vision_ros.networks.encoder import *; require_onnx()"
+    said = last_line(code, tmp_path, before_on_path=[str(tmp_path)])
+    assert "WeightsMissingError: ONNX Runtime is missing or broken (ImportError: libm.so.6" in said
+    assert "make install" in said
+
+
 def classes_of_a_cat():
     """By each network's own ImageNet classifier, which tells whether its features are right."""
     cat = cv2.resize(data.chelsea()[..., ::-1], (224, 224))[None]

@@ -49,15 +49,14 @@ def by_transformers():
     return {"pictures": unit(output.image_embeds.numpy()), "phrases": unit(output.text_embeds.numpy())}
 
 
-def test_the_image_tower_in_floats_is_that_of_transformers(by_transformers, monkeypatch):
-    monkeypatch.setattr(siglip, "ENGINE", "none that torch has")
-    tower = siglip.ImageTower(weights_file(SIGLIP))
+def test_the_image_tower_in_floats_is_that_of_transformers(by_transformers):
+    tower = siglip.ImageTower(weights_file(SIGLIP), int8=False)
     assert np.array([tower(picture) for picture in PICTURES]) == pytest.approx(by_transformers["pictures"], abs=1e-5)
 
 
 def test_the_image_encoder_in_eight_bits_is_near_it(by_transformers):
     for picture, expected in zip(PICTURES, by_transformers["pictures"], strict=True):
-        assert encoder.load_encoder().encode(ObjectView(picture)) @ expected > 0.985
+        assert encoder.load_encoder().encode(ObjectView(picture)) @ expected > 0.995
 
 
 def test_a_phrase_is_encoded_as_by_transformers(by_transformers):
@@ -66,7 +65,7 @@ def test_a_phrase_is_encoded_as_by_transformers(by_transformers):
 
 def test_a_list_of_phrases_in_eight_bits_is_near_that(by_transformers):
     cosines = (encoder.encode_phrases(PHRASES) * by_transformers["phrases"]).sum(axis=1)
-    assert cosines.min() > 0.997
+    assert cosines.min() > 0.998
 
 
 @pytest.fixture

@@ -1,7 +1,10 @@
 """Names with nothing taught, and searches in plain words, on the photographs that scikit-image ships."""
 
 import itertools
+import os
 import runpy
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -17,6 +20,7 @@ from skimage import data
 from cortex_vision_ros import Pipeline, Recogniser, StereoRig
 from cortex_vision_ros.attention.search import parse_query
 from cortex_vision_ros.attention.stage import AttentionInputs, AttentionSettings, AttentionStage
+from cortex_vision_ros.base.environment import ONE_THREAD
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.messages.topics import TOPICS
@@ -236,19 +240,41 @@ def test_colours_are_counted_on_the_object_alone_and_not_from_a_grey_camera():
 
 @pytest.fixture(scope="module")
 def exact_cup():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(siglip, "ENGINE", "none that torch has")
-        return siglip.ImageTower(weights_file(SIGLIP))(ObjectView(picture("cup")).alone(siglip.SIDE))
+    return siglip.ImageTower(weights_file(SIGLIP), int8=False)(ObjectView(picture("cup")).alone(siglip.SIDE))
 
 
 def test_eight_bits_see_what_floats_do(exact_cup):
     assert 0.98 < encoder.load_encoder().encode(ObjectView(picture("cup"))) @ exact_cup < 0.99999
 
 
-def test_so_do_the_kernels_for_arm(exact_cup, monkeypatch):
-    monkeypatch.setattr(siglip, "ENGINE", "qnnpack")
-    tower = siglip.ImageTower(weights_file(SIGLIP))
-    assert 0.98 < tower(ObjectView(picture("cup")).alone(siglip.SIDE)) @ exact_cup < 0.99999
+def test_the_image_tower_is_converted_once_and_a_damaged_part_again(tmp_path, monkeypatch):
+    path = weights_file(SIGLIP)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    cup = ObjectView(picture("cup")).alone(siglip.SIDE)
+    first = siglip.ImageTower(path)(cup)
+    inodes = {file: file.stat().st_ino for file in tmp_path.rglob("*.npz")}
+    assert len(inodes) == siglip.LAYERS + 1
+
+    (damaged,) = tmp_path.rglob("siglip-layer5-*")
+    with damaged.open("r+b") as file:
+        file.seek(1_000_000)
+        file.write(bytes(1000))
+    assert np.array_equal(siglip.ImageTower(path)(cup), first)
+    assert [file for file, inode in inodes.items() if file.stat().st_ino != inode] == [damaged]
+
+
+def test_naming_loads_no_torch_and_starts_no_thread():
+    """`cortex-vision run` forks after loading it, and ONNX Runtime's telemetry would have a thread."""
+    code = """
+import os, sys
+from cortex_vision_ros.networks import encoder
+threads = os.listdir("/proc/self/task")
+encoder.load_encoder()
+encoder.encode_phrases(["cup"])
+print("torch" in sys.modules, os.listdir("/proc/self/task") == threads, os.environ["ORT_DISABLE_TELEMETRY"])
+"""
+    environment = os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True) == "False True 1\n"
 
 
 def test_what_may_well_be_a_hand_is_called_one_whatever_the_threshold():

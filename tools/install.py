@@ -16,7 +16,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 SYSTEM_PYTHON = Path("/usr/bin/python3")
-TORCH = "torch>=2.0,<2.14"  # as in setup.py, or pip would then swap our choice for PyPI's
+TORCH = "torch>=2.0,<3"  # as in setup.py, or pip would then swap our choice for PyPI's
 CPU_TORCH = "torch==2.13.0+cpu"
 ARM_CPU_TORCH = "torch>=2.0,<2.10"  # PyPI's later builds for aarch64 bring a server's CUDA
 JETSON_RELEASE = Path("/etc/nv_tegra_release")
@@ -124,9 +124,12 @@ def python_of_ros(distribution: str) -> Path:
 
 
 def numpy_requirement(distribution: str) -> str:
-    """Pins the machine's NumPy, which a robot's cv_bridge is built against."""
+    """Pins the machine's NumPy, which a robot's cv_bridge is built against.
+
+    A later patch release has the same ABI. ONNX Runtime needs 1.21.6, where Ubuntu 22.04 has 1.21.5.
+    """
     command = [python_of_ros(distribution), "-c", "import numpy; print(numpy.__version__)"]
-    return f"numpy=={subprocess.check_output(command, text=True).strip()}"
+    return f"numpy~={subprocess.check_output(command, text=True).strip()}"
 
 
 def install_cpu_torch(environment: Environment) -> None:

@@ -3,19 +3,32 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
+from importlib import import_module
 
 import numpy as np
 
 from cortex_vision_ros.attention.search import ARTICLES
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.networks import cache as disk_cache
-from cortex_vision_ros.networks.features import require_torch
+from cortex_vision_ros.networks.features import one_line
 from cortex_vision_ros.networks.weights import SIGLIP, SIGLIP_TOKENS, WeightsMissingError, weights_file
 from cortex_vision_ros.teaching.views import ObjectView
 
 TEXT_TOKENS = 64  # the model was trained on texts padded to this length
+VECTORS_VERSION = 2  # raise it when a phrase's vector changes, so that cached ones are not used
 
 _model_file = cache(weights_file)  # with no folder to note it in, each check would hash 1.5 GB
+
+
+def require_onnx() -> None:
+    """Raises a WeightsMissingError unless ONNX and its runtime import."""
+    try:
+        import_module("cortex_vision_ros.networks.onnx_graph")
+    except Exception as error:  # a broken installation fails in the loader, in Python or in C++
+        raise WeightsMissingError(
+            f"ONNX Runtime is missing or broken ({one_line(error)}): "
+            "run `make install`, or `pip install --force-reinstall onnx onnxruntime`"
+        ) from None
 
 
 class ImageEncoder:
@@ -24,7 +37,7 @@ class ImageEncoder:
     def __init__(self) -> None:
         _model_file(SIGLIP_TOKENS)  # its vectors are of no use without the text's
         path = _model_file(SIGLIP)
-        require_torch()
+        require_onnx()
         from cortex_vision_ros.networks import siglip
 
         self._side_px = siglip.SIDE
@@ -38,7 +51,7 @@ class ImageEncoder:
 def encode_phrases(phrases: Sequence[str]) -> Array:
     """A float32 unit vector in a row for each. The text tower is loaded for this call alone."""
     tokens = tokenise([caption(phrase) for phrase in phrases])
-    require_torch()
+    require_onnx()
     from cortex_vision_ros.networks import siglip
 
     return siglip.text_vectors(_model_file(SIGLIP), tokens)
@@ -80,7 +93,7 @@ def phrase_vector(phrase: str) -> Array:
 @lru_cache(maxsize=8)
 def cached_vectors(phrases: tuple[str, ...]) -> Array:
     """For a list that will be wanted again, in this run and later ones."""
-    name = "words-" + disk_cache.digest_of(SIGLIP, [caption(phrase) for phrase in phrases])
+    name = "words-" + disk_cache.digest_of(SIGLIP, VECTORS_VERSION, [caption(phrase) for phrase in phrases])
     vectors = disk_cache.load(name).get("vectors")
     if vectors is None:
         vectors = encode_phrases(phrases)

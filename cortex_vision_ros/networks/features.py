@@ -25,7 +25,7 @@ def require_torch() -> None:
         importlib.import_module("safetensors.torch")
     except Exception as error:  # a broken installation fails in the loader, in Python or in C++
         raise WeightsMissingError(
-            f"torch is missing or broken ({_one_line(error)}): "
+            f"torch is missing or broken ({one_line(error)}): "
             "run `make install`, or `pip install --force-reinstall torch safetensors`"
         ) from None
 
@@ -54,7 +54,7 @@ class _Networks:
         return self._run_both(crops)
 
     def _leave_the_gpu(self, error: Exception) -> None:
-        warnings.warn(f"the GPU cannot be used, so recognition runs on the CPU ({_one_line(error)})", stacklevel=2)
+        warnings.warn(f"the GPU cannot be used, so recognition runs on the CPU ({one_line(error)})", stacklevel=2)
         self._load("cpu")
 
     def _load(self, device: str) -> None:
@@ -105,6 +105,6 @@ def _sees_a_gpu() -> bool:
         return torch.cuda.is_available()
 
 
-def _one_line(error: Exception) -> str:
+def one_line(error: Exception) -> str:
     first_line = str(error).strip().partition("\n")[0]
     return f"{type(error).__name__}: {first_line[:120]}"

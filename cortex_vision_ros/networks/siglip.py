@@ -1,204 +1,199 @@
-"""SigLIP 2's two towers, built from the published weights and run in 8 bits (Tschannen and others, 2025).
+"""SigLIP 2's two towers on ONNX Runtime, built from the published weights (Tschannen and others, 2025).
 
-Importing this module imports torch.
+Each layer is a graph of its own, so that no more than one is ever in memory as floats. Its matrix products run in
+8 bits. In the image tower a few channels of each perceptron are far larger than the rest, and would take all of that
+range, so they are first balanced, by their statistics on a test card. The image tower's graphs are built once, and
+cached. The text tower's are built for each call, and dropped.
 """
 
-import platform
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 
 import cv2
 import numpy as np
-import torch
 from safetensors import safe_open
-from torch import Tensor
-from torch.nn.functional import gelu, layer_norm, linear, normalize, scaled_dot_product_attention
 
 from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.networks import cache
+from cortex_vision_ros.networks.onnx_graph import INPUT, Graph, Session
+from cortex_vision_ros.networks.weights import SIGLIP
+from cortex_vision_ros.teaching.views import unit
 
+# The published architecture.
 LAYERS = 12
-WIDTH = 768
+WIDTH = 768  # channels of a token
 HEADS = 12
-SIDE = 224  # pixels
-PATCH = 16
+SIDE = 224  # pixels, of a picture
+PATCH = 16  # pixels, of a token
 NORM_EPSILON = 1e-6
-ENGINE = "fbgemm" if platform.machine() in ("x86_64", "AMD64") else "qnnpack"
-TINY = 1e-12
+
+GRAPH_VERSION = 1  # raise it when a graph changes, so that cached ones are not used
 PHRASES_AT_ONCE = 4  # more only takes memory
-WORTH_QUANTISING = 8  # phrases; fewer are read sooner than the weights are packed
+MIN_PHRASES_FOR_INT8 = 8  # fewer are encoded in floats sooner than the weights are quantised
 
-Read = Callable[[str], Tensor]
-MakeLinear = Callable[[Tensor, Tensor], Callable[[Tensor], Tensor]]
-
-
-def _reader(path: str, prefix: str) -> Read:
-    """Maps the file anew for each tensor, so that its pages never add up in this process's memory."""
-
-    def read(name: str) -> Tensor:
-        with safe_open(path, "pt") as file:
-            return file.get_tensor(f"{prefix}.{name}").clone()
-
-    return read
+Linear = Callable[[str, Array, Array], str]  # Graph.linear or Graph.int8_linear
 
 
-def _pair(read: Read, name: str) -> tuple[Tensor, Tensor]:
-    return read(f"{name}.weight"), read(f"{name}.bias")
+class _Weights:
+    """The tensors under one prefix. The file is mapped anew for each, so that its pages never add up in memory."""
 
+    def __init__(self, path: str, prefix: str) -> None:
+        self._path = path
+        self._prefix = prefix
 
-def _normed(x: Tensor, norm: tuple[Tensor, Tensor]) -> Tensor:
-    return layer_norm(x, (WIDTH,), *norm, eps=NORM_EPSILON)
+    def under(self, name: str) -> "_Weights":
+        return _Weights(self._path, f"{self._prefix}.{name}")
 
+    def tensor(self, name: str) -> Array:
+        with safe_open(self._path, "np") as file:
+            return file.get_tensor(f"{self._prefix}.{name}")
 
-def _gelu(x: Tensor) -> Tensor:
-    return gelu(x, approximate="tanh")
+    def rows(self, name: str, indices: list[int]) -> Array:
+        with safe_open(self._path, "np") as file:
+            table = file.get_slice(f"{self._prefix}.{name}")
+            return np.concatenate([table[index : index + 1] for index in indices])
 
-
-@contextmanager
-def _on_threads(count: int = 1) -> Iterator[None]:
-    """One as a rule, since the other cores are for depth."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        with torch.inference_mode():
-            yield
-    finally:
-        torch.set_num_threads(threads)
-
-
-@contextmanager
-def _packing() -> Iterator[None]:
-    """Packed weights keep their engine, so the caller's choice can come back."""
-    chosen = torch.backends.quantized.engine
-    torch.backends.quantized.engine = ENGINE
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # torch means to move these kernels to another package
-            yield
-    finally:
-        if chosen in torch.backends.quantized.supported_engines:
-            torch.backends.quantized.engine = chosen
-
-
-def _exact_linear(weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
-    return partial(linear, weight=weight, bias=bias)
-
-
-class _QuantisedLinear:
-    """8-bit weights with a scale for each output, times inputs with a scale for each token."""
-
-    def __init__(self, weight: Tensor, bias: Tensor) -> None:
-        self._bias = bias
-        self._seven_bit_inputs = ENGINE == "fbgemm"  # AVX2's sums of products would overflow with 8
-        scales = weight.abs().amax(1).clamp_min(TINY) / 127
-        with _packing():
-            quantised = torch.quantize_per_channel(weight, scales, torch.zeros(len(scales)).long(), 0, torch.qint8)
-            self._packed = torch.ops.quantized.linear_prepack(quantised, None)
-
-    def __call__(self, x: Tensor) -> Tensor:
-        peaks = torch.maximum(x.amax(-1, keepdim=True), -x.amin(-1, keepdim=True)).clamp_min(TINY)
-        product = torch.ops.quantized.linear_dynamic(x / peaks, self._packed, self._seven_bit_inputs)
-        return torch.addcmul(self._bias, product, peaks, out=product)
-
-
-def _quick_linear(weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
-    """In 8 bits, where this torch has the kernels for this processor."""
-    if ENGINE in torch.backends.quantized.supported_engines and hasattr(torch.ops.quantized, "linear_dynamic"):
-        return _QuantisedLinear(weight, bias)
-    return _exact_linear(weight, bias)
-
-
-class _LevelledLinear:
-    """The same for inputs of which a few loud channels would drown the rest.
-
-    Each channel's mean moves into the bias, and the root of its spread into the weights.
-    """
-
-    def __init__(self, weight: Tensor, bias: Tensor, sample: Tensor) -> None:
-        tokens = sample.flatten(0, -2)
-        mean = tokens.mean(0)
-        spread = tokens.std(0)
-        loudness = (spread + spread.mean()).sqrt()
-        self._gain = 1 / loudness
-        self._offset = -mean / loudness
-        self._linear = _quick_linear(weight * loudness, bias + weight @ mean)
-
-    def __call__(self, x: Tensor) -> Tensor:
-        return self._linear(torch.addcmul(self._offset, x, self._gain))
-
-
-class _Layer:
-    """With a `sample` of its input, the perceptron is levelled for the like of that."""
-
-    def __init__(self, read: Read, index: int, make: MakeLinear, sample: Tensor | None = None) -> None:
-        name = f"encoder.layers.{index}"
-        weights, biases = zip(*(_pair(read, f"{name}.self_attn.{part}_proj") for part in "qkv"), strict=True)
-        self._attention_norm = _pair(read, f"{name}.layer_norm1")
-        self._project = make(torch.cat(weights), torch.cat(biases))
-        self._merge = make(*_pair(read, f"{name}.self_attn.out_proj"))
-        self._perceptron_norm = _pair(read, f"{name}.layer_norm2")
-        widen = _pair(read, f"{name}.mlp.fc1")
-        narrow = _pair(read, f"{name}.mlp.fc2")
-        if sample is None:
-            self._widen = make(*widen)
-            self._narrow = make(*narrow)
-        else:
-            sample = _normed(self._attended(sample), self._perceptron_norm)
-            self._widen = _LevelledLinear(*widen, sample)
-            self._narrow = _LevelledLinear(*narrow, _gelu(self._widen(sample)))
-
-    def __call__(self, x: Tensor) -> Tensor:
-        """Batch x tokens x WIDTH, in and out."""
-        x = self._attended(x)
-        return x + self._narrow(_gelu(self._widen(_normed(x, self._perceptron_norm))))
-
-    def _attended(self, x: Tensor) -> Tensor:
-        return x + self._merge(_attend(*self._project(_normed(x, self._attention_norm)).chunk(3, -1)))
-
-
-def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    by_head = [part.unflatten(-1, (HEADS, -1)).transpose(1, 2) for part in (queries, keys, values)]
-    return scaled_dot_product_attention(*by_head).transpose(1, 2).flatten(2)
+    def pair(self, name: str) -> tuple[Array, Array]:
+        return self.tensor(f"{name}.weight"), self.tensor(f"{name}.bias")
 
 
 class ImageTower:
-    def __init__(self, path: str, threads: int = 1) -> None:
-        self._threads = threads
-        read = _reader(path, "vision_model")
-        with _on_threads():
-            self._patches = _pair(read, "embeddings.patch_embedding")
-            self._places = read("embeddings.position_embedding.weight")
-            self._layers = []
-            sample = self._tokens(_test_card())
-            for index in range(LAYERS):
-                self._layers.append(_Layer(read, index, _quick_linear, sample))
-                sample = self._layers[-1](sample)
-            self._last_norm = _pair(read, "post_layernorm")
-            weight = read("head.attention.in_proj_weight")
-            bias = read("head.attention.in_proj_bias")
-            self._probe = linear(read("head.probe"), weight[:WIDTH], bias[:WIDTH])
-            self._project = _quick_linear(weight[WIDTH:], bias[WIDTH:])
-            self._merge = _quick_linear(*_pair(read, "head.attention.out_proj"))
-            self._head_norm = _pair(read, "head.layernorm")
-            self._widen = _quick_linear(*_pair(read, "head.mlp.fc1"))
-            self._narrow = _quick_linear(*_pair(read, "head.mlp.fc2"))
+    """With `int8` false it runs in floats, and caches nothing."""
+
+    def __init__(self, path: str, int8: bool = True, threads: int = 1) -> None:
+        self._weights = _Weights(path, "vision_model")
+        self._sessions = [Session(_patch_graph(self._weights), threads)]
+        for index in range(LAYERS):
+            layer = self._weights.under(f"encoder.layers.{index}")
+            if int8:
+                model = _cached(f"layer{index}", partial(self._balanced_layer_graph, layer))
+            else:
+                model = _layer_graph(layer, int8=False)
+            self._sessions.append(Session(model, threads))
+        head = partial(_image_head_graph, self._weights, int8)
+        self._sessions.append(Session(_cached("head", head) if int8 else head(), threads))
 
     def __call__(self, picture: Array) -> Array:
-        """The float32 unit vector of a 224x224x3 uint8 BGR picture."""
-        with _on_threads(self._threads):
-            x = self._tokens(picture)
-            for layer in self._layers:
-                x = layer(x)
-            keys, values = self._project(_normed(x, self._last_norm)).chunk(2, -1)
-            x = self._merge(_attend(self._probe, keys, values))
-            x = x + self._narrow(_gelu(self._widen(_normed(x, self._head_norm))))
-            return normalize(x[0, 0], dim=0).numpy()
+        """The float32 unit vector of a SIDE x SIDE x 3 uint8 BGR picture."""
+        return unit(self._run(picture)[0, 0])
 
-    def _tokens(self, picture: Array) -> Tensor:
-        pixels = torch.from_numpy(picture).flip(-1).permute(2, 0, 1)[None] / 127.5 - 1
-        patches = torch.conv2d(pixels, *self._patches, stride=PATCH)
-        return (patches.flatten(2).transpose(1, 2) + self._places).contiguous()
+    def _run(self, picture: Array) -> Array:
+        """Through the graphs that are loaded so far."""
+        x = _patches(picture)
+        for session in self._sessions:
+            (x,) = session.run(x)
+        return x
+
+    def _balanced_layer_graph(self, layer: _Weights) -> bytes:
+        """Of the layer that comes next."""
+        graph = Graph()
+        _, before_fc1, before_fc2 = _add_layer(graph, layer, graph.linear, graph.linear, graph.linear)
+        samples = Session(graph.serialise(before_fc1, before_fc2)).run(self._run(_test_card()))
+
+        graph = Graph()
+        fc1 = partial(_balanced_linear, graph, samples[0])
+        fc2 = partial(_balanced_linear, graph, samples[1])
+        output, _, _ = _add_layer(graph, layer, graph.int8_linear, fc1, fc2)
+        return graph.serialise(output)
+
+
+def text_vectors(path: str, tokens: list[list[int]]) -> Array:
+    """N x WIDTH float32 unit vectors of N rows of 64 tokens."""
+    weights = _Weights(path, "text_model")
+    x = np.stack([weights.rows("embeddings.token_embedding.weight", row) for row in tokens])
+    x += weights.tensor("embeddings.position_embedding.weight")
+    int8 = len(tokens) >= MIN_PHRASES_FOR_INT8
+    for index in range(LAYERS):
+        session = Session(_layer_graph(weights.under(f"encoder.layers.{index}"), int8))
+        for start in range(0, len(x), PHRASES_AT_ONCE):
+            batch = slice(start, start + PHRASES_AT_ONCE)
+            (x[batch],) = session.run(x[batch])
+        del session  # before the next takes its memory
+
+    graph = Graph()
+    output = graph.linear(_norm(graph, INPUT, weights, "final_layer_norm"), *weights.pair("head"))
+    (vectors,) = Session(graph.serialise(output)).run(x[:, -1].copy())
+    return unit(vectors)
+
+
+def _cached(part: str, build: Callable[[], bytes]) -> bytes:
+    name = f"siglip-{part}-{cache.digest_of(SIGLIP, GRAPH_VERSION)}"
+    saved = cache.load(name).get("onnx")
+    if saved is not None:
+        return saved.tobytes()
+    model = build()
+    cache.save(name, {"onnx": np.frombuffer(model, np.uint8)})
+    return model
+
+
+def _patches(picture: Array) -> Array:
+    """1 x tokens x (3 * PATCH * PATCH) of RGB from -1 to 1."""
+    pixels = picture[..., ::-1].astype(np.float32) / 127.5 - 1
+    count = SIDE // PATCH
+    by_patch = pixels.reshape(count, PATCH, count, PATCH, 3).transpose(0, 2, 4, 1, 3)
+    return by_patch.reshape(1, count * count, -1)
+
+
+def _patch_graph(weights: _Weights) -> bytes:
+    weight, bias = weights.pair("embeddings.patch_embedding")
+    positions = weights.tensor("embeddings.position_embedding.weight")
+    graph = Graph()
+    tokens = graph.linear(INPUT, weight.reshape(WIDTH, -1), bias)
+    return graph.serialise(graph.add("Add", tokens, positions))
+
+
+def _layer_graph(layer: _Weights, int8: bool) -> bytes:
+    graph = Graph()
+    linear = graph.int8_linear if int8 else graph.linear
+    output, _, _ = _add_layer(graph, layer, linear, linear, linear)
+    return graph.serialise(output)
+
+
+def _add_layer(graph: Graph, layer: _Weights, linear: Linear, fc1: Linear, fc2: Linear) -> tuple[str, str, str]:
+    """A transformer layer on batch x tokens x WIDTH. Returns its output, and the inputs of `fc1` and `fc2`."""
+    normed = _norm(graph, INPUT, layer, "layer_norm1")
+    queries = linear(normed, *layer.pair("self_attn.q_proj"))
+    keys = linear(normed, *layer.pair("self_attn.k_proj"))
+    values = linear(normed, *layer.pair("self_attn.v_proj"))
+    attention = graph.add("MultiHeadAttention", queries, keys, values, num_heads=HEADS)
+    x = graph.add("Add", INPUT, linear(attention, *layer.pair("self_attn.out_proj")))
+
+    before_fc1 = _norm(graph, x, layer, "layer_norm2")
+    before_fc2 = graph.add("FastGelu", fc1(before_fc1, *layer.pair("mlp.fc1")))
+    output = graph.add("Add", x, fc2(before_fc2, *layer.pair("mlp.fc2")))
+    return output, before_fc1, before_fc2
+
+
+def _image_head_graph(weights: _Weights, int8: bool) -> bytes:
+    """One learnt query attends to all the tokens."""
+    head = weights.under("head")
+    query_weight, key_weight, value_weight = np.split(head.tensor("attention.in_proj_weight"), 3)
+    query_bias, key_bias, value_bias = np.split(head.tensor("attention.in_proj_bias"), 3)
+    query = head.tensor("probe") @ query_weight.T + query_bias
+
+    graph = Graph()
+    linear = graph.int8_linear if int8 else graph.linear
+    tokens = _norm(graph, INPUT, weights, "post_layernorm")
+    keys = linear(tokens, key_weight, key_bias)
+    values = linear(tokens, value_weight, value_bias)
+    attention = graph.add("MultiHeadAttention", query, keys, values, num_heads=HEADS)
+    x = linear(attention, *head.pair("attention.out_proj"))
+    hidden = graph.add("FastGelu", linear(_norm(graph, x, head, "layernorm"), *head.pair("mlp.fc1")))
+    return graph.serialise(graph.add("Add", x, linear(hidden, *head.pair("mlp.fc2"))))
+
+
+def _norm(graph: Graph, x: str, weights: _Weights, name: str) -> str:
+    return graph.add("LayerNormalization", x, *weights.pair(name), epsilon=NORM_EPSILON)
+
+
+def _balanced_linear(graph: Graph, sample: Array, x: str, weight: Array, bias: Array) -> str:
+    """In 8 bits. Each channel's mean in `sample` goes into the bias, and the root of its spread into the weights."""
+    tokens = sample.reshape(-1, sample.shape[-1])
+    mean = tokens.mean(axis=0)
+    spread = tokens.std(axis=0)
+    scale = np.sqrt(spread + spread.mean())
+    balanced = graph.add("Mul", graph.add("Sub", x, mean), 1 / scale)
+    return graph.int8_linear(balanced, weight * scale, bias + weight @ mean)
 
 
 def _test_card() -> Array:
@@ -208,20 +203,3 @@ def _test_card() -> Array:
     cv2.putText(mottle, "Cortex", (45, 125), cv2.FONT_HERSHEY_SIMPLEX, 1.3, (255, 255, 255), 3)
     disc = cv2.circle(np.zeros_like(mottle), (SIDE // 2, SIDE // 2), 90, (1, 1, 1), -1)
     return np.where(disc, mottle, np.uint8(128))
-
-
-def text_vectors(path: str, tokens: list[list[int]]) -> Array:
-    """N x WIDTH float32 unit vectors of N rows of 64 tokens. Only one layer is in memory at a time."""
-    read = _reader(path, "text_model")
-    with _on_threads():
-        with safe_open(path, "pt") as file:
-            table = file.get_slice("text_model.embeddings.token_embedding.weight")
-            x = torch.stack([torch.cat([table[token : token + 1] for token in row]) for row in tokens])
-        x += read("embeddings.position_embedding.weight")
-        for index in range(LAYERS):
-            layer = _Layer(read, index, _quick_linear if len(tokens) >= WORTH_QUANTISING else _exact_linear)
-            for batch in x.split(PHRASES_AT_ONCE):
-                batch.copy_(layer(batch))
-            del layer
-        last = _normed(x[:, -1], _pair(read, "final_layer_norm"))
-        return normalize(linear(last, *_pair(read, "head")), dim=1).numpy()
