@@ -7,7 +7,7 @@ TESTED := .venv/tested$(ROS2:%=-%)
 JAZZY := .venv-jazzy
 LOCAL := ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST $(if $(filter humble,$(ROS2)),ROS_LOCALHOST_ONLY=1)
 
-.PHONY: install install-cuda demo test test-jazzy lint
+.PHONY: install install-cuda demo test-quick test test-jazzy lint
 
 install: $(INSTALLED)
 	$(BIN)/cortex-vision prepare --offline-ok
@@ -19,6 +19,9 @@ install-cuda:
 
 demo: install
 	$(LOCAL) $(BIN)/cortex-vision demo
+
+test-quick: $(TESTED)
+	$(LOCAL) $(BIN)/python -m pytest -m "not rclpy and not slow"
 
 test: $(TESTED)
 	$(LOCAL) $(BIN)/python -m pytest

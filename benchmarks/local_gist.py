@@ -16,7 +16,7 @@ from cortex_vision_ros import find_shapes
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.gist.priming import ShapeOdds, kinds_among
 from cortex_vision_ros.gist.scene import UNKNOWN, Context, LocalEvidence, Scene, SceneMemory
-from cortex_vision_ros.recognition.thesis.cortical import LEAST_COSINE, thesis_categoriser
+from cortex_vision_ros.recognition.thesis.cortical import MIN_COSINE, thesis_categoriser
 from cortex_vision_ros.recognition.thesis.primed import SIDE
 from cortex_vision_ros.teaching.views import ObjectView
 
@@ -68,9 +68,7 @@ def main(objects: Path, backgrounds: Path) -> None:
     is_right = plain.argmax(axis=1) == truth
     is_accepted = plain.max(axis=1) >= 0.5
     print(f"categories, {len(truth)} views: {is_right.mean():.1%}, primed {np.mean(primed.argmax(1) == truth):.1%}")
-    print(
-        f"at cosine {LEAST_COSINE}: right {np.mean(is_right & is_accepted):.1%}, rejected {1 - is_accepted.mean():.1%}"
-    )
+    print(f"at cosine {MIN_COSINE}: right {np.mean(is_right & is_accepted):.1%}, rejected {1 - is_accepted.mean():.1%}")
 
     def three(views: dict[str, list[ObjectView]], scene: str) -> list[ObjectView]:
         return [views[name][RANDOM.integers(len(views[name]))] for name in RANDOM.choice(SCENES[scene], 3)]

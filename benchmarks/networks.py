@@ -67,12 +67,6 @@ def on_onnx(path: Path, planes: Array) -> Run:
     return lambda: session.run(planes)[0]
 
 
-def siglip_torch(threads: int, _folder: Path) -> Run:
-    import siglip_torch as tower
-
-    return partial(tower.ImageTower(weights_file(SIGLIP), threads), PICTURE)
-
-
 def siglip_onnx(threads: int, _folder: Path, int8: bool = True) -> Run:
     from cortex_vision_ros.networks import siglip as tower
 
@@ -146,7 +140,6 @@ RACES: dict[str, dict[str, Load]] = {
     "siglip": {
         "ONNX Runtime, float32": partial(siglip_onnx, int8=False),
         "ONNX Runtime, int8": siglip_onnx,
-        "torch, int8": siglip_torch,
     },
     "mobilenets": {"torch": mobilenets_torch, "ONNX Runtime": mobilenets_onnx},
     "segregation": {"Numba": segregation_numba, "ONNX Runtime": segregation_onnx, "torch": segregation_torch},

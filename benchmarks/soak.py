@@ -24,9 +24,9 @@ from cortex_vision_ros.parameters.nodes import NODES
 WATCHED = ("depth/image", "shapes", "fixations", "objects", "world", "markers")
 WARM_UP = 0.1  # of the whole time
 LONGEST_OUTAGE = 5.0  # seconds
-MOST_GROWTH = 0.05
+MAX_GROWTH = 0.05
 DEPTH_ERROR = 0.02  # the share by which the median depth of an object, or of the table, may be off
-LEAST_COVERAGE = 0.7  # of each that must have depth
+MIN_COVERAGE = 0.7  # of each that must have depth
 PLACE_ERROR = 0.03  # metres by which a box's centre may be off
 SPARSE = 3  # one pixel in this many is checked, each way
 
@@ -59,7 +59,7 @@ class Referee:
         for rows, columns in self._regions:
             errors = depth[rows, (columns + shift) % depth.shape[1]] / self._robot.scene.depth[rows, columns] - 1
             known = np.abs(errors[np.isfinite(errors)])
-            if len(known) < LEAST_COVERAGE * len(errors):
+            if len(known) < MIN_COVERAGE * len(errors):
                 return "depth missing"
             if np.median(known) > DEPTH_ERROR:
                 return "depth wrong"
@@ -132,7 +132,7 @@ def main(minutes: float) -> bool:
         growth = robot.megabytes / warm - 1
     print(f"checked: {dict(referee.checked)}; wrong: {dict(referee.wrong) or 'none'}")
     print(f"{len(referee.things_by_id)} ids in all; memory went from {warm:.0f} MB by {growth:+.1%}")
-    return max(outages) <= LONGEST_OUTAGE and not referee.wrong and growth < MOST_GROWTH
+    return max(outages) <= LONGEST_OUTAGE and not referee.wrong and growth < MAX_GROWTH
 
 
 if __name__ == "__main__":

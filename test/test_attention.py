@@ -96,6 +96,7 @@ def test_each_channel_can_be_seen_and_weighted():
         assert saliency[truth > 0].mean() > 5 * saliency[truth == 0].mean()
 
 
+@pytest.mark.slow
 def test_the_focus_rests_visits_every_object_and_returns():
     left, right, _, truth = table()
     pipeline = cortex()
@@ -146,6 +147,7 @@ def test_a_name_that_nothing_could_match_is_refused():
         cortex().look_for("shape:cirlce")
 
 
+@pytest.mark.slow
 def test_a_head_finds_what_was_out_of_view(capsys):
     example = runpy.run_path(Path(__file__).parents[1] / "examples/search_with_head.py")
     assert np.allclose(example["search"]("red"), example["BALL"].center, atol=0.02)

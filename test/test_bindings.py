@@ -7,7 +7,11 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import pytest
+
 from cortex_vision_ros.messages import interfaces
+
+pytestmark = pytest.mark.slow
 
 # Under another name and with one message, it builds in seconds, and this environment's own copy does not hide it.
 PUBLISH = """

@@ -27,6 +27,7 @@ def stereo_depth(left, right):
     return depth_of(Frame(0, left, right, rig=RIG), DepthSettings(), 0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metres", [0.28, 0.22, 0.18])
 def test_a_near_box_is_found_where_it_is(metres):
     percept = Pipeline(RIG).process(*box_at(metres)[:2])
@@ -69,6 +70,7 @@ def test_speckle_is_not_too_near():
     assert why_too_near(Depth(depth), RIG, Body(), 0.15) == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("height", "tilt"), [(0.05, 0), (0.06, 0.3), (0.1, 0.5), (0.13, 0.9)])
 def test_a_table_running_in_under_a_low_camera_is_not_too_near_but_a_thing_on_it_is(height, tilt):
     left, right, depth, _ = photograph([TABLE, WALL], RIG, head_pose(height, tilt))

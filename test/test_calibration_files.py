@@ -154,6 +154,7 @@ def test_every_format_measures_the_same_points(tmp_path, tool, windows):
     assert is_true(StereoRig.load(tmp_path).at_size(SIZE))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tool", FORMATS)
 def test_a_file_cut_short_is_refused_or_still_true(tmp_path, tool):
     files = save(tmp_path, FORMATS[tool])

@@ -64,6 +64,7 @@ def frames_of(*clouds, **parameters):
     return [camera.decoded(camera.add(TOPIC, each, START + k * PERIOD)) for k, each in enumerate(stamped)]
 
 
+@pytest.mark.slow
 @given(
     names=st.sampled_from(["rgb", "rgba"]).flatmap(lambda colour: st.permutations(["x", "y", "z", colour])),
     gap=st.integers(0, 5),
@@ -131,6 +132,7 @@ def entries(fields, topic=TOPIC):
 UNORGANISED = cloud(points_of()) | {"height": 1, "width": HEIGHT * WIDTH, "row_step": 16 * HEIGHT * WIDTH}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["bag", "ros1.bag"])
 def test_a_bag_of_clouds_is_replayed_and_examined(tmp_path, capsys, name):
     left, _, depth, _ = table()

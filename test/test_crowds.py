@@ -17,6 +17,8 @@ from cortex_vision_ros.segregation.pieces import CrowdedError, find_pieces
 from cortex_vision_ros.simulation import TABLE, Solid, head_pose, photograph
 from cortex_vision_ros.world import stage as world
 
+pytestmark = pytest.mark.slow
+
 NARROW_RIG = StereoRig.pinhole(640, 480, 700, 0.08)
 FROM_ABOVE = head_pose(height=1.2, tilt=np.pi / 2)
 FROM_ABOVE[0, 3] = 0.8
@@ -47,7 +49,7 @@ def test_each_of_130_things_is_an_object_and_reaches_the_world():
 
 
 def test_a_frame_past_the_limit_says_so_and_gives_no_array(monkeypatch):
-    monkeypatch.setattr(regions, "MOST_OBJECTS", 129)
+    monkeypatch.setattr(regions, "MAX_OBJECTS", 129)
     left, depth, _ = balls()
     assert "130 parts, and the limit is 129" in segregate(left, depth, NARROW_RIG).blind
     percept = watched(Pipeline(NARROW_RIG, Recogniser("cortical")), left, depth)
@@ -78,7 +80,7 @@ def test_a_world_that_had_no_room_says_so_and_is_withheld_until_it_is_reset(monk
     left, _, depth, _ = table()
     pipeline = Pipeline(RIG, Recogniser("cortical"))
     with monkeypatch.context() as patch:
-        patch.setattr(world, "MOST_THINGS", 2)
+        patch.setattr(world, "MAX_THINGS", 2)
         percept = watched(pipeline, left, depth)
     assert "more than 2 objects" in percept.warning
     assert encode("world", percept) is None

@@ -19,6 +19,8 @@ from cortex_vision_ros.nodes.subscriptions import ros_type
 from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.replay.job import Job, replay
 
+pytestmark = pytest.mark.slow
+
 TOPICS = ["depth/image", "left/image_rect", "points2"]
 PLAIN = Case()
 RESET = {

@@ -49,6 +49,7 @@ def test_colour_that_stays_while_the_depth_shows_a_move_is_frozen():
     assert "colour image is frozen" in faults([(left, depth), (left, table(MOVED)[2])])[1]
 
 
+@pytest.mark.slow
 def test_a_simulator_with_exact_depth_may_rest_move_and_rest_again():
     views = [table(pan=pan) for pan in (0, 0, 0.004, 0.008, 0.008, 0.008)] + [table(MOVED, 0.008)] * 3
     assert not any(faults([(noisy(view[0], k), view[2]) for k, view in enumerate(views)]))
@@ -69,6 +70,7 @@ def test_an_eye_that_follows_a_change_late_is_not_frozen_afterwards(change, late
     assert not any(said[-3:])
 
 
+@pytest.mark.slow
 def test_vp9_video_of_a_still_scene_is_not_frozen(tmp_path):
     eyes = []
     for side, image in enumerate(table()[:2]):

@@ -66,6 +66,7 @@ def test_any_name_is_only_text(tmp_path_factory, name):
     ] == ["g"]
 
 
+@pytest.mark.slow
 def test_two_teachers_at_once_lose_nothing(tmp_path):
     assert [child.wait() for child in [teacher(tmp_path / "new.db", name, 2, 20) for name in "ab"]] == [0, 0]
     assert counts(Gallery(tmp_path / "new.db")) == {f"{name}{k}": 2 for name in "ab" for k in range(20)}

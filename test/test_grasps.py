@@ -70,6 +70,7 @@ def assert_sound(grasp, parts, others=()):
     assert any(touches(filled(grasp, (-half, -0.01, -0.06), (half, 0.01, -0.008)), part) for part in parts)
 
 
+@pytest.mark.slow
 @settings(max_examples=10)
 @given(st.floats(0, 3.1), st.floats(0, 6.2))
 def test_a_brick_is_taken_across_its_short_side_clear_of_its_neighbour(turn, bearing):
@@ -84,12 +85,14 @@ def test_a_brick_is_taken_across_its_short_side_clear_of_its_neighbour(turn, bea
     assert abs(grasps[0].pose[:3, 0] @ (-np.sin(turn), np.cos(turn), 0)) > 0.95
 
 
+@pytest.mark.slow
 def test_what_is_too_wide_or_hemmed_in_gets_none():
     assert planned([Solid("ball", (0.6, 0, 0.065), (0.13,) * 3, BRICK.colour)]) == []
     assert planned([BRICK], gripper_opening=0.04) == []
     assert planned([BRICK], [replace(BRICK, center=(0.6, side * 0.045, 0.03)) for side in (-1, 1)]) == []
 
 
+@pytest.mark.slow
 def test_under_a_shelf_the_grasp_is_tilted():
     shelf = Solid("box", (0.75, 0, 0.17), (0.3, 0.5, 0.01), (90, 90, 90))
     grasps = planned([BRICK], [shelf])
@@ -98,6 +101,7 @@ def test_under_a_shelf_the_grasp_is_tilted():
         assert_sound(grasp, [BRICK], [shelf])
 
 
+@pytest.mark.slow
 def test_no_finger_goes_where_a_neighbour_hides_the_space():
     screen = Solid("box", (0.45, 0.063, 0.11), (0.01, 0.09, 0.22), (90, 90, 90))
     unseen = Solid("box", (0.6, 0.045, 0.02), (0.06, 0.02, 0.04), (9, 9, 9))
@@ -119,6 +123,7 @@ def test_a_bowl_that_is_too_wide_is_taken_by_its_rim():
     assert grasp.opening < 0.06 and np.linalg.norm(grasp.pose[:2, 3] - (0.6, 0)) > 0.04
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "is_offered"), [("brick", True), ("Hand", False), ("person", False)])
 def test_none_is_offered_on_a_person(name, is_offered):
     left, _, depth, labels = photograph([TABLE, WALL, BRICK], RIG, HEAD)
@@ -131,6 +136,7 @@ def test_none_is_offered_on_a_person(name, is_offered):
     assert bool(pipeline.perceive(replace(percept.frame, stamp=10**9), percept.body, ["grasps"]).grasps) == is_offered
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("looks", [0, 1])
 def test_none_is_offered_until_the_thing_has_been_looked_at(looks):
     left, _, depth, _ = photograph([TABLE, WALL, BRICK], RIG, HEAD)
@@ -141,6 +147,7 @@ def test_none_is_offered_until_the_thing_has_been_looked_at(looks):
     assert published if looks else published is None
 
 
+@pytest.mark.slow
 def test_every_thing_has_its_turn_under_a_turning_head_with_no_fixed_frame():
     crate = Solid("box", (0.75, 0.2, 0.07), (0.14, 0.14, 0.14), (200, 90, 30))  # the largest, and too wide
     other = replace(BRICK, center=(0.6, -0.15, 0.03), colour=(40, 190, 40))
@@ -166,6 +173,7 @@ def offered(views, no_depth_on=None):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("width", "has_depth"), [(0.04, False), (0.006, True)])
 def test_no_finger_goes_through_a_dark_bottle_or_a_thin_rod(width, has_depth):
     post = Solid("cylinder", (0.6, 0.034 + width / 2, 0.1), (width, width, 0.2), (15, 15, 15), grain=0)
@@ -175,6 +183,7 @@ def test_no_finger_goes_through_a_dark_bottle_or_a_thin_rod(width, has_depth):
         assert_sound(grasp, [BRICK], [post])
 
 
+@pytest.mark.slow
 def test_no_finger_goes_through_a_thing_that_was_seen_before_the_target_hid_it():
     slab = Solid("box", (0.6, 0, 0.06), (0.045, 0.12, 0.12), (40, 40, 210))
     hidden = Solid("box", (0.6485, 0, 0.04), (0.04, 0.07, 0.08), (40, 170, 40))
@@ -185,6 +194,7 @@ def test_no_finger_goes_through_a_thing_that_was_seen_before_the_target_hid_it()
         assert_sound(grasp, [slab], [hidden])
 
 
+@pytest.mark.slow
 def test_the_example_picks_and_places_from_stereo():
     example = runpy.run_path(Path(__file__).parents[1] / "examples/pick_and_place.py")
     cell = example["Cell"]()

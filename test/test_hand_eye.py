@@ -35,12 +35,14 @@ def tour(degrees=(0, 0, 0), right_shift_px=None, things=(THINGS,) * 3):
     return percept, [grasp for thing in percept.objects for grasp in pipeline.grasps(thing.track_id)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("right_shift_px", [None, 0])
 def test_a_true_calibration_draws_no_warning(right_shift_px):
     percept, grasps = tour(right_shift_px=right_shift_px)
     assert percept.warning == "" and grasps
 
 
+@pytest.mark.slow
 def test_poses_that_come_late_during_a_quick_move_draw_no_warning():
     pipeline = Pipeline(RIG, Recogniser("cortical"))
     for frame, view in enumerate((0, 0, 0, 1, 2, 2, 2)):
@@ -50,10 +52,12 @@ def test_poses_that_come_late_during_a_quick_move_draw_no_warning():
     assert percept.warning == ""
 
 
+@pytest.mark.slow
 def test_things_that_are_really_moved_draw_no_warning():
     assert tour(things=(THINGS, (BOX, BALL), (BALL,)))[0].warning == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("degrees", [(2, 0, 0), (0, -2, 0), (0, 0, 4)])
 def test_a_turned_hand_eye_transform_is_told_and_measured(degrees):
     percept, _ = tour(degrees)
@@ -66,6 +70,7 @@ def test_grasps_are_withheld_once_the_error_is_more_than_their_clearance():
     assert percept.world_model.misplaced_by == pytest.approx(0.022, abs=0.006) and percept.objects and not grasps
 
 
+@pytest.mark.slow
 def test_a_turned_eye_is_told_from_a_turned_camera():
     said = tour(right_shift_px=2)[0].warning.partition("one eye has turned by about ")[2]
     assert float(said.split()[0]) == pytest.approx(np.degrees(2 / RIG.focal), abs=0.05)

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 _spec = importlib.util.spec_from_file_location("install", ROOT / "tools/install.py")
 install = importlib.util.module_from_spec(_spec)

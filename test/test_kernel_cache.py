@@ -165,6 +165,7 @@ def fingerprints(folder):
     return dict(line.split() for line in listed.splitlines())
 
 
+@pytest.mark.slow
 def test_our_kernels_are_the_same_in_a_copy_until_simd_is_edited(tmp_path):
     package = Path(cortex_vision_ros.__file__).parent
     copy = shutil.copytree(package, tmp_path / package.name, ignore=shutil.ignore_patterns("__pycache__"))

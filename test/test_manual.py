@@ -13,6 +13,7 @@ PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 PYTHON = (ROOT / "docs/python.md").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_python_example_finds_the_ball_and_its_grasps(capsys):
     names = {}
     exec(re.search(r"```python\n(.*?)```", PYTHON, re.DOTALL)[1], names)

@@ -17,7 +17,7 @@ from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.world.depth_view import DepthView
-from cortex_vision_ros.world.occupancy import FREE, MOST_KEY_FRAMES, NOT_SEEN, OCCUPIED, KeyFrame, OccupancyMap
+from cortex_vision_ros.world.occupancy import FREE, MAX_KEY_FRAMES, NOT_SEEN, OCCUPIED, KeyFrame, OccupancyMap
 
 HEAD = head_pose()
 SIDE = camera_at(0.65, -0.65, 0.45, tilt=0.6, pan=np.pi / 2)
@@ -68,6 +68,7 @@ def test_views_add_up_and_old_emptiness_expires():
     assert at(pipeline, BEHIND_THE_CAN, (0.5, 0, 0.1)) == [NOT_SEEN, FREE]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_depth", [True, False])
 @pytest.mark.parametrize("first_pose", [HEAD, SIDE])
 def test_what_is_put_down_is_not_empty_for_having_been_so(first_pose, has_depth):
@@ -78,6 +79,7 @@ def test_what_is_put_down_is_not_empty_for_having_been_so(first_pose, has_depth)
     assert at(pipeline, CAN.center, BEHIND_THE_CAN) == [NOT_SEEN] * 2
 
 
+@pytest.mark.slow
 def test_what_is_hidden_stays_and_what_is_taken_goes_for_good():
     screen = Solid("box", (0.42, -0.09, 0.09), (0.02, 0.16, 0.18), (200, 200, 60))
     top_of_the_ball = (0.55, -0.12, 0.08)
@@ -102,6 +104,7 @@ def test_a_hole_clears_nothing_but_too_far_clears_its_ray():
         assert at(pipeline, on_the_axis) == [expected] and np.isnan(percept.depth[120, 160])
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(st.floats(-0.3, 0.3), st.floats(0.3, 0.6), st.booleans())
 def test_nothing_solid_is_ever_empty(y, height, is_stereo):
@@ -122,7 +125,7 @@ def test_the_map_is_bounded_on_a_long_drive_and_keeps_what_is_near():
     space = OccupancyMap()
     for step in range(300):
         space = space.with_frame(KeyFrame(view, camera_at(0, 0.15 * step, 0.45, tilt=0.6), step / 3))
-    assert len(space.key_frames) == MOST_KEY_FRAMES
+    assert len(space.key_frames) == MAX_KEY_FRAMES
     behind = np.column_stack([np.full(40, 0.7), 0.15 * 299 - 0.1 * np.arange(40), np.zeros(40)])
     assert (space.occupancy(behind) == OCCUPIED).all()
 
@@ -153,6 +156,7 @@ def test_a_sudden_move_over_a_blank_table_is_no_jump():
     assert min(np.linalg.norm(thing.center - BALL.center) for thing in percept.world) < 0.01
 
 
+@pytest.mark.slow
 def test_old_emptiness_is_not_trusted_near_what_moves():
     pipeline = cortex()
     ball = replace(BALL, center=(0.75, -0.2, 0.04))

@@ -16,6 +16,8 @@ from cortex_vision_ros import Pipeline, Recogniser
 from cortex_vision_ros.networks.features import NETWORKS
 from cortex_vision_ros.networks.weights import SIGLIP, weights_file
 
+pytestmark = pytest.mark.slow
+
 
 def link_into(cache, weights):
     repository = Path(weights_file(weights)).parents[2]

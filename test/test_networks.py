@@ -19,6 +19,8 @@ from skimage import data
 from cortex_vision_ros.networks import features as networks
 from cortex_vision_ros.networks.weights import FILE_NAME, V4_SMALL, weights_file
 
+pytestmark = pytest.mark.slow
+
 TABBY_CATS = (281, 282, 285)  # ImageNet classes
 FIND = "from cortex_vision_ros.networks.weights import *; print(weights_file(V4_SMALL))"
 FETCH = "from cortex_vision_ros.networks import download, weights; download.fetch(weights.V4_SMALL); " + FIND

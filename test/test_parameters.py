@@ -166,6 +166,7 @@ def test_run_refuses_a_missing_calibration_in_one_line(capsys):
     assert capsys.readouterr().err == "error: calibration /nowhere.yaml: /nowhere.yaml is not a file: check the path\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("module", "heavy"),
     [

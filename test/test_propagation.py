@@ -26,6 +26,7 @@ def is_carried(percept):
     return percept.segmentation.sought_at != percept.frame.stamp
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("knows_its_pose", [False, True])
 def test_under_a_turning_head_carried_objects_are_where_fresh_ones_are(knows_its_pose):
     usual = Pipeline(RIG, Recogniser("cortical"))
@@ -46,6 +47,7 @@ def test_under_a_turning_head_carried_objects_are_where_fresh_ones_are(knows_its
     assert carried == [False] * 3 + [True, True, True, False, True, True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "before, after",
     [

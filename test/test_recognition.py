@@ -21,6 +21,8 @@ from cortex_vision_ros.teaching.gallery import Gallery
 from cortex_vision_ros.teaching.lessons import Lesson
 from cortex_vision_ros.teaching.views import ObjectView
 
+pytestmark = pytest.mark.slow
+
 NAMES = {"crate": BOX, "ball": BALL, "tin": CAN}
 
 

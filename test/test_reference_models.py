@@ -18,6 +18,8 @@ from cortex_vision_ros.networks import encoder, features, siglip
 from cortex_vision_ros.networks.weights import SIGLIP, weights_file
 from cortex_vision_ros.teaching.views import ObjectView, unit
 
+pytestmark = pytest.mark.slow
+
 PICTURES = np.array(
     [cv2.resize(rgb[..., ::-1], (224, 224), interpolation=cv2.INTER_AREA) for rgb in (data.coffee(), data.chelsea())]
 )

@@ -20,6 +20,8 @@ from cortex_vision_ros.messages.types import TF, header, serialise, xyz
 from cortex_vision_ros.replay import destination
 from cortex_vision_ros.replay.summary import read_summary
 
+pytestmark = pytest.mark.slow
+
 COMMAND = [sys.executable, "-m", "cortex_vision_ros.cli"]
 
 

@@ -32,6 +32,8 @@ from cortex_vision_ros.replay.recording import Selection
 from cortex_vision_ros.teaching.gallery import Gallery
 from cortex_vision_ros.teaching.views import ObjectView
 
+pytestmark = pytest.mark.slow
+
 COMMAND = [sys.executable, "-m", "cortex_vision_ros.cli"]
 NO_NETWORKS = ["-p", "vocabulary=false", "-p", "recogniser=cortical"]
 PARAMETERS = Parameters().changed({"categorisation": {"vocabulary": False, "recogniser": "cortical"}})

@@ -120,6 +120,7 @@ def test_every_frame_at_which_something_happened_is_kept():
     assert len(fields["events"]) == fields["event_count"] == 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("expected", [1, 20_000])
 def test_endless_events_leave_it_bounded_and_the_rare_ones_in_it(expected):
     def story(index):

@@ -22,7 +22,7 @@ from cortex_vision_ros.simulation import head_pose
 from cortex_vision_ros.teaching.gallery import Gallery
 from cortex_vision_ros.teaching.views import ObjectView
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")]
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 DESKTOP = {"width": 1280, "height": 800}

@@ -104,6 +104,7 @@ def test_a_swap_is_named_where_each_eye_has_its_own_rectification():
 
 
 @given(st.floats(-4, 4), st.floats(-1.5, 1.5))
+@pytest.mark.slow
 def test_an_offset_and_a_roll_are_corrected(rows, degrees):
     left, right = wall(30, 320, 240)
     roll = np.radians(degrees)

@@ -36,6 +36,7 @@ def test_each_thing_has_a_mask_and_a_box_that_stands_on_the_table(from_stereo):
 
 @settings(max_examples=8)
 @given(st.floats(0, 3.1))
+@pytest.mark.slow
 def test_a_box_is_turned_to_fit(angle):
     left, _, depth, _ = table((replace(BOX, turn=(0, 0, angle)),))
     (seen,) = segregate(left, depth, RIG).objects
@@ -95,6 +96,7 @@ def test_millimetres_are_refused():
 
 
 @pytest.mark.parametrize(("with_tf", "step"), [(False, 0.06), (True, 0.25)])
+@pytest.mark.slow
 def test_ids_and_axes_last_while_the_camera_pans_away_and_back(with_tf, step):
     pipeline, seen = cortex(), []
     pans = np.arange(0, 0.8, step).round(2).tolist()
@@ -111,6 +113,7 @@ def test_ids_and_axes_last_while_the_camera_pans_away_and_back(with_tf, step):
     assert nearest(seen[0], BOX).axes[:, 0] @ nearest(seen[-1], BOX).axes[:, 0] > 0.98
 
 
+@pytest.mark.slow
 def test_an_id_lasts_through_motion_and_occlusion_but_not_a_jump_in_time():
     pipeline, ids = cortex(), []
     for frame in range(9):

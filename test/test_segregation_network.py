@@ -39,6 +39,7 @@ def answer_by_torch(features):
 
 @settings(max_examples=12)
 @given(st.integers(1, 45), st.integers(1, 45))
+@pytest.mark.slow
 def test_the_kernels_agree_with_torch_at_any_size(rows, columns):
     features = np.random.default_rng(0).normal(0, 0.5, (rows, columns, len(FEATURES))).astype(np.float32)
     answer = answer_by_torch(features)

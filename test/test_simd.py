@@ -47,6 +47,7 @@ def float_results(values, roots, truncated):
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int16])
 @given(data=st.data())
+@pytest.mark.slow
 def test_integer_lanes_keep_their_type(dtype, data):
     a = data.draw(arrays(dtype, LANES))
     b = data.draw(arrays(dtype, LANES))

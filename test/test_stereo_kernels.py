@@ -121,6 +121,7 @@ def test_islands_are_connected_surfaces_with_too_little_evidence(seed, rows, col
     assert np.array_equal(disparity, expected)
 
 
+@pytest.mark.slow
 def test_the_answer_does_not_depend_on_threads():
     code = (
         "import scenes, zlib, cortex_vision_ros as c; "
@@ -149,6 +150,7 @@ def test_the_answer_does_not_depend_on_threads():
         colour._filter_along,
     ],
 )
+@pytest.mark.slow
 def test_vector_kernels_generate_neon_for_aarch64(kernel):
     estimate_disparity(*wall())
     colour.adaptive_filter(np.zeros((3, 20, 20), np.float32))

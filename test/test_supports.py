@@ -30,6 +30,7 @@ def free_cells(grid):
 
 
 @pytest.mark.parametrize("knows_pose", [True, False])
+@pytest.mark.slow
 def test_from_straight_above_a_box_reaches_the_table(knows_pose):
     pose = camera_at(0.85, -0.05, 0.6, tilt=np.pi / 2)
     pipeline, percept = look([TABLE, CAN], pose, knows_pose)
@@ -51,6 +52,7 @@ def test_a_can_seen_from_its_own_height_is_as_deep_as_it_is_wide():
 
 
 @pytest.mark.parametrize(("kind", "size"), [("cylinder", (0.07, 0.07, 0.2)), ("ball", (0.1,) * 3)])
+@pytest.mark.slow
 def test_a_thing_with_no_depth_is_placed_by_its_foot(kind, size):
     dark = Solid(kind, (0.55, -0.08, size[2] / 2), size, BLACK)
     pipeline, percept = look([TABLE, WALL, dark], no_depth_on=dark)
@@ -65,6 +67,7 @@ def test_a_thing_with_no_depth_and_no_foot_in_sight_is_no_empty_table():
     assert "has no depth" in percept.blind
 
 
+@pytest.mark.slow
 def test_each_thing_rests_on_its_own_support_and_free_space_is_on_the_one_named():
     small = Solid("box", (0.55, 0, -0.02), (0.4, 0.45, 0.04), TABLE.colour)
     lower = Solid("box", (0.55, 0, 0.02), (0.08, 0.2, 0.04), (30, 200, 220))
@@ -81,6 +84,7 @@ def test_each_thing_rests_on_its_own_support_and_free_space_is_on_the_one_named(
         pipeline.free_space(99)
 
 
+@pytest.mark.slow
 def test_no_cell_is_free_under_a_board_with_no_depth_or_where_a_cable_lies():
     board = Solid("box", (0.6, 0, 0.15), (0.12, 1.5, 0.02), BLACK, grain=0)
     cells = free_cells(look([TABLE, WALL, board], no_depth_on=board)[0].free_space())
@@ -92,6 +96,7 @@ def test_no_cell_is_free_under_a_board_with_no_depth_or_where_a_cable_lies():
 
 
 @pytest.mark.parametrize("quarter_turns", [1, 2, 3])
+@pytest.mark.slow
 def test_with_no_pose_the_support_is_found_however_the_camera_is_turned(quarter_turns):
     pose = head_pose(0.35, 0.3)
     angle = quarter_turns * np.pi / 2
@@ -101,6 +106,7 @@ def test_with_no_pose_the_support_is_found_however_the_camera_is_turned(quarter_
 
 
 @pytest.mark.parametrize(("degrees", "has_grasps"), [(12, True), (30, True), (70, None)])
+@pytest.mark.slow
 def test_a_support_that_leans_draws_a_warning_and_keeps_its_grasps(degrees, has_grasps):
     left, _, depth, _ = photograph([TABLE, WALL, BOX], RIG, HEAD)
     pipeline = Pipeline(RIG, Recogniser("cortical"))

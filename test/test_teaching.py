@@ -79,6 +79,7 @@ def test_cut_and_covered_views_are_passed_over_and_counted():
     assert (len(lesson.views), lesson.skipped) == (2, {CUT: 3, COVERED: 2})
 
 
+@pytest.mark.slow
 def test_an_id_from_a_whole_replay_serves_a_part_and_too_few_views_are_told(tmp_path, capsys):
     pairs = [table((BOX, CAN))[:2]] * 4 + [table((BALL, CAN))[:2]] * 8
     infos = (info_fields(RIG.left), info_fields(RIG.right))
@@ -150,6 +151,7 @@ def test_features_are_worked_out_once_and_follow_the_gallery(gallery, answer_and
 
 
 @pytest.mark.parametrize("harm", ["emptied", "cut short", "a byte changed", "not a folder"])
+@pytest.mark.slow
 def test_a_damaged_cache_costs_only_time(tmp_path, answer_and_cost, harm):
     first, _ = answer_and_cost()
     folder = tmp_path / "cache/cortex_vision_ros/recognition"

@@ -61,6 +61,7 @@ def test_the_thesis_rejects_by_the_cosine_alone():
     assert (matcher.probabilities(view(27)) >= 0.5).tolist() == [False, False]
 
 
+@pytest.mark.slow
 def test_the_thesis_categoriser_tells_two_shapes_apart():
     recogniser = Recogniser("thesis")
     for kind in ("disc", "box"):

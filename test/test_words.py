@@ -83,6 +83,7 @@ def settled():
     return stage
 
 
+@pytest.mark.slow
 def test_things_and_people_are_named_with_nothing_taught(settled):
     assert names(settled.step(shelf(PHOTOGRAPHS))) == list(PHOTOGRAPHS)
 
@@ -99,12 +100,14 @@ def test_things_and_people_are_named_with_nothing_taught(settled):
         ("can of tomato soup", []),
     ],
 )
+@pytest.mark.slow
 def test_a_phrase_finds_what_it_describes_and_nothing_else(settled, phrase, found):
     objects = categoriser(phrase, stage=settled).step(shelf(PHOTOGRAPHS))
     assert all(thing.answer[0].lower() == phrase.lower() for thing in objects)
     assert names(thing for thing in objects if thing.answer[1]) == found
 
 
+@pytest.mark.slow
 def test_own_words_replace_the_built_in_ones_but_for_people():
     objects = categoriser(words="Espresso, pet cat,spanner, ").step(shelf(PHOTOGRAPHS))
     assert names(objects) == ["Espresso", "pet cat", "person", "unknown"]
@@ -179,6 +182,7 @@ def test_the_target_is_silent_until_all_is_judged_by_this_phrase_and_then_best_f
     assert targets(("toy", 0), ("toy", 0), ("toy", 0)) == []
 
 
+@pytest.mark.slow
 def test_a_new_pipeline_answers_a_phrase_by_the_third_frame():
     pipeline = Pipeline(RIG)
     pipeline.look_for("the green ball")
@@ -205,6 +209,7 @@ def test_what_a_search_means(text, query):
 
 
 @given(st.text(max_size=300))
+@pytest.mark.slow
 def test_any_text_is_a_search_or_is_refused(text):
     try:
         query = parse_query(text, ["cup"])
@@ -243,6 +248,7 @@ def exact_cup():
     return siglip.ImageTower(weights_file(SIGLIP), int8=False)(ObjectView(picture("cup")).alone(siglip.SIDE))
 
 
+@pytest.mark.slow
 def test_eight_bits_see_what_floats_do(exact_cup):
     assert 0.98 < encoder.load_encoder().encode(ObjectView(picture("cup"))) @ exact_cup < 0.99999
 

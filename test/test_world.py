@@ -45,6 +45,7 @@ def published(percept):
     return data and deserialise(TOPICS["world"].kind, data)
 
 
+@pytest.mark.slow
 def test_things_stay_out_of_view_and_while_blind_and_go_when_their_place_is_empty():
     pipeline = cortex()
     first = watch(pipeline)
@@ -70,6 +71,7 @@ def test_a_thing_keeps_its_id_after_its_track_has_ended():
     assert told.results[-1].hypothesis.class_id == f"track:{after.current_track_id}"
 
 
+@pytest.mark.slow
 def test_a_hidden_thing_stays():
     screen = Solid("box", (0.42, -0.09, 0.09), (0.02, 0.16, 0.18), (200, 200, 60))
     pipeline = cortex()
@@ -86,6 +88,7 @@ def test_an_empty_world_is_published_only_for_a_table_that_was_seen_empty():
     assert published(watch(cortex(), ())).detections == []
 
 
+@pytest.mark.slow
 def test_with_no_pose_the_world_is_in_the_present_optical_frame():
     pipeline = cortex()
     watch(pipeline, with_pose=False)
@@ -94,6 +97,7 @@ def test_with_no_pose_the_world_is_in_the_present_optical_frame():
     assert not (table(pan=0.6)[3] == 2).any() and at(percept, in_camera(BALL.center, 0.6), within=0.03)
 
 
+@pytest.mark.slow
 def test_a_sliding_thing_has_its_velocity_is_marked_moving_and_gets_no_grasp():
     ball = replace(BALL, size=(0.06,) * 3, center=(0.55, -0.12, 0.03))
     pipeline = cortex()
@@ -108,6 +112,7 @@ def test_a_sliding_thing_has_its_velocity_is_marked_moving_and_gets_no_grasp():
     assert pipeline.grasps(sliding.track_id) == []
 
 
+@pytest.mark.slow
 def test_looking_from_another_side_improves_the_box():
     plank = Solid("box", (0.7, 0, 0.05), (0.24, 0.06, 0.1), (40, 40, 210))
     pipeline = cortex()
@@ -124,6 +129,7 @@ def test_looking_from_another_side_improves_the_box():
 
 
 @pytest.mark.parametrize("hidden", [0, 1, 2])
+@pytest.mark.slow
 def test_attention_goes_first_to_what_has_not_been_seen_for_long(hidden):
     pipeline = cortex(memory=60.0, inhibition=0.01, dwell=0.0)
     watch(pipeline, frames=16)
@@ -163,6 +169,7 @@ def test_the_message_is_in_the_named_frame():
     assert message.header.frame_id == "odom" and np.allclose((place.x, place.y, place.z), BALL.center, atol=0.015)
 
 
+@pytest.mark.slow
 def test_backing_away_beyond_the_workspace_keeps_the_world():
     pipeline = cortex()
     for back in (0, 0.6, 1.3):
@@ -182,6 +189,7 @@ def test_a_thing_goes_when_the_image_no_longer_shows_it_though_its_place_has_no_
     assert pipeline.occupancy([BALL.center, (0.55, -0.12, 0.08)]).tolist() == [NOT_SEEN] * 2
 
 
+@pytest.mark.slow
 def test_what_is_put_where_a_thing_was_has_another_id():
     pipeline = cortex()
     ball = at(watch(pipeline), BALL.center)
@@ -190,6 +198,7 @@ def test_what_is_put_where_a_thing_was_has_another_id():
     assert ball.track_id not in (cube.track_id, cube.current_track_id)
 
 
+@pytest.mark.slow
 def test_a_returning_track_is_looked_at_before_it_has_a_name():
     cube = replace(BALL, kind="box", size=(0.07, 0.07, 0.08))
     recogniser = Recogniser()
@@ -224,6 +233,7 @@ def test_a_thing_that_starts_to_move_loses_its_grasps_at_once():
     assert not pipeline.grasps(track)
 
 
+@pytest.mark.slow
 def test_a_projectors_dots_do_not_hide_the_cameras_motion():
     slide = np.zeros((350, 450), np.float32)
     slide[tuple(np.random.default_rng(0).integers((350, 450), size=(3000, 2)).T)] = 600

@@ -18,7 +18,7 @@ from cortex_vision_ros.base.kernel_cache import KernelCache
 Item = TypeVar("Item")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-MOST_THREADS = 4  # each holds a strip of the cost volume, and a robot has other work
+MAX_THREADS = 4  # each holds a strip of the cost volume, and a robot has other work
 KERNEL_OPTIONS: dict[str, object] = {"nogil": True, "error_model": "numpy"}
 
 
@@ -42,13 +42,13 @@ def has_avx512() -> bool:
 
 def thread_count() -> int:
     """The cores that this process may use, or NUMBA_NUM_THREADS where that is set."""
-    return min(MOST_THREADS, int(numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+    return min(MAX_THREADS, int(numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
 
 
 @cache
 def _pool(_process: int) -> ThreadPoolExecutor:
     """One pool a process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(MOST_THREADS - 1, "cortex")
+    return ThreadPoolExecutor(MAX_THREADS - 1, "cortex")
 
 
 def in_parallel(work: Callable[[Item], object], items: Iterable[Item]) -> None:

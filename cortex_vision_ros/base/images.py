@@ -16,7 +16,7 @@ from cortex_vision_ros.base.files import check_file, reading
 Array: TypeAlias = NDArray[Any]
 
 LONGEST_SIDE = 8192  # pixels
-MOST_PIXELS = 4096 * 3200
+MAX_PIXELS = 4096 * 3200
 LARGEST_FILE = 128 << 20  # bytes
 IMPLAUSIBLY_FAR = 100.0  # metres; no camera measures under 100 mm, so a view with nothing nearer is in millimetres
 NO_READING = 65535  # what some 16-bit depth cameras write for unknown, beside REP 118's 0
@@ -24,9 +24,9 @@ PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".tif", ".t
 
 
 def check_size(width: int, height: int, name: str = "image") -> None:
-    if not (0 < width <= LONGEST_SIDE and 0 < height <= LONGEST_SIDE and width * height <= MOST_PIXELS):
+    if not (0 < width <= LONGEST_SIDE and 0 < height <= LONGEST_SIDE and width * height <= MAX_PIXELS):
         raise InputError(
-            f"{name} is {width}x{height}: give one of at most {LONGEST_SIDE} a side and {MOST_PIXELS} pixels, "
+            f"{name} is {width}x{height}: give one of at most {LONGEST_SIDE} a side and {MAX_PIXELS} pixels, "
             "and not empty"
         )
 
@@ -114,7 +114,7 @@ def decode(data: bytes | Array, name: str, flags: int = cv2.IMREAD_ANYCOLOR | cv
         cut_short = header.format == "JPEG" and stream.getvalue().rfind(b"\xff\xd9") < stream.tell()
         image = None if cut_short else cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except Image.DecompressionBombError:
-        raise InputError(f"{name} has far more than {MOST_PIXELS} pixels: give a smaller image") from None
+        raise InputError(f"{name} has far more than {MAX_PIXELS} pixels: give a smaller image") from None
     except InputError:
         raise
     except (OSError, SyntaxError, ValueError, cv2.error):

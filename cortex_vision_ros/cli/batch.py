@@ -9,7 +9,7 @@ from cortex_vision_ros.cli.options import stop_on_signal
 from cortex_vision_ros.cli.replay import add_job_arguments, job_of
 from cortex_vision_ros.replay.batch import Outcome, jobs_for, replay_all
 
-MOST_WORKERS = 256
+MAX_WORKERS = 256
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,8 +22,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    if not 0 <= options.workers <= MOST_WORKERS:
-        raise InputError(f"--workers is {options.workers}: give 1 to {MOST_WORKERS}")
+    if not 0 <= options.workers <= MAX_WORKERS:
+        raise InputError(f"--workers is {options.workers}: give 1 to {MAX_WORKERS}")
     jobs = jobs_for(options.inputs, job_of(options, options.inputs[0]))
     stopping = stop_on_signal()
     outcomes = []

@@ -12,7 +12,7 @@ from pathlib import Path
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.cli.options import add_parameters, parameters_of
-from cortex_vision_ros.cli.pose_check import MOST_FRAMES, PERIOD_NS, check_poses
+from cortex_vision_ros.cli.pose_check import MAX_FRAMES, PERIOD_NS, check_poses
 from cortex_vision_ros.messages.camera_input import CameraInput, Exposure
 from cortex_vision_ros.messages.discovery import image_kinds, with_topics_of
 from cortex_vision_ros.messages.examination import Examination, Fact
@@ -26,7 +26,7 @@ from cortex_vision_ros.replay.recording import Moment
 
 DISCOVERY_SECONDS = 2.0
 DISCOVERY_TRIES = 5  # DDS repeats a missed announcement only every three seconds
-MOST_MESSAGES = 300
+MAX_MESSAGES = 300
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -84,7 +84,7 @@ def _live(parameters: Parameters, seconds: float) -> tuple[Examination, list[Fac
 
         def receive(topic: str, kind: str, data: bytes) -> None:
             exposure = examination.add(topic, deserialise(kind, data), time.time_ns())
-            if exposure is None or not parameters.segregation.fixed_frame or len(moments) == MOST_FRAMES:
+            if exposure is None or not parameters.segregation.fixed_frame or len(moments) == MAX_FRAMES:
                 return
             if not waiting or abs(exposure.stamp - waiting[-1].stamp) > 0.9 * PERIOD_NS:
                 waiting.append(exposure)
@@ -115,7 +115,7 @@ def _recorded(path: Path, settings: RetinaSettings) -> tuple[Examination, list[F
         camera = CameraInput(camera_in(bag, settings))
         examination = Examination(camera)
         records = bag.records(camera.image_topics + info_topics_in(bag, camera))
-        for topic, kind, recorded_ns, data in itertools.islice(records, MOST_MESSAGES):
+        for topic, kind, recorded_ns, data in itertools.islice(records, MAX_MESSAGES):
             examination.add(topic, bag.message(kind, data), recorded_ns)
         return examination, [("damage", bag.damage)] if bag.damage else []
 

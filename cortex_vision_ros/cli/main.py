@@ -19,7 +19,7 @@ COMMANDS = {
     "gallery": "list, rename or forget what was taught",
     "evaluate": "score a recogniser on a folder for each class",
     "fit-saliency": "fit the saliency weights to your own fixations",
-    "prepare": "download the networks and compile the kernels, once",
+    "prepare": "download the models and compile the kernels, once",
     "parameters": "print every parameter, as a file to edit",
 }
 

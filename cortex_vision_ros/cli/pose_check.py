@@ -15,7 +15,7 @@ from cortex_vision_ros.world.hand_eye import CalibrationCheck
 from cortex_vision_ros.world.occupancy import KeyFrame
 
 PERIOD_NS = 200 * 10**6  # between the frames that are looked at
-MOST_FRAMES = 150
+MAX_FRAMES = 150
 
 
 def check_poses(moments: Iterable[Moment], camera: RetinaSettings, parameters: Parameters, found: Findings) -> None:
@@ -32,7 +32,7 @@ def check_poses(moments: Iterable[Moment], camera: RetinaSettings, parameters: P
             continue
         last_stamp = moment.stamp
         frames += 1
-        if frames > MOST_FRAMES or check.error:
+        if frames > MAX_FRAMES or check.error:
             break
         try:
             frame = retina.update(moment.load())

@@ -35,7 +35,7 @@ from cortex_vision_ros.viewer.drawing import shown_id
 
 VIEW_PERIOD_S = 0.4  # between views from the running graph
 TIMEOUT_S = 10.0  # for the next view, or for the graph's answer
-MOST_VIEWS = 200  # in one call
+MAX_VIEWS = 200  # in one call
 MAX_REACH_M = 100.0
 REASON_TEXTS = {
     Reason.SOUGHT: "which matches look_for",
@@ -63,8 +63,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     name = checked_name(options.name)
-    if not 0 < options.views <= MOST_VIEWS:
-        raise InputError(f"--views is {options.views}: give 1 to {MOST_VIEWS}")
+    if not 0 < options.views <= MAX_VIEWS:
+        raise InputError(f"--views is {options.views}: give 1 to {MAX_VIEWS}")
     if not 0 <= options.reach <= MAX_REACH_M:
         raise InputError(f"--reach is {options.reach}: give 0 to {MAX_REACH_M:g} m")
     if options.track < 0:

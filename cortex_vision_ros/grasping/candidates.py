@@ -18,13 +18,13 @@ TILTS = np.radians([25, 50, 75])  # from straight down
 BEARINGS = np.radians(np.arange(0, 360, 45))  # of a tilted approach
 ROLLS_FROM_ABOVE = np.radians(np.arange(0, 180, 10))  # about the approach
 ROLLS_TILTED = np.radians([-20, 0, 20, 90])  # 0 closes level
-LEAST_PLAY = 0.003  # metres between each open finger and the object
+MIN_PLAY = 0.003  # metres between each open finger and the object
 FULL_PLAY = 0.015  # the same where there is room
 PALM_GAP = 0.008  # metres between the palm and the object
 SHALLOWEST = 0.012  # metres by which the fingertips pass the object's front
 DEPTH_STEP = 0.012  # twice the metres between the depths that are tried
 BACK = 0.008  # metres before and after the fingertips at which the width is taken again, to see whether it still grows
-MOST_CANDIDATES = 20_000  # on one object
+MAX_CANDIDATES = 20_000  # on one object
 
 CANDIDATE = np.dtype(
     [
@@ -60,7 +60,7 @@ def candidates_on(points: Array, floor: float, rim: float, gripper: WorldSetting
 
     The points stop `rim` metres short of the object's outline.
     """
-    found = np.zeros(MOST_CANDIDATES, CANDIDATE)
+    found = np.zeros(MAX_CANDIDATES, CANDIDATE)
     count = 0
     hand = (
         gripper.gripper_opening,
@@ -140,7 +140,7 @@ def _scan(
     widest, thickness, finger_width, finger_length, palm_length, palm_width = hand
     half = max(round(finger_width / 2 / CELL - 0.01), 1)
     half_palm = int(palm_width / 2 / CELL) + 1
-    room = thickness + 2 * LEAST_PLAY
+    room = thickness + 2 * MIN_PLAY
     for row in range(1 + (len(relief) // 2 - 1) % 2, len(relief) - 1, 2):
         front = _front(relief, row - half - 1, row + half + 1)
         one_edge = _front(relief, row - half - 1, row - half + 1)
@@ -170,7 +170,7 @@ def _scan(
                 one_first, one_last = _span(one_edge, first, last, tip)
                 other_first, other_last = _span(other_edge, first, last, tip)
                 spans_the_pad = one_first <= one_last and other_first <= other_last
-                if play >= LEAST_PLAY and lowest > floor and palm_is_clear and spans_the_pad:
+                if play >= MIN_PLAY and lowest > floor and palm_is_clear and spans_the_pad:
                     back_first, back_last = _span(front, first, last, tip - BACK)
                     ahead_first, ahead_last = _span(front, max(first - 4, 0), min(last + 4, len(front) - 1), tip + BACK)
                     place = found[count]

@@ -15,7 +15,7 @@ from cortex_vision_ros.world.depth_view import EMPTY
 from cortex_vision_ros.world.observation import Observation
 
 SPACING = 0.0025  # metres between points, about
-MOST_POINTS = 5000  # of the seen surface
+MAX_POINTS = 5000  # of the seen surface
 STRAY = 0.008  # metres outside its box
 TOO_DEEP = 0.003  # metres: a box is made to enclose, so its back lies a little behind the true one
 HIDDEN_HEIGHT = 0.015  # metres under its lowest seen point, from which its sides are guessed
@@ -55,7 +55,7 @@ def _sides_under(seen: Array, bottom: float) -> Array:
 def _seen_points(observation: Observation, depth_map: Depth, target: ProtoObject) -> Array:
     rig = observation.rig
     _, _, width, height = target.window
-    step = max(1, int(SPACING * rig.focal / target.center[2]), int(np.sqrt(width * height / MOST_POINTS)))
+    step = max(1, int(SPACING * rig.focal / target.center[2]), int(np.sqrt(width * height / MAX_POINTS)))
     own = observation.segmentation.labels[target.region] == target.label
     # The rim's depth is often the background's.
     inner = cv2.erode(own.view(np.uint8), np.ones((3, 3), np.uint8), borderValue=0) > 0

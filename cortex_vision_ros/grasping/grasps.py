@@ -11,20 +11,20 @@ import numpy as np
 
 from cortex_vision_ros.base.geometry import moved, pose_of
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.grasping.candidates import CELL, FULL_PLAY, LEAST_PLAY, candidates_on, hand_turns
+from cortex_vision_ros.grasping.candidates import CELL, FULL_PLAY, MIN_PLAY, candidates_on, hand_turns
 from cortex_vision_ros.grasping.clearance import ABOVE_SUPPORT, COARSE_STEP, FINE_STEP, Clearance, Surroundings
 from cortex_vision_ros.grasping.completion import completed_shape
 from cortex_vision_ros.grasping.contact import measure_contact
 from cortex_vision_ros.segregation.objects import ProtoObject
 from cortex_vision_ros.world.settings import WorldSettings
 
-MOST_GRASPS = 8  # on one object
-MOST_TRIED = 1000  # candidates, best first, whose clearance is tested
-MOST_MEASURED = 100  # clear ones whose contacts are measured
+MAX_GRASPS = 8  # on one object
+MAX_TRIED = 1000  # candidates, best first, whose clearance is tested
+MAX_MEASURED = 100  # clear ones whose contacts are measured
 NARROW_PLAY = 0.007  # metres between each finger and the object, where there is no room for more
 STEEPEST = 0.7  # the slope of a face against its finger at which it slips out
-FEWEST_POINTS = 30  # of the seen surface, for its shape to be guessed
-LEAST_SCORE = 0.3  # under which about half of the picks fail in simulation
+MIN_POINTS = 30  # of the seen surface, for its shape to be guessed
+MIN_SCORE = 0.3  # under which about half of the picks fail in simulation
 COLUMN = 0.008  # metres
 HEAVY = 0.002  # cubic metres of a thing that must be held near its middle
 DISTINCT_PLACE = 0.015  # metres, or
@@ -61,7 +61,7 @@ def plan_grasps(
     if surroundings.observation.is_cut(target):  # its shape is unknown
         return []
     seen, guessed = completed_shape(surroundings.observation, surroundings.depth_map, target)
-    if len(seen) < FEWEST_POINTS:
+    if len(seen) < MIN_POINTS:
         return []
     shape = np.concatenate([seen, guessed])
     floor = ABOVE_SUPPORT + 0.001 - target.size[2] / 2
@@ -75,19 +75,19 @@ def plan_grasps(
         are_shy = np.column_stack([places["shy_left"], places["shy_right"]])
         return clearance.are_clear(box_pose @ _poses(places), places["opening"], are_shy, step)
 
-    likeliest = rough[np.argsort(-scorer.scores(rough), kind="stable")[:MOST_TRIED]]
+    likeliest = rough[np.argsort(-scorer.scores(rough), kind="stable")[:MAX_TRIED]]
     places = rough[:0]
-    for first in range(0, len(likeliest), MOST_MEASURED):
-        if len(places) < MOST_MEASURED:
-            batch = likeliest[first : first + MOST_MEASURED]
+    for first in range(0, len(likeliest), MAX_MEASURED):
+        if len(places) < MAX_MEASURED:
+            batch = likeliest[first : first + MAX_MEASURED]
             places = np.concatenate([places, batch[are_clear(batch, COARSE_STEP)]])
-    places = _measured(places[:MOST_MEASURED], shape, rim, gripper)
+    places = _measured(places[:MAX_MEASURED], shape, rim, gripper)
     places = places[(places["opening"] - places["width"]) / 2 >= misplaced_by]
     poses = surroundings.observation.pose @ box_pose @ _poses(places)
     scores = scorer.scores(places)
     grasps: list[Grasp] = []
     for index in np.argsort(-scores, kind="stable"):
-        if scores[index] < LEAST_SCORE or len(grasps) == MOST_GRASPS:
+        if scores[index] < MIN_SCORE or len(grasps) == MAX_GRASPS:
             break
         opening = float(places["opening"][index])
         score = float(scores[index])
@@ -118,7 +118,7 @@ def _measured(places: Array, shape: Array, rim: float, gripper: WorldSettings) -
     for index, turn in enumerate(hand_turns()[places["turn"]]):
         measure_contact(shape, turn, places, index, gripper.finger_width, rim)
     places["opening"] = np.minimum(np.maximum(places["width"] + 2 * play, places["opening"]), gripper.gripper_opening)
-    fits = places["opening"] >= places["width"] + 2 * LEAST_PLAY
+    fits = places["opening"] >= places["width"] + 2 * MIN_PLAY
     return places[fits & (places["skew"] < STEEPEST) & (places["taper"] < STEEPEST)]
 
 

@@ -14,7 +14,7 @@ from cortex_vision_ros.base.images import Array, check_size
 
 SIZE = struct.Struct("<II")
 BROKEN = -1
-MOST_BITS = 30
+MAX_BITS = 30
 
 
 def decode_rvl(data: Array) -> Array:
@@ -35,7 +35,7 @@ def _read_number(words: Array, place: int) -> tuple[int, int]:
     number = 0
     bits = 0
     goes_on = True
-    while goes_on and place < 8 * len(words) and bits < MOST_BITS:
+    while goes_on and place < 8 * len(words) and bits < MAX_BITS:
         nibble = np.int64(words[place >> 3]) >> (28 - 4 * (place & 7))
         number |= (nibble & 7) << bits  # type: ignore[assignment]
         goes_on = bool(nibble & 8)

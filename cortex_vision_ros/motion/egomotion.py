@@ -10,7 +10,7 @@ from cortex_vision_ros.base.faults import NO_FAULT, Fault
 from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.motion.flow import thumbnail_of
 
-MOST_STEPS = 64  # frames of the path that are kept: two seconds at 30 Hz
+MAX_STEPS = 64  # frames of the path that are kept: two seconds at 30 Hz
 NOWHERE = (-1e6, -1e6)  # pixels, for a point that is now behind the camera
 
 
@@ -70,7 +70,7 @@ class Motion:
 
     def followed_by(self, frame: "Motion", homography: Array | None, rigid_step: Array | None) -> "Motion":
         """This path with one more step, to a frame that has none."""
-        stamps = np.append(self.stamps, frame.stamps)[-MOST_STEPS - 1 :]
+        stamps = np.append(self.stamps, frame.stamps)[-MAX_STEPS - 1 :]
         homographies = _appended(self.homographies, homography)
         rigid_steps = _appended(self.rigid_steps, rigid_step)
         return replace(frame, stamps=stamps, homographies=homographies, rigid_steps=rigid_steps)
@@ -109,4 +109,4 @@ class Motion:
 def _appended(steps: Array, step: Array | None) -> Array:
     if step is None:
         step = np.full(steps.shape[1:], np.nan)
-    return np.concatenate([steps, step[None]])[-MOST_STEPS:]
+    return np.concatenate([steps, step[None]])[-MAX_STEPS:]

@@ -11,7 +11,7 @@ from cortex_vision_ros.camera.rig import StereoRig
 LONGEST_SIDE = 160  # pixels of a thumbnail
 TILE_COLUMNS = 10  # each tile gives one corner
 TILE_ROWS = 8
-FEWEST_POINTS = 10  # corners that must agree on a motion
+MIN_POINTS = 10  # corners that must agree on a motion
 WINDOW = (11, 11)  # thumbnail pixels, for Lucas and Kanade
 PYRAMID_LEVELS = 3  # which follow a shift of about a quarter of the image
 STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)  # iterations, and pixels
@@ -36,12 +36,12 @@ def thumbnail_of(image: Array) -> Array:
 def flow_between(before: Array, after: Array, scale: float) -> Flow | None:
     """From two thumbnails, with `scale` image pixels to one of theirs. None if the view was lost."""
     small_now, small_then = _follow(after, before)
-    if len(small_now) < FEWEST_POINTS:
+    if len(small_now) < MIN_POINTS:
         return None
     now = (small_now + 0.5) * scale - 0.5
     then = (small_then + 0.5) * scale - 0.5
     homography, agree = cv2.findHomography(then, now, cv2.RANSAC, INLIER * scale, maxIters=60)
-    if homography is None or agree.sum() < FEWEST_POINTS:
+    if homography is None or agree.sum() < MIN_POINTS:
         return None
     return Flow(now, then, homography, INLIER * scale)
 
@@ -69,7 +69,7 @@ def rigid_step(flow: Flow, depth: Array, rig: StereoRig) -> Array | None:
     """The 4x4 from this camera frame to the last, given this frame's HxW metres. None if too few corners agree."""
     x, y = np.clip(np.rint(flow.now), 0, np.array(depth.shape[::-1]) - 1).astype(int).T
     known = np.isfinite(depth[y, x])
-    if known.sum() < FEWEST_POINTS:
+    if known.sum() < MIN_POINTS:
         return None
     points = rig.point_at(flow.now[:, 0], flow.now[:, 1], depth[y, x])[known]
     pixels = flow.then[known].astype(float)

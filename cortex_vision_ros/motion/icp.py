@@ -18,7 +18,7 @@ ACROSS = 64  # samples along the image's longer side
 FLAT = 0.1  # the most that a sample may stand out from its neighbours, as a share of its depth
 FACING = np.cos(np.radians(35))  # of the angle between the normals of a match
 FARTHEST_MATCH = 0.08  # of the depth
-FEWEST_MATCHES = 50  # of about 3000 surfels
+MIN_MATCHES = 50  # of about 3000 surfels
 ITERATIONS = 6  # at most
 
 
@@ -95,7 +95,7 @@ def match(source: Surfels, target: Surfels, step: Array) -> Matches | None:
     is_alike = (source.normals[is_known] @ step[:3, :3].T * normals).sum(axis=1) > FACING
     is_near = np.abs(((points - theirs) * normals).sum(axis=1)) < FARTHEST_MATCH * depth
     kept = is_comparable & is_alike & is_near
-    if np.count_nonzero(kept) < FEWEST_MATCHES:
+    if np.count_nonzero(kept) < MIN_MATCHES:
         return None
     deviation = np.hypot(source.deviation[is_known], target.deviation[at])
     return Matches(own[kept], theirs[kept], normals[kept], deviation[kept], kept.sum() / is_comparable.sum())

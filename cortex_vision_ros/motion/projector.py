@@ -8,7 +8,7 @@ from cortex_vision_ros.base.images import Array, grey, shrunk
 JUDGED_AT = 640  # pixels along the longer side
 TILES = (8, 8)  # across and down
 # Bright specks over dark ones, in energy: what three tiles in four, and one in two, show under a projector.
-LEAST_RATIOS = (1.25, 1.8)
+MIN_RATIOS = (1.25, 1.8)
 ERODED_AT = 320  # pixels along the longer side
 BETWEEN_DOTS = np.ones((9, 9), np.uint8)  # pixels at that size, of which some are always unlit
 
@@ -23,7 +23,7 @@ def has_dots(image: Array) -> bool:
     bright, dark = (
         cv2.resize(np.maximum(side, 0) ** 2, TILES, interpolation=cv2.INTER_AREA) for side in (specks, -specks)
     )
-    return bool((np.quantile((bright + 1) / (dark + 1), (0.25, 0.5)) >= LEAST_RATIOS).all())
+    return bool((np.quantile((bright + 1) / (dark + 1), (0.25, 0.5)) >= MIN_RATIOS).all())
 
 
 def without_dots(image: Array) -> Array:

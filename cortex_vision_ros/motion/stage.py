@@ -22,7 +22,7 @@ from cortex_vision_ros.stereo.depth import Depth
 
 DOTS_CHECKED_HZ = 1.0
 FLOW_DEVIATION = 0.02  # metres and radians, of the step that a dotted image gives
-LEAST_JUMP = 0.015  # metres, at the things in view
+MIN_JUMP = 0.015  # metres, at the things in view
 UNEXPLAINED = 0.05  # grey levels of mean change that a pose's step must leave, beyond three times the images' own
 BETTER_FIT = 0.005  # under a projector, the share of the depth that the images' step must explain better
 
@@ -93,8 +93,8 @@ def _continued(path: Motion, here: Motion, last: _Seen, seen: _Seen) -> Motion:
     if here.pose is None or path.pose is None or path.fixed_frame != here.fixed_frame:
         return path.followed_by(here, homography, _visual_step(flow, last, seen, here.has_dots))
     step = inverse(path.pose) @ here.pose
-    is_sudden = not len(path.rigid_steps) or not _apart(step, path.rigid_steps[-1], seen.distance) < LEAST_JUMP
-    if is_sudden and _apart(step, np.eye(4), seen.distance) > LEAST_JUMP and not here.fault:
+    is_sudden = not len(path.rigid_steps) or not _apart(step, path.rigid_steps[-1], seen.distance) < MIN_JUMP
+    if is_sudden and _apart(step, np.eye(4), seen.distance) > MIN_JUMP and not here.fault:
         visual = _visual_step(flow, last, seen, here.has_dots)
         if visual is not None and _has_jumped(step, visual, last, seen, here):
             return path.followed_by(replace(here, jumped_at=here.stamp), homography, visual)
@@ -111,7 +111,7 @@ def _visual_step(flow: Flow | None, last: _Seen, seen: _Seen, is_dotted: bool) -
 
 def _has_jumped(told: Array, visual: Array, last: _Seen, seen: _Seen, here: Motion) -> bool:
     """Whether most of the pose's step did not happen: the view gainsays it, and bears the images' own step out."""
-    if not _apart(told, visual, seen.distance) > max(LEAST_JUMP, _apart(visual, np.eye(4), seen.distance)):
+    if not _apart(told, visual, seen.distance) > max(MIN_JUMP, _apart(visual, np.eye(4), seen.distance)):
         return False
     if here.has_dots and seen.surfels and last.surfels:
         return (

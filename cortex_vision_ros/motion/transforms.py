@@ -12,9 +12,9 @@ from cortex_vision_ros.base.images import Array
 SECOND = 10**9  # nanoseconds
 HISTORY = 10 * SECOND  # as in tf2
 HELD = SECOND // 50  # a sample stands in for a moment this much after the newest or before the oldest
-MOST_SAMPLES = 10_000  # of one link: its history at 1 kHz
+MAX_SAMPLES = 10_000  # of one link: its history at 1 kHz
 DEEPEST = 100  # links in a chain, so that a loop in the tree ends
-MOST_FRAMES_NAMED = 12  # in an error
+MAX_FRAMES_NAMED = 12  # in an error
 
 Sample = Sequence[float]  # a translation in metres, then a quaternion x, y, z, w
 
@@ -48,7 +48,7 @@ class TransformTree:
         place = bisect.bisect(link.stamps, stamp)
         link.stamps.insert(place, stamp)
         link.samples.insert(place, sample)
-        old = max(bisect.bisect(link.stamps, stamp - HISTORY) - 1, len(link.stamps) - MOST_SAMPLES, 0)
+        old = max(bisect.bisect(link.stamps, stamp - HISTORY) - 1, len(link.stamps) - MAX_SAMPLES, 0)
         del link.stamps[:old], link.samples[:old]
 
     def lookup(self, target: str, source: str, stamp: int) -> Array:
@@ -73,7 +73,7 @@ class TransformTree:
             if frame in theirs:
                 return ours[: ours.index(frame)], theirs[: theirs.index(frame)]
         frames = sorted({*self._links, *(link.parent for link in self._links.values())})
-        known = ", ".join(frames[:MOST_FRAMES_NAMED]) or "none"
+        known = ", ".join(frames[:MAX_FRAMES_NAMED]) or "none"
         raise InputError(f"no transform joins {source!r} to {target!r}; /tf has these frames: {known}")
 
     def _ancestry(self, frame: str) -> list[str]:

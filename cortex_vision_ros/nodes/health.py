@@ -20,7 +20,7 @@ ERROR = 2
 PERIOD = 1.0  # seconds
 REPEAT = 60.0  # before the log says the like again
 SILENT_AFTER = 3.0
-MOST_TOLD = 3
+MAX_TOLD = 3
 
 
 class Health:
@@ -69,7 +69,7 @@ class Health:
             self.note(OK, status.note)
 
     def note(self, level: int, text: str) -> None:
-        if text and len(self._troubles) < MOST_TOLD and _kind_of(text) not in map(_kind_of, self._troubles):
+        if text and len(self._troubles) < MAX_TOLD and _kind_of(text) not in map(_kind_of, self._troubles):
             self._troubles[text] = level
 
     def report(self, idle: bool, skipped: int, facts: dict[str, str]) -> None:

@@ -13,17 +13,17 @@ from pathlib import Path
 
 IDS_A_SECOND = 25
 BLOCK = 100
-MOST_IDS = 10**9 - 1  # faces have those above. The clock comes round again after 15 months
+MAX_IDS = 10**9 - 1  # faces have those above. The clock comes round again after 15 months
 
 
 def fresh_ids() -> Iterator[int]:
-    """1 to MOST_IDS."""
+    """1 to MAX_IDS."""
     unused = 0
     while True:
         first = _reserve(max(unused, int(time.time() * IDS_A_SECOND)))
         unused = first + BLOCK
         for count in range(first, unused):
-            yield 1 + count % MOST_IDS
+            yield 1 + count % MAX_IDS
 
 
 def _reserve(first: int) -> int:

@@ -15,7 +15,7 @@ from cortex_vision_ros.recognition import deep
 from cortex_vision_ros.recognition.lexicon import Lexicon, names_for
 from cortex_vision_ros.recognition.model import Model
 from cortex_vision_ros.segregation.objects import PEOPLE, UNKNOWN, Ranking
-from cortex_vision_ros.teaching.gallery import MOST_VIEWS, checked_name
+from cortex_vision_ros.teaching.gallery import MAX_VIEWS, checked_name
 from cortex_vision_ros.teaching.views import ObjectView, StoredView
 
 # Each model's module in this package, and what makes it. They are imported on first use.
@@ -27,7 +27,7 @@ MODELS = {
     "thesis": ("thesis.cortical", "thesis_categoriser"),
 }
 THRESHOLD = 0.5  # the probability below which an object is `unknown`
-MOST_WORDS = 200  # of the user's own; each takes the text tower's time once
+MAX_WORDS = 200  # of the user's own; each takes the text tower's time once
 EXPECTED_ODDS = 3.0  # the factor on the odds of what the scene leads one to expect
 
 
@@ -43,8 +43,8 @@ def listed_words(words: str | Sequence[str]) -> tuple[str, ...]:
         words = [word for word in words.split(",") if word.strip()]
     if not isinstance(words, list | tuple):
         raise InputError(f"words is {words!r:.80}: give a list of names")
-    if len(words) > MOST_WORDS:
-        raise InputError(f"words has {len(words)} names: give at most {MOST_WORDS}")
+    if len(words) > MAX_WORDS:
+        raise InputError(f"words has {len(words)} names: give at most {MAX_WORDS}")
     distinct = {word: word for word in PEOPLE}
     listed = []
     for word in map(checked_name, words):
@@ -140,8 +140,8 @@ class Recogniser:
     def know(self, views: Mapping[str, Sequence[ObjectView | StoredView]]) -> None:
         """Replace all that was taught."""
         count = sum(len(own) for own in views.values())
-        if count > MOST_VIEWS:
-            raise InputError(f"that makes {count} views, and the limit is {MOST_VIEWS}: teach fewer, or forget some")
+        if count > MAX_VIEWS:
+            raise InputError(f"that makes {count} views, and the limit is {MAX_VIEWS}: teach fewer, or forget some")
         self._views = dict(views)
         self._fitted = not views
 

@@ -7,15 +7,15 @@ import cv2
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import metres_from, read_image
 from cortex_vision_ros.replay.folders import pictures_in
-from cortex_vision_ros.teaching.gallery import MOST_VIEWS
+from cortex_vision_ros.teaching.gallery import MAX_VIEWS
 from cortex_vision_ros.teaching.views import ObjectView
 
 
 def views_in(folder: Path) -> list[ObjectView]:
     files = pictures_in(folder) if folder.is_dir() else [folder]
     files = [file for file in files if not file.stem.endswith((".mask", ".depth"))]
-    if not 0 < len(files) <= MOST_VIEWS:
-        raise InputError(f"{folder} has {len(files)} pictures: give 1 to {MOST_VIEWS} PNG or JPEG files")
+    if not 0 < len(files) <= MAX_VIEWS:
+        raise InputError(f"{folder} has {len(files)} pictures: give 1 to {MAX_VIEWS} PNG or JPEG files")
     return list(map(_view, files))
 
 

@@ -8,7 +8,7 @@ from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.replay.presence import Presence
 from cortex_vision_ros.replay.recording import Place
 
-MOST_EPISODES = 50  # that are listed for a cause; all are counted
+MAX_EPISODES = 50  # that are listed for a cause; all are counted
 
 
 class Severity(Enum):
@@ -47,7 +47,7 @@ class Cause:
             return
         self._latest = Episode(place, place)
         self.episode_count += 1
-        if len(self.episodes) < MOST_EPISODES:
+        if len(self.episodes) < MAX_EPISODES:
             self.episodes.append(self._latest)
 
 

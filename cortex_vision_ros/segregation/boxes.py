@@ -27,7 +27,7 @@ TOP_SEEN = np.radians(8)  # the least dip of the line of sight at which a top's 
 RECEDES = 0.12  # of its width, by which both sides of a round thing lie behind its front
 USUAL_DEPTH = 0.06  # metres, of a thing that shows only a flat front
 TURNS = 18  # yaw angles tried in a quarter turn
-MOST_POINTS = 300  # of a surface, that its box is fitted to
+MAX_POINTS = 300  # of a surface, that its box is fitted to
 THINNEST = 0.005  # metres
 ROUND = 1.3  # the longest ratio of sides of a footprint that may be a circle
 
@@ -36,7 +36,7 @@ def fit_boxes(
     surfaces: list[Surface], supports: list[Plane], up: Array, cells: Array, cloud: OrganisedCloud, rig: StereoRig
 ) -> list[Box]:
     """Each reaches down through unseen space to what bears it. Its z is its support's normal, or else `up`."""
-    under = [_support_under(thinned(surface.points, MOST_POINTS), supports) for surface in surfaces]
+    under = [_support_under(thinned(surface.points, MAX_POINTS), supports) for surface in surfaces]
     seen = [_seen_box(surface, support, up) for surface, support in zip(surfaces, under, strict=True)]
     boxes = []
     for box, support in zip(seen, under, strict=True):
@@ -60,9 +60,9 @@ def floor_on_another(box: Box, others: list[Box]) -> float | None:
 
 
 def _seen_box(surface: Surface, support: Plane | None, up: Array) -> Box:
-    points = thinned(surface.points, MOST_POINTS).astype(float)
+    points = thinned(surface.points, MAX_POINTS).astype(float)
     if len(surface.outline):
-        points = np.concatenate([points, thinned(surface.outline, MOST_POINTS // 2)])
+        points = np.concatenate([points, thinned(surface.outline, MAX_POINTS // 2)])
     if support is not None:
         points = _off_the_ground(points, support)
     axes = upright_axes(np.ascontiguousarray(up if support is None else support.normal))
@@ -95,7 +95,7 @@ def turned_like(proto_object: ProtoObject, earlier: Array) -> ProtoObject:
     turn = quarters * np.pi / 2
     size = proto_object.size[[1, 0, 2]] if quarters % 2 else proto_object.size
     if size[:2].max() < ROUND * size[:2].min() and len(proto_object.points):
-        points = thinned(proto_object.points, MOST_POINTS // 2)
+        points = thinned(proto_object.points, MAX_POINTS // 2)
         if _footprint(points, proto_object.axes, angle) < 1.15 * _footprint(points, proto_object.axes, turn):
             turn = angle
     return replace(proto_object, axes=proto_object.axes @ turn_about_z(turn), size=size)

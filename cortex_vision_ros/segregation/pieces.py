@@ -8,10 +8,10 @@ from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.union_find import root_of
 from cortex_vision_ros.segregation.network import BORDER_BELOW, BORDER_RIGHT, FIGURE
 
-LEAST_FIGURE = 0.5  # the model's probability from which a site is on an object
+MIN_FIGURE = 0.5  # the model's probability from which a site is on an object
 FAINTEST_BORDER = 0.05  # and that of a border, under which two sites are surely of one object
 CRUMB = 10  # sites
-MOST_PIECES = 1000  # in a frame; joining them takes time as their number squared
+MAX_PIECES = 1000  # in a frame; joining them takes time as their number squared
 SMALLEST_PIECE = 3  # sites
 
 
@@ -21,7 +21,7 @@ class CrowdedError(InputError):
 
 def find_pieces(evidence: Array) -> Array:
     """Sites labelled from 1 as uint16, largest piece first."""
-    return largest_first(_pieces(evidence), MOST_PIECES, SMALLEST_PIECE)
+    return largest_first(_pieces(evidence), MAX_PIECES, SMALLEST_PIECE)
 
 
 def largest_first(labels: Array, most: int, fewest_sites: int) -> Array:
@@ -56,10 +56,10 @@ def _pieces(evidence: Array) -> Array:
     doubtful = []
     for row in range(rows):
         for column in range(columns):
-            if evidence[row, column, FIGURE] < LEAST_FIGURE:
+            if evidence[row, column, FIGURE] < MIN_FIGURE:
                 continue
             for v, u, channel in ((row, column + 1, BORDER_RIGHT), (row + 1, column, BORDER_BELOW)):
-                if v == rows or u == columns or evidence[v, u, FIGURE] < LEAST_FIGURE:
+                if v == rows or u == columns or evidence[v, u, FIGURE] < MIN_FIGURE:
                     continue
                 border = evidence[row, column, channel]
                 if border < FAINTEST_BORDER:
@@ -75,6 +75,6 @@ def _pieces(evidence: Array) -> Array:
     pieces = np.zeros((rows, columns), np.int64)
     for row in range(rows):
         for column in range(columns):
-            if evidence[row, column, FIGURE] >= LEAST_FIGURE:
+            if evidence[row, column, FIGURE] >= MIN_FIGURE:
                 pieces[row, column] = 1 + root_of(parents, row * columns + column)
     return pieces

@@ -19,7 +19,7 @@ from cortex_vision_ros.segregation.supports import Supports, choose_supports
 from cortex_vision_ros.segregation.surfaces import Surface, colour_of, surface_of
 
 IMAGE_UP = np.array([0.0, -1.0, 0.0])
-LEAST_COVERAGE = 0.15  # of a region, within its rim, that has depth; with less, the rest is likely the background's
+MIN_COVERAGE = 0.15  # of a region, within its rim, that has depth; with less, the rest is likely the background's
 RIM = np.ones((5, 5), np.uint8)  # cells
 VOTERS = 100  # points of each thing
 
@@ -100,7 +100,7 @@ def _lacks_depth(cells: Array, label: int, window: Window, cloud: OrganisedCloud
         return False
     area = np.s_[y : y + height, x : x + width]
     inner = cv2.erode((cells[area] == label).view(np.uint8), RIM, borderValue=0).view(bool)
-    return bool(np.count_nonzero(inner & np.isfinite(cloud.depth[area])) < LEAST_COVERAGE * np.count_nonzero(inner))
+    return bool(np.count_nonzero(inner & np.isfinite(cloud.depth[area])) < MIN_COVERAGE * np.count_nonzero(inner))
 
 
 def _by_its_foot(

@@ -17,7 +17,7 @@ ATTEMPTS = 4  # planes sought in each pass
 BRIDGE = 9  # samples of holes and occluders that a plane may pass behind
 FILLS_THE_VIEW = 0.15  # a plane with this share, that runs out of the image, is large whatever its size there
 SEEN_THROUGH = 0.35  # samples behind a plane's outline for each one on it, over which it is not solid
-LEAST_SHARE = 0.02  # of the image
+MIN_SHARE = 0.02  # of the image
 TOLERANCE = 0.004  # metres
 DEVIATIONS = 1.6  # of the depth, which are added to that
 WARP = 0.02  # metres by which a camera may bend a large plane, whose far corner is then no plane of its own
@@ -92,7 +92,7 @@ def _planes_among(
     random = np.random.default_rng(0)
     ranked = []
     for attempt in range(ATTEMPTS):
-        if free.sum() < max(LEAST_SHARE * free.size, 12):
+        if free.sum() < max(MIN_SHARE * free.size, 12):
             break
         samples = _samples(grid, free, growth)
         if held is not None and attempt == 0:
@@ -110,7 +110,7 @@ def _planes_among(
             free &= ~(np.abs(offsets) < 2)
             ranked.append((LOYALTY * plane.share if recalled else plane.share, plane))
         elif not recalled:
-            if np.count_nonzero(on) < LEAST_SHARE * on.size:  # and the rest are smaller still
+            if np.count_nonzero(on) < MIN_SHARE * on.size:  # and the rest are smaller still
                 break
             free &= ~on
     return [plane for _, plane in sorted(ranked, key=lambda entry: -entry[0])]
@@ -223,7 +223,7 @@ def _refitted(samples: Array, weights: Array) -> Array:
 def _as_structure(grid: Array, on: Array, behind: Array, largest_object: float, up: Array | None) -> Plane | None:
     """The plane through the samples that are `on` it, or None if it may be the face of an object."""
     share = np.count_nonzero(on) / on.size
-    if share < LEAST_SHARE / 2:
+    if share < MIN_SHARE / 2:
         return None
     if share < FILLS_THE_VIEW and np.linalg.norm(np.ptp(grid[on], axis=0)) < largest_object:
         return None
@@ -278,7 +278,7 @@ def _largest_piece(solid: Array, on: Array, behind: Array) -> Array | None:
         return None
     piece = on & (pieces == np.bincount(pieces[on], minlength=1).argmax())
     size = np.count_nonzero(piece)
-    if size < max(LEAST_SHARE * on.size / 2, 8):
+    if size < max(MIN_SHARE * on.size / 2, 8):
         return None
     hull = cv2.fillConvexPoly(np.zeros_like(solid), cv2.convexHull(cv2.findNonZero(piece.view(np.uint8))), 1)
     if np.count_nonzero(hull & behind) > SEEN_THROUGH * size:

@@ -19,9 +19,9 @@ from cortex_vision_ros.segregation.region_features import (
     tally,
 )
 
-MOST_OBJECTS = 255  # a label is one byte
-FEWEST_SITES = 10  # of an object: about 160 pixels at 640x480
-LEAST_ODDS = 0.4  # as a logarithm: two things taken for one lose both, and a crumb that is left over loses none
+MAX_OBJECTS = 255  # a label is one byte
+MIN_SITES = 10  # of an object: about 160 pixels at 640x480
+MIN_ODDS = 0.4  # as a logarithm: two things taken for one lose both, and a crumb that is left over loses none
 CONTINUATION = 3.0  # log odds more for like pieces on either side of an occluder, whose votes say little
 HABIT = 1.5  # log odds for leaving two pieces together, or apart, as they were in the last frame
 
@@ -32,8 +32,8 @@ def find_regions(evidence: Array, features: Array, earlier: Array) -> tuple[Arra
     `earlier` holds the last frame's labels, or zeros. Raises a CrowdedError if there are too many.
     """
     pieces = find_pieces(evidence)
-    owners = join(tally(pieces, evidence, features, earlier), load_classifier("pair", PAIR_FEATURES), LEAST_ODDS)
-    labels = largest_first(owners[pieces], MOST_OBJECTS, FEWEST_SITES)
+    owners = join(tally(pieces, evidence, features, earlier), load_classifier("pair", PAIR_FEATURES), MIN_ODDS)
+    labels = largest_first(owners[pieces], MAX_OBJECTS, MIN_SITES)
     confidence = _confidence(tally(labels, evidence, features, earlier), load_classifier("region", REGION_FEATURES))
     return labels.astype(np.uint8), confidence
 

@@ -7,7 +7,7 @@ from cortex_vision_ros.base.images import Array
 
 FOREGROUND = 0.1  # standard deviations of disparity above its mean, eq. 5.1
 RANGE = 1 / 2.5  # and either side of the object's plane
-LEAST_RANGE = 1.5  # pixels: the three planes of the slice itself
+MIN_RANGE = 1.5  # pixels: the three planes of the slice itself
 GAP = np.ones((9, 9), np.uint8)  # four dilations
 
 
@@ -40,7 +40,7 @@ def _object_region(disparity: Array, edges: Array) -> Array:
         return np.zeros(disparity.shape, bool)
     in_slice = np.convolve(np.pad(np.bincount(planes), (0, 2)), np.ones(3), "same")
     plane = np.argmax(in_slice * np.arange(len(in_slice)) ** 4.0)
-    return np.asarray(foreground & (np.abs(disparity - plane) <= max(RANGE * known.std(), LEAST_RANGE)))
+    return np.asarray(foreground & (np.abs(disparity - plane) <= max(RANGE * known.std(), MIN_RANGE)))
 
 
 def _largest_area(cells: Array) -> Array:

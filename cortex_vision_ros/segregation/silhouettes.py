@@ -17,7 +17,7 @@ FOOT_SEEN_WITHIN = 0.03  # metres from the foot to the nearest seen point of the
 STEEPEST_VIEW = np.radians(60)  # from farther above, an outline says little of the height
 DISC = 0.12  # how much a ball's outline may differ from a disc in its width and height, as a share
 DISC_FILL = 0.84  # of its bounding rectangle; a disc fills 0.79
-FEWEST_CELLS = 40  # with no depth, as for any object
+MIN_CELLS = 40  # with no depth, as for any object
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ def silhouette_of(mask: Array, cloud: OrganisedCloud, rig: StereoRig, supports: 
     if count < 2:
         return None
     hole = pieces == 1 + np.bincount(pieces.ravel())[1:].argmax()
-    if np.count_nonzero(hole) < FEWEST_CELLS:
+    if np.count_nonzero(hole) < MIN_CELLS:
         return None
     ring = (cv2.dilate(hole.view(np.uint8), SURROUND) > 0) & np.isfinite(cloud.depth)
     rows, columns = np.nonzero(hole)

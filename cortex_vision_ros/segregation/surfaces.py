@@ -12,7 +12,7 @@ from cortex_vision_ros.segregation.cloud import OrganisedCloud
 from cortex_vision_ros.segregation.outlines import Window
 from cortex_vision_ros.segregation.planes import thinned
 
-FEWEST_POINTS = 12  # with depth, for a region to have a box
+MIN_POINTS = 12  # with depth, for a region to have a box
 BLEND = np.ones((5, 5), np.uint8)  # cells, across which stereo blends a thing's depth into that of the one behind
 
 
@@ -43,15 +43,15 @@ def surface_of(cells: Array, label: int, window: Window, cloud: OrganisedCloud, 
     depth = cloud.depth[area]
     inner = cv2.erode(mask, None, borderValue=0).view(bool)  # the rim's depth may be the background's
     trusted = inner & np.isfinite(depth)
-    if np.count_nonzero(trusted) < FEWEST_POINTS:  # a thin thing is all rim
+    if np.count_nonzero(trusted) < MIN_POINTS:  # a thin thing is all rim
         trusted = mask.view(bool) & np.isfinite(depth)
-    if np.count_nonzero(trusted) < FEWEST_POINTS:
+    if np.count_nonzero(trusted) < MIN_POINTS:
         return None
     near, far = _depth_range(depth[trusted])
     trusted &= (depth >= near) & (depth <= far)
     is_occluder = (cells[area] > 0) & (mask == 0) & (depth < near)
     unblended = trusted & (cv2.dilate(is_occluder.view(np.uint8), BLEND) == 0)
-    if np.count_nonzero(unblended) >= FEWEST_POINTS:
+    if np.count_nonzero(unblended) >= MIN_POINTS:
         trusted = unblended
     points = cloud.points[area][trusted]
     columns, rows, depths = _rim(mask.view(bool) & ~inner, trusted, np.ascontiguousarray(depth))

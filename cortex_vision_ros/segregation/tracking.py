@@ -21,7 +21,7 @@ COLOUR_TOLERANCE = 16.0  # in the just noticeable steps of `Surface.colour`
 SIZE_TOLERANCE = 1.1  # of the logarithm
 NO_MATCH = 2.0  # the cost at which a candidate is something new
 OUT_OF_VIEW_MEMORY = 10  # times longer than for an object that should be visible
-MOST_TRACKS = 1000  # more than a frame can hold, so that only hidden ones make room
+MAX_TRACKS = 1000  # more than a frame can hold, so that only hidden ones make room
 LONGEST_FRAME_PERIOD = 0.5  # seconds that are no gap in the frames, however short `memory` is
 
 PLAIN = 0.85  # the confidence at which a candidate is reported at once
@@ -152,8 +152,8 @@ class Tracker:
             in_view = (pixel > 0).all() and (pixel[:2] < rig.left.size).all()
             track.missing += elapsed if in_view else elapsed / OUT_OF_VIEW_MEMORY
         self._tracks = [track for track in self._tracks if track.missing <= memory and track.vacant < VACANT_FOR]
-        if len(self._tracks) > MOST_TRACKS:
-            self._tracks = sorted(self._tracks, key=lambda track: track.seen)[-MOST_TRACKS:]
+        if len(self._tracks) > MAX_TRACKS:
+            self._tracks = sorted(self._tracks, key=lambda track: track.seen)[-MAX_TRACKS:]
 
     def _match(self, objects: list[ProtoObject], now: float) -> dict[int, _Track]:
         """The track of each candidate that has one, by the candidate's index."""

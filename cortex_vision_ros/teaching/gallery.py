@@ -31,7 +31,7 @@ from cortex_vision_ros.teaching.views import ObjectView, StoredView
 APPLICATION_ID = 0x43565247  # "CVRG"
 FORMAT = 1
 KINDS = ("object", "face", "scene")
-MOST_VIEWS = 4000  # the `deep` recogniser's kernel matrix then takes 256 MB
+MAX_VIEWS = 4000  # the `deep` recogniser's kernel matrix then takes 256 MB
 LONGEST_NAME = 200  # characters
 LOCK_TIMEOUT_S = 60  # to wait for another writer
 MAX_DEPTH_M = 65  # to fit in 16 bits of millimetres
@@ -163,9 +163,9 @@ class Gallery:
                 )
             database.executemany("INSERT INTO views (image, mask, depth, name) VALUES (?, ?, ?, ?)", rows)
             (count,) = database.execute("SELECT count(*) FROM views").fetchone()
-            if count > MOST_VIEWS:
+            if count > MAX_VIEWS:
                 raise InputError(
-                    f"that would make {count} views, and the limit is {MOST_VIEWS}: teach fewer, or forget some"
+                    f"that would make {count} views, and the limit is {MAX_VIEWS}: teach fewer, or forget some"
                 )
 
     def rename(self, old: str, new: str) -> None:

@@ -16,12 +16,12 @@ from cortex_vision_ros.world.occupancy import FREE, NOT_SEEN, OCCUPIED, OTHER_CO
 from cortex_vision_ros.world.settings import WorldSettings
 from cortex_vision_ros.world.stage import World
 
-MOST_CELLS = 400  # along a side
+MAX_CELLS = 400  # along a side
 FLATNESS = 0.002  # metres by which a support may depart from its plane
 BENT = 0.012  # metres by which a camera or a pose may make it seem to,
 BEND_WIDTH = 0.09  # over stretches of about so many metres
 HEADROOM = 0.4  # metres above the support within which anything occupies it
-FEWEST_POINTS = 3  # above a cell and its neighbours; fewer are speckle
+MIN_POINTS = 3  # above a cell and its neighbours; fewer are speckle
 SPREAD = 0.006  # metres each way that a sample of a surface stands for, its hidden back included
 COLUMN_STEP = 0.01  # metres between the points above a cell that must be empty
 COLUMN_FOOT = 0.02  # metres above the support at which they start, clear of its own noise
@@ -77,9 +77,9 @@ class FreeSpaceStage(Stage[FreeSpaceInputs, FreeSpace | None]):
         along = along - normal * (along @ normal)
         along /= np.linalg.norm(along)
         axes = np.column_stack([along, np.cross(normal, along), normal])
-        count = min(round(2 * self._reach / self._cell), MOST_CELLS)
+        count = min(round(2 * self._reach / self._cell), MAX_CELLS)
         middle = support.center @ axes
-        if count < MOST_CELLS and support.is_in_view:
+        if count < MAX_CELLS and support.is_in_view:
             middle[:2] = (eye @ axes)[:2]
         corner = np.r_[(np.rint(middle[:2] / self._cell) - count // 2) * self._cell, middle[2]]
         return FreeSpace(np.full((count, count), NOT_SEEN, np.int8), pose_of(axes @ corner, axes), self._cell)
@@ -134,7 +134,7 @@ def _mark_what_stands(grid: FreeSpace, space: OccupancyMap, headroom: float) -> 
     # A cable gives a cell one sample, and so is told from speckle by its neighbours.
     nearby = cv2.boxFilter(hits((0, 0)).astype(np.float32), -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
     touched = sum(hits((x, y)) for x in (-SPREAD, SPREAD) for y in (-SPREAD, SPREAD))
-    grid.cells[(touched > 0) & (nearby >= FEWEST_POINTS)] = OCCUPIED
+    grid.cells[(touched > 0) & (nearby >= MIN_POINTS)] = OCCUPIED
 
 
 def _local_ground(points: Array, bgr: Array, grid: FreeSpace) -> Array:

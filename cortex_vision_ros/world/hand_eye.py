@@ -17,8 +17,8 @@ from cortex_vision_ros.motion import icp
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.world.occupancy import SAME_VIEWPOINT, KeyFrame
 
-MOST_VIEWS = 12  # that are kept to compare a new one with
-MOST_PAIRS = 16  # that the estimate rests on, so that it follows a new calibration
+MAX_VIEWS = 12  # that are kept to compare a new one with
+MAX_PAIRS = 16  # that the estimate rests on, so that it follows a new calibration
 PAIRS_A_VIEW = 2  # earlier views that each new one is compared with
 LONGEST_APART = 60.0  # seconds; odometry drifts, and scenes change
 FASTEST = 0.25  # radians a second of change in the view; faster, a pose that is 20 ms late would look like an error
@@ -68,8 +68,8 @@ class CalibrationCheck:
     """Give it frames with the robot's own poses. `error` is None until views from different places show one."""
 
     def __init__(self) -> None:
-        self._views: deque[tuple[KeyFrame, icp.Surfels]] = deque(maxlen=MOST_VIEWS)
-        self._pairs: deque[_Pair] = deque(maxlen=MOST_PAIRS)
+        self._views: deque[tuple[KeyFrame, icp.Surfels]] = deque(maxlen=MAX_VIEWS)
+        self._pairs: deque[_Pair] = deque(maxlen=MAX_PAIRS)
         self._last: KeyFrame | None = None
         self.error: CalibrationError | None = None
 

@@ -21,7 +21,7 @@ FREE = 0  # nav_msgs/OccupancyGrid's values
 OCCUPIED = 100
 NOT_SEEN = -1
 
-MOST_KEY_FRAMES = 32  # of 1.5 MB each
+MAX_KEY_FRAMES = 32  # of 1.5 MB each
 KEY_FRAME_PERIOD = 0.2  # seconds
 SAME_VIEWPOINT = 0.15  # see `KeyFrame.apart_from`
 EARLIER_FROM_ONE_VIEWPOINT = 2  # key frames, which keep what has since been hidden
@@ -158,7 +158,7 @@ class OccupancyMap:
         alike.sort(key=lambda entry: -entry[0])
         needless = [old for rank, (unique, old) in enumerate(alike) if rank >= EARLIER_FROM_ONE_VIEWPOINT or not unique]
         kept = [frame, *(old for old, _ in checked if old not in needless)]
-        if len(kept) > MOST_KEY_FRAMES:
+        if len(kept) > MAX_KEY_FRAMES:
             del kept[_least_worth(kept)]
         return replace(self, key_frames=tuple(kept), latest=frame)
 

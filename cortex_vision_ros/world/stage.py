@@ -23,7 +23,7 @@ from cortex_vision_ros.world.settings import WorldSettings
 from cortex_vision_ros.world.supports import Supports
 from cortex_vision_ros.world.tracked_object import TrackedObject
 
-MOST_THINGS = 2000
+MAX_THINGS = 2000
 UNCONFIRMED_SECONDS = 1.0  # for which a thing that was hardly seen waits to be seen again
 ARMS_REACH = 0.3  # metres round a person or a moving thing, where what was empty may no longer be
 
@@ -206,11 +206,11 @@ class WorldStage(Stage[WorldInputs, World]):
         for tracked in association.out_of_view:
             tracked.lose_sight(observation)
         self._objects = [tracked for tracked in self._objects if _stays(tracked, stamp)]
-        if len(self._objects) > MOST_THINGS:
-            self._objects = sorted(self._objects, key=lambda tracked: tracked.stamp)[-MOST_THINGS:]
+        if len(self._objects) > MAX_THINGS:
+            self._objects = sorted(self._objects, key=lambda tracked: tracked.stamp)[-MAX_THINGS:]
             self._overflow = Fault(
                 FaultCode.TOO_MANY_OBJECTS,
-                f"the world has more than {MOST_THINGS} objects, and has forgotten some: call `reset`",
+                f"the world has more than {MAX_THINGS} objects, and has forgotten some: call `reset`",
             )
         self._has_looked = True
 

@@ -16,7 +16,7 @@ from cortex_vision_ros.world.observation import Observation
 SAME_HEIGHT = 0.025  # metres
 RESTING = 0.015  # metres between a box's bottom and what bears it
 CONFIRMED_AFTER = 3  # sightings, without which a support is forgotten once it is out of view
-MOST_SUPPORTS = 64  # those seen longest ago are forgotten
+MAX_SUPPORTS = 64  # those seen longest ago are forgotten
 TALLEST_STACK = 10  # objects on one another
 GRID = np.array([(x, y) for x in np.linspace(-0.4, 0.4, 5) for y in np.linspace(-0.4, 0.4, 5)])  # of its size
 
@@ -53,7 +53,7 @@ class Supports:
             for known in self._known
             if known.sightings >= CONFIRMED_AFTER and not _has_gone(known.support, observation)
         ]
-        self._known = (in_view + others)[:MOST_SUPPORTS]
+        self._known = (in_view + others)[:MAX_SUPPORTS]
 
     def move(self, pose: Array) -> None:
         """Into another frame."""

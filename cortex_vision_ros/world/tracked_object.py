@@ -12,11 +12,11 @@ from cortex_vision_ros.world.fusion import SAME_SIDE, Side, enclosing, fused
 from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.observation import Observation, Samples
 from cortex_vision_ros.world.occupancy import looks_different
-from cortex_vision_ros.world.velocity import FEWEST_SAMPLES, WINDOW, Follower, Velocity
+from cortex_vision_ros.world.velocity import MIN_SAMPLES, WINDOW, Follower, Velocity
 
 CONFIRMED_AFTER = 3  # sightings
 ESTABLISHED_AFTER = 15  # sightings, after which it stays while its surface does
-MOST_SIDES = 16  # about a full circle
+MAX_SIDES = 16  # about a full circle
 COLOUR_VIEWS = 8  # over which its colour is averaged
 STALE_SECONDS = 5.0  # out of sight, after which attention is as curious as it gets
 FRESHENING = 0.95  # what each sighting leaves of its staleness
@@ -92,7 +92,7 @@ class TrackedObject:
     @property
     def points(self) -> Array:
         """Nx3: its last measured surface, or with none, the middle of its box."""
-        if len(self._samples.points) >= FEWEST_SAMPLES:
+        if len(self._samples.points) >= MIN_SAMPLES:
             return self._samples.points
         return self.box.center + (CORE * self.box.size) @ self.box.axes.T
 
@@ -263,7 +263,7 @@ class TrackedObject:
     def _add_view(self, box: Box) -> None:
         if self._side is None:
             self._side = Side(self._sampled_from, box, self.points)
-            self._sides = [*self._sides[1 - MOST_SIDES :], self._side]
+            self._sides = [*self._sides[1 - MAX_SIDES :], self._side]
         else:
             self._side.add(box, self.points)
         self.colour = self.colour + (self.last.colour - self.colour) / min(

@@ -14,15 +14,15 @@ from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.world.observation import Observation, Samples
 
 WINDOW = 0.6  # seconds over which velocity is averaged
-FEWEST_STEPS = 2  # between frames, before a velocity counts as known
+MIN_STEPS = 2  # between frames, before a velocity counts as known
 SLOWEST = 0.015  # metres a second; less is taken for jitter
 SIGNIFICANT = 2.5  # standard deviations of the speed
 SURPRISE = 4.0  # standard deviations by which a step differs from those before, if the velocity has changed
 MEMORY = 0.9  # what each shift leaves of the scatter of those before
 
 ANCHORED_FOR = 0.35  # seconds
-FEWEST_SAMPLES = 12  # of a surface, for it to be followed
-MOST_SAMPLES = 150  # that are compared
+MIN_SAMPLES = 12  # of a surface, for it to be followed
+MAX_SAMPLES = 150  # that are compared
 LIGHT_NOISE = 0.03  # of the image's mean
 WORST = 9.0  # what one sample's squared miss in light, or in depth, counts for at most
 MATCHED = 0.45  # of the worst cost
@@ -89,10 +89,10 @@ def _total_shift(
     before: Samples, observation: Observation, expected: Array, of_the_box: Array
 ) -> tuple[Array, float] | None:
     """How far the surface has gone and the deviation of that, in metres, given two guesses. None if it is not found."""
-    if len(before.points) < FEWEST_SAMPLES:
+    if len(before.points) < MIN_SAMPLES:
         return None
     view = observation.frame.view
-    every = -(-len(before.points) // MOST_SAMPLES)
+    every = -(-len(before.points) // MAX_SAMPLES)
     projection = view.projection @ observation.frame.to_camera[:3]
     places = before.points[::every] @ projection[:, :3].T + projection[:, 3]
     cell = float(np.abs(places[:, 2]).mean() / view.projection[0, 0])
@@ -140,14 +140,14 @@ class Velocity:
         if surprise > tolerated:
             self._shifts.clear()
         self._shifts.append(shift)
-        while len(self._shifts) > FEWEST_STEPS and sum(each.seconds for each in self._shifts) > WINDOW + 1e-6:
+        while len(self._shifts) > MIN_STEPS and sum(each.seconds for each in self._shifts) > WINDOW + 1e-6:
             self._shifts.popleft()
         weights = np.array([each.seconds / each.deviation**2 for each in self._shifts])
         information = weights @ [each.seconds for each in self._shifts]
         self.mean = weights @ [each.metres for each in self._shifts] / information
         # A frame's error of depth goes into one shift and out of the next, so only the first and the last remain.
         self._error = max(float(information**-0.5), self._scatter / sum(each.seconds for each in self._shifts))
-        self.deviation = self._error if len(self._shifts) >= FEWEST_STEPS else np.inf
+        self.deviation = self._error if len(self._shifts) >= MIN_STEPS else np.inf
 
     def turn(self, rotation: Array) -> None:
         """Into another frame."""

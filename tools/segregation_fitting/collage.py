@@ -14,7 +14,7 @@ from cortex_vision_ros.stereo.depth import Depth
 from segregation_fitting.examples import LARGEST, UNSCORED, Frame
 from segregation_fitting.paints import log_uniform
 
-MOST_OVERLAP = 0.35  # of either of two things
+MAX_OVERLAP = 0.35  # of either of two things
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def collage(random: Generator, tables: list[Table]) -> Frame:
         mask = cover > 0.5
         sizes = np.bincount(labels.ravel(), minlength=256)
         hidden = np.bincount(labels[mask], minlength=256)
-        crowded = (hidden > MOST_OVERLAP * sizes)[1:UNSCORED].any() or hidden[1:].sum() > MOST_OVERLAP * mask.sum()
+        crowded = (hidden > MAX_OVERLAP * sizes)[1:UNSCORED].any() or hidden[1:].sum() > MAX_OVERLAP * mask.sum()
         if crowded or not mask.any() or base.nearness[mask].min() < 0.6:
             continue
         raised = cv2.warpAffine(1 / donor.frame.depth - donor.nearness, warp, (width, height), flags=cv2.INTER_NEAREST)

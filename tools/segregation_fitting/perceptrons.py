@@ -85,5 +85,5 @@ def fit_classifiers(examples: list[Array], network: Network) -> tuple[Classifier
     for least_odds in (2.5, 1.0, 0.0):
         cases += [case for scene in scenes for case in scene.pair_cases(scene.joined(first, least_odds))]
     pair = _fitted(cases)
-    labelled = [(scene, scene.joined(pair, regions.LEAST_ODDS, regions.FEWEST_SITES)) for scene in scenes]
+    labelled = [(scene, scene.joined(pair, regions.MIN_ODDS, regions.MIN_SITES)) for scene in scenes]
     return pair, _fitted([case for scene, labels in labelled for case in scene.region_cases(labels)])

@@ -14,13 +14,13 @@ from cortex_vision_ros.teaching.views import ObjectView, unit
 Projection = Callable[[Array], Array]  # from rows of inputs to rows of outputs
 Classifier = Callable[[Array, Array], Projection]  # learns from NxD float32 inputs and their N classes
 
-MOST_COMPONENTS = 300  # principal ones, within which LDA works
+MAX_COMPONENTS = 300  # principal ones, within which LDA works
 LDA_SHRINKAGE = 0.1  # the share of the mean within-class variance that is added in every direction
 
 # The backpropagated network.
-MOST_EPOCHS = 1000
+MAX_EPOCHS = 1000
 SETTLED = 0.02  # training ends when 50 epochs lower the error by less than this share of it
-MOST_INPUTS = 2000  # principal components; up to so many examples, nothing of them is lost
+MAX_INPUTS = 2000  # principal components; up to so many examples, nothing of them is lost
 REGULARISATION = 0.2  # the share of the error that is the mean squared weight
 
 # The tuned network.
@@ -63,7 +63,7 @@ def lda(inputs: Array, classes: Array) -> Projection:
     """Fisher's discriminants, one fewer than the classes, within the principal components."""
     from scipy import linalg
 
-    mean, axes, _ = _principal_components(inputs, MOST_COMPONENTS)
+    mean, axes, _ = _principal_components(inputs, MAX_COMPONENTS)
     reduced = ((inputs - mean) @ axes).astype(float)
     centres = _class_means(reduced, classes)
     between = centres.T @ centres
@@ -83,7 +83,7 @@ def network(hidden: int) -> Classifier:
         import torch
 
         # The examples span far fewer dimensions than they have, so the first layer reads that span's own axes.
-        mean, axes, deviations = _principal_components(inputs, MOST_INPUTS)
+        mean, axes, deviations = _principal_components(inputs, MAX_INPUTS)
         axes = axes / deviations[0]
         class_count = int(classes.max()) + 1
         random = torch.Generator().manual_seed(0)
@@ -109,7 +109,7 @@ def network(hidden: int) -> Classifier:
         learnt = [hidden_weights, output_weights, hidden_bias, output_bias]
         optimiser = torch.optim.Rprop(learnt, lr=0.005, step_sizes=(1e-6, 0.05))
         earlier_loss = np.inf
-        for epoch in range(MOST_EPOCHS):
+        for epoch in range(MAX_EPOCHS):
             optimiser.zero_grad()
             # Summed over classes: with many, a mean is so small that silence would be the cheapest answer.
             error = ((forward(examples) - targets) ** 2).sum(dim=1).mean()

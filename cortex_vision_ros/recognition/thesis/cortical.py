@@ -20,7 +20,7 @@ SECTORS = 359  # round the outline's centroid, as in eq. 5.4
 HIDDEN = 2000  # cells
 USUAL_CUES = ("shape", "disparity", "conspicuity", "luminance", "colour")
 THESIS_CUES = ("shape", "disparity", "edges", "luminance")  # `edges` is its conspicuity, 5.3.3
-LEAST_COSINE = 0.9  # eq. 5.6's threshold, which the thesis leaves open
+MIN_COSINE = 0.9  # eq. 5.6's threshold, which the thesis leaves open
 ALIKE = 0.6  # the cosine with a taught view at which the answer is as likely as `unknown`
 
 
@@ -92,7 +92,7 @@ def cortical(
 
 
 def thesis_categoriser(
-    cues: Sequence[str] = THESIS_CUES, least_cosine: float = LEAST_COSINE, primed: bool = True
+    cues: Sequence[str] = THESIS_CUES, least_cosine: float = MIN_COSINE, primed: bool = True
 ) -> Model:
     """Section 5.4 as written: its cues, backpropagated network and rule for rejection. `primed` adds 7.2's shapes."""
     categoriser = cortical(cues, copies=False, tuned=False, least_cosine=least_cosine)

@@ -11,7 +11,7 @@ from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.recognition.recogniser import Recogniser
 from cortex_vision_ros.teaching.views import ObjectView
 
-MOST_LABELLED = 30  # classes whose names fit on the plot
+MAX_LABELLED = 30  # classes whose names fit on the plot
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +103,7 @@ def plot(scores: Scores, path: Path) -> None:
 
     figure.colorbar(confusions.imshow(scores.confusions, cmap="Blues"))
     confusions.set(title="Confusions", xlabel="answer", ylabel="truth")
-    if len(scores.names) <= MOST_LABELLED:
+    if len(scores.names) <= MAX_LABELLED:
         labels = [name[:24].replace("$", r"\$") for name in scores.names]  # or it would be read as mathematics
         confusions.set_xticks(range(len(labels)), labels, rotation=90)
         confusions.set_yticks(range(len(labels)), labels)

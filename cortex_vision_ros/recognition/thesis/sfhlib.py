@@ -14,7 +14,7 @@ from cortex_vision_ros.teaching.views import ObjectView, unit
 
 TEMPERATURE = 0.08  # the SVM margin that multiplies the odds between two classes by e
 LEEWAY = 1.2  # how much farther than its own views from each other a class reaches
-LEAST_SPREAD = 0.04  # the distance between a class's views that is assumed where they lie closer
+MIN_SPREAD = 0.04  # the distance between a class's views that is assumed where they lie closer
 SALIENT_AREAS = 3  # in each image, from which patches are taken
 AREA_RADIUS = 0.15  # as a share of the image's short side
 
@@ -88,7 +88,7 @@ class Sfhlib:
         self._deviation = answers.std(axis=0) + 1e-4
         self._examples = self._sphered(answers)
         spreads = [_spread(answers[classes == index]) for index in range(self._class_count)]
-        self._reaches = [LEEWAY * max(spread, LEAST_SPREAD) for spread in spreads]
+        self._reaches = [LEEWAY * max(spread, MIN_SPREAD) for spread in spreads]
         self._machine = SVC(C=10, kernel="precomputed", decision_function_shape="ovo")
         if self._class_count > 1:
             self._machine.fit(self._examples @ self._examples.T, classes)
