@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 PUBLISH = """
 import pathlib, sys
 from cortex_vision_ros.messages import interfaces
-interfaces.PACKAGE, interfaces.SOURCE = "small_interfaces", pathlib.Path(sys.argv[1])
+interfaces.PACKAGE, interfaces.source_folder = "small_interfaces", lambda: pathlib.Path(sys.argv[1])
 from cortex_vision_ros.nodes.client import client
 with client("test") as ros:
     from small_interfaces.msg import Small
@@ -50,7 +50,7 @@ def test_bindings_are_built_once_and_again_when_a_definition_changes(ros, tmp_pa
     source = tmp_path / "source"
     (source / "msg").mkdir(parents=True)
     for name in ("CMakeLists.txt", "package.xml"):
-        text = (interfaces.SOURCE / name).read_text()
+        text = (interfaces.source_folder() / name).read_text()
         (source / name).write_text(text.replace(interfaces.PACKAGE, "small_interfaces"))
     (source / "msg/Small.msg").write_text("int64 stamp\n")
     for name in ("own", "other"):

@@ -85,7 +85,10 @@ def msg_type_of(hint, is_nested=False):
 
 
 def lines_of(message):
-    lines = [line.partition("#")[0].strip() for line in interfaces.definitions(interfaces.SOURCE)[message].splitlines()]
+    lines = [
+        line.partition("#")[0].strip()
+        for line in interfaces.definitions(interfaces.source_folder())[message].splitlines()
+    ]
     return {line for line in lines if line}
 
 

@@ -161,7 +161,7 @@ def test_the_manual_s_colcon_line_builds_the_interfaces_beside_the_nodes(ros, tm
 from cortex_vision_ros.messages import bindings, interfaces
 bindings.require_bindings()
 import cortex_vision_interfaces.msg
-print(cortex_vision_interfaces.__file__, interfaces.SOURCE)
+print(cortex_vision_interfaces.__file__, interfaces.source_folder())
 """
     bindings, source = in_workspace(tmp_path, sys.executable, "-c", code).communicate()[0].split()
     assert Path(bindings).is_relative_to(tmp_path / "install/cortex_vision_interfaces")

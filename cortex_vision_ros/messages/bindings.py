@@ -95,7 +95,8 @@ def _is_current(prefix: Path) -> bool:
     installed = prefix / "share" / interfaces.PACKAGE
     is_complete = (installed / "package.xml").is_file()  # which is installed after the libraries
     return (
-        is_complete and interfaces.definitions(interfaces.SOURCE).items() <= interfaces.definitions(installed).items()
+        is_complete
+        and interfaces.definitions(interfaces.source_folder()).items() <= interfaces.definitions(installed).items()
     )
 
 
@@ -136,7 +137,7 @@ def _build_packages(prefix: Path, site_packages: Path) -> None:
 
 def _write_package(folder: Path, name: str) -> None:
     if name == interfaces.PACKAGE:
-        shutil.copytree(interfaces.SOURCE, folder / name, copy_function=shutil.copyfile)
+        shutil.copytree(interfaces.source_folder(), folder / name, copy_function=shutil.copyfile)
         return
     files = {f"msg/{message}.msg": fields for message, fields in STANDARD_PACKAGES[name].items()}
     (folder / name / "msg").mkdir(parents=True)

@@ -5,7 +5,10 @@ from pathlib import Path
 from cortex_vision_ros.parameters.files import config_folder
 
 PACKAGE = "cortex_vision_interfaces"
-SOURCE = config_folder().parent / "interfaces"
+
+
+def source_folder() -> Path:
+    return config_folder().parent / "interfaces"
 
 
 def definitions(package_folder: Path) -> dict[str, str]:

@@ -30,7 +30,10 @@ TF = "tf2_msgs/msg/TFMessage"
 def typestore() -> Typestore:
     store = get_typestore(Stores.ROS2_HUMBLE)
     types = {}
-    packages = {"vision_msgs": vision_msgs.DEFINITIONS, interfaces.PACKAGE: interfaces.definitions(interfaces.SOURCE)}
+    packages = {
+        "vision_msgs": vision_msgs.DEFINITIONS,
+        interfaces.PACKAGE: interfaces.definitions(interfaces.source_folder()),
+    }
     for package, definitions in packages.items():
         for name, text in definitions.items():
             types.update(get_types_from_msg(text, f"{package}/msg/{name}"))
