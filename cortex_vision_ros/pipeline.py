@@ -27,10 +27,12 @@ from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.parameters.configuration import from_python
 from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.percept import Percept
+from cortex_vision_ros.recognition.finding import find
 from cortex_vision_ros.recognition.recogniser import Recogniser
 from cortex_vision_ros.segregation.objects import Support
 from cortex_vision_ros.teaching.gallery import Catalogue, Gallery
 from cortex_vision_ros.world.free_space import FreeSpace
+from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.occupancy import OccupancyMap
 
 ASSUMED_RATE = 30  # Hz
@@ -83,6 +85,12 @@ class Pipeline:
         """Search for a shape, a colour, a category or any short phrase. An empty name ends the search."""
         self._configure(replace(self._setup, parameters=self.parameters.changed({"attention": {"look_for": name}})))
         self._warn_of_missing_networks()
+
+    @single_threaded_libraries()
+    def find(self, request: str) -> list[WorldObject]:
+        """The world's objects, in view or remembered, that answer a request in words, best first."""
+        world = self._last.world_model if self._last else None
+        return find(request, world, self.categories, self.parameters.categorisation.threshold).objects
 
     def process(
         self,

@@ -52,6 +52,10 @@ class Query(NamedTuple):
         """Whether the categorisation stage answers it."""
         return self.kind in ("category", "phrase")
 
+    @property
+    def reading(self) -> str:
+        return f'Looking for the {self.kind} "{self.name}".'
+
 
 def parse_query(text: str, categories: Collection[str]) -> Query | None:
     """A bare name is a category if there is one, so the fruit is `orange` and the colour `colour:orange`.

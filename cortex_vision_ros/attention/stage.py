@@ -66,6 +66,7 @@ class Attention:
     focus: Array | None  # the first fixation's point, or one on its ray
     targets: list[ProtoObject] | None  # None until the search has a result, even an empty one
     saliency: Array = field(default_factory=lambda: np.zeros((1, 1), np.float32))  # small; a percept enlarges it
+    reading: str = ""  # how `look_for` was read, in one sentence; empty with no search
 
 
 class AttentionStage(Stage[AttentionInputs, Attention]):
@@ -103,7 +104,8 @@ class AttentionStage(Stage[AttentionInputs, Attention]):
             path = [replace(fixation, point=regions.surface_point(fixation, depth, frame.rig)) for fixation in path]
         focus = _focus_point(path, frame.rig, settings.ray_distance)
         targets = self._targets(path, frame.rig, segmentation, saliency_maps, is_scored)
-        return Attention(path, focus, targets, _published_map(saliency_maps.channels, settings, segmentation))
+        saliency = _published_map(saliency_maps.channels, settings, segmentation)
+        return Attention(path, focus, targets, saliency, self._query.reading if self._query else "")
 
     def _forget_after_a_cut(self, gist: Gist | None, motion: Motion | None) -> None:
         """A scene that changed as the head turned is still the same place, and keeps its inhibition."""

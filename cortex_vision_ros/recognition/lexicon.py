@@ -13,7 +13,8 @@ import numpy as np
 
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.networks.encoder import cached_vectors, load_encoder, phrase_vector
-from cortex_vision_ros.recognition.colours import COLOURS, colour_shares, colours_in
+from cortex_vision_ros.recognition.appearance import LENGTH, SHARES, VECTOR, appearance_of
+from cortex_vision_ros.recognition.colours import COLOURS, colours_in
 from cortex_vision_ros.recognition.everyday import COMMONEST, MEANINGS, NOTHING, WORDS, kinds_of
 from cortex_vision_ros.recognition.probabilities import logistic, softmax
 from cortex_vision_ros.segregation.objects import PEOPLE
@@ -40,6 +41,7 @@ class NamingResult:
     words: dict[str, float]  # the names' probabilities; what they leave of 1 is the chance of none
     everyday: dict[str, float]  # the same of the built-in words, even where the user has others
     vector: Array  # the image tower's, of unit length
+    appearance: Array = field(default_factory=lambda: np.empty(0, np.float16))
     best_cosine: float = 0.0  # a soft maximum over the built-in words
     colour_costs: dict[str, float] = field(default_factory=dict)  # in cosine, to a phrase that says it is that colour
 
@@ -68,8 +70,9 @@ def names_for(own_words: tuple[str, ...]) -> list[str]:
 class Lexicon:
     """Raises a WeightsMissingError if its model cannot run. Nothing stands in, since nothing else knows a hand."""
 
-    def __init__(self, own_words: tuple[str, ...] = ()) -> None:
-        self._encoder = load_encoder()
+    def __init__(self, own_words: tuple[str, ...] = (), has_eyes: bool = True) -> None:
+        if has_eyes:
+            load_encoder()
         rivals = (*(kind for _, kind in _KINDS), *NOTHING)
         texts = (*rivals, *(f"{name} object" for name in COLOURS))
         vectors = cached_vectors(texts)
@@ -85,20 +88,22 @@ class Lexicon:
 
     def name(self, view: ObjectView, earlier: NamingResult | None = None) -> NamingResult:
         """`earlier` is the last result for the same track."""
-        vector = self._encoder.encode(view)
+        vector = load_encoder().encode(view)
         if earlier and earlier.vector @ vector > SAME_OBJECT_COSINE:
             vector = unit(vector + earlier.vector / 2)
-        return self._result_of(vector, view)
+        return self.result_of(appearance_of(vector, view))
 
-    def _result_of(self, vector: Array, view: ObjectView) -> NamingResult:
-        """From the image tower's vector of that view."""
+    def result_of(self, appearance: Array) -> NamingResult:
+        vector = appearance[VECTOR].astype(np.float32)
         scores = NAME_LOG_ODDS_PER_COSINE * (self._rivals @ vector)
         best_cosine = float(np.logaddexp.reduce(scores)) / NAME_LOG_ODDS_PER_COSINE
-        priors = np.array([_log_prior(word, view.length) for word in WORDS])
+        priors = np.array([_log_prior(word, float(appearance[LENGTH])) for word in WORDS])
         scores[: len(_KINDS)] += priors[self._word_of_kind]
         by_word = np.bincount(self._word_of_kind, softmax(scores)[: len(_KINDS)])
         everyday = dict(zip(WORDS, by_word.tolist(), strict=True))
-        result = NamingResult(everyday, everyday, vector, best_cosine, self._colour_costs(vector, view))
+        result = NamingResult(
+            everyday, everyday, vector, appearance, best_cosine, self._colour_costs(vector, appearance)
+        )
         if not self._has_own_words:
             return result
         return replace(result, words=self._in_own_words(result, vector))
@@ -109,13 +114,14 @@ class Lexicon:
             return Phrase(text, self._vector_by_text[text])
         return Phrase(text, phrase_vector(text))
 
-    def _colour_costs(self, vector: Array, view: ObjectView) -> dict[str, float]:
+    def _colour_costs(self, vector: Array, appearance: Array) -> dict[str, float]:
         """The model hardly minds a wrong colour beside the right noun, so it is asked apart, and the pixels too."""
         cosines = self._colours @ vector
         lags = np.maximum(cosines.max() - cosines - COLOUR_TOLERANCE_COSINE, 0)
         costs = dict(zip(COLOURS, lags.tolist(), strict=True))
-        for name, share in colour_shares(view).items():
-            costs[name] += MISSING_COLOUR_COSINE * max(1 - share / MIN_COLOUR_SHARE, 0)
+        for name, share in zip(COLOURS, appearance[SHARES].tolist(), strict=True):
+            if share >= 0:
+                costs[name] += MISSING_COLOUR_COSINE * max(1 - share / MIN_COLOUR_SHARE, 0)
         return costs
 
     def _in_own_words(self, result: NamingResult, vector: Array) -> dict[str, float]:

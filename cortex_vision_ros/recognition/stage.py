@@ -290,6 +290,8 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         if self._is_enrolled(name):  # so that whatever keeps off people keeps off them too
             ranking = ((name, score), ("person", score))
         named = replace(thing, ranking=ranking, awaits_name=self._has_words and not is_settled)
+        if belief.naming.result:
+            named = replace(named, appearance=belief.naming.result.appearance)
         if self._query is None:
             return named
         probability = self._match_probability(named, belief, self._query)

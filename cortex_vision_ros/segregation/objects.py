@@ -33,6 +33,8 @@ class ProtoObject:
     ranking: Ranking = NOT_LOOKED_AT
     awaits_name: bool = False  # it is still to be looked at, and may prove to be a hand
     answer: tuple[str, float] = ("", 0.0)  # the `look_for` that it was judged by, and its probability if it is that
+    # All that is needed to judge any phrase later; see recognition/appearance.py. Empty until it has been named.
+    appearance: Array = field(default_factory=lambda: np.empty(0, np.float16))
 
     @property
     def box(self) -> Box:

@@ -2,3 +2,4 @@
 Fixation[] fixations
 Array[<=1] focus
 ProtoObjectList[<=1] targets
+string reading

@@ -11,3 +11,4 @@ int64 track_id
 Hypothesis[] ranking
 bool awaits_name
 Hypothesis answer
+Array appearance
