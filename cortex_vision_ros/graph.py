@@ -1,7 +1,8 @@
 """The stages, what each reads and writes, and how fresh each input must be.
 
 `Pipeline` and the nodes both walk this one description. They only carry data, so they cannot disagree.
-A product's name is that of a field of `Percept`, and of the stage's inputs. `raw` and `body` come from outside.
+A product's name is that of a field of `Percept`, and of the stage's inputs.
+`raw`, `body` and `hand_pose` come from outside.
 """
 
 import itertools
@@ -117,7 +118,7 @@ SCAN_PATH = Read("attention", Freshness.EARLIER, max_age=2.0)
 LAST_WORLD = Read("world_model", Freshness.EARLIER, max_age=2.0, needed=lambda setup: setup.parameters.world.remember)
 # The best grasp is shown only on a target, since grasps cost nothing until they are asked for.
 FOR_A_TARGET = [
-    Read(product, optional=True, needed=lambda setup: setup.is_searching) for product in ("world_model", "grasps")
+    Read(product, optional=True, needed=lambda setup: setup.is_searching) for product in ("world_model", "grasp_plan")
 ]
 NAMED = Read("detections", Freshness.EARLIER, max_age=2.0, needed=lambda setup: setup.parameters.gist.local_evidence)
 
@@ -212,7 +213,7 @@ STEPS: tuple[Step[Any], ...] = (
     Step(
         node="world",
         writes="world_model",
-        reads=(FRAME, Read("depth_map"), Read("motion"), Read("segmentation"), Read("detections")),
+        reads=(FRAME, Read("depth_map"), Read("motion"), Read("segmentation"), Read("detections"), Read("hand_pose")),
         inputs=WorldInputs,
         make=lambda _: WorldStage(),
         configure=lambda stage, setup: stage.configure(setup.parameters.world, setup.parameters.segregation.farthest),
@@ -230,11 +231,11 @@ STEPS: tuple[Step[Any], ...] = (
     ),
     Step(
         node="world",
-        writes="grasps",
-        reads=(FRAME, Read("depth_map"), Read("segmentation"), Read("world_model")),
+        writes="grasp_plan",
+        reads=(Read("world_model"), Read("attention", optional=True, needed=lambda setup: setup.is_searching)),
         inputs=GraspInputs,
         make=lambda _: GraspStage(),
-        configure=lambda stage, setup: stage.configure(setup.parameters.world),
+        configure=lambda stage, setup: stage.configure(setup.parameters.world, setup.is_searching),
         on_request=True,
     ),
     Step(

@@ -15,7 +15,7 @@ from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.gist.shapes import Shape
 from cortex_vision_ros.gist.stage import Gist
-from cortex_vision_ros.grasping.grasps import Grasp
+from cortex_vision_ros.grasping.grasps import Grasp, GraspPlan
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.motion.egomotion import Motion
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
@@ -34,13 +34,14 @@ class Percept:
     frame: Frame
     raw: Frame | None = None  # as it came from the camera; only the retina has it
     body: Body = field(default_factory=Body)
+    hand_pose: Array | None = None  # 4x4 in the fixed frame, of the hand that something is attached to
     depth_map: Depth | None = None
     motion: Motion | None = None
     gist: Gist | None = None
     segmentation: Segregation | None = None
     detections: list[ProtoObject] | None = None  # None while blind
     world_model: World | None = None
-    grasps: list[Grasp] | None = None  # only where they were asked for, as are the next two
+    grasp_plan: GraspPlan | None = None  # only where it was asked for, as are the next two
     free_space: FreeSpace | None = None
     map_cloud: MapCloud | None = None
     saliency_maps: SaliencyMaps | None = None
@@ -108,6 +109,14 @@ class Percept:
     def supports(self) -> list[Support]:
         """In the world's frame. Those in view come first, and of them the one that bears most objects."""
         return self.world_model.supports if self.world_model else []
+
+    @property
+    def grasps(self) -> list[Grasp] | None:
+        """None where they were not asked for, while blind, and while there are none yet but some may come."""
+        plan = self.grasp_plan
+        if plan is None or (not plan.grasps and plan.is_undecided):
+            return None
+        return plan.grasps
 
     @property
     def target_hand(self) -> Array | None:

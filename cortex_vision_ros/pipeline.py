@@ -11,6 +11,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cortex_vision_ros.base.compiled import in_parallel, single_threaded_libraries
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.faults import NO_FAULT, Fault, FaultCode
@@ -22,8 +24,11 @@ from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.graph import STEPS, WRITERS, Freshness, Read, Services, Setup, Stages, Step
-from cortex_vision_ros.grasping.grasps import Grasp
-from cortex_vision_ros.motion.body import Body
+from cortex_vision_ros.grasping.grasps import Grasp, GraspPlan
+from cortex_vision_ros.grasping.placing import Place, Places, plan_places
+from cortex_vision_ros.grasping.planner import Planner
+from cortex_vision_ros.grasping.reasons import Reason
+from cortex_vision_ros.motion.body import Body, checked_pose
 from cortex_vision_ros.parameters.configuration import from_python
 from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.percept import Percept
@@ -33,7 +38,7 @@ from cortex_vision_ros.segregation.objects import Support
 from cortex_vision_ros.teaching.gallery import Catalogue, Gallery
 from cortex_vision_ros.world.free_space import FreeSpace
 from cortex_vision_ros.world.objects import WorldObject
-from cortex_vision_ros.world.occupancy import OccupancyMap
+from cortex_vision_ros.world.stage import World
 
 ASSUMED_RATE = 30  # Hz
 # These use every core by themselves. The later stages run side by side, as far as their inputs allow.
@@ -78,6 +83,7 @@ class Pipeline:
         """Forget every frame so far, as a new pipeline would. Ids count from 1 again."""
         self._stages = Stages(STEPS, Services())
         self._last: Percept | None = None
+        self._last_planner: Planner | None = None
         self._configure(self._setup)
         self._warn_of_missing_networks()
 
@@ -101,12 +107,16 @@ class Pipeline:
         depth: Array | None = None,
         pose: Array | None = None,
         body: Body | None = None,
+        hand_pose: Array | None = None,
     ) -> Percept:
         """One raw pair of HxW or HxWx3 uint8, or an image and the camera's own `depth` as HxW float metres.
 
         `stamp` is seconds; frames with none are taken to come at 30 Hz. `pose` is the 4x4 of the left optical frame
-        in a fixed frame whose z is up. `body` gives the robot's own parts.
+        in a fixed frame whose z is up. `body` gives the robot's own parts, and `hand_pose` the 4x4 in the fixed frame
+        of the hand that something is attached to.
         """
+        if hand_pose is not None:
+            hand_pose = checked_pose(hand_pose, "hand_pose")
         left = checked(left, "left image")
         if depth is None:
             right = checked(right, "right image")
@@ -121,13 +131,16 @@ class Pipeline:
         if self.rig and not self.rig.sized:
             self.rig.at_size(size_of(left), self.parameters.retina.resized)  # refuses a size that does not fit
         fault = NO_FAULT if self.rig else Fault(FaultCode.NO_CALIBRATION, "there is no rig")
-        return self.perceive(Frame(self._nanoseconds(stamp), left, right, depth, self.rig, fault=fault), body)
+        raw = Frame(self._nanoseconds(stamp), left, right, depth, self.rig, fault=fault)
+        return self.perceive(raw, body, hand_pose=hand_pose)
 
     @single_threaded_libraries()
-    def perceive(self, raw: Frame, body: Body | None = None, also: Collection[str] = ()) -> Percept:
+    def perceive(
+        self, raw: Frame, body: Body | None = None, also: Collection[str] = (), hand_pose: Array | None = None
+    ) -> Percept:
         """The same for a frame that carries its own rig. `also` are products that are made only on request."""
         self._stages.begin_frame(raw.stamp)
-        walk = _Walk(self._stages, Percept(raw, raw, body or Body()), self._last)
+        walk = _Walk(self._stages, Percept(raw, raw, body or Body(), hand_pose), self._last)
         for product in ONE_AT_A_TIME:
             walk.run(WRITERS[product])
         wanted = [step for step in STEPS if step.writes in also or not step.on_request]
@@ -135,12 +148,44 @@ class Pipeline:
         self._last = walk.percept()
         return self._last
 
-    @single_threaded_libraries()
-    def grasps(self, track_id: int) -> list[Grasp]:
-        """Safe grasps on an object of the last frame, best first. None on what is out of view, moving, or a person."""
-        if self._last is None:
-            return []
-        return self._stages["grasps"].plan_for(WRITERS["grasps"].inputs_from(self._last), track_id)
+    def grasps(self, track_id: int | None = None) -> list[Grasp]:
+        """Safe grasps on an object of the world, best first.
+
+        With no id they are on every object or, while searching, on the targets, and the first is the one to take next.
+        """
+        return self.grasp_plan(track_id).grasps
+
+    def grasp_plan(self, track_id: int | None = None) -> GraspPlan:
+        """The same grasps, and the reason for each of those objects that has none."""
+        if track_id is not None:
+            return self._planner().plan([track_id])
+        if self._last and self._setup.is_searching:
+            return self._planner().plan_in_order([target.track_id for target in self._last.targets])
+        return self._planner().plan([thing.current_track_id for thing in self._world().objects])
+
+    def why_no_grasp(self, track_id: int) -> Reason | None:
+        """The reason's code and its sentence, or None if the object has a grasp."""
+        outcome = self._planner().outcome_for(track_id)
+        return outcome if isinstance(outcome, Reason) else None
+
+    def attach(self, track_id: int, hand_pose: Array) -> None:
+        """The hand has closed on an object, at this 4x4 in the fixed frame. `process` moves it by its `hand_pose`."""
+        self._show(self._stages["world_model"].attach(track_id, hand_pose))
+
+    def release(self, hand_pose: Array | None = None) -> None:
+        """The attached object stays where it is: at the last frame's `hand_pose`, or at this one."""
+        self._show(self._stages["world_model"].release(hand_pose))
+
+    def places(self, on: Support | WorldObject | int | None = None) -> list[Place]:
+        """Poses of the hand that put the attached object down, best first.
+
+        `on` is a support, or a world object or its track id, to put it on or in. By default any support will do.
+        """
+        return self._places(on).places
+
+    def why_no_place(self, on: Support | WorldObject | int | None = None) -> Reason | None:
+        """The reason's code and its sentence, or None if there is a place."""
+        return self._places(on).reason
 
     @single_threaded_libraries()
     def free_space(self, support: Support | int | None = None) -> FreeSpace | None:
@@ -163,15 +208,37 @@ class Pipeline:
 
     def occupancy(self, points: Array) -> Array:
         """What the map has at Nx3 points in the world's frame, as N int8: 0 empty, 100 occupied, -1 not seen."""
-        points = checked_points(points)
-        world = self._last.world_model if self._last else None
-        return (world.map if world else OccupancyMap()).occupancy(points)
+        return self._world().map.occupancy(checked_points(points))
 
     def drawn(self, percept: Percept) -> Percept:
         """The percept with its `picture`, the overlay. That of the last frame shows its target's best grasp too."""
         if percept is self._last and percept.targets and percept.grasps is None:
-            percept = replace(percept, grasps=self.grasps(percept.targets[0].track_id))
+            percept = replace(percept, grasp_plan=self.grasp_plan(percept.targets[0].track_id))
         return self._stages.run(WRITERS["picture"], percept)
+
+    def _world(self) -> World:
+        if self._last and self._last.world_model:
+            return self._last.world_model
+        return World("", np.eye(4), [], is_known=False, blind=Fault(FaultCode.NO_WORLD, "no frame has been processed"))
+
+    def _show(self, world: World) -> None:
+        """The world has changed between two frames."""
+        assert self._last is not None
+        self._last = replace(self._last, world_model=world)
+
+    def _planner(self) -> Planner:
+        if self._last_planner is None or self._last_planner.world is not self._world():
+            self._last_planner = Planner(self._world(), self.parameters.world)
+        return self._last_planner
+
+    def _places(self, on: Support | WorldObject | int | None) -> Places:
+        world = self._world()
+        if on is None or isinstance(on, Support):
+            return plan_places(world, self.parameters.world, on)
+        thing = world.find(on.track_id if isinstance(on, WorldObject) else on)
+        if thing is None:
+            raise InputError(f"on is {on!r:.60}: give one of `percept.supports`, or the track id of a world object")
+        return plan_places(world, self.parameters.world, thing)
 
     def _configure(self, setup: Setup) -> None:
         self._stages.configure(setup)

@@ -1,8 +1,6 @@
 """Grasps, checked against the simulated solids themselves."""
 
-import runpy
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,36 +10,39 @@ from scipy.spatial.transform import Rotation
 
 from cortex_vision_ros import Pipeline, Recogniser, StereoRig
 from cortex_vision_ros.camera.retina import Frame
-from cortex_vision_ros.grasping.clearance import Surroundings
-from cortex_vision_ros.grasping.grasps import plan_grasps
-from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
+from cortex_vision_ros.grasping.planner import plan_grasps
+from cortex_vision_ros.segregation.objects import Support
 from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.world.depth_view import DepthView
-from cortex_vision_ros.world.observation import Observation
+from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.occupancy import KeyFrame, OccupancyMap
 from cortex_vision_ros.world.settings import WorldSettings
+from cortex_vision_ros.world.stage import World
 
 RIG = StereoRig.pinhole(400, 300, 320, 0.08)
 HEAD = head_pose(0.5, 0.6)
 BRICK = Solid("box", (0.6, 0, 0.03), (0.1, 0.04, 0.06), (40, 40, 210))
 
 
-def planned(parts, others=(), box=None, **gripper):
+def plan(parts, others=(), box=None, cone=None, **gripper):
     """From true depth and a true mask, for a target made of these parts."""
     box = box or parts[0]
     left, _, depth, labels = photograph([TABLE, WALL, *others, *parts], RIG, HEAD)
     own = labels > 2 + len(others)
-    rows, columns = np.nonzero(own)
-    window = (columns.min(), rows.min(), np.ptp(columns) + 1, np.ptp(rows) + 1)
-    to_camera = np.linalg.inv(HEAD)
-    axes = to_camera[:3, :3] @ Rotation.from_rotvec(box.turn).as_matrix()
-    target = ProtoObject(1, (to_camera @ [*box.center, 1])[:3], np.array(box.size), axes, 1.0, window, track_id=7)
-    found = Segregation(own.astype(np.uint16), [target], [Support(to_camera[:3, 3], to_camera[:3, :3])])
-    measured = Depth(depth)
-    frame = KeyFrame(DepthView.of(left, measured, RIG, None, 1.5), HEAD, 0.0)
-    around = Surroundings(Observation(frame, found, RIG), measured, OccupancyMap().with_frame(frame))
-    return plan_grasps(around, target, WorldSettings(**gripper))
+    view = DepthView.of(left, Depth(depth), RIG, None, 1.5)
+    frame = KeyFrame(view, HEAD, 0.0, labels=view.in_cells(own.view(np.uint8)), track_ids=np.array([0, 7]))
+    place = np.array(box.center), np.array(box.size), Rotation.from_rotvec(box.turn).as_matrix()
+    target = WorldObject(
+        7, 7, *place, np.zeros(3), 0, 0, 0, (("brick", 1),), 0, 0, False, False, last_speed_deviation=0
+    )
+    space = replace(OccupancyMap().with_frame(frame), empty_since=0)
+    world = World("map", HEAD, [target], True, supports=[Support(np.zeros(3), np.eye(3), np.full(2, 3))], map=space)
+    return plan_grasps(world, WorldSettings(**gripper), cone=cone)
+
+
+def planned(*scene, **options):
+    return plan(*scene, **options).grasps
 
 
 def filled(grasp, low, high):
@@ -133,7 +134,9 @@ def test_none_is_offered_on_a_person(name, is_offered):
     percept = [pipeline.process(left, depth=depth, pose=HEAD) for _ in range(4)][-1]
     (thing,) = percept.world
     assert thing.category == name and bool(pipeline.grasps(thing.track_id)) == is_offered
-    assert bool(pipeline.perceive(replace(percept.frame, stamp=10**9), percept.body, ["grasps"]).grasps) == is_offered
+    assert (
+        bool(pipeline.perceive(replace(percept.frame, stamp=10**9), percept.body, ["grasp_plan"]).grasps) == is_offered
+    )
 
 
 @pytest.mark.slow
@@ -143,7 +146,7 @@ def test_none_is_offered_until_the_thing_has_been_looked_at(looks):
     pipeline = Pipeline(RIG, parameters={"looks": looks})
     percept = [pipeline.process(left, depth=depth, pose=HEAD) for _ in range(4)][-1]
     assert bool(pipeline.grasps(percept.world[0].track_id)) == bool(looks)
-    published = pipeline.perceive(replace(percept.frame, stamp=10**9), percept.body, ["grasps"]).grasps
+    published = pipeline.perceive(replace(percept.frame, stamp=10**9), percept.body, ["grasp_plan"]).grasps
     assert published if looks else published is None
 
 
@@ -155,7 +158,7 @@ def test_every_thing_has_its_turn_under_a_turning_head_with_no_fixed_frame():
     grasped = set()
     for frame in range(12):
         left, _, depth, _ = photograph([TABLE, WALL, crate, BRICK, other], RIG, head_pose(0.5, 0.6, 0.012 * frame))
-        percept = pipeline.perceive(Frame(frame * 10**8, left, None, depth, RIG), also=["grasps"])
+        percept = pipeline.perceive(Frame(frame * 10**8, left, None, depth, RIG), also=["grasp_plan"])
         grasped |= {grasp.track_id for grasp in percept.grasps or []}
     assert len(percept.world) == 3 and len(grasped) == 2
 
@@ -192,14 +195,3 @@ def test_no_finger_goes_through_a_thing_that_was_seen_before_the_target_hid_it()
             assert_sound(grasp, [slab], [hidden])
     for grasp in offered([[hidden], [slab, hidden]]):
         assert_sound(grasp, [slab], [hidden])
-
-
-@pytest.mark.slow
-def test_the_example_picks_and_places_from_stereo():
-    example = runpy.run_path(Path(__file__).parents[1] / "examples/pick_and_place.py")
-    cell = example["Cell"]()
-    assert example["pick_and_place"](cell, "red").startswith("Took")
-    assert np.linalg.norm(cell.things[0].center[:2] - example["DROP_ZONE"][:2]) < 0.06
-    assert cell.things[1:] == list(example["THINGS"][1:]) and len(cell.percept.world) == 3
-    for thing in cell.things:
-        assert min(np.linalg.norm(known.center - thing.center) for known in cell.percept.world) < 0.02

@@ -39,7 +39,7 @@ NOT_SENT = {
     "Gist": {"conspicuity", "cells"},
     "ProtoObject": {"points"},
     "StereoRig": {"sized"},
-    "World": {"map"},
+    "World": {"map", "held", "anchor"},
 }
 NAMED_TYPES = {
     bool: "bool",
@@ -171,7 +171,7 @@ def test_every_product_crosses_to_another_process_whole(body):
 def test_an_empty_list_is_not_taken_for_none_nor_an_unread_image_for_an_empty_one():
     left, right, _, _ = table()
     percept = Percept(Frame(5, left, right, rig=RIG), detections=[])
-    assert sent("detections", percept) == [] and sent("grasps", percept) is None
+    assert sent("detections", percept) == [] and sent("grasp_plan", percept) is None
     data = encode_details("frame", percept, 0)
     assert len(data) < 2000
     frame = product_of(decode_details("frame", data), {"left": encode("left/image_rect", percept)})

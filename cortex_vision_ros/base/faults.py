@@ -32,6 +32,8 @@ class FaultCode(str, Enum):
     UNPLACED_OBJECT = "unplaced_object"
     UNCONFIRMED_OBJECT = "unconfirmed_object"
     TOO_MANY_OBJECTS = "too_many_objects"
+    # The world.
+    NO_WORLD = "no_world"
 
 
 class Fault(str):

@@ -66,6 +66,10 @@ class Box:
         """Which of the points are inside."""
         return np.asarray((np.abs(self.local(points)) <= self.size / 2 + margin).all(axis=-1))
 
+    def distance_to(self, points: Array) -> Array:
+        """From each of the points; 0 inside."""
+        return np.asarray(np.linalg.norm(np.maximum(np.abs(self.local(points)) - self.size / 2, 0), axis=-1))
+
     def corners(self) -> Array:
         """8x3."""
         return self.center + (_SIGNS * self.size / 2) @ self.axes.T

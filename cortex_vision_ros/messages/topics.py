@@ -228,7 +228,7 @@ TOPICS = {
     "objects": Topic("detections", BOXES_3D, _objects),
     "objects_2d": Topic("detections", BOXES_2D, _objects_2d),
     "world": Topic("world_model", BOXES_3D, planning.world_fields),
-    "grasps": Topic("grasps", BOXES_3D, planning.grasp_fields),
+    "grasps": Topic("grasp_plan", BOXES_3D, planning.grasp_fields),
     "free_space": Topic("free_space", "nav_msgs/msg/OccupancyGrid", planning.free_space_fields),
     "map/occupied": Topic("map_cloud", CLOUD, planning.map_fields, 4),
     "overlay": Topic("picture", IMAGE, lambda percept: _image(percept.picture), 3),

@@ -29,7 +29,7 @@ class Body:
 
     def __post_init__(self) -> None:
         if self.pose is not None:
-            object.__setattr__(self, "pose", _checked_pose(self.pose))
+            object.__setattr__(self, "pose", checked_pose(self.pose, "pose"))
         for start, end, radius in self.capsules:
             numbers([*start, *end, radius], "a capsule's ends and radius", 7)
 
@@ -57,12 +57,13 @@ class Volume(NamedTuple):
     radius: float  # metres
 
 
-def _checked_pose(values: Array) -> Array:
-    pose = numbers(values, "pose", 4, 4)
+def checked_pose(values: Array, name: str) -> Array:
+    """As a float64 4x4, if it is a rigid transform."""
+    pose = numbers(values, name, 4, 4)
     turn = pose[:3, :3]
     is_rigid = np.allclose(turn @ turn.T, np.eye(3), atol=1e-2) and np.linalg.det(turn) > 0
     if not is_rigid or not np.allclose(pose[3], (0, 0, 0, 1)):
-        raise InputError(f"pose is {pose.round(3).tolist()}: give a rotation and a translation as a 4x4")
+        raise InputError(f"{name} is {pose.round(3).tolist()}: give a rotation and a translation as a 4x4")
     return pose
 
 

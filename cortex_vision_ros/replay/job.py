@@ -195,7 +195,7 @@ def _with_grasps(percept: Percept, pipeline: Pipeline) -> Percept:
     """The pipeline's last percept, with the grasps on its first target."""
     if not percept.targets or percept.target_hand is not None:
         return percept
-    return replace(percept, grasps=pipeline.grasps(percept.targets[0].track_id))
+    return replace(percept, grasp_plan=pipeline.grasp_plan(percept.targets[0].track_id))
 
 
 def _process(

@@ -16,6 +16,7 @@ CELLS = 80  # along the longer side of the grid on which the view is judged
 SPECK = np.ones((2, 2), np.uint8)  # cells; what cannot hold this is a sensor's speckle
 GAP = np.ones((7, 7), np.uint8)  # cells; a smaller hole in depth is an ordinary one, and counts as seen
 ROBOT_RIM = np.ones((5, 5), np.uint8)  # cells, by which coarse depth spreads beyond the robot
+TOUCHING = 0.03  # metres in depth between the robot's fingers and what they hold
 
 # Shares of the view.
 ROBOT_HIDES = 0.8  # over which the robot blinds the camera
@@ -75,11 +76,43 @@ def why_too_near(depth_map: Depth, rig: StereoRig, body: Body, nearest: float) -
     cells = _with_unmeasured(sampled_cells(depth_map.metres), depth_map)
     if np.mean(cells < limit) < SIZEABLE:
         return NO_FAULT
+    robot = _body_cells(body, cells, depth_map, rig)
+    return _intruder(cells, robot | _held_cells(cells, robot, limit), rig, limit)
+
+
+def robot_and_load(depth_map: Depth, rig: StereoRig, body: Body, nearest: float) -> Array | None:
+    """HxW bool: the robot's own body, and what it holds nearer than `nearest` metres. None if it has no parts."""
+    excluded = body.excluded(depth_map.metres, rig)
+    limit = max(nearest, depth_map.nearest)
+    cells = _with_unmeasured(sampled_cells(depth_map.metres), depth_map)
+    if excluded is None or not (cells < limit).any():
+        return excluded
+    held = _held_cells(cells, _body_cells(body, cells, depth_map, rig), limit)
+    around = cv2.dilate(held.view(np.uint8), None)
+    around = cv2.resize(around, size_of(excluded), interpolation=cv2.INTER_NEAREST).view(bool)
+    return excluded | (around & ~(depth_map.metres > limit + TOUCHING))
+
+
+def _body_cells(body: Body, cells: Array, depth_map: Depth, rig: StereoRig) -> Array:
     if body.mask is not None:
         check_same_size(depth_map.metres, body.mask, "the robot's mask")
         body = replace(body, mask=sampled_cells(body.mask))
     robot = body.excluded(cells, rig.at_size(size_of(cells), "scaled"))
-    return _intruder(cells, np.zeros(cells.shape, bool) if robot is None else robot, rig, limit)
+    return np.zeros(cells.shape, bool) if robot is None else robot
+
+
+def _held_cells(cells: Array, robot: Array, limit: float) -> Array:
+    """The regions nearer than `limit` metres that touch the robot: in the image, and in depth where it has one."""
+    is_near = (cells < limit) & ~robot
+    if not robot.any() or not is_near.any():
+        return np.zeros_like(robot)
+    has_depth = robot & np.isfinite(cells)
+    least = cv2.erode(np.where(has_depth, cells, np.float32(np.inf)), ROBOT_RIM)
+    most = cv2.dilate(np.where(has_depth, cells, np.float32(0)), ROBOT_RIM)
+    is_level_with_it = (most == 0) | ((cells > least - TOUCHING) & (cells < most + TOUCHING))
+    touches = is_near & (cv2.dilate(robot.view(np.uint8), ROBOT_RIM) > 0) & is_level_with_it
+    _, regions = cv2.connectedComponents(is_near.view(np.uint8))
+    return np.isin(regions, regions[touches])
 
 
 def sampled_cells(plane: Array) -> Array:

@@ -16,7 +16,7 @@ from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.gist.stage import Gist, context_of
 from cortex_vision_ros.motion.body import Body, parse_volumes
 from cortex_vision_ros.motion.egomotion import Motion, Movement
-from cortex_vision_ros.segregation.blindness import why_blind, why_too_near, why_unconvincing
+from cortex_vision_ros.segregation.blindness import robot_and_load, why_blind, why_too_near, why_unconvincing
 from cortex_vision_ros.segregation.objects import Segregation
 from cortex_vision_ros.segregation.prior import Prior
 from cortex_vision_ros.segregation.propagation import LastSegmentation
@@ -88,7 +88,7 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
         depth = inputs.depth_map.metres
         movement = inputs.motion.since(self._last_motion)
         cause = inputs.motion.fault or self._why_not_look(inputs.body, inputs.depth_map, rig)
-        excluded = None if cause else inputs.body.excluded(depth, rig)
+        excluded = None if cause else robot_and_load(inputs.depth_map, rig, inputs.body, self._settings.nearest)
         settings = self._settings_in(inputs.gist)
         if not cause and (propagated := self._propagated(inputs.frame, depth, rig, movement, excluded, settings)):
             self._status = Status(warning=inputs.body.warning or propagated.warning)

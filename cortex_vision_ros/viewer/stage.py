@@ -7,7 +7,7 @@ from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.stage import Stage
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.gist.stage import Gist
-from cortex_vision_ros.grasping.grasps import Grasp
+from cortex_vision_ros.grasping.grasps import GraspPlan
 from cortex_vision_ros.motion.egomotion import Motion
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
@@ -24,7 +24,7 @@ class ViewerInputs:
     detections: list[ProtoObject] | None
     attention: Attention | None
     world_model: World | None
-    grasps: list[Grasp] | None
+    grasp_plan: GraspPlan | None
 
 
 class ViewerStage(Stage[ViewerInputs, Array]):

@@ -4,13 +4,14 @@ The image is kept in cells of a few pixels. A cell has the nearest of its depths
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
 
 from cortex_vision_ros.base.compiled import inlined, kernel
+from cortex_vision_ros.base.geometry import Box
 from cortex_vision_ros.base.images import Array, colour, median
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.stereo.depth import Depth
@@ -63,6 +64,12 @@ class DepthView:
         to_cells = np.array([[1 / step, 0, 0.5 / step], [0, 1 / step, 0.5 / step], [0, 0, 1]])
         return cls(nearest, farthest, deviation, bgr, to_cells @ rig.left.p[:, :3] @ rig.left.r, step, reach)
 
+    def without(self, box: Box, margin: float) -> "DepthView":
+        """With the surface that lies within `margin` metres of the box taken for the robot's own."""
+        with np.errstate(invalid="ignore"):
+            is_within = box.holds(self.points_at(np.arange(self.depth.size)), margin)
+        return replace(self, depth=np.where(is_within.reshape(self.depth.shape), np.float32(ROBOT), self.depth))
+
     @cached_property
     def distance(self) -> float:
         """The median depth, or 1 if there is none."""
@@ -89,7 +96,10 @@ class DepthView:
     def points_at(self, cells: Array) -> Array:
         """Nx3: the surface in the cells with these flat indices."""
         depth = (self.depth.ravel()[cells] + self.farthest.ravel()[cells]) / 2
-        rows, columns = np.divmod(cells, self.depth.shape[1])
+        return self.points_through(*np.divmod(cells, self.depth.shape[1]), depth)
+
+    def points_through(self, rows: Array, columns: Array, depth: Array) -> Array:
+        """Nx3: the points at these depths on the rays through N cells."""
         return np.column_stack([(columns + 0.5) * depth, (rows + 0.5) * depth, depth]) @ self._back_projection.T
 
     def in_cells(self, full: Array) -> Array:

@@ -65,6 +65,16 @@ def enclosing(boxes: Sequence[Box]) -> Box:
     return Box(first.center + first.axes @ (low + high) / 2, high - low, first.axes)
 
 
+def upright(box: Box, up: Array) -> Box:
+    """The box round it whose z is the unit vector `up`. It is the same box if one of its axes is."""
+    along = box.axes[:, np.abs(up @ box.axes).argmin()]
+    along = along - up * (along @ up)
+    along /= np.linalg.norm(along)
+    axes = np.column_stack([along, np.cross(up, along), up])
+    low, high = _reach(box, box.center, axes)
+    return Box(box.center, high - low, axes)
+
+
 def fused(sides: Sequence[Side]) -> Box:
     """Of one or more sides."""
     guess = max(sides, key=lambda side: side.views).box

@@ -32,6 +32,10 @@ class WorldObject:
     rests_on: Support | None = None
     colour: Array = field(default_factory=lambda: np.zeros(3))  # as a proto-object's
     part_track_ids: tuple[int, ...] = ()  # of further proto-objects that are parts of it, such as its lid
+    last_speed: float = 0.0  # metres a second, when it was last seen
+    last_speed_deviation: float = np.inf
+    is_held: bool = False  # it is attached to the robot's hand
+    appearance: Array = field(default_factory=lambda: np.empty(0, np.float16))  # as a proto-object's
 
     @property
     def box(self) -> Box:

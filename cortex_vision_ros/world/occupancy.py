@@ -10,12 +10,13 @@ counts only behind a surface that was there at the time, never behind a hole, an
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from cortex_vision_ros.base.geometry import inverse, moved
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.stereo.deviation import SURELY
-from cortex_vision_ros.world.depth_view import BEHIND, EMPTY, HOLE, SURFACE, DepthView
+from cortex_vision_ros.world.depth_view import BEHIND, BLOCK, DEVIATIONS, EMPTY, HOLE, SURFACE, DepthView
 
 FREE = 0  # nav_msgs/OccupancyGrid's values
 OCCUPIED = 100
@@ -36,14 +37,39 @@ class KeyFrame:
     pose: Array  # 4x4 of its optical frame in the map's
     seconds: float
     is_gone: Array | None = None  # bool, by block: the surface that a later view has shown to be no longer there
+    labels: Array | None = None  # uint8, by cell
+    track_ids: Array = field(default_factory=lambda: np.zeros(1, np.int64))  # the world's, by label; 0 is no object
 
     @cached_property
     def to_camera(self) -> Array:
         return inverse(self.pose)
 
-    def look(self, points: Array) -> tuple[Array, Array]:
+    def tracks_at(self, cells: Array) -> Array:
+        """The world's id of the object that each of these flat cells shows, or 0."""
+        return np.zeros_like(cells) if self.labels is None else self.track_ids[self.labels.ravel()[cells]]
+
+    def mask_of(self, track_id: int) -> Array | None:
+        """Bool, by cell. None if the view does not show that object."""
+        is_its = self.track_ids == track_id
+        return is_its[self.labels] if is_its.any() else None
+
+    def without(self, track_id: int) -> "KeyFrame":
+        """With that object's surface gone."""
+        mask = self.mask_of(track_id)
+        if mask is None:
+            return self
+        with_fringe = cv2.dilate(mask.view(np.uint8), None, iterations=BLOCK)
+        others = np.where(self.track_ids == track_id, 0, self.track_ids)
+        return replace(self._with_gone(np.flatnonzero(with_fringe)), track_ids=others)
+
+    def _with_gone(self, cells: Array) -> "KeyFrame":
+        is_gone = np.zeros(self.view.depth.size, bool) if self.is_gone is None else self.is_gone.copy()
+        is_gone[self.view.blocks_of(cells)] = True
+        return replace(self, is_gone=is_gone)
+
+    def look(self, points: Array, deviations: float = DEVIATIONS, allowed_for: float = 0.0) -> tuple[Array, Array]:
         """As `DepthView.look`, in the map's frame. Behind a surface that has gone, this view knows nothing."""
-        verdicts, cells = self.view.look(points, self.to_camera)
+        verdicts, cells = self.view.look(points, self.to_camera, deviations, allowed_for)
         if self.is_gone is not None:
             hidden = np.flatnonzero((verdicts == SURFACE) | (verdicts == BEHIND))
             verdicts[hidden[self.is_gone[self.view.blocks_of(cells[hidden])]]] = 0
@@ -72,11 +98,7 @@ class KeyFrame:
             holes = np.flatnonzero(verdicts == HOLE)
             has_gone[holes] = looks_different(self.view.bgr.reshape(-1, 3)[cells[holes]], newer.view, there[holes])
         unique = int(np.count_nonzero(~has_gone & (verdicts != SURFACE)))
-        if not has_gone.any():
-            return self, unique
-        is_gone = np.zeros(self.view.depth.size, bool) if self.is_gone is None else self.is_gone.copy()
-        is_gone[self.view.blocks_of(cells[has_gone])] = True
-        return replace(self, is_gone=is_gone), unique
+        return self._with_gone(cells[has_gone]) if has_gone.any() else self, unique
 
 
 def looks_different(colours: Array, view: DepthView, cells: Array) -> Array:
@@ -110,13 +132,27 @@ class OccupancyMap:
 
     def occupancy(self, points: Array) -> Array:
         """N int8 for Nx3 points: FREE, OCCUPIED or NOT_SEEN."""
+        return self.look(points)[0]
+
+    def look(
+        self, points: Array, deviations: float = DEVIATIONS, allowed_for: float = 0.0
+    ) -> tuple[Array, Array, Array]:
+        """The same; and for each that is OCCUPIED, the index among `frames` and the cell of the view that says so.
+
+        The other arguments are those of `DepthView.look`.
+        """
         states = np.full(len(points), NOT_SEEN, np.int8)
+        ranks = np.zeros(len(points), np.uint8)
+        deciding_cells = np.zeros(len(points), np.int32)
         open_ones = np.arange(len(points))
         is_trusted = np.ones(len(points), bool)
         hiders = np.full((len(points), 3), np.nan)  # the newest surface that each lies behind
         for rank, frame in enumerate(self.frames):
-            verdicts, cells = frame.look(points[open_ones])
-            states[open_ones[verdicts == SURFACE]] = OCCUPIED
+            verdicts, cells = frame.look(points[open_ones], deviations, allowed_for)
+            occupied = open_ones[verdicts == SURFACE]
+            states[occupied] = OCCUPIED
+            ranks[occupied] = rank
+            deciding_cells[occupied] = cells[verdicts == SURFACE]
             empty = open_ones[(verdicts == EMPTY) & is_trusted[open_ones]]
             if rank or self.latest is None:
                 empty = empty[self._stays_empty(frame, points[empty], hiders[empty])]
@@ -128,7 +164,7 @@ class OccupancyMap:
             open_ones = open_ones[(verdicts != SURFACE) & (verdicts != EMPTY)]
             if not len(open_ones):
                 break
-        return states
+        return states, ranks, deciding_cells
 
     def surface(self) -> SeenSurface:
         """All that is occupied, each place from the newest view of it."""
@@ -161,6 +197,11 @@ class OccupancyMap:
         if len(kept) > MAX_KEY_FRAMES:
             del kept[_least_worth(kept)]
         return replace(self, key_frames=tuple(kept), latest=frame)
+
+    def without(self, track_id: int) -> "OccupancyMap":
+        """Where that object was is not seen."""
+        latest = None if self.latest is None else self.latest.without(track_id)
+        return replace(self, key_frames=tuple(frame.without(track_id) for frame in self.key_frames), latest=latest)
 
     def moved(self, pose: Array) -> "OccupancyMap":
         """In another frame, given the 4x4 from this one to it."""

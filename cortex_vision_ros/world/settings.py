@@ -23,6 +23,7 @@ class WorldSettings(Settings):
     palm_height: float = setting(0.04, "Along the approach.", "m", (0.01, 0.4))
     approach: float = setting(0.15, "The hand comes in a straight line from this far back.", "m", (0, 0.5))
     fastest_grasped: float = setting(0.03, "No grasp is offered on a thing that moves faster.", "m/s", (0, 10))
+    person_distance: float = setting(0.1, "The hand keeps this far from people and their hands.", "m", (0, 2))
     free_space_cell: float = setting(0.01, "The side of a cell of `free_space`.", "m", (0.002, 0.2))
     free_space_height: float = setting(
         0.2, "The space above a free cell has been seen to be empty up to this height.", "m", (0.02, 2)

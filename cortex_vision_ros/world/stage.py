@@ -5,17 +5,21 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.faults import NO_FAULT, Fault, FaultCode
-from cortex_vision_ros.base.geometry import inverse
+from cortex_vision_ros.base.geometry import inverse, moved
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.stage import Stage, Status
 from cortex_vision_ros.camera.retina import Frame
+from cortex_vision_ros.motion.body import checked_pose
 from cortex_vision_ros.motion.egomotion import Motion
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.world.association import CRUMB, associate
 from cortex_vision_ros.world.depth_view import DepthView
 from cortex_vision_ros.world.hand_eye import CalibrationCheck
+from cortex_vision_ros.world.held import Held
+from cortex_vision_ros.world.object_surface import surface_of
 from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.observation import Observation
 from cortex_vision_ros.world.occupancy import KeyFrame, OccupancyMap
@@ -26,6 +30,8 @@ from cortex_vision_ros.world.tracked_object import TrackedObject
 MAX_THINGS = 2000
 UNCONFIRMED_SECONDS = 1.0  # for which a thing that was hardly seen waits to be seen again
 ARMS_REACH = 0.3  # metres round a person or a moving thing, where what was empty may no longer be
+HELD_MARGIN = 0.015  # metres round a held object's box, within which a surface is taken for its own
+NO_WORLD = "there is no world, and there are no grasps: set `remember` to true"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +45,12 @@ class World:
     misplaced_by: float = 0.0  # metres, where the calibration is known to be wrong
     stamp: int = 0  # nanoseconds
     is_fixed: bool = False  # the robot gave the pose
+    blind: Fault = NO_FAULT  # why this frame says nothing of objects
+    unconfirmed: tuple[int, ...] = ()  # the tracks that have not been seen often enough yet
     map: OccupancyMap = field(default_factory=OccupancyMap)
+    held: Held | None = None
+    # 4x4: where a frame that is fixed to the still objects lies. It moves with no fixed frame, or when the pose jumps.
+    anchor: Array = field(default_factory=lambda: np.eye(4))
 
     @property
     def curiosity(self) -> dict[int, float]:
@@ -61,12 +72,14 @@ class WorldInputs:
     motion: Motion
     segmentation: Segregation | None
     detections: list[ProtoObject] | None
+    hand_pose: Array | None = None
 
 
 class WorldStage(Stage[WorldInputs, World]):
     """With no pose from the robot, all is kept in the first frame's optical frame, and the images give the rest."""
 
     def __init__(self) -> None:
+        self._inputs: WorldInputs | None = None  # of the last frame
         self._forget()
 
     def _forget(self) -> None:
@@ -81,6 +94,8 @@ class WorldStage(Stage[WorldInputs, World]):
         self._has_looked = False
         self._overflow = NO_FAULT  # what to say once things have been forgotten for want of room
         self._sought_at: int | None = None  # of the last objects
+        self._anchor = np.eye(4)
+        self._held: Held | None = None
 
     def configure(self, settings: WorldSettings, farthest: float) -> None:
         """`farthest` is the workspace's far limit, in metres."""
@@ -100,15 +115,45 @@ class WorldStage(Stage[WorldInputs, World]):
         if not self._settings.remember:
             self._forget()
         self._follow_camera(inputs.motion)
+        self._follow_hand(inputs.hand_pose, frame.stamp)
         self._map = replace(self._map, latest=None, empty_since=np.inf)
         if self._settings.remember and not inputs.motion.fault:
             self._take_in(inputs)
         self._stamp = frame.stamp
+        self._inputs = inputs
         return self._world(inputs)
+
+    def attach(self, track_id: int, hand_pose: Array) -> World:
+        """From now on the object moves with the hand, whose 4x4 in the fixed frame this is. Gives the world so."""
+        hand_pose = checked_pose(hand_pose, "hand_pose")
+        if self._inputs is None or self._inputs.motion.pose is None:
+            raise InputError("nothing can be attached without the camera's pose: set `fixed_frame`, or give `pose`")
+        if self._held:
+            raise InputError(f"object {self._held.track_id} is already attached: release it first")
+        thing = self._world(self._inputs).find(track_id)
+        if thing is None:
+            raise InputError(f"the world has no track {track_id!r:.40}: take an id from `world`")
+        surface = surface_of(thing.track_id, thing.box, self._map)
+        self._held = Held.taken(
+            thing.track_id, thing.box, surface.points if surface else thing.box.corners(), hand_pose
+        )
+        self._map = self._map.without(thing.track_id)
+        self._follow_hand(hand_pose, self._inputs.frame.stamp)
+        return self._world(self._inputs)
+
+    def release(self, hand_pose: Array | None = None) -> World:
+        """The object stays where the hand last was, or where it is at `hand_pose`. Gives the world so."""
+        if self._held is None or self._inputs is None:
+            raise InputError("nothing is attached, so nothing can be released")
+        stamp = self._inputs.frame.stamp
+        self._follow_hand(None if hand_pose is None else checked_pose(hand_pose, "hand_pose"), stamp)
+        self._held_object().carry(self._held.box_when_released(), stamp)
+        self._held = None
+        return self._world(self._inputs)
 
     def status(self) -> Status:
         if not self._settings.remember:
-            return Status(warning="there is no world, and there are no grasps: set `remember` to true")
+            return Status(warning=NO_WORLD)
         error = self._calibration.error
         facts = {"objects": str(len(self._objects)), "key frames": str(len(self._map.key_frames))}
         return Status(self._overflow, error.fault if error else NO_FAULT, facts=facts)
@@ -119,14 +164,16 @@ class WorldStage(Stage[WorldInputs, World]):
         if frame.rig is None or inputs.depth_map is None or inputs.segmentation is None:
             return
         view = DepthView.of(frame.left, inputs.depth_map, frame.rig, inputs.segmentation.excluded, self._farthest)
+        if self._held:
+            view = view.without(self._held.box_in_world().moved(inverse(self._pose)), HELD_MARGIN)
         latest = KeyFrame(view, self._pose, frame.seconds)
+        if inputs.detections is not None:
+            observation = Observation(latest, inputs.segmentation, frame.rig, inputs.motion.has_dots)
+            self._update(observation, inputs.detections, frame.stamp)
+            latest = self._labelled(observation)
+            if inputs.motion.pose is not None:
+                self._calibration.add(latest, inputs.depth_map, frame.rig)
         self._map = replace(self._map.with_frame(latest), empty_since=frame.seconds - self._settings.empty_for)
-        if inputs.detections is None:
-            return
-        observation = Observation(latest, inputs.segmentation, frame.rig, inputs.motion.has_dots)
-        self._update(observation, inputs.detections, frame.stamp)
-        if inputs.motion.pose is not None:
-            self._calibration.add(latest, inputs.depth_map, frame.rig)
 
     def _world(self, inputs: WorldInputs) -> World:
         frame = inputs.frame
@@ -139,6 +186,11 @@ class WorldStage(Stage[WorldInputs, World]):
         supports = [support.moved(outward) for support in self._bearing[0]]
         resting = {track: supports[index] for track, index in self._bearing[1].items()}
         objects = [tracked.as_object(outward, frame.stamp, resting.get(tracked.track_id)) for tracked in confirmed]
+        if self._held:
+            held_id = self._held.track_id
+            objects = [
+                replace(each, is_held=True, rests_on=None) if each.track_id == held_id else each for each in objects
+            ]
         restless = [
             (*tracked.center, np.linalg.norm(tracked.size) / 2 + ARMS_REACH)
             for tracked in objects
@@ -156,8 +208,30 @@ class WorldStage(Stage[WorldInputs, World]):
             misplaced_by=error.metres if error else 0.0,
             stamp=frame.stamp,
             is_fixed=is_fixed,
+            blind=self._why_blind(inputs),
+            unconfirmed=tuple(tracked.last.track_id for tracked in self._objects if not tracked.is_confirmed),
+            held=self._held,
+            anchor=outward @ self._anchor,
             map=replace(self._map if is_fixed else self._map.moved(outward), restless=np.reshape(restless, (-1, 4))),
         )
+
+    def _why_blind(self, inputs: WorldInputs) -> Fault:
+        if not self._settings.remember:
+            return Fault(FaultCode.NO_WORLD, NO_WORLD)
+        if inputs.segmentation is None:
+            return inputs.frame.fault or Fault(FaultCode.LITTLE_DEPTH, "the frame has no depth")
+        return inputs.motion.fault or inputs.segmentation.blind
+
+    def _held_object(self) -> TrackedObject:
+        return next(tracked for tracked in self._objects if self._held and tracked.track_id == self._held.track_id)
+
+    def _follow_hand(self, hand_pose: Array | None, stamp: int) -> None:
+        if self._held is None:
+            return
+        if hand_pose is not None:
+            self._held = replace(self._held, hand_pose=hand_pose)
+        self._held_object().carry(self._held.box_in_world(), stamp)
+        self._bearing = None
 
     def _follow_camera(self, motion: Motion) -> None:
         step = None if self._stamp is None else motion.rigid_step_since(self._stamp)
@@ -173,6 +247,7 @@ class WorldStage(Stage[WorldInputs, World]):
             for tracked in self._objects:
                 tracked.move(correction)
             self._supports.move(correction)
+            self._anchor = correction @ self._anchor
             self._bearing = None
             self._map = self._map.moved(correction)
             self._calibration = CalibrationCheck()
@@ -186,7 +261,12 @@ class WorldStage(Stage[WorldInputs, World]):
         self._sought_at = sought_at
         if not are_propagated:
             self._supports.update(observation)
-        association = associate(self._objects, objects, observation)
+        loose = self._objects
+        if self._held:
+            held = self._held_object()
+            loose = [tracked for tracked in loose if tracked is not held]
+            objects = [each for each in objects if not _is_held(each, held, observation)]
+        association = associate(loose, objects, observation)
         is_settled = all(tracked.is_confirmed for tracked in self._objects)
         if not (are_propagated and is_settled) or association.new or association.missed or association.merged:
             self._bearing = None
@@ -214,6 +294,14 @@ class WorldStage(Stage[WorldInputs, World]):
             )
         self._has_looked = True
 
+    def _labelled(self, observation: Observation) -> KeyFrame:
+        """Its frame, with the world's id of what each cell shows."""
+        owners = {
+            track: tracked.track_id for tracked in self._objects for track in (tracked.last.track_id, *tracked.parts)
+        }
+        track_ids = np.array([0] + [owners.get(each.track_id, 0) for each in observation.segmentation.objects])
+        return replace(observation.frame, labels=observation.labels.astype(np.uint8), track_ids=track_ids)
+
     def _add(
         self, proto_object: ProtoObject, seen: Collection[TrackedObject], observation: Observation, stamp: int
     ) -> None:
@@ -227,6 +315,11 @@ class WorldStage(Stage[WorldInputs, World]):
                 other.track_id = other.last.track_id
         self._objects.append(tracked)
         tracked.see([proto_object], observation, stamp)
+
+
+def _is_held(proto_object: ProtoObject, held: TrackedObject, observation: Observation) -> bool:
+    center = moved(observation.pose, proto_object.center)
+    return proto_object.track_id == held.last.track_id or bool(held.box.holds(center, HELD_MARGIN))
 
 
 def _stays(tracked: TrackedObject, stamp: int) -> bool:

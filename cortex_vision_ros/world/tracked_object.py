@@ -48,6 +48,7 @@ class TrackedObject:
         self.is_gone = False
         self.velocity = Velocity()
         self._ranking = proto_object.ranking
+        self._appearance = proto_object.appearance
         self._sides: list[Side] = []
         self._side: Side | None = None  # that it was last seen from
         self._samples = Samples.none()
@@ -74,6 +75,7 @@ class TrackedObject:
             track_id=known.current_track_id,
             ranking=known.ranking,
             awaits_name=known.awaits_name,
+            appearance=known.appearance,
         )
         tracked = cls(last, known.box, known.last_seen_stamp)
         tracked.track_id = known.track_id
@@ -106,6 +108,8 @@ class TrackedObject:
         self._unfound_seconds = 0.0
         if proto_object.ranking != NOT_LOOKED_AT:  # a new track of a known thing has not been looked at yet
             self._ranking = proto_object.ranking
+        if len(proto_object.appearance):
+            self._appearance = proto_object.appearance
 
     def see(self, parts: list[ProtoObject], observation: Observation, stamp: int) -> None:
         """As these proto-objects, of which the first is the main one."""
@@ -194,6 +198,16 @@ class TrackedObject:
         for side in self._sides:
             side.move(pose)
 
+    def carry(self, box: Box, stamp: int) -> None:
+        """The robot's hand has taken it there. All that was measured of its surface is out of date."""
+        self.box = box
+        self.stamp = stamp
+        self.velocity = Velocity()
+        self._follower = None
+        self._samples = Samples.none()
+        self._merged_from = []
+        self.forget_views()
+
     def as_object(self, pose: Array, stamp: int, rests_on: Support | None) -> WorldObject:
         """Taken through a pose, as it is known at a stamp."""
         box = self.box.moved(pose)
@@ -217,6 +231,9 @@ class TrackedObject:
             rests_on=rests_on,
             colour=self.colour,
             part_track_ids=self.parts,
+            last_speed=float(np.linalg.norm(self.velocity.best_estimate)),
+            last_speed_deviation=self.velocity.deviation,
+            appearance=self._appearance,
         )
 
     def _follow(self, box: Box, samples: Samples, observation: Observation) -> Array:

@@ -14,4 +14,4 @@ Segregation[<=1] segmentation
 ProtoObjectList[<=1] detections
 Attention[<=1] attention
 World[<=1] world_model
-GraspList[<=1] grasps
+GraspPlan[<=1] grasp_plan

@@ -5,3 +5,4 @@ float64 opening
 float64 score
 float64 finger_length
 float64 finger_width
+float64 play

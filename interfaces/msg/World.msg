@@ -8,3 +8,5 @@ Support[] supports
 float64 misplaced_by
 int64 stamp
 bool is_fixed
+Fault blind
+int64[] unconfirmed

@@ -16,3 +16,7 @@ bool awaits_name
 Support[<=1] rests_on
 Array colour
 int64[] part_track_ids
+float64 last_speed
+float64 last_speed_deviation
+bool is_held
+Array appearance

@@ -4,7 +4,7 @@ import numpy as np
 
 from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.grasping.candidates import BACK, CELL
+from cortex_vision_ros.grasping.parallel.candidates import BACK, CELL
 
 STRAYS = 3  # the outermost points on each side, of which the last is taken for the surface
 
@@ -17,9 +17,11 @@ PAST_TIP = 4
 
 
 @kernel
-def measure_contact(points: Array, turn: Array, places: Array, index: int, finger_width: float, rim: float) -> None:
+def measure_contact(points: Array, places: Array, index: int, finger_width: float, rim: float) -> None:
     """Amends one CANDIDATE record's `x`, `width`, `skew` and `taper`. `points` are Nx3, in the box's frame."""
     place = places[index]
+    turn = place.turn
+    back = min(BACK, place.depth / 2)
     reach = place.width / 2 + 2 * CELL
     half = finger_width / 2
     outermost = np.full((PAST_TIP + 1, 2, STRAYS), -np.inf)
@@ -34,7 +36,7 @@ def measure_contact(points: Array, turn: Array, places: Array, index: int, finge
         if z > 0 or abs(x) > reach:
             continue
         _note(outermost[PAD], x)
-        if z < -BACK:
+        if z < -back:
             _note(outermost[BEFORE_TIP], x)
         if abs(y) > half - CELL:
             _note(outermost[ONE_EDGE if y < 0 else OTHER_EDGE], x)
@@ -45,7 +47,7 @@ def measure_contact(points: Array, turn: Array, places: Array, index: int, finge
     place.x += (sides[PAD, 1] - sides[PAD, 0]) / 2
     place.width = sides[PAD].sum() + 2 * rim
     place.skew = np.abs(sides[ONE_EDGE] - sides[OTHER_EDGE]).max() / finger_width
-    place.taper = (sides[PAST_TIP] - sides[BEFORE_TIP]).max() / (2 * BACK)
+    place.taper = (sides[PAST_TIP] - sides[BEFORE_TIP]).max() / (back + BACK)
 
 
 @kernel

@@ -14,21 +14,22 @@ from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.world.settings import WorldSettings
 
 CELL = 0.004  # metres, of the relief
-TILTS = np.radians([25, 50, 75])  # from straight down
+TILTS = np.radians([25, 50, 75, 90])  # from straight down
 BEARINGS = np.radians(np.arange(0, 360, 45))  # of a tilted approach
-ROLLS_FROM_ABOVE = np.radians(np.arange(0, 180, 10))  # about the approach
+ROLLS_ALL_ROUND = np.radians(np.arange(0, 180, 10))  # about the approach
 ROLLS_TILTED = np.radians([-20, 0, 20, 90])  # 0 closes level
 MIN_PLAY = 0.003  # metres between each open finger and the object
 FULL_PLAY = 0.015  # the same where there is room
 PALM_GAP = 0.008  # metres between the palm and the object
 SHALLOWEST = 0.012  # metres by which the fingertips pass the object's front
-DEPTH_STEP = 0.012  # twice the metres between the depths that are tried
+THINNEST = 0.002  # and for a flat object, with the fingertips at the floor
+DEPTH_STEP = 0.006  # metres between the depths that are tried
 BACK = 0.008  # metres before and after the fingertips at which the width is taken again, to see whether it still grows
-MAX_CANDIDATES = 20_000  # on one object
+MAX_CANDIDATES = 30_000  # on one object
 
 CANDIDATE = np.dtype(
     [
-        ("turn", np.int64),  # an index into `hand_turns`
+        ("turn", np.float64, (3, 3)),  # one of `hand_turns`
         ("x", np.float64),  # between the fingertips, along the hand's own axes, from the box's centre
         ("y", np.float64),
         ("z", np.float64),
@@ -37,30 +38,40 @@ CANDIDATE = np.dtype(
         ("depth", np.float64),  # by which the fingertips pass its front
         ("skew", np.float64),  # the steeper side's slope across the fingers
         ("taper", np.float64),  # the slope by which it still widens at the fingertips, and so would slip out
-        ("shy_left", np.bool_),  # the finger at -x goes into a gap in the shape
-        ("shy_right", np.bool_),
+        ("is_in_a_gap", np.uint8, 2),  # of the shape: the finger at -x, and that at +x
     ]
 )
 
 
-@cache
-def hand_turns() -> Array:
-    """Nx3x3 in the box's frame. The columns are the closing direction, the fingers' width and the approach."""
-    down = np.diag([1.0, -1.0, -1.0])
-    turns = [down @ turn_about_z(roll) for roll in ROLLS_FROM_ABOVE]
-    for tilt in TILTS:
-        about_x = np.array([[1, 0, 0], [0, np.cos(tilt), -np.sin(tilt)], [0, np.sin(tilt), np.cos(tilt)]])
-        for bearing in BEARINGS:
-            turns += [turn_about_z(bearing) @ about_x @ down @ turn_about_z(roll) for roll in ROLLS_TILTED]
-    return np.array(turns)
+def hand_turns(approaches: list[Array]) -> Array:
+    """Nx3x3 in the box's frame: the usual ones, and those about some further unit approaches.
 
-
-def candidates_on(points: Array, floor: float, rim: float, gripper: WorldSettings) -> Array:
-    """CANDIDATE records, for Nx3 points in a box's frame. Nothing may go below `floor` on that frame's z.
-
-    The points stop `rim` metres short of the object's outline.
+    The columns are the closing direction, the fingers' width and the approach.
     """
-    found = np.zeros(MAX_CANDIDATES, CANDIDATE)
+    further = [
+        _turns_at(np.arccos(-z), np.arctan2(-x, y), ROLLS_ALL_ROUND[::2]) for x, y, z in np.clip(approaches, -1, 1)
+    ]
+    return np.concatenate([_usual_turns(), *further])
+
+
+@cache
+def _usual_turns() -> Array:
+    tilted = [_turns_at(tilt, bearing, ROLLS_TILTED) for tilt in TILTS for bearing in BEARINGS]
+    return np.concatenate([_turns_at(0, 0, ROLLS_ALL_ROUND), *tilted])
+
+
+def _turns_at(tilt: float, bearing: float, rolls: Array) -> Array:
+    down = np.diag([1.0, -1.0, -1.0])
+    about_x = np.array([[1, 0, 0], [0, np.cos(tilt), -np.sin(tilt)], [0, np.sin(tilt), np.cos(tilt)]])
+    return np.array([turn_about_z(bearing) @ about_x @ down @ turn_about_z(roll) for roll in rolls])
+
+
+def candidates_on(points: Array, turns: Array, floor: float, rim: float, gripper: WorldSettings) -> Array:
+    """CANDIDATE records, for Nx3 points and Mx3x3 turns of the hand in a box's frame.
+
+    Nothing may go below `floor` on that frame's z. The points stop `rim` metres short of the object's outline.
+    """
+    found = np.empty(MAX_CANDIDATES, CANDIDATE)
     count = 0
     hand = (
         gripper.gripper_opening,
@@ -70,11 +81,11 @@ def candidates_on(points: Array, floor: float, rim: float, gripper: WorldSetting
         gripper.palm_length,
         gripper.palm_width,
     )
-    for index, turn in enumerate(hand_turns()):
+    for turn in turns:
         relief, left, top = _relief(points @ turn)
         first = count
         count = _scan(relief, left, top, turn[2].copy(), floor, rim, hand, found, count)
-        found["turn"][first:count] = index
+        found["turn"][first:count] = turn
     return found[:count]
 
 
@@ -147,7 +158,12 @@ def _scan(
         other_edge = _front(relief, row + half - 1, row + half + 1)
         under_palm = _front(relief, row - half_palm, row + half_palm)
         y = top + (row + 0.5) * CELL
-        for depth in np.arange(finger_length - PALM_GAP, SHALLOWEST - 1e-6, -DEPTH_STEP / 2):
+        deepest = finger_length - PALM_GAP
+        if up[2] < -0.999:  # from straight above, the fingertips can go down to the floor
+            deepest = min(deepest, -floor - front.min() - 1e-5)
+        if not deepest >= THINNEST:
+            continue
+        for depth in np.arange(deepest, min(SHALLOWEST, deepest) - 1e-6, -DEPTH_STEP):
             tip = front.min() + depth
             first, end = _span(front, 0, len(front) - 1, tip)
             while first <= end and count < len(found):
@@ -171,7 +187,7 @@ def _scan(
                 other_first, other_last = _span(other_edge, first, last, tip)
                 spans_the_pad = one_first <= one_last and other_first <= other_last
                 if play >= MIN_PLAY and lowest > floor and palm_is_clear and spans_the_pad:
-                    back_first, back_last = _span(front, first, last, tip - BACK)
+                    back_first, back_last = _span(front, first, last, tip - min(BACK, depth / 2))
                     ahead_first, ahead_last = _span(front, max(first - 4, 0), min(last + 4, len(front) - 1), tip + BACK)
                     place = found[count]
                     place.x = x
@@ -184,8 +200,8 @@ def _scan(
                     behind = max(back_first - first, last - back_last)
                     ahead = max(first - ahead_first, ahead_last - last)
                     place.taper = (behind + ahead) * CELL / (2 * BACK)
-                    place.shy_left = left_gap < np.inf
-                    place.shy_right = right_gap < np.inf
+                    place.is_in_a_gap[0] = left_gap < np.inf
+                    place.is_in_a_gap[1] = right_gap < np.inf
                     count += 1
                 first, _ = _span(front, last + 1, end, tip)
     return count

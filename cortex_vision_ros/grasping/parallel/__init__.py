@@ -1,0 +1,1 @@
+"""A palm and two parallel fingers."""

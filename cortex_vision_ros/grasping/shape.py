@@ -1,0 +1,73 @@
+"""An object's whole shape, from the sides that the map has seen and a guess at the rest.
+
+Most things that stand look the same when turned half way round, and their sides go straight down. So the seen surface
+is turned about the box's upright axis, its outline is let down to the box's bottom, and what then lands in space that
+was seen empty is dropped.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cortex_vision_ros.base.geometry import Box
+from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.world.object_surface import ObjectSurface
+from cortex_vision_ros.world.objects import WorldObject
+from cortex_vision_ros.world.occupancy import FREE, OccupancyMap
+
+TOO_DEEP = 0.003  # metres: a box is made to enclose, so its back lies a little behind the true one
+HIDDEN_HEIGHT = 0.015  # metres under its lowest seen point, from which its sides are guessed
+SIDE_SPACING = 0.004  # metres between the points of a guessed side
+COLUMN = 0.008  # metres
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """Lengths are metres. All but the box is in the box's own frame."""
+
+    track_id: int
+    box: Box  # in the world
+    points: Array  # Nx3, seen and guessed
+    sight: Array  # the unit line of sight of its last whole view
+    rim: float  # by which the points stop short of its outline
+
+    def mass(self) -> tuple[Array, float]:
+        """A guess at its centre of mass and its cubic metres: those of upright columns, each as high as the shape."""
+        cells = np.floor(self.points[:, :2] / COLUMN).astype(int)
+        corner = cells.min(axis=0)
+        heights = np.zeros(cells.max(axis=0) - corner + 1)
+        bottom = self.points[:, 2].min()
+        np.maximum.at(heights, tuple((cells - corner).T), self.points[:, 2] - bottom + 1e-3)
+        total = heights.sum()
+        middle = (np.indices(heights.shape) * heights).sum(axis=(1, 2)) / total
+        centre = np.r_[(middle + corner + 0.5) * COLUMN, bottom + (heights**2).sum() / total / 2]
+        return centre, float(total * COLUMN**2)
+
+
+def completed_shape(thing: WorldObject, surface: ObjectSurface, space: OccupancyMap) -> Shape:
+    box = thing.box
+    seen = box.local(surface.points)
+    sight = -box.local(surface.frame.pose[:3, 3])
+    away = sight * (1, 1, 0)
+    turned = seen * (-1, -1, 1) - TOO_DEEP * away / max(np.linalg.norm(away), 1e-9)
+    guessed = np.concatenate([turned, _sides_under(seen, -box.size[2] / 2)])
+    guessed = guessed[space.occupancy(box.center + guessed @ box.axes.T) != FREE]
+    points = np.concatenate([seen, guessed])
+    return Shape(thing.current_track_id, box, points, sight / np.linalg.norm(sight), surface.rim)
+
+
+def _sides_under(seen: Array, bottom: float) -> Array:
+    """Upright walls from the seen points' outline down to `bottom`, where those points end well above it."""
+    lowest = np.quantile(seen[:, 2], 0.1)
+    if lowest - bottom < HIDDEN_HEIGHT:
+        return np.empty((0, 3))
+    corner = seen[:, :2].min(axis=0)
+    columns, rows = ((seen[:, :2] - corner) / SIDE_SPACING).astype(int).T
+    outermost = []
+    for lines, along in ((rows, 0), (columns, 1)):
+        order = np.lexsort((seen[:, along], lines))
+        starts = np.flatnonzero(np.diff(lines[order], prepend=-1))
+        outermost += [order[starts], order[starts - 1]]
+    outline = seen[np.unique(np.concatenate(outermost)), :2]
+    heights = np.arange(lowest, bottom, -SIDE_SPACING)
+    return np.column_stack([np.tile(outline, (len(heights), 1)), np.repeat(heights, len(outline))])
