@@ -1,6 +1,7 @@
 """What the report keeps of a recording, however long; and the output bag's clock."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,8 +11,10 @@ from mcap.reader import make_reader
 from recordings import FRAME_ID, PERIOD, START, table_exposure, write_bag
 from test_replay_safety import PARAMETERS
 
+from cortex_vision_ros.attention.stage import Attention
 from cortex_vision_ros.base.faults import Fault, FaultCode
 from cortex_vision_ros.camera.retina import Frame
+from cortex_vision_ros.grasping.grasps import GraspPlan, Refusal
 from cortex_vision_ros.messages.types import TF, header, serialise
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.replay import presence
@@ -22,6 +25,7 @@ from cortex_vision_ros.replay.report.report import About, Report
 from cortex_vision_ros.replay.report.timing import StageTimes
 from cortex_vision_ros.replay.troubles import Troubles
 from cortex_vision_ros.segregation.objects import ProtoObject
+from cortex_vision_ros.viewer.drawing import overlay
 
 IMAGE = np.zeros((24, 32), np.uint8)
 
@@ -54,6 +58,19 @@ def report_of(percepts, expected):
 def fields_of(percepts, expected):
     report, about = report_of(percepts, expected)
     return report.fields(about)
+
+
+def test_the_overlay_gives_the_target_s_reason_in_full():
+    target = seen(1)
+    sentence = "it is 120 mm wide at its narrowest, and the hand opens to 85 mm"
+    plain = Percept(Frame(0, np.zeros((240, 320), np.uint8)), attention=Attention([], None, [target]))
+
+    def drawn(*refusals):
+        return overlay(replace(plain, grasp_plan=GraspPlan([], list(refusals))), PARAMETERS.viewer)
+
+    assert np.array_equal(drawn(Refusal(2, "too_wide", sentence)), drawn())
+    last_word = drawn(Refusal(1, "too_wide", sentence)) != drawn(Refusal(1, "too_wide", sentence[:-2] + "cm"))
+    assert last_word.any()
 
 
 @given(st.sets(st.integers(0, 5000)), st.sampled_from([1, 1, 7, 100]))

@@ -200,7 +200,18 @@ def test_the_target_and_its_grasp_are_shown(visit, story):
     opening = int(re.search(r"opens (\d+) mm", text(page, "#notes"))[1])
     assert 1000 * CAN.size[0] <= opening <= 85
     assert page.locator("#plan #hand").count() == 1
+    assert re.search(r"was read: .*blue.* The target had one in \d+ of the \d+ frames", text(page, "#findings"))
+    assert set() < set(steps_marked(page, page.locator("#grasp-lane"))) <= set(range(CAN_COMES, 26))
     assert min(steps_marked(page, page.locator("#target-lane"))) >= CAN_COMES
+
+
+def test_a_target_with_no_grasp_has_its_reason(visit, tmp_path):
+    parameters = PARAMETERS.changed({"attention": {"look_for": "green"}, "world": {"gripper_opening": 0.03}})
+    replay(Job(write_bag(tmp_path / "in", table_entries(6)), tmp_path / "out", parameters, video=False))
+    page = visit(tmp_path / "out", address="#frame=6")
+    assert re.search(r"No grasp: it is \d+ mm wide", text(page, "#notes"))
+    assert "The target had none in any of the 6 frames" in text(page, "#findings")
+    assert re.search(r"Refused in \d frames, such as: it is \d+ mm wide", text(page, "#findings"))
 
 
 def places_from_above(page):

@@ -30,6 +30,7 @@ from cortex_vision_ros.replay.troubles import Severity, Troubles
 from cortex_vision_ros.replay.writers import DEFAULT_TOPICS, BagWriter, VideoWriter, detections_line
 from cortex_vision_ros.teaching.gallery import Gallery
 from cortex_vision_ros.viewer.drawing import overlay
+from cortex_vision_ros.viewer.plans import plan_for
 
 MAX_PENDING_WRITES = 6  # frames and snapshots that may wait to be written
 
@@ -192,10 +193,14 @@ def _expected_frames(recording: Recording, selection: Selection, first_stamps: l
 
 
 def _with_grasps(percept: Percept, pipeline: Pipeline) -> Percept:
-    """The pipeline's last percept, with the grasps on its first target."""
-    if not percept.targets or percept.target_hand is not None:
+    """The pipeline's last percept, with its first target's grasps or the reason for none."""
+    if not percept.targets:
         return percept
-    return replace(percept, grasp_plan=pipeline.grasp_plan(percept.targets[0].track_id))
+    track_id = percept.targets[0].track_id
+    plan = plan_for(percept, track_id)
+    if plan and not plan.is_undecided:
+        return percept
+    return replace(percept, grasp_plan=pipeline.grasp_plan(track_id))
 
 
 def _process(
@@ -226,7 +231,9 @@ def _process(
                 writes.append(writer.submit(outputs.add, percept, transforms))
                 transforms = []
                 if snapshot := outputs.report.add(moment.place, percept):
-                    writes.append(writer.submit(snapshot.fill, _with_grasps(percept, pipeline), job.parameters))
+                    percept = _with_grasps(percept, pipeline)
+                    writes.append(writer.submit(snapshot.fill, percept, job.parameters))
+                outputs.report.grasps.add(moment.place, percept)
             while len(writes) > MAX_PENDING_WRITES:
                 writes.popleft().result()
 
@@ -237,7 +244,9 @@ def _process(
                 why_stopped = f"stopped after {done} frames, since the disk is nearly full"
                 break
         if percept and (snapshot := outputs.report.keep_last()):
-            snapshot.fill(_with_grasps(percept, pipeline), job.parameters)
+            percept = _with_grasps(percept, pipeline)
+            snapshot.fill(percept, job.parameters)
+            outputs.report.grasps.add(snapshot.place, percept)
         for write in writes:
             write.result()
     return why_stopped

@@ -2,6 +2,7 @@
 
 import colorsys
 import itertools
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,12 +16,15 @@ from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.gist.shapes import Shape
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.segregation.objects import UNKNOWN, ProtoObject
+from cortex_vision_ros.viewer.plans import why_no_grasp
 
 Colour = tuple[int, int, int]
 WHITE = (255, 255, 255)
 BLACK = (20, 20, 20)
 SHAPE_COLOUR = (255, 230, 120)
 TARGET_COLOUR = (80, 255, 80)
+FONT = cv2.FONT_HERSHEY_SIMPLEX
+LINE_FILL = 0.9  # of the picture's width, since some lines have wider letters than others
 TINT = 0.28  # the opacity of an object's mask
 HUE_STEP = 0.618  # turns between consecutive ids: the golden ratio keeps their colours apart
 SHOWN_IDS = 10_000  # live ids are long, so a picture has only their last digits
@@ -64,9 +68,16 @@ def overlay(percept: Percept, settings: ViewerSettings) -> Array:
     for proto_object in percept.objects:
         x, y, _, _ = proto_object.window
         write(canvas, caption(proto_object), x, y - 4, track_colour(proto_object.track_id))
-    if percept.blind:
-        write(canvas, f"no objects: {percept.blind}", 0, canvas.shape[0])
+    write_footnote(canvas, _what_is_missing(percept))
     return canvas
+
+
+def _what_is_missing(percept: Percept) -> str:
+    if percept.blind:
+        return f"no objects: {percept.blind}"
+    if percept.targets and (reason := why_no_grasp(percept, percept.targets[0].track_id)):
+        return f"no grasp: {reason}"
+    return ""
 
 
 def _draw_object(canvas: Array, proto_object: ProtoObject, labels: Array, rig: StereoRig | None) -> None:
@@ -119,13 +130,26 @@ def draw_scan_path(canvas: Array, fixations: Sequence[Fixation]) -> None:
 
 def write(canvas: Array, text: str, x: int, y: int, background: Colour = WHITE) -> None:
     """On a label whose bottom left corner is at x, y, moved into the picture if need be."""
-    font = cv2.FONT_HERSHEY_SIMPLEX
-    scale = 0.42 * max(1, canvas.shape[1] / 800)
-    (width, height), descent = cv2.getTextSize(text, font, scale, 1)
+    scale = _font_scale(canvas)
+    (width, height), descent = cv2.getTextSize(text, FONT, scale, 1)
     x = max(min(x, canvas.shape[1] - width - 4), 0)
     y = max(y, height + descent + 3)
     cv2.rectangle(canvas, (x, y - height - descent - 3), (x + width + 4, y), background, -1)
-    cv2.putText(canvas, text, (x + 2, y - descent - 1), font, scale, BLACK, 1, cv2.LINE_AA)
+    cv2.putText(canvas, text, (x + 2, y - descent - 1), FONT, scale, BLACK, 1, cv2.LINE_AA)
+
+
+def write_footnote(canvas: Array, text: str) -> None:
+    """At the bottom of the picture, on as many lines as it needs."""
+    if not text:
+        return
+    (width, height), descent = cv2.getTextSize(text, FONT, _font_scale(canvas), 1)
+    letters = max(int(LINE_FILL * len(text) * canvas.shape[1] / width), 1)
+    for number, line in enumerate(reversed(textwrap.wrap(text, letters))):
+        write(canvas, line, 0, canvas.shape[0] - number * (height + descent + 3))
+
+
+def _font_scale(canvas: Array) -> float:
+    return 0.42 * max(1, canvas.shape[1] / 800)
 
 
 def depth_picture(depth: Array) -> Array:

@@ -50,7 +50,27 @@ function writeFindings() {
     const outcome = found ? `was found in ${counted(found, "frame")}. ` : "was never found.";
     const link = first ? [button("link", () => reveal(first, first.targets[0]), `First at ${seconds(first)}`)] : [];
     findings.append(note(found ? "target" : "warning", "Target:", `“${data.look_for}” ${outcome}`, ...link));
+    if (data.reading) findings.append(element("p", "", `How it was read: ${data.reading}`));
   }
+  if (data.grasps.planned) {
+    findings.append(graspsNote());
+  } else if (data.track_count && !data.look_for) {
+    findings.append(element("p", "quiet", "No grasps were planned: set `look_for`, or add `grasps` to --topics."));
+  }
+}
+
+function graspsNote() {
+  const { planned, count, reasons } = data.grasps;
+  const subject = data.look_for ? "The target" : "Some object";
+  const among = `the ${counted(planned, "frame")} in which they were planned`;
+  const outcome = count
+    ? `${subject} had one in ${count.toLocaleString("en")} of ${among}. `
+    : `${data.look_for ? "The target had none" : "No object had one"} in any of ${among}.`;
+  const shown = frames.find(frame => frame.grasp);
+  const link = shown ? [button("link", () => reveal(shown, shown.targets[0]), `See one at ${seconds(shown)}`)] : [];
+  const lines = reasons.map(reason =>
+    element("p", "", `Refused in ${counted(reason.count, "frame")}, such as: ${reason.sentence}.`));
+  return note(count ? "target" : "warning", "Grasps:", outcome, ...link, ...lines);
 }
 
 function whyNoTracks() {
@@ -122,6 +142,7 @@ function writeTimeline() {
   add("Trouble", [{ tone: "var(--warning)", spans: timeSpans }, ...bySeverity.map(causeLayer)], frames);
   add("Objects", [{ tone: "var(--accent)", spans: data.with_objects.spans }], frames);
   if (data.look_for) add("Target", [{ tone: "var(--target)", spans: data.with_target.spans }], frames);
+  if (data.grasps.planned) add("Grasp", [{ tone: "var(--target)", spans: data.grasps.spans }], frames);
 }
 
 /** At the frame nearest to `index` of those that have it in view. */

@@ -13,6 +13,7 @@ from cortex_vision_ros.replay.presence import Presence, bin_width
 from cortex_vision_ros.replay.recording import Place, Selection
 from cortex_vision_ros.replay.report.events import TIME_TROUBLES, EventDetector, EventLog
 from cortex_vision_ros.replay.report.fields import Fields, css_colour, place_fields
+from cortex_vision_ros.replay.report.grasps import GraspTally
 from cortex_vision_ros.replay.report.page import write_page
 from cortex_vision_ros.replay.report.snapshot import LEVEL_ZERO_M, LEVELS_PER_E_FOLD, Snapshot
 from cortex_vision_ros.replay.report.timing import StageTimes
@@ -42,7 +43,9 @@ class Report:
 
     def __init__(self, expected_frames: int, parameters: Parameters, troubles: Troubles) -> None:
         self.count = 0  # of the frames added
+        self.grasps = GraspTally(bool(parameters.attention.look_for.strip()))  # the caller adds to it, having planned
         self._parameters = parameters
+        self._reading = ""
         self._troubles = troubles
         self._stride = 1 if expected_frames <= MAX_FRAMES else math.ceil(expected_frames / SPREAD_FRAMES)
         self._spread: list[Snapshot] = []
@@ -79,6 +82,8 @@ class Report:
         self._tracks.add(in_view, place, keep)
         if in_view:
             self._with_objects.add(place.index)
+        if percept.attention and percept.attention.reading:
+            self._reading = percept.attention.reading
         if percept.targets:
             self._with_target.add(place.index)
         for target in percept.targets:
@@ -118,6 +123,8 @@ class Report:
             "bin_width": bin_width(length),
             "workspace": {name: getattr(segregation, name) for name in ("nearest", "farthest", "smallest", "largest")},
             "look_for": self._parameters.attention.look_for.strip(),
+            "reading": self._reading,
+            "grasps": self.grasps.fields(length),
             "with_objects": _presence_fields(self._with_objects, length),
             "with_target": _presence_fields(self._with_target, length),
             "causes": [_cause_fields(cause, length) for cause in self._troubles.causes],

@@ -15,6 +15,7 @@ from cortex_vision_ros.replay.report.fields import Fields, css_colour, millimetr
 from cortex_vision_ros.replay.report.plan import plan_fields
 from cortex_vision_ros.segregation.objects import ProtoObject
 from cortex_vision_ros.viewer import drawing
+from cortex_vision_ros.viewer.plans import why_no_grasp
 
 # The longer sides of the stored images, at most. They keep a frame to about 100 kB.
 IMAGE_SIDE_PX = 640
@@ -68,6 +69,7 @@ class Snapshot:
             "fixations": [(round(fixation.x), round(fixation.y)) for fixation in fixations],
             "targets": [target.track_id for target in percept.targets],
             "grasp": _grasp_fields(percept),
+            "no_grasp": why_no_grasp(percept, percept.targets[0].track_id) if percept.targets else "",
             "plan": plan_fields(percept),
             "ms": {stage: round(taken, 1) for stage, taken in percept.milliseconds.items()},
         }
@@ -122,6 +124,7 @@ def _object_fields(proto_object: ProtoObject, percept: Percept) -> Fields:
         "window": [int(value) for value in proto_object.window],
         "outlines": _outlines(proto_object, percept),
         "edges": pixels(edges),
+        "no_grasp": why_no_grasp(percept, proto_object.track_id),
     }
 
 

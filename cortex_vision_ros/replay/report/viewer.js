@@ -2,8 +2,6 @@
 
 const QUICKEST_STEP = 30; // milliseconds between two frames while it plays
 const SLOWEST_STEP = 250;
-const NO_GRASP = "No safe grasp. None is offered on what is new, moves, may be a person, is cut by the edge of the " +
-  "image, or leaves the hand no room.";
 
 const eventIndices = new Set(data.events.map(event => event.index));
 let current = null;
@@ -52,17 +50,19 @@ function draw(frame) {
 function notesOn(frame) {
   const notes = frame.troubles.map(({ severity, text }) => note(severity, `${SEVERITIES[severity]}:`, text));
   if (!frame.blind && !frame.objects.length) notes.push(note("", "No objects.", whyEmpty(frame.spread)));
-  if (frame.targets.length) {
-    const { grasp } = frame;
-    const about = grasp
-      ? `The best of ${counted(grasp.count, "grasp")} opens ${Math.round(1000 * grasp.opening)}\u00a0mm and scores ` +
-        `${grasp.score.toFixed(2)}.`
-      : NO_GRASP;
-    notes.push(note("target", `Target: ${trackTitle(frame.targets[0])}.`, about));
+  if (frame.targets.length) notes.push(note("target", `Target: ${trackTitle(frame.targets[0])}.`, aboutGrasp(frame)));
+  for (const object of frame.objects.filter(object => object.no_grasp && object.id !== frame.targets[0])) {
+    notes.push(element("p", "quiet", `No grasp on ${shortTitle(object.id)}: ${object.no_grasp}.`));
   }
   const events = data.events.filter(event => event.index === frame.index && !event.is_a_cause);
   if (events.length) notes.push(element("p", "quiet", `${events.map(eventText).join(". ")}.`));
   return notes;
+}
+
+function aboutGrasp({ grasp, no_grasp: reason }) {
+  if (!grasp) return reason ? `No grasp: ${reason}.` : "";
+  return `The best of ${counted(grasp.count, "grasp")} opens ${Math.round(1000 * grasp.opening)}\u00a0mm and scores ` +
+    `${grasp.score.toFixed(2)}.`;
 }
 
 function objectRow(object, frame) {
