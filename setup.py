@@ -40,7 +40,8 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
-        *map(shared, ("launch", "config", "config/cameras", "config/presets", "interfaces", "interfaces/msg")),
+        *map(shared, ("launch", "config", "config/cameras", "config/presets")),
+        *map(shared, ("interfaces", "interfaces/msg", "interfaces/srv")),
     ],
     install_requires=[
         NUMPY, "scipy>=1.8", "opencv-python-headless>=4.5.4", "safetensors",

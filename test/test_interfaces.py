@@ -2,6 +2,11 @@
 
 import dataclasses
 import itertools
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 from types import NoneType
 from typing import get_args, get_origin, get_type_hints
 
@@ -151,6 +156,16 @@ def test_a_dataclass_survives_the_round_trip_through_ros_s_own_class(ros, result
     message = deserialize_message(data, ros_type(f"{interfaces.PACKAGE}/msg/{result_class.__name__}"))
     from_ros = serialize_message(message)[: len(data)]  # rclpy's buffer can be longer than what it wrote
     assert_alike(from_bytes(result_class, from_ros), result)
+
+
+@pytest.mark.parametrize("present", [[], ["config"]])
+def test_a_copy_that_lacks_the_definitions_says_so(tmp_path, present):
+    root = Path(__file__).parents[1]
+    for name in ["cortex_vision_ros", *present]:
+        shutil.copytree(root / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
+    code = "from cortex_vision_ros.messages.types import typestore; typestore()"
+    log = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True).stderr
+    assert re.search(f"InputError: {tmp_path}.* is missing.*interfaces/ from the repository", log)
 
 
 def sent(product, percept):

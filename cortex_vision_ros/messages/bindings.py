@@ -93,10 +93,12 @@ def _interfaces_prefix() -> Path | None:
 def _is_current(prefix: Path) -> bool:
     """A message that is no longer defined does no harm."""
     installed = prefix / "share" / interfaces.PACKAGE
+    source = interfaces.source_folder()
     is_complete = (installed / "package.xml").is_file()  # which is installed after the libraries
     return (
         is_complete
-        and interfaces.definitions(interfaces.source_folder()).items() <= interfaces.definitions(installed).items()
+        and interfaces.definitions(source).items() <= interfaces.definitions(installed).items()
+        and interfaces.services(source).items() <= interfaces.services(installed).items()
     )
 
 

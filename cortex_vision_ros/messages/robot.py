@@ -21,6 +21,16 @@ SAME_MOMENT = 5 * 10**6  # nanoseconds between a mask and the image that it is o
 FARTHEST_MASK = 100 * 10**6  # of the two masks on either side of an image that has none of its own
 
 
+def add_transforms(tree: TransformTree, topic: str, message: Message) -> None:
+    """A TFMessage that came on one of TF_TOPICS."""
+    for link in message.transforms:
+        shift = link.transform.translation
+        turn = link.transform.rotation
+        sample = shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, turn.w
+        stamp = None if topic == "/tf_static" else stamp_of(link)
+        tree.add(link.header.frame_id, link.child_frame_id, sample, stamp)
+
+
 class Robot:
     def __init__(self) -> None:
         self._tree = TransformTree()
@@ -43,12 +53,7 @@ class Robot:
                 self._masks.clear()
             self._masks.append(message)
             return
-        for link in message.transforms:
-            shift = link.transform.translation
-            turn = link.transform.rotation
-            sample = shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, turn.w
-            stamp = None if topic == "/tf_static" else stamp_of(link)
-            self._tree.add(link.header.frame_id, link.child_frame_id, sample, stamp)
+        add_transforms(self._tree, topic, message)
 
     def has_reached(self, frame: Frame, settings: SegregatorSettings) -> bool:
         """Whether all has come that bears on this frame."""

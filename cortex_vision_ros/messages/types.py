@@ -30,9 +30,11 @@ TF = "tf2_msgs/msg/TFMessage"
 def typestore() -> Typestore:
     store = get_typestore(Stores.ROS2_HUMBLE)
     types = {}
+    source = interfaces.source_folder()
+    responses = {f"{name}_Response": text.partition("\n---\n")[2] for name, text in interfaces.services(source).items()}
     packages = {
         "vision_msgs": vision_msgs.DEFINITIONS,
-        interfaces.PACKAGE: interfaces.definitions(interfaces.source_folder()),
+        interfaces.PACKAGE: interfaces.definitions(source) | responses,
     }
     for package, definitions in packages.items():
         for name, text in definitions.items():

@@ -10,7 +10,7 @@ from cortex_vision_ros.graph import WRITERS, Setup, reads_of, steps_of
 from cortex_vision_ros.nodes.camera_source import CameraSource
 from cortex_vision_ros.nodes.exchange import Exchange
 from cortex_vision_ros.nodes.inbox import Inbox, MessageCounter
-from cortex_vision_ros.nodes.robot_source import RobotSource
+from cortex_vision_ros.nodes.robot_source import BodySource, RobotSource
 from cortex_vision_ros.nodes.subscriptions import full_topic_name
 from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.percept import Percept
@@ -47,11 +47,14 @@ class Source(Protocol):
         """What is not coming. `starved` is whether frames are expected, and have stopped."""
 
 
-def source_for(node: Node, role: str, counter: MessageCounter, exchange: Exchange | None) -> Source:
+def source_for(
+    node: Node, role: str, counter: MessageCounter, exchange: Exchange | None, hand: RobotSource | None
+) -> Source:
+    """`hand` is given to the node that serves `attach`."""
     outside = {read.product for read in reads_of(steps_of(role), Setup(Parameters())) if read.product not in WRITERS}
     if "raw" in outside:
         return CameraSource(node, counter)
-    robot = RobotSource(node, counter) if "body" in outside else None
+    robot = BodySource(node, counter) if "body" in outside else hand
     return NodeSource(node, role, Inbox(node, counter, exchange), robot)
 
 
@@ -101,4 +104,4 @@ class NodeSource:
         late = self._inbox.why_late()
         if starved and not late:
             return Status(warning="waiting for a frame on all its inputs")
-        return Status(warning=late)
+        return Status(warning=late or (self._robot.warning if self._robot else ""))

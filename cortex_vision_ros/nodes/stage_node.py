@@ -15,6 +15,7 @@ from cortex_vision_ros.nodes.clock import sample_clock_sparingly
 from cortex_vision_ros.nodes.demand import Demand
 from cortex_vision_ros.nodes.exchange import Exchange
 from cortex_vision_ros.nodes.gallery_watcher import GalleryWatcher
+from cortex_vision_ros.nodes.hand_source import HandSource
 from cortex_vision_ros.nodes.health import ERROR, WARNING, Health
 from cortex_vision_ros.nodes.ids import fresh_ids
 from cortex_vision_ros.nodes.inbox import MessageCounter
@@ -24,6 +25,7 @@ from cortex_vision_ros.nodes.outbox import Outbox
 from cortex_vision_ros.nodes.resources import lower_priority, release_freed_memory
 from cortex_vision_ros.nodes.run_folder import is_supervised
 from cortex_vision_ros.nodes.sources import source_for
+from cortex_vision_ros.nodes.world_services import PRODUCT, WorldServices
 from cortex_vision_ros.parameters.schema import Parameters
 
 TICK = 0.25  # seconds between looks at who subscribes
@@ -47,12 +49,16 @@ class StageNode(Node):
             if last := memory.load():
                 self._stages.resume(product, last, last.stamp)
         self._settings = NodeParameters(self, role, arguments)
-        self._watcher = GalleryWatcher(self._settings.shared.gallery, any(step.reads_gallery for step in self._steps))
+        has_world = any(step.writes == PRODUCT for step in self._steps)
+        reads_gallery = has_world or any(step.reads_gallery for step in self._steps)  # `find` knows taught names
+        self._watcher = GalleryWatcher(self._settings.shared.gallery, reads_gallery)
         self._counter = MessageCounter()
         self._health = Health(self)
         self._outbox = Outbox(self, role, exchange)
         self._demand = Demand(self, role)
-        self._source = source_for(self, role, self._counter, exchange)
+        hand = HandSource(self, self._counter) if has_world else None
+        self._source = source_for(self, role, self._counter, exchange, hand)
+        self._world_services = WorldServices(self, self._stages, hand, self._health.note_bug) if hand else None
         self._setup: Setup | None = None  # until its parameters are right
         self._fitted: Setup | None = None  # as the source has amended it
         self.refusal = ""
@@ -74,7 +80,7 @@ class StageNode(Node):
                 if time.monotonic() >= next_tick:
                     next_tick = time.monotonic() + TICK
                     self._on_tick()
-                self._counter.drain(executor, min(patience, TICK))
+                self._receive_and_reply(executor, min(patience, TICK))
                 if self._work():
                     patience = 0
                 else:
@@ -84,6 +90,20 @@ class StageNode(Node):
                 self._health.note_drop(str(error))
             except Exception as error:  # the next frame may well work, and a restart would only lose the tracks
                 self._health.note_bug(error)
+
+    def _receive_and_reply(self, executor: SingleThreadedExecutor, timeout_s: float) -> None:
+        if self._world_services is None:
+            self._counter.drain(executor, timeout_s)
+            return
+        self._counter.drain(executor, min(timeout_s, self._world_services.calls.seconds_left))
+        self._world_services.send_replies(self._why_no_frame)
+
+    def _why_no_frame(self) -> str:
+        if self._setup is None:
+            return self.refusal
+        if not self._setup.parameters.world.remember:
+            return "set the world node's `remember` to true"
+        return self._source.status(starved=True).warning
 
     def _configure(self, parameters: Parameters) -> None:
         """Raises an InputError, with nothing changed, if a stage or the source cannot take them."""
@@ -130,6 +150,8 @@ class StageNode(Node):
                 percept = self._stages.run(step, percept)
             self._outbox.publish(step.writes, percept, step.writes in needed)
         self._source.finished()
+        if self._world_services and self._setup and percept.world_model:
+            self._world_services.offer(percept.world_model, self._setup)
         for product in self._memories.keys() & needed:
             self._memories[product].save_if_due(getattr(percept, product))
         statuses = self._stages.statuses()

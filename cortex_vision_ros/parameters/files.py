@@ -53,7 +53,13 @@ def config_folder() -> Path:
         package.resolve().parent / "config",
         *(parent / "share/cortex_vision_ros/config" for parent in package.parents),
     ]
-    return next(place for place in places if (place / "cortex.yaml").is_file())
+    for place in places:
+        if (place / "cortex.yaml").is_file():
+            return place
+    raise InputError(
+        f"{places[0]} is missing, so this copy of cortex_vision_ros is not whole: "
+        "copy config/ and interfaces/ from the repository, or install the package again"
+    )
 
 
 def presets() -> list[str]:

@@ -1,0 +1,80 @@
+"""The world node's services: `find`, `get_grasps`, `get_places`, `attach` and `release`."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+
+from rclpy.node import Node
+
+from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.graph import Setup, Stages
+from cortex_vision_ros.messages.interfaces import PACKAGE
+from cortex_vision_ros.messages.questions import Question, find_question, grasps_question, parsed_id, places_question
+from cortex_vision_ros.messages.replies import Outcome, Reply
+from cortex_vision_ros.messages.types import Message
+from cortex_vision_ros.nodes.calls import Calls, refused
+from cortex_vision_ros.nodes.deferred_service import Send, create_deferred_service
+from cortex_vision_ros.nodes.hand_source import HandSource
+from cortex_vision_ros.world.stage import World
+
+PRODUCT = "world_model"
+
+
+class WorldServices:
+    def __init__(self, node: Node, stages: Stages, hand: HandSource, on_bug: Callable[[Exception], None]) -> None:
+        self.calls = Calls(node, on_bug)
+        self._node = node
+        self._stages = stages
+        self._hand = hand
+        self._serve("find", "Find", find_question)
+        self._serve("get_grasps", "GetGrasps", grasps_question)
+        self._serve("get_places", "GetPlaces", places_question)
+        self._serve("attach", "Attach", self._attach_question, changes_stage=True)
+        self._serve("release", "Release", lambda _: self._release, changes_stage=True)
+
+    def offer(self, world: World, setup: Setup) -> None:
+        """Call it after each frame."""
+        if world.held is None:  # as after a reset, or a jump back in time
+            self._hand.hand_frame = ""
+        self.calls.offer(world, setup)
+
+    def send_replies(self, why_no_frame: Callable[[], str]) -> None:
+        """Call it often."""
+        self.calls.send_replies(why_no_frame)
+        self._hand.is_wanted = self.calls.any_changes_stage
+
+    def _serve(self, name: str, kind: str, read: Callable[[Message], Question], changes_stage: bool = False) -> None:
+        def receive(request: Message, send: Send) -> None:
+            def reply(answer: Reply) -> None:
+                send(answer.serialised(kind))
+
+            try:
+                self.calls.add(read(request), reply, request.timeout, changes_stage)
+            except InputError as error:
+                reply(refused(error))
+
+        create_deferred_service(self._node, getattr(import_module(f"{PACKAGE}.srv"), kind), name, receive)
+
+    def _attach_question(self, request: Message) -> Question:
+        if not request.hand_frame.strip():
+            raise InputError("hand_frame is empty: give the TF frame whose origin is between the fingertips")
+        return partial(self._attach, parsed_id(request.id, "id"), request.hand_frame)
+
+    def _attach(self, track_id: int, hand_frame: str, world: World, setup: Setup) -> Reply:
+        fixed_frame = setup.parameters.segregation.fixed_frame
+        if not fixed_frame:
+            raise InputError("a hand cannot be followed with no fixed frame: set the segregation node's `fixed_frame`")
+        if not world.is_fixed:
+            return Reply(Outcome.CANNOT_SEE, "no_pose", f"/tf does not give the camera's pose in {fixed_frame!r}")
+        try:
+            hand_pose = self._hand.pose(fixed_frame, hand_frame, world.stamp)
+        except InputError as error:  # its transforms may be still to come
+            return Reply(Outcome.CANNOT_SEE, "no_hand", str(error))
+        self._stages[PRODUCT].attach(track_id, hand_pose)
+        self._hand.hand_frame = hand_frame
+        return Reply(Outcome.OK)
+
+    def _release(self, _world: World, _setup: Setup) -> Reply:
+        self._stages[PRODUCT].release()
+        self._hand.hand_frame = ""
+        return Reply(Outcome.OK)
