@@ -97,33 +97,41 @@ def test_cv_bridge_reads_every_image(ros, percept):
     )
 
 
-def test_the_moveit_example_keeps_the_planning_scene_and_converts_grasps(ros):
-    kind = pytest.importorskip("moveit_msgs.msg").CollisionObject
-    from rclpy.serialization import serialize_message
-
-    example = runpy.run_path(ROOT / "examples/moveit_collision_objects.py")
+def test_the_moveit_example_sends_only_differences_and_skips_what_is_attached(ros):
+    moveit = pytest.importorskip("moveit_msgs.msg")
+    add, remove = moveit.CollisionObject.ADD, moveit.CollisionObject.REMOVE
+    difference = runpy.run_path(ROOT / "examples/moveit_collision_objects.py")["difference"]
     pipeline = Pipeline(RIG)
     for _ in range(4):
         seen = pipeline.process(*table()[:2], body=Body(head_pose(), fixed_frame="odom"))
-    known = set()
-    added = [deserialize_message(serialize_message(c), kind) for c in example["changes"](message("world", seen), known)]
-    assert [(change.operation, change.header.frame_id) for change in added] == [(kind.ADD, "odom")] * 3
-    assert np.allclose(added[0].primitives[0].dimensions, seen.world[0].size + 0.02)
-    assert added[0].pose.position.z == pytest.approx(seen.world[0].center[2])
-    later = replace(seen, world_model=replace(seen.world_model, objects=seen.world[1:]))
-    removed = [c.id for c in example["changes"](message("world", later), known) if c.operation == kind.REMOVE]
-    assert removed == [added[0].id]
-    grasps = [grasp for thing in seen.world for grasp in pipeline.grasps(thing.track_id)]
-    offered = message("grasps", replace(seen, grasps=grasps)).detections[0]
-    found_again = replace(
-        seen.world_model, objects=[replace(thing, track_id=thing.track_id + 100) for thing in seen.world]
-    )
-    converted = example["as_moveit_grasp"](offered, message("world", replace(seen, world_model=found_again)))
-    assert converted.allowed_touch_objects == [f"cortex_{grasps[0].track_id + 100}"]
-    assert serialize_message(converted)
-    assert np.allclose(vector(converted.grasp_pose.pose.position), (grasps[0].pose @ (0, 0, -0.1, 1))[:3])
-    assert np.allclose(vector(converted.pre_grasp_approach.direction.vector), grasps[0].pose[:3, 2])
-    assert sum(converted.pre_grasp_posture.points[0].positions) == pytest.approx(grasps[0].opening)
+    scene = moveit.PlanningScene()
+
+    def diff_for(objects):
+        return difference(
+            message("world", replace(seen, world_model=replace(seen.world_model, objects=objects))), scene
+        )
+
+    def changes(*objects):
+        return [(change.id, change.operation) for change in diff_for(objects).world.collision_objects]
+
+    first, *rest = seen.world
+    name = f"cortex_{first.track_id}"
+    diff = diff_for(seen.world)
+    added = diff.world.collision_objects
+    assert diff.is_diff and [(change.operation, change.header.frame_id) for change in added] == [(add, "odom")] * 3
+    assert np.allclose(added[0].primitives[0].dimensions, first.size + 0.02)
+    assert np.allclose(vector(added[0].pose.position), first.center)
+
+    scene.world.collision_objects = [*added, moveit.CollisionObject(id="table")]
+    assert changes(replace(first, center=first.center + 0.001), *rest) == []
+    assert changes(replace(first, center=first.center + 0.01), *rest) == [(name, add)]
+    assert changes(*rest) == [(name, remove)]
+    assert changes(replace(first, center=first.center + 0.2, is_held=True), *rest) == []
+
+    scene.robot_state.attached_collision_objects = [moveit.AttachedCollisionObject(object=added[0])]
+    assert changes(first, *rest) == [(name, remove)]
+    scene.world.collision_objects = added[1:]
+    assert changes(first, *rest) == []
 
 
 def colcon_workspace(folder, arguments):
