@@ -215,8 +215,10 @@ STEPS: tuple[Step[Any], ...] = (
         writes="world_model",
         reads=(FRAME, Read("depth_map"), Read("motion"), Read("segmentation"), Read("detections"), Read("hand_pose")),
         inputs=WorldInputs,
-        make=lambda _: WorldStage(),
-        configure=lambda stage, setup: stage.configure(setup.parameters.world, setup.parameters.segregation.farthest),
+        make=lambda services: WorldStage(services.background),
+        configure=lambda stage, setup: stage.configure(
+            setup.parameters.world, setup.parameters.segregation.farthest, setup.parameters.segregation.fixed_frame
+        ),
         remembers=True,
         always=lambda setup: setup.parameters.world.remember,
     ),
@@ -298,6 +300,13 @@ class Stages:
         """From a stage's last output before a restart, and its frame's stamp."""
         self._stages[product].resume(last)
         self._last_stamp = stamp
+
+    def reset(self) -> None:
+        """Those that remember start with nothing, in memory and on disk."""
+        steps = [step for step in self._steps if step.remembers]
+        for step in steps:
+            self._stages[step.writes].erase()
+        self.remake(steps)
 
     def remake(self, steps: Collection[Step[Any]]) -> None:
         for step in steps:

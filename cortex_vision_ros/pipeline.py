@@ -1,10 +1,11 @@
 """The graph, walked in one process with no ROS."""
 
+import itertools
 import math
 import threading
 import time
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from numbers import Integral, Real
 from os import PathLike
@@ -80,8 +81,8 @@ class Pipeline:
         return self._setup.categories
 
     def reset(self) -> None:
-        """Forget every frame so far, as a new pipeline would. Ids count from 1 again."""
-        self._stages = Stages(STEPS, Services())
+        """Forget every frame so far, as a new pipeline would. Ids count from 1 again, or on from a `world_file`'s."""
+        self._stages = Stages(STEPS, Services(track_ids=self._track_ids()))
         self._last: Percept | None = None
         self._last_planner: Planner | None = None
         self._configure(self._setup)
@@ -215,6 +216,10 @@ class Pipeline:
         if percept is self._last and percept.targets and percept.grasps is None:
             percept = replace(percept, grasp_plan=self.grasp_plan(percept.targets[0].track_id))
         return self._stages.run(WRITERS["picture"], percept)
+
+    def _track_ids(self) -> Iterator[int]:
+        """The first is asked for once the stages have been configured."""
+        yield from itertools.count(1 + self._stages["world_model"].last_stored_id)
 
     def _world(self) -> World:
         if self._last and self._last.world_model:

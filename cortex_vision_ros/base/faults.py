@@ -34,6 +34,7 @@ class FaultCode(str, Enum):
     TOO_MANY_OBJECTS = "too_many_objects"
     # The world.
     NO_WORLD = "no_world"
+    NOT_SAVED = "not_saved"
 
 
 class Fault(str):

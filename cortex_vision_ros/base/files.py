@@ -37,7 +37,7 @@ def check_file(path: Path, largest: int, cure: str) -> None:
 def read_text(path: Path, largest: int = LARGEST_TEXT_FILE) -> str:
     try:
         with reading(path):
-            check_file(path, largest, "that is too large for a calibration or parameter file")
+            check_file(path, largest, "no such file is that large, so check the path")
             return path.read_text("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
@@ -80,7 +80,10 @@ def write_atomically(path: Path, content: bytes) -> None:
     """Readers see the old file or the new one, whatever happens midway."""
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        partial.write_bytes(content)
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())  # or a power cut could leave the new name with no content
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -39,6 +39,9 @@ class Stage(Generic[Inputs, Output]):
     def resume(self, last: Output) -> None:
         """Take up, before the first step, from the last output of the run before a restart."""
 
+    def erase(self) -> None:
+        """Empty whatever it keeps on disk, which a stage that replaces it would otherwise take up."""
+
     def status(self) -> Status:
         return Status()
 

@@ -8,6 +8,7 @@ import numpy as np
 from cortex_vision_ros.base.geometry import Box, moved, turn_about_z
 from cortex_vision_ros.base.images import Array
 
+UP = np.array([0.0, 0, 1])  # in a fixed frame
 BOXES_KEPT = 15  # from one side: half a second at 30 Hz
 SAME_SIDE = np.cos(np.radians(20))  # of the angle between two lines of sight
 HIDDEN_FACE = 0.35  # the cosine between a face's normal and the line of sight above which the face is turned away

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.geometry import Box, inverse, moved
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.world.fusion import upright
+from cortex_vision_ros.world.fusion import UP, upright
 
 IN_REACH = 0.05  # metres from the hand's origin to the box of what it holds, at most
 
@@ -38,4 +36,4 @@ class Held:
 
     def box_when_released(self) -> Box:
         """With its z up, however the hand has turned it."""
-        return upright(self.box_in_world(), np.array([0.0, 0, 1]))
+        return upright(self.box_in_world(), UP)

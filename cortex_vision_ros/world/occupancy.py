@@ -203,6 +203,14 @@ class OccupancyMap:
         latest = None if self.latest is None else self.latest.without(track_id)
         return replace(self, key_frames=tuple(frame.without(track_id) for frame in self.key_frames), latest=latest)
 
+    def renumbered(self, track_id: int, new_id: int) -> "OccupancyMap":
+        """Of the key frames."""
+        frames = (
+            replace(frame, track_ids=np.where(frame.track_ids == track_id, new_id, frame.track_ids))
+            for frame in self.key_frames
+        )
+        return replace(self, key_frames=tuple(frames))
+
     def moved(self, pose: Array) -> "OccupancyMap":
         """In another frame, given the 4x4 from this one to it."""
         key_frames = tuple(replace(frame, pose=pose @ frame.pose) for frame in self.key_frames)

@@ -1,12 +1,14 @@
 """The world stage: the map, the supports and every confirmed object, in view or not, in the fixed frame."""
 
 from collections.abc import Collection
+from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.base.faults import NO_FAULT, Fault, FaultCode
+from cortex_vision_ros.base.faults import NO_FAULT, Fault, FaultCode, joined
 from cortex_vision_ros.base.geometry import inverse, moved
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.stage import Stage, Status
@@ -23,9 +25,12 @@ from cortex_vision_ros.world.object_surface import surface_of
 from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.observation import Observation
 from cortex_vision_ros.world.occupancy import KeyFrame, OccupancyMap
+from cortex_vision_ros.world.relocation import Missing
 from cortex_vision_ros.world.settings import WorldSettings
+from cortex_vision_ros.world.storage import StoredWorld, WorldFile
 from cortex_vision_ros.world.supports import Supports
 from cortex_vision_ros.world.tracked_object import TrackedObject
+from cortex_vision_ros.world.velocity import WINDOW
 
 MAX_THINGS = 2000
 UNCONFIRMED_SECONDS = 1.0  # for which a thing that was hardly seen waits to be seen again
@@ -78,12 +83,17 @@ class WorldInputs:
 class WorldStage(Stage[WorldInputs, World]):
     """With no pose from the robot, all is kept in the first frame's optical frame, and the images give the rest."""
 
-    def __init__(self) -> None:
+    def __init__(self, background: Executor | None = None) -> None:
+        """With a `background`, the world file is written there."""
+        self._background = background
+        self._file: WorldFile | None = None
+        self._to_recall: StoredWorld | None = None  # from that file, until there is a pose
         self._inputs: WorldInputs | None = None  # of the last frame
         self._forget()
 
     def _forget(self) -> None:
         self._objects: list[TrackedObject] = []
+        self._missing = Missing()
         self._supports = Supports()
         self._bearing: tuple[list[Support], dict[int, int]] | None = None  # None once anything has changed
         self._map = OccupancyMap()
@@ -97,10 +107,30 @@ class WorldStage(Stage[WorldInputs, World]):
         self._anchor = np.eye(4)
         self._held: Held | None = None
 
-    def configure(self, settings: WorldSettings, farthest: float) -> None:
+    def configure(self, settings: WorldSettings, farthest: float, fixed_frame: str = "") -> None:
         """`farthest` is the workspace's far limit, in metres."""
+        path = Path(settings.world_file).expanduser()
+        if not (settings.world_file and settings.remember):
+            self._file = self._to_recall = None
+        elif self._file is None or (self._file.path, self._file.fixed_frame) != (path, fixed_frame):
+            self._file = WorldFile(path, fixed_frame, self._background)
+            self._to_recall = self._file.stored
         self._settings = settings
         self._farthest = farthest
+
+    @property
+    def last_stored_id(self) -> int:
+        """The greatest track id in the world file when it was opened, or 0."""
+        return max((thing.track_id for thing in self._file.stored.objects), default=0) if self._file else 0
+
+    def erase(self) -> None:
+        if self._file:
+            self._file.save(StoredWorld([], []))
+
+    def replaced_by(self, fresh: Stage[WorldInputs, World]) -> Stage[WorldInputs, World]:
+        if self._file:
+            self._file.wait()  # the fresh one reads it
+        return fresh
 
     def resume(self, last: World) -> None:
         self._objects = [TrackedObject.recalled(thing) for thing in last.objects]
@@ -116,12 +146,19 @@ class WorldStage(Stage[WorldInputs, World]):
             self._forget()
         self._follow_camera(inputs.motion)
         self._follow_hand(inputs.hand_pose, frame.stamp)
+        if self._to_recall and inputs.motion.pose is not None:
+            self._recall(self._to_recall, frame.stamp)
         self._map = replace(self._map, latest=None, empty_since=np.inf)
         if self._settings.remember and not inputs.motion.fault:
             self._take_in(inputs)
         self._stamp = frame.stamp
         self._inputs = inputs
-        return self._world(inputs)
+        world = self._world(inputs)
+        if self._file and world.is_fixed:
+            things = [thing for thing in world.objects if not thing.is_a_person and not thing.is_held]
+            supports = [support for support in world.supports if not support.track_id]
+            self._file.save_if_due(StoredWorld(things, supports), frame.seconds)
+        return world
 
     def attach(self, track_id: int, hand_pose: Array) -> World:
         """From now on the object moves with the hand, whose 4x4 in the fixed frame this is. Gives the world so."""
@@ -156,7 +193,22 @@ class WorldStage(Stage[WorldInputs, World]):
             return Status(warning=NO_WORLD)
         error = self._calibration.error
         facts = {"objects": str(len(self._objects)), "key frames": str(len(self._map.key_frames))}
-        return Status(self._overflow, error.fault if error else NO_FAULT, facts=facts)
+        return Status(self._overflow, joined(error.fault if error else NO_FAULT, self._why_not_saved()), facts=facts)
+
+    def _why_not_saved(self) -> Fault:
+        if self._file and self._to_recall and self._inputs:
+            return Fault(FaultCode.NO_POSE, "`world_file` is not used without the camera's pose: set `fixed_frame`")
+        return Fault(FaultCode.NOT_SAVED, self._file.failure) if self._file and self._file.failure else NO_FAULT
+
+    def _recall(self, stored: StoredWorld, stamp: int) -> None:
+        present = {tracked.track_id for tracked in self._objects}
+        out_of_sight = stamp - round(WINDOW * 1e9)  # a simulator's clock starts again, and none may be in its future
+        for thing in stored.objects:
+            if thing.track_id not in present:
+                thing = replace(thing, last_seen_stamp=min(thing.last_seen_stamp, out_of_sight))
+                self._objects.append(TrackedObject.recalled(thing))
+        self._supports.recall(stored.supports)
+        self._bearing = self._to_recall = None
 
     def _take_in(self, inputs: WorldInputs) -> None:
         """A blind frame's depth still goes into the map."""
@@ -203,7 +255,7 @@ class WorldStage(Stage[WorldInputs, World]):
             pose=outward @ self._pose,
             objects=objects,
             is_known=(bool(objects) or is_empty) and not self._overflow,
-            warning=self._overflow or (error.fault if error else NO_FAULT),
+            warning=self._overflow or joined(error.fault if error else NO_FAULT, self._why_not_saved()),
             supports=supports,
             misplaced_by=error.metres if error else 0.0,
             stamp=frame.stamp,
@@ -246,6 +298,7 @@ class WorldStage(Stage[WorldInputs, World]):
             correction = motion.pose @ inverse(self._pose)
             for tracked in self._objects:
                 tracked.move(correction)
+            self._missing.move(correction)
             self._supports.move(correction)
             self._anchor = correction @ self._anchor
             self._bearing = None
@@ -272,7 +325,7 @@ class WorldStage(Stage[WorldInputs, World]):
             self._bearing = None
         for tracked, parts in association.seen.items():
             if are_propagated and parts[0].label:  # the same box again would count as a second measurement
-                tracked.notice(parts[0], stamp)
+                tracked.notice(parts[0], observation, stamp)
                 if not tracked.velocity.is_settled:
                     tracked.follow(observation)
             else:
@@ -285,7 +338,14 @@ class WorldStage(Stage[WorldInputs, World]):
             tracked.miss(observation, elapsed, self._farthest)
         for tracked in association.out_of_view:
             tracked.lose_sight(observation)
+        for tracked in (*association.missed, *association.merged):
+            if tracked.is_gone:
+                self._missing.add(tracked)
         self._objects = [tracked for tracked in self._objects if _stays(tracked, stamp)]
+        for gone, newcomer in self._missing.found_among([each for each in loose if _stays(each, stamp)]):
+            self._map = self._map.renumbered(newcomer.track_id, gone.track_id)
+            newcomer.continue_from(gone)
+            self._bearing = None
         if len(self._objects) > MAX_THINGS:
             self._objects = sorted(self._objects, key=lambda tracked: tracked.stamp)[-MAX_THINGS:]
             self._overflow = Fault(

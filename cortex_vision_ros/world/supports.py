@@ -34,6 +34,9 @@ class Supports:
         self._top_ids: dict[int, int] = {}  # by track
 
     def recall(self, supports: list[Support]) -> None:
+        """Unless it has its own already."""
+        if self._known:
+            return
         self._known = [_Remembered(support, CONFIRMED_AFTER) for support in supports if not support.track_id]
         self._top_ids = {support.track_id: support.support_id for support in supports if support.track_id}
         self._ids = itertools.count(1 + max((support.support_id for support in supports), default=0))

@@ -6,9 +6,10 @@ import numpy as np
 
 from cortex_vision_ros.base.geometry import Box, moved
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.segregation.objects import NOT_LOOKED_AT, ProtoObject, Support
+from cortex_vision_ros.segregation.objects import PEOPLE, ProtoObject, Support
 from cortex_vision_ros.world.depth_view import EMPTY, HOLE, SURFACE
-from cortex_vision_ros.world.fusion import SAME_SIDE, Side, enclosing, fused
+from cortex_vision_ros.world.fusion import SAME_SIDE, UP, Side, enclosing, fused, upright
+from cortex_vision_ros.world.names import PLAIN_PX, Name
 from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.observation import Observation, Samples
 from cortex_vision_ros.world.occupancy import looks_different
@@ -44,11 +45,11 @@ class TrackedObject:
         self.parts: tuple[int, ...] = ()
         self.box = box
         self.colour = proto_object.colour  # over its last few whole views
+        self.first_stamp = stamp
         self.stamp = stamp  # of its last sighting
         self.is_gone = False
         self.velocity = Velocity()
-        self._ranking = proto_object.ranking
-        self._appearance = proto_object.appearance
+        self.name = Name.of(proto_object, is_cut=True)
         self._sides: list[Side] = []
         self._side: Side | None = None  # that it was last seen from
         self._samples = Samples.none()
@@ -75,9 +76,9 @@ class TrackedObject:
             track_id=known.current_track_id,
             ranking=known.ranking,
             awaits_name=known.awaits_name,
-            appearance=known.appearance,
         )
-        tracked = cls(last, known.box, known.last_seen_stamp)
+        tracked = cls(last, upright(known.box, UP) if known.is_held else known.box, known.last_seen_stamp)
+        tracked.name = Name(known.ranking, known.appearance, PLAIN_PX)
         tracked.track_id = known.track_id
         tracked.sightings = ESTABLISHED_AFTER
         return tracked
@@ -85,6 +86,10 @@ class TrackedObject:
     @property
     def is_confirmed(self) -> bool:
         return self.sightings >= CONFIRMED_AFTER
+
+    @property
+    def is_a_person(self) -> bool:
+        return not self.last.label or self.name.category in PEOPLE
 
     @property
     def sides(self) -> int:
@@ -98,7 +103,7 @@ class TrackedObject:
             return self._samples.points
         return self.box.center + (CORE * self.box.size) @ self.box.axes.T
 
-    def notice(self, proto_object: ProtoObject, stamp: int) -> None:
+    def notice(self, proto_object: ProtoObject, observation: Observation, stamp: int) -> None:
         """It is still there, though it was not measured again."""
         self.sightings += 1
         self._staleness = max(self._staleness * FRESHENING, _staleness(stamp - self.stamp))
@@ -106,14 +111,11 @@ class TrackedObject:
         self.stamp = stamp
         self._empty_seconds = []
         self._unfound_seconds = 0.0
-        if proto_object.ranking != NOT_LOOKED_AT:  # a new track of a known thing has not been looked at yet
-            self._ranking = proto_object.ranking
-        if len(proto_object.appearance):
-            self._appearance = proto_object.appearance
+        self.name = self.name.updated(Name.of(proto_object, observation.is_cut(proto_object)))
 
     def see(self, parts: list[ProtoObject], observation: Observation, stamp: int) -> None:
         """As these proto-objects, of which the first is the main one."""
-        self.notice(parts[0], stamp)
+        self.notice(parts[0], observation, stamp)
         self.parts = tuple(part.track_id for part in parts[1:])
         box = enclosing([part.box for part in parts]).moved(observation.pose).named_like(self.box.axes)
         samples = Samples.joined([observation.samples_of(part) for part in parts])
@@ -198,6 +200,12 @@ class TrackedObject:
         for side in self._sides:
             side.move(pose)
 
+    def continue_from(self, earlier: "TrackedObject") -> None:
+        """It is that object, in a new place."""
+        self.track_id = earlier.track_id
+        self.first_stamp = earlier.first_stamp
+        self.name = earlier.name.updated(self.name)
+
     def carry(self, box: Box, stamp: int) -> None:
         """The robot's hand has taken it there. All that was measured of its surface is out of date."""
         self.box = box
@@ -223,7 +231,7 @@ class TrackedObject:
             velocity_deviation=self.velocity.deviation if is_in_sight else np.inf,
             last_seen=self.stamp / 1e9,
             last_seen_stamp=self.stamp,
-            ranking=self._ranking,
+            ranking=self.name.ranking,
             uncertainty=float(self.last.uncertainty / np.sqrt(max(len(self._sides), 1))),
             curiosity=max(0.0 if is_well_seen else 0.5, self._staleness, _staleness(stamp - self.stamp)),
             is_a_face=not self.last.label,
@@ -233,7 +241,7 @@ class TrackedObject:
             part_track_ids=self.parts,
             last_speed=float(np.linalg.norm(self.velocity.best_estimate)),
             last_speed_deviation=self.velocity.deviation,
-            appearance=self._appearance,
+            appearance=self.name.appearance,
         )
 
     def _follow(self, box: Box, samples: Samples, observation: Observation) -> Array:
