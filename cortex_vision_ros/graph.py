@@ -112,6 +112,7 @@ def _optional(product: str) -> Read:
 
 
 FRAME = Read("frame")
+BOTH_EYES = Read("frame", both_eyes=True)
 LATEST_GIST = Read("gist", Freshness.LATEST, optional=True, max_age=0.5)
 SCENE = Read("gist", Freshness.EARLIER, max_age=5.0, needed=lambda setup: bool(setup.scene_contexts))
 SCAN_PATH = Read("attention", Freshness.EARLIER, max_age=2.0)
@@ -135,7 +136,7 @@ STEPS: tuple[Step[Any], ...] = (
     Step(
         node="disparity",
         writes="depth_map",
-        reads=(Read("frame", both_eyes=True),),
+        reads=(BOTH_EYES,),
         inputs=DisparityInputs,
         make=lambda _: DisparityStage(),
         configure=lambda stage, setup: stage.configure(
@@ -213,7 +214,14 @@ STEPS: tuple[Step[Any], ...] = (
     Step(
         node="world",
         writes="world_model",
-        reads=(FRAME, Read("depth_map"), Read("motion"), Read("segmentation"), Read("detections"), Read("hand_pose")),
+        reads=(
+            BOTH_EYES,
+            Read("depth_map"),
+            Read("motion"),
+            Read("segmentation"),
+            Read("detections"),
+            Read("hand_pose"),
+        ),
         inputs=WorldInputs,
         make=lambda services: WorldStage(services.background),
         configure=lambda stage, setup: stage.configure(

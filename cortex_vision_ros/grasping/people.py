@@ -1,38 +1,67 @@
-"""Keeping the hand away from people, and from what may yet prove to be one."""
+"""Keeping the hand away from people, and from what may be a part of one."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from cortex_vision_ros.base.geometry import Box
 from cortex_vision_ros.grasping import reasons
 from cortex_vision_ros.grasping.reasons import Reason, in_mm
+from cortex_vision_ros.world.limbs import arms_in
 from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.stage import World
 
 LATTICE = np.array(list(np.ndindex(5, 5, 5))) / 4 - 0.5  # of a box's size
 
 
-def keep_out_of(world: World, distance: float) -> list[Box]:
-    """The boxes that a hand may not enter, if it is to stay `distance` metres from people."""
-    return [replace(thing.box, size=thing.size + 2 * distance) for thing in _people_in(world)]
+class People:
+    """Those of one world. The hand keeps `distance` metres from them."""
 
+    def __init__(self, world: World, distance: float) -> None:
+        self._world = world
+        self._distance = distance
+        self._in_view = [thing for thing in world.objects if thing.last_seen_stamp == world.stamp and not thing.is_held]
 
-def _people_in(world: World) -> list[WorldObject]:
-    """One that has long been out of sight is not where it was, and the space there counts as not seen anyway."""
-    return [thing for thing in world.objects if thing.is_a_person and thing.last_seen >= world.map.empty_since]
+    def keep_out(self) -> list[Box]:
+        """The boxes that the hand may not enter."""
+        return [replace(box, size=box.size + 2 * self._distance) for box in self._boxes]
 
-
-def why_too_near(thing: WorldObject, world: World, distance: float) -> Reason | None:
-    """An object within `distance` metres of a person may be held by them, or be a part of them."""
-    points = thing.center + (LATTICE * thing.size) @ thing.axes.T
-    unnamed = [other for other in world.objects if other.awaits_name and other.last_seen_stamp == world.stamp]
-    for other in _people_in(world) + unnamed:
-        gap = float(other.box.distance_to(points).min())
-        if gap < distance and other.is_a_person:
+    def why_not_touch(self, thing: WorldObject) -> Reason | None:
+        """An object near a person may be held by them, or be a part of them."""
+        if thing.is_a_person:
+            return Reason(reasons.PERSON, "it may be a person, or a hand")
+        if arm := self._arms.get(thing.track_id):
             return Reason(
-                reasons.NEAR_PERSON, f"a person is {in_mm(gap)} from it; the hand keeps {in_mm(distance)} away"
+                reasons.PERSON, f"it may be a hand: something like an arm, {in_mm(arm.size[1])} thick, ends in it"
             )
-        if gap < distance:
-            return Reason(reasons.UNDECIDED, f"something {in_mm(gap)} from it has not been named yet")
-    return None
+        if (gap := _least_gap(thing, self._boxes)) < self._distance:
+            return Reason(
+                reasons.NEAR_PERSON, f"a person is {in_mm(gap)} from it; the hand keeps {in_mm(self._distance)} away"
+            )
+        unnamed = [other.box for other in self._in_view if other.awaits_name and other is not thing]
+        if (gap := _least_gap(thing, unnamed)) < self._distance:
+            return Reason(
+                reasons.UNDECIDED, f"something {in_mm(gap)} from it has not been named yet, and may be a hand"
+            )
+        return None
+
+    @cached_property
+    def _arms(self) -> dict[int, Box]:
+        latest = self._world.map.latest
+        boxes = {thing.track_id: thing.box for thing in self._in_view}
+        return arms_in(latest, boxes, self._world.supports) if latest and boxes else {}
+
+    @cached_property
+    def _boxes(self) -> list[Box]:
+        """One who has long been out of sight is not there still, and that space counts as not seen anyway."""
+        recent = [thing for thing in self._world.objects if thing.last_seen >= self._world.map.empty_since]
+        people = [thing.box for thing in recent if thing.is_a_person or thing.track_id in self._arms]
+        return [*people, *self._arms.values()]
+
+
+def _least_gap(thing: WorldObject, boxes: list[Box]) -> float:
+    if not boxes:
+        return np.inf
+    points = thing.center + (LATTICE * thing.size) @ thing.axes.T
+    return min(float(box.distance_to(points).min()) for box in boxes)

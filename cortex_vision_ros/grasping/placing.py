@@ -16,7 +16,7 @@ from cortex_vision_ros.grasping.clearance import CLEAR, COARSE_STEP, FINE_STEP, 
 from cortex_vision_ros.grasping.floor import MIN_GAP, Floor
 from cortex_vision_ros.grasping.gripper import gripper_for
 from cortex_vision_ros.grasping.landings import Ground, Landing, ground_of_object, ground_of_support, landings_on
-from cortex_vision_ros.grasping.people import keep_out_of
+from cortex_vision_ros.grasping.people import People
 from cortex_vision_ros.grasping.reasons import Reason, in_mm
 from cortex_vision_ros.segregation.objects import Support
 from cortex_vision_ros.world.held import Held
@@ -118,7 +118,7 @@ class _Tester:
 
     def __init__(self, world: World, held: Held, settings: WorldSettings) -> None:
         self._map = world.map
-        self._keep_out = keep_out_of(world, settings.person_distance)
+        self._keep_out = People(world, settings.person_distance).keep_out()
         self._gripper = gripper_for(settings)
         self._held = held
         self._swept = {step: _swept_box(held, settings.approach, step) for step in (COARSE_STEP, FINE_STEP)}

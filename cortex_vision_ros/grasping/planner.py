@@ -12,7 +12,7 @@ from cortex_vision_ros.grasping.clearance import FINE_STEP, Clearance, Target
 from cortex_vision_ros.grasping.floor import floor_under
 from cortex_vision_ros.grasping.grasps import Cone, Grasp, GraspPlan, Refusal
 from cortex_vision_ros.grasping.gripper import gripper_for
-from cortex_vision_ros.grasping.people import keep_out_of, why_too_near
+from cortex_vision_ros.grasping.people import People
 from cortex_vision_ros.grasping.reasons import Reason, in_mm
 from cortex_vision_ros.grasping.shape import completed_shape
 from cortex_vision_ros.grasping.stacking import share_over
@@ -64,6 +64,7 @@ class Planner:
         self._settings = settings
         self._cone = cone
         self._gripper = gripper_for(settings)
+        self._people = People(world, settings.person_distance)
         self._surfaces: dict[WorldObject, ObjectSurface | None] = {}
         self._outcomes: dict[WorldObject, Outcome] = {}
 
@@ -92,8 +93,9 @@ class Planner:
         fastest = self._settings.fastest_grasped
         if thing.is_held:
             return Reason(reasons.HELD, "it is in the hand")
-        if thing.is_a_person:
-            return Reason(reasons.PERSON, "it may be a person, or a hand")
+        of_people = self._people.why_not_touch(thing)
+        if of_people and of_people.code != reasons.UNDECIDED:
+            return of_people
         if thing.last_speed > fastest:
             return Reason(reasons.MOVING, f"it moves at {in_mm(thing.last_speed)}/s; the limit is {in_mm(fastest)}/s")
         unseen_for = (self.world.stamp - thing.last_seen_stamp) / 1e9
@@ -104,7 +106,7 @@ class Planner:
             return Reason(reasons.UNDECIDED, "it has not been named yet, and may be a hand")
         if not is_speed_known:
             return Reason(reasons.UNDECIDED, "its speed is not known yet")
-        return why_too_near(thing, self.world, self._settings.person_distance)
+        return of_people
 
     def still_clear(self, thing: WorldObject, grasps: list[Grasp]) -> list[Grasp]:
         """Those of its earlier grasps whose way in is still empty."""
@@ -164,8 +166,7 @@ class Planner:
         others = [other.box for other in world.objects if other is not thing and not other.part_track_ids]
         floor = floor_under(thing.box, world.supports, surface.frame)
         floor = replace(floor, gap=floor.gap + world.misplaced_by)
-        keep_out = keep_out_of(world, self._settings.person_distance)
-        return Clearance(world.map, floor, keep_out, Target(thing.box, surface, others))
+        return Clearance(world.map, floor, self._people.keep_out(), Target(thing.box, surface, others))
 
 
 def _are_near(first: WorldObject, second: WorldObject) -> bool:

@@ -1,8 +1,8 @@
 """An object's whole shape, from the sides that the map has seen and a guess at the rest.
 
 Most things that stand look the same when turned half way round, and their sides go straight down. So the seen surface
-is turned about the box's upright axis, its outline is let down to the box's bottom, and what then lands in space that
-was seen empty is dropped.
+is turned about the box's upright axis, its outline is let down to the box's bottom, and what then lands where a view shows
+something else, or nothing, is dropped.
 """
 
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ import numpy as np
 
 from cortex_vision_ros.base.geometry import Box
 from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.world.depth_view import BEHIND
 from cortex_vision_ros.world.object_surface import ObjectSurface
 from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.occupancy import FREE, OccupancyMap
@@ -19,6 +20,7 @@ TOO_DEEP = 0.003  # metres: a box is made to enclose, so its back lies a little 
 HIDDEN_HEIGHT = 0.015  # metres under its lowest seen point, from which its sides are guessed
 SIDE_SPACING = 0.004  # metres between the points of a guessed side
 COLUMN = 0.008  # metres
+SHELL = 0.008  # metres: the volume of a hollow thing over the area of its footprint
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,9 @@ class Shape:
         total = heights.sum()
         middle = (np.indices(heights.shape) * heights).sum(axis=(1, 2)) / total
         centre = np.r_[(middle + corner + 0.5) * COLUMN, bottom + (heights**2).sum() / total / 2]
+        inner = heights[tuple(slice(side // 3, side - side // 3) for side in heights.shape)]
+        if 0 < np.median(inner) < heights.max() / 2:  # it is a bowl or a cup, and only a shell
+            return centre, float(np.count_nonzero(heights) * COLUMN**2 * SHELL)
         return centre, float(total * COLUMN**2)
 
 
@@ -51,7 +56,10 @@ def completed_shape(thing: WorldObject, surface: ObjectSurface, space: Occupancy
     away = sight * (1, 1, 0)
     turned = seen * (-1, -1, 1) - TOO_DEEP * away / max(np.linalg.norm(away), 1e-9)
     guessed = np.concatenate([turned, _sides_under(seen, -box.size[2] / 2)])
-    guessed = guessed[space.occupancy(box.center + guessed @ box.axes.T) != FREE]
+    in_world = box.center + guessed @ box.axes.T
+    verdicts, cells = surface.frame.look(in_world)
+    is_hidden = surface.mask.ravel()[cells] | (verdicts == BEHIND)
+    guessed = guessed[is_hidden & (space.occupancy(in_world) != FREE)]
     points = np.concatenate([seen, guessed])
     return Shape(thing.current_track_id, box, points, sight / np.linalg.norm(sight), surface.rim)
 

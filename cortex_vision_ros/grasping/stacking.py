@@ -7,6 +7,7 @@ from cortex_vision_ros.base.geometry import Box
 from cortex_vision_ros.base.images import Array
 
 CELL = 0.005  # metres, of a footprint
+SECTORS = 8  # round an object, in each of which another must be seen if it holds that one
 INSIDE = 0.8  # the share of an object that is within another's outline, if it lies in that one
 TOP_SHARE = 0.9  # of an object's points that are under its top
 TOUCHING = 0.03  # metres round a place within which the lower object's height is taken
@@ -28,5 +29,11 @@ def share_over(upper: Array, lower: Array, lower_box: Box) -> float:
     height = np.median(over[:, 2])
     beside = lower[np.linalg.norm(lower[:, :2] - over[:, :2].mean(axis=0), axis=1) < TOUCHING]
     is_on = len(beside) > 0 and height > np.quantile(beside[:, 2], TOP_SHARE)
-    is_in = is_within.mean() > INSIDE and height > lower[:, 2].min()
+    is_in = is_within.mean() > INSIDE and _is_ringed(over.mean(axis=0), lower)
     return float(is_within.mean()) if is_on or is_in else 0.0
+
+
+def _is_ringed(place: Array, points: Array) -> bool:
+    """As by a bowl's rim, and not by the crook of a banana."""
+    x, y = (points[:, :2] - place[:2]).T
+    return len(np.unique(np.floor(np.arctan2(y, x) / (2 * np.pi) * SECTORS) % SECTORS)) == SECTORS

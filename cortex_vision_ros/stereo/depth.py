@@ -160,6 +160,14 @@ def measure_depth(
     return Depth(metres, shift, search, nearest, too_near, layers, BEST_MATCH_PX / focal_times_baseline)
 
 
+def remeasured(left: Array, right: Array, rig: StereoRig, like: Depth) -> Array:
+    """HxW float32 metres of another rectified pair of the same scene, over the disparities that it needed."""
+    lowest, highest = (round(end + rig.shift_at_infinity) for end in like.search)
+    shift, _ = match_pair(Pair.of(left, right), lowest, highest - lowest + 1, "fast", align_rows=True)
+    invalidate_margins(shift, left, right)
+    return _triangulate(shift, rig.shift_at_infinity, rig.focal * rig.baseline)
+
+
 def _samples(cell_metres: Array, size: tuple[int, int]) -> Array:
     """The known cells of a grid over an image of this size, as `Depth.too_near` has them."""
     step = math.ceil(max(cell_metres.shape) / TOO_NEAR_SAMPLES)

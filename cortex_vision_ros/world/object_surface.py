@@ -17,6 +17,7 @@ MIN_POINTS = 20
 MAX_VIEWS = 4
 STRAY = 0.008  # metres outside its box at which a point has the background's depth
 LEFT_SHARE = 0.2  # of an earlier view's points that are seen through once the object has been moved
+BARE_SHARE = 0.5  # and that lie on no object, if it was too flat for its place to be seen through
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +41,18 @@ def surface_of(track_id: int, box: Box, space: OccupancyMap) -> ObjectSurface | 
         points = _points_on(mask, frame, cell)
         points = points[box.holds(points, STRAY)]
         is_gone = np.zeros(len(points), bool)
+        is_bare = np.zeros(len(points), bool)
         is_new = np.ones(len(points), bool)
         for newer in frames[:rank]:
             verdicts, cells = newer.view.look(points, newer.to_camera, SURELY)
             is_gone |= verdicts == EMPTY
-            is_new &= (verdicts != SURFACE) | (newer.tracks_at(cells) != track_id)
+            tracks = newer.tracks_at(cells)
+            is_new &= (verdicts != SURFACE) | (tracks != track_id)
+            if newer.labels is not None and not parts:
+                is_bare |= (verdicts == SURFACE) & (tracks == 0)
         if len(points) < MIN_POINTS:
             continue
-        if is_gone.mean() > LEFT_SHARE:
+        if is_gone.mean() > LEFT_SHARE or is_bare.mean() > BARE_SHARE:
             break
         parts.append(points[is_new & ~is_gone])
         if whole is None and not _touches_the_edge(mask):

@@ -27,6 +27,7 @@ from cortex_vision_ros.world.observation import Observation
 from cortex_vision_ros.world.occupancy import KeyFrame, OccupancyMap
 from cortex_vision_ros.world.relocation import Missing
 from cortex_vision_ros.world.settings import WorldSettings
+from cortex_vision_ros.world.still_view import StillView
 from cortex_vision_ros.world.storage import StoredWorld, WorldFile
 from cortex_vision_ros.world.supports import Supports
 from cortex_vision_ros.world.tracked_object import TrackedObject
@@ -97,6 +98,7 @@ class WorldStage(Stage[WorldInputs, World]):
         self._supports = Supports()
         self._bearing: tuple[list[Support], dict[int, int]] | None = None  # None once anything has changed
         self._map = OccupancyMap()
+        self._still_view = StillView()
         self._calibration = CalibrationCheck()
         self._pose = np.eye(4)  # of the camera, in the frame that all is kept in
         self._fixed_frame: str | None = None  # which is that frame, once the robot has given a pose
@@ -215,7 +217,8 @@ class WorldStage(Stage[WorldInputs, World]):
         frame = inputs.frame
         if frame.rig is None or inputs.depth_map is None or inputs.segmentation is None:
             return
-        view = DepthView.of(frame.left, inputs.depth_map, frame.rig, inputs.segmentation.excluded, self._farthest)
+        depth_map = self._still_view.depth_for(frame, inputs.depth_map, self._pose)
+        view = DepthView.of(frame.left, depth_map, frame.rig, inputs.segmentation.excluded, self._farthest)
         if self._held:
             view = view.without(self._held.box_in_world().moved(inverse(self._pose)), HELD_MARGIN)
         latest = KeyFrame(view, self._pose, frame.seconds)
