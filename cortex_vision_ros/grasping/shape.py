@@ -1,8 +1,8 @@
 """An object's whole shape, from the sides that the map has seen and a guess at the rest.
 
 Most things that stand look the same when turned half way round, and their sides go straight down. So the seen surface
-is turned about the box's upright axis, its outline is let down to the box's bottom, and what then lands where a view shows
-something else, or nothing, is dropped.
+is turned about the box's upright axis, its outline is let down to the box's bottom, and only what then lies hidden is
+kept.
 """
 
 from dataclasses import dataclass

@@ -46,8 +46,16 @@ class DepthView:
     reach: float  # metres to which an infinite depth is empty
 
     @classmethod
-    def of(cls, image: Array, depth_map: Depth, rig: StereoRig, excluded: Array | None, reach: float) -> "DepthView":
-        """From a rectified uint8 image and its depth. `excluded` is HxW, non-zero on the robot."""
+    def of(
+        cls,
+        image: Array,
+        depth_map: Depth,
+        rig: StereoRig,
+        excluded: Array | None,
+        reach: float,
+        labels: Array | None = None,
+    ) -> "DepthView":
+        """From a rectified uint8 image and its depth. `excluded` is HxW, non-zero on the robot; `labels` is uint16."""
         metres = depth_map.metres
         if len(depth_map.too_far):
             reach = max(reach, float(np.fmax.reduce(metres, axis=None, initial=0)))
@@ -60,7 +68,8 @@ class DepthView:
         image = colour(image)
         bgr = cv2.resize(image[: rows * step, : columns * step], (columns, rows), interpolation=cv2.INTER_AREA)
         nearest, farthest, deviation = _pooled(metres, depth_map.deviation, image, step)
-        fill_holes(nearest, farthest, deviation, bgr, rig.focal / step, rig.baseline)
+        labels = np.zeros(nearest.shape, np.uint16) if labels is None else _sampled(labels, step, nearest.shape)
+        fill_holes(nearest, farthest, deviation, bgr, labels, rig.focal / step, rig.baseline)
         to_cells = np.array([[1 / step, 0, 0.5 / step], [0, 1 / step, 0.5 / step], [0, 0, 1]])
         return cls(nearest, farthest, deviation, bgr, to_cells @ rig.left.p[:, :3] @ rig.left.r, step, reach)
 
@@ -104,9 +113,7 @@ class DepthView:
 
     def in_cells(self, full: Array) -> Array:
         """A full-size map, sampled at the cells' middles."""
-        rows, columns = self.depth.shape
-        middle = self.step // 2
-        return np.ascontiguousarray(full[middle :: self.step, middle :: self.step][:rows, :columns])
+        return _sampled(full, self.step, self.depth.shape)
 
     def blocks_of(self, cells: Array) -> Array:
         """The flat index of each one's block. There are fewer than `depth.size`."""
@@ -116,6 +123,11 @@ class DepthView:
     @cached_property
     def _back_projection(self) -> Array:
         return np.linalg.inv(self.projection)
+
+
+def _sampled(full: Array, step: int, shape: tuple[int, ...]) -> Array:
+    rows, columns = shape
+    return np.ascontiguousarray(full[step // 2 :: step, step // 2 :: step][:rows, :columns])
 
 
 @kernel

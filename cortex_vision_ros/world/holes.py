@@ -1,6 +1,6 @@
 """Holes that can hide nothing: small ones and stereo shadows, where the image shows only what is round them.
 
-Every other hole stays one, and its space is not seen.
+That is their rim's colours, or the object on their rim. Every other hole stays one, and its space is not seen.
 """
 
 import numpy as np
@@ -16,17 +16,26 @@ COLOUR_SLACK = 20  # grey levels beyond those
 
 
 @kernel
-def fill_holes(nearest: Array, farthest: Array, deviation: Array, bgr: Array, focal: float, baseline: float) -> None:
+def fill_holes(
+    nearest: Array, farthest: Array, deviation: Array, bgr: Array, labels: Array, focal: float, baseline: float
+) -> None:
     """In place. The first three are float32 metres by cell, NaN in a hole; `focal` is cells and `baseline` metres."""
     is_hole = np.isnan(nearest)
-    _fill_rows(is_hole, nearest, farthest, deviation, bgr, focal, baseline)
-    _fill_rows(np.isnan(nearest).T, nearest.T, farthest.T, deviation.T, bgr.transpose(1, 0, 2), focal, 0.0)
+    _fill_rows(is_hole, nearest, farthest, deviation, bgr, labels, focal, baseline)
+    _fill_rows(np.isnan(nearest).T, nearest.T, farthest.T, deviation.T, bgr.transpose(1, 0, 2), labels.T, focal, 0.0)
     _fill_specks(np.isnan(nearest), nearest, farthest, deviation)
 
 
 @kernel
 def _fill_rows(
-    is_hole: Array, nearest: Array, farthest: Array, deviation: Array, bgr: Array, focal: float, baseline: float
+    is_hole: Array,
+    nearest: Array,
+    farthest: Array,
+    deviation: Array,
+    bgr: Array,
+    labels: Array,
+    focal: float,
+    baseline: float,
 ) -> None:
     colours = np.empty((2, 3), np.int32)
     for row in range(is_hole.shape[0]):
@@ -47,7 +56,8 @@ def _fill_rows(
                     if not is_shadow:
                         _colour_range(bgr, row, column, 1, colours, False)
                     for hole in range(last + 1, column):
-                        if _is_within(bgr, row, hole, colours):
+                        is_on_its_object = labels[row, hole] > 0 and labels[row, hole] == labels[row, source]
+                        if is_on_its_object or _is_within(bgr, row, hole, colours):
                             nearest[row, hole] = nearest[row, source]
                             farthest[row, hole] = farthest[row, source]
                             deviation[row, hole] = deviation[row, source]

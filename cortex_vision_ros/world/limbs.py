@@ -35,12 +35,14 @@ def arms_in(frame: KeyFrame, boxes: dict[int, Box], supports: list[Support]) -> 
 
 
 def _raised_surfaces(frame: KeyFrame, boxes: dict[int, Box], supports: list[Support]) -> tuple[Array, Array, Array]:
-    """Nx3 points on neither a support nor a small object, each one's connected region, and whether it ends the view."""
+    """Nx3 points that may be on an arm, each one's connected region, and whether it ends the view."""
     view = frame.view
     cells = np.arange(view.depth.size).reshape(view.depth.shape)[::BLOCK, ::BLOCK]
     depth = np.nan_to_num(view.depth[::BLOCK, ::BLOCK], posinf=0)
-    small = [track for track, box in boxes.items() if box.size.max() < FOREARM]
-    is_kept = (depth > 0) & ~np.isin(frame.tracks_at(cells), small)
+    other_things = [
+        track for track, box in boxes.items() if box.size.max() < FOREARM or np.median(box.size) > WIDTHS[1]
+    ]
+    is_kept = (depth > 0) & ~np.isin(frame.tracks_at(cells), other_things)
     is_kept[:, 1:] &= depth[:, 1:] - depth[:, :-1] < STEP * depth[:, 1:]  # the farther side of each step is dropped
     is_kept[:, :-1] &= depth[:, :-1] - depth[:, 1:] < STEP * depth[:, :-1]
     is_kept[1:] &= depth[1:] - depth[:-1] < STEP * depth[1:]

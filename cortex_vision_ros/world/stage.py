@@ -218,7 +218,9 @@ class WorldStage(Stage[WorldInputs, World]):
         if frame.rig is None or inputs.depth_map is None or inputs.segmentation is None:
             return
         depth_map = self._still_view.depth_for(frame, inputs.depth_map, self._pose)
-        view = DepthView.of(frame.left, depth_map, frame.rig, inputs.segmentation.excluded, self._farthest)
+        view = DepthView.of(
+            frame.left, depth_map, frame.rig, inputs.segmentation.excluded, self._farthest, inputs.segmentation.labels
+        )
         if self._held:
             view = view.without(self._held.box_in_world().moved(inverse(self._pose)), HELD_MARGIN)
         latest = KeyFrame(view, self._pose, frame.seconds)

@@ -34,6 +34,7 @@ from cortex_vision_ros.world.settings import WorldSettings
 
 MAX_GRASPS = 8  # on one object
 MAX_TRIED = 1500  # candidates, best first, whose clearance is tested
+ALIKE = 150  # better candidates with the same approach, which halve one's claim to be tried
 BATCH = 100  # candidates that are tested together
 NARROW_PLAY = 0.007  # metres between each finger and the object, where there is no room for more
 STEEPEST = 0.7  # the slope of a face against its finger at which it slips out
@@ -57,8 +58,7 @@ class ParallelGripper:
             return self._why_no_hold(shape, cone)
         scorer = Scorer.of(shape)
         candidates = _with_narrower(candidates_on(shape.points, turns, floor, shape.rim, settings))
-        rough_scores = scorer.scores(candidates)
-        candidates = candidates[np.argsort(-rough_scores, kind="stable")[:MAX_TRIED]]
+        candidates = _likeliest(candidates, scorer.scores(candidates))
         if not len(candidates):
             return self._why_no_hold(shape, cone)
 
@@ -159,6 +159,16 @@ def _with_narrower(candidates: Array) -> Array:
     narrower = candidates[candidates["opening"] > candidates["width"] + 2 * NARROW_PLAY + CELL]
     narrower["opening"] = narrower["width"] + 2 * NARROW_PLAY
     return np.concatenate([candidates, narrower])
+
+
+def _likeliest(candidates: Array, scores: Array) -> Array:
+    """Best first. Many with one approach count for less and less, since one obstacle may stop them all."""
+    order = np.flatnonzero(scores > MIN_SCORE / 2)  # measuring its contacts may yet raise a score
+    _, approaches = np.unique(candidates["turn"][order, :, 2].round(3) @ (1, 10, 100), return_inverse=True)
+    grouped = np.lexsort((-scores[order], approaches))
+    ranks = np.arange(len(order)) - np.searchsorted(approaches[grouped], approaches[grouped])
+    order = order[grouped]
+    return candidates[order[np.argsort(-scores[order] / (1 + ranks / ALIKE), kind="stable")[:MAX_TRIED]]]
 
 
 def _poses(candidates: Array, shape: Shape) -> Array:
