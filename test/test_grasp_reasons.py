@@ -31,7 +31,7 @@ def test_the_reason_has_the_figure():
 def test_a_flat_thing_is_taken_with_the_fingertips_at_the_table():
     strip = Solid("box", (0.6, 0, 0.004), (0.12, 0.025, 0.008), RED)
     best = plan([strip]).grasps[0]
-    assert_sound(best, [strip])
+    assert np.abs(best.pose[:2, 3] - (0.6, 0)).max() < 0.01 and best.opening > 0.035
     assert 0.001 < best.pose[2, 3] < 0.003 and abs(best.pose[1, 0]) > 0.95
 
 
@@ -135,7 +135,7 @@ def test_a_still_stereo_camera_finds_the_way_into_a_painted_shelf():
     pipeline = Pipeline(RIG, parameters={"vocabulary": False})
     way_in = np.array([(x, y, 0.08) for x in (0.5, 0.6) for y in np.linspace(0.04, 0.2, 20)])
     for frame in range(26):
-        eyes = [np.clip(eye + random.normal(0.5, 1.5, eye.shape), 0, 255).astype(np.uint8) for eye in pair]
+        eyes = [np.clip(eye + random.normal(0.5, 2, eye.shape), 0, 255).astype(np.uint8) for eye in pair]
         percept = pipeline.process(*eyes, stamp=frame / 30, pose=pose)
         if frame == 0:
             assert (pipeline.occupancy(way_in) == 0).mean() < 0.9

@@ -60,17 +60,17 @@ def test_a_base_that_visits_three_tables_with_drifting_odometry_has_each_thing_o
     floor = Solid("box", (1, 2, -0.72), (12, 12, 0.04), (90, 100, 110))
     tables = [Solid("box", (0.65, y, -0.02), (0.7, 1.0, 0.04), (120, 150, 170)) for y in (0, 2, 4)]
     things = [
-        replace(solid, center=(solid.center[0], solid.center[1] + y, solid.center[2]), colour=colour)
+        replace(solid, center=(solid.center[0] + y / 40, solid.center[1] + y, solid.center[2]), colour=colour)
         for y, colours in ((0, (RED, BLUE)), (2, (GREEN, YELLOW)), (4, (BLUE, RED)))
         for solid, colour in zip((CUBE, CAN), colours, strict=True)
     ]
     cell = Cell(room=(floor, *tables))
     ids = {}
-    for leg, y in enumerate((0, 2, 4, 2, 0)):
-        drift = pose_of(np.array([0.015, -0.02, 0]) * leg, turn_about_z(0.004 * leg))
+    for step, y in enumerate(4 - np.abs(np.arange(-4, 4.1, 0.25))):
+        drift = pose_of(np.array([0.002, -0.0025, 0]) * step, turn_about_z(0.0005 * step))
         pose = camera_at(0, y, 0.5, 0.7)
-        percept = cell.look(things, pose, 14, told=drift @ pose)
-        for solid in things[y : y + 2]:
+        percept = cell.look(things, pose, 1 if y % 2 else 14, told=drift @ pose)
+        for solid in [] if y % 2 else things[int(y) : int(y) + 2]:
             known = cell.known(replace(solid, center=moved(drift, np.array(solid.center))), 0.02)
             assert ids.setdefault(solid, known.track_id) == known.track_id
     assert len(percept.world) == len(set(ids.values())) == 6
@@ -150,7 +150,9 @@ def test_a_full_disk_or_a_second_writer_loses_nothing(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full)
         file.save(StoredWorld([], []))
-    assert "No space" in file.failure and json.loads(path.read_text()) == VERSION_1 and len(os.listdir(tmp_path)) == 1
+    assert (
+        "No space" in file.failure and json.loads(path.read_text()) == VERSION_1 and list(tmp_path.iterdir()) == [path]
+    )
 
     file.save(file.stored)
     rival.save(StoredWorld([], []))

@@ -20,8 +20,6 @@ CORE = 0.6  # the share of each side that an object must bear, so that the box m
 DEEP_ENOUGH = 0.012  # metres under an object's top from which a box lies in it, and cannot fall off
 AMPLE_ROOM = 0.04  # metres by which the box could be misplaced, from which more is no better
 APART = 3  # cells between two landings with one heading
-MAX_EACH = 12  # landings with one heading
-FAR = 1.0  # metres from where the box now is, at which a score falls to 1/e
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +31,6 @@ class Ground:
     is_own: Array  # bool: the cell's top is the ground's own, and nothing else's
     track_id: int = 0
     top: float = 0.0  # metres: an object's highest point
-
-
-@dataclass(frozen=True, eq=False)
-class Landing:
-    pose: Array  # 4x4 in the world of the middle of the box's bottom
-    score: float  # 0 to 1: it has room, and is near
-    ground: Ground
 
 
 def ground_of_support(support: Support, points: Array, headroom: float, near: Array) -> Ground:
@@ -82,8 +73,11 @@ def _heights(points: Array, size: Array, lowest: float, highest: float) -> Array
     return np.where(heights > lowest, heights, np.float32("nan"))
 
 
-def landings_on(ground: Ground, size: Array, heading: float, near: Array) -> list[Landing]:
-    """For a footprint of this size in metres, turned by `heading` radians on the ground. Those `near` a point first."""
+def landings_on(ground: Ground, size: Array, heading: float) -> tuple[Array, Array]:
+    """For a footprint of this size in metres, turned by `heading` radians on the ground.
+
+    Gives the Nx4x4 poses in the world of the middle of the box's bottom, and for each its room, 0 to 1.
+    """
     footprint = _footprint(size + 2 * SPARE, heading)
     borne = _footprint(size * CORE, heading) if ground.track_id else footprint
     rests_at = _over(cv2.dilate, np.nan_to_num(ground.heights, nan=-1), footprint, -1)
@@ -93,16 +87,14 @@ def landings_on(ground: Ground, size: Array, heading: float, near: Array) -> lis
     fits = is_level | (is_inside & bool(ground.track_id))
     rooms = cv2.distanceTransform(np.pad(fits, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1] * CELL / AMPLE_ROOM
 
-    rows, columns = np.nonzero(fits)
-    middles = moved(ground.pose, np.column_stack([(columns + 0.5) * CELL, (rows + 0.5) * CELL, rests_at[fits]]))
-    scores = (1 + np.minimum(rooms[fits], 1)) / 2 * np.exp(-np.linalg.norm(middles - near, axis=1) / FAR)
-    landings: list[Landing] = []
-    axes = ground.pose[:3, :3] @ turn_about_z(heading)
-    while len(landings) < MAX_EACH and scores.any():
-        best = scores.argmax()
-        landings.append(Landing(pose_of(middles[best], axes), float(scores[best]), ground))
-        scores[np.hypot(rows - rows[best], columns - columns[best]) < APART] = 0
-    return landings
+    row, column = np.unravel_index(rooms.argmax(), rooms.shape)
+    is_tried = np.zeros_like(fits)
+    is_tried[row % APART :: APART, column % APART :: APART] = True
+    is_tried &= fits
+    rows, columns = np.nonzero(is_tried)
+    poses = np.tile(pose_of(np.zeros(3), turn_about_z(heading)), (len(rows), 1, 1))
+    poses[:, :3, 3] = np.column_stack([(columns + 0.5) * CELL, (rows + 0.5) * CELL, rests_at[is_tried]])
+    return ground.pose @ poses, np.minimum(rooms[is_tried], 1)
 
 
 def _footprint(size: Array, heading: float) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from cortex_vision_ros.base.geometry import Box
 from cortex_vision_ros.grasping import reasons
 from cortex_vision_ros.grasping.reasons import Reason, in_mm
-from cortex_vision_ros.world.limbs import arms_in
+from cortex_vision_ros.world.limbs import FOREARM, arms_in
 from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.stage import World
 
@@ -50,7 +50,9 @@ class People:
     def _arms(self) -> dict[int, Box]:
         latest = self._world.map.latest
         boxes = {thing.track_id: thing.box for thing in self._in_view}
-        return arms_in(latest, boxes, self._world.supports) if latest and boxes else {}
+        bearing = [thing.rests_on for thing in self._in_view if thing.rests_on and thing.size.max() < FOREARM]
+        supports = [*self._world.supports[:1], *bearing]  # any other may be an arm's own top
+        return arms_in(latest, boxes, supports) if latest and boxes else {}
 
     @cached_property
     def _boxes(self) -> list[Box]:

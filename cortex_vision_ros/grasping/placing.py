@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from cortex_vision_ros.base.compiled import single_threaded_libraries
-from cortex_vision_ros.base.geometry import inverse, moved, pose_of
+from cortex_vision_ros.base.geometry import Box, inverse, moved, pose_of
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.grasping import reasons
-from cortex_vision_ros.grasping.clearance import CLEAR, COARSE_STEP, FINE_STEP, MARGIN, Clearance, box_faces
+from cortex_vision_ros.grasping.clearance import CLEAR, COARSE_STEP, FINE_STEP, MARGIN, Clearance, at_poses, box_faces
 from cortex_vision_ros.grasping.floor import MIN_GAP, Floor
 from cortex_vision_ros.grasping.gripper import gripper_for
-from cortex_vision_ros.grasping.landings import Ground, Landing, ground_of_object, ground_of_support, landings_on
+from cortex_vision_ros.grasping.landings import Ground, ground_of_object, ground_of_support, landings_on
 from cortex_vision_ros.grasping.people import People
 from cortex_vision_ros.grasping.reasons import Reason, in_mm
 from cortex_vision_ros.segregation.objects import Support
@@ -25,7 +25,11 @@ from cortex_vision_ros.world.settings import WorldSettings
 from cortex_vision_ros.world.stage import World
 
 MAX_PLACES = 8
-MAX_TRIED = 150  # landings, best first, whose clearance is tested
+MAX_LANDINGS = 10_000  # on one ground, best first, that get a rough test
+MAX_TRIED = 100  # and a fine one
+BATCH = 200
+ROUGH_STEP = 0.05  # metres between the points of that rough test
+FAR = 1.0  # metres from where the object now is, at which a score falls to 1/e
 MAX_SUPPORTS = 4  # of those in view first, where none is named
 HEADINGS = np.radians(np.arange(0, 360, 45))  # from the ground's own x
 DROPS = (0.003, 0.012)  # metres above the ground at which it is let go; more if the fingers reach below it
@@ -60,30 +64,21 @@ def plan_places(world: World, settings: WorldSettings, on: Support | WorldObject
     if isinstance(on, WorldObject) and (reason := _why_not_on(on, settings)):
         return Places([], reason)
 
-    box = held.box_in_world()
-    ranked = [
-        (landing.score * np.exp(-TURN_COST * abs(turn)), landing)
-        for ground in _grounds(world, held, on)
-        for heading, turn in _headings(ground, box.axes)
-        for landing in landings_on(ground, box.size[:2], heading, box.center)
-    ]
-    ranked.sort(key=lambda entry: -entry[0])
-    if not ranked:
-        length, width, _ = map(in_mm, box.size)
-        return Places([], Reason(reasons.NO_ROOM, f"no level place of {length} by {width} has been seen free there"))
-
     tester = _Tester(world, held, settings)
     places: list[Place] = []
-    taken: list[Array] = []
-    for score, landing in ranked[:MAX_TRIED]:
-        is_new = all(np.linalg.norm(landing.pose[:3, 3] - other) > DISTINCT for other in taken)
-        if is_new and len(places) < MAX_PLACES and (pose := tester.clear_pose(landing)) is not None:
-            places.append(Place(pose, tester.opening, float(score)))
-            taken.append(landing.pose[:3, 3])
+    count = 0
+    for ground in _grounds(world, held, on):
+        landings, scores = _ranked_landings(ground, held.box_in_world())
+        count += len(landings)
+        places += tester.best_places(landings, scores, ground)
+        if len(places) >= MAX_PLACES:
+            break
     if places:
-        return Places(places)
-    tried = min(len(ranked), MAX_TRIED)
-    return Places([], Reason(reasons.NOT_SEEN, f"the way in has not been seen empty at any of {tried} places there"))
+        return Places(sorted(places, key=lambda place: -place.score)[:MAX_PLACES])
+    length, width, _ = map(in_mm, held.box.size)
+    if not count:
+        return Places([], Reason(reasons.NO_ROOM, f"no level place of {length} by {width} has been seen free there"))
+    return Places([], Reason(reasons.NOT_SEEN, f"the way in has not been seen empty at any of {count} places there"))
 
 
 def _why_not_on(thing: WorldObject, settings: WorldSettings) -> Reason | None:
@@ -106,41 +101,73 @@ def _grounds(world: World, held: Held, on: Support | WorldObject | None) -> list
     return [ground_of_support(support, points, headroom, held.hand_pose[:3, 3]) for support in supports]
 
 
-def _headings(ground: Ground, axes: Array) -> list[tuple[float, float]]:
-    """Radians on the ground, and by how many each turns a box that now has these axes."""
-    x, y, _ = axes[:, 0] @ ground.pose[:3, :3]
+def _ranked_landings(ground: Ground, box: Box) -> tuple[Array, Array]:
+    """Nx4x4 poses of the box's bottom and their scores, best first: with room, near, and with little turning."""
+    x, y, _ = box.axes[:, 0] @ ground.pose[:3, :3]
     present = float(np.arctan2(y, x))
-    return [(heading, (heading - present + np.pi) % (2 * np.pi) - np.pi) for heading in (present, *HEADINGS)]
+    landings = []
+    scores = []
+    for heading in (present, *HEADINGS):
+        poses, rooms = landings_on(ground, box.size[:2], heading)
+        turn = abs((heading - present + np.pi) % (2 * np.pi) - np.pi)
+        distances = np.linalg.norm(poses[:, :3, 3] - box.center, axis=1)
+        landings.append(poses)
+        scores.append((1 + rooms) / 2 * np.exp(-TURN_COST * turn - distances / FAR))
+    order = np.argsort(-np.concatenate(scores), kind="stable")[:MAX_LANDINGS]
+    return np.concatenate(landings)[order], np.concatenate(scores)[order]
 
 
 class _Tester:
-    """Of the way in to a landing."""
+    """Of the ways in to landings."""
 
     def __init__(self, world: World, held: Held, settings: WorldSettings) -> None:
         self._map = world.map
         self._keep_out = People(world, settings.person_distance).keep_out()
         self._gripper = gripper_for(settings)
         self._held = held
-        self._swept = {step: _swept_box(held, settings.approach, step) for step in (COARSE_STEP, FINE_STEP)}
-        self.opening = self._gripper.opening_to_release(held.points)
+        self._swept = {step: _swept_box(held, settings.approach, step) for step in (ROUGH_STEP, COARSE_STEP, FINE_STEP)}
+        self._opening = self._gripper.opening_to_release(held.points)
 
-    def clear_pose(self, landing: Landing) -> Array | None:
-        """The hand's 4x4, or None if the way is not clear."""
-        up = landing.pose[:3, 2]
-        floor = Floor(up, float(landing.pose[:3, 3] @ up), MIN_GAP, landing.ground.track_id)
-        clearance = Clearance(self._map, floor, self._keep_out)
+    def best_places(self, landings: Array, scores: Array, ground: Ground) -> list[Place]:
+        """From Nx4x4 landings, best first. Batches of them get a rough test, and the survivors a fine one each."""
+        anywhere = Clearance(self._map, Floor(ground.pose[:3, 2], -np.inf), self._keep_out)
+        places: list[Place] = []
+        taken = np.empty((0, 3))
+        tried = 0
+        for first in range(0, len(landings), BATCH):
+            poses = self._hand_poses(landings[first : first + BATCH], DROPS[-1])
+            for index in first + np.flatnonzero(self._are_clear(poses, anywhere, ROUGH_STEP)):
+                middle = landings[index, :3, 3]
+                if (np.linalg.norm(taken - middle, axis=1) < DISTINCT).any():
+                    continue
+                tried += 1
+                if (pose := self._clear_pose(landings[index], ground)) is not None:
+                    places.append(Place(pose, self._opening, float(scores[index])))
+                    taken = np.vstack([taken, middle])
+                if len(places) == MAX_PLACES or tried == MAX_TRIED:
+                    return places
+        return places
+
+    def _hand_poses(self, landings: Array, drop: float) -> Array:
         box = self._held.box
+        raised = pose_of(np.array([0, 0, drop + box.size[2] / 2]), np.eye(3))
+        return np.asarray(landings @ raised @ inverse(pose_of(box.center, box.axes)))
+
+    def _clear_pose(self, landing: Array, ground: Ground) -> Array | None:
+        up = landing[:3, 2]
+        clearance = Clearance(
+            self._map, Floor(up, float(landing[:3, 3] @ up), MIN_GAP, ground.track_id), self._keep_out
+        )
         for drop in DROPS:
-            raised = pose_of(np.array([0, 0, drop + box.size[2] / 2]), np.eye(3))
-            pose = landing.pose @ raised @ inverse(pose_of(box.center, box.axes))
-            if all(self._is_clear(pose, clearance, step) for step in self._swept):
-                return pose
+            pose = self._hand_poses(landing[None], drop)
+            if all(self._are_clear(pose, clearance, step)[0] for step in (COARSE_STEP, FINE_STEP)):
+                return np.asarray(pose[0])
         return None
 
-    def _is_clear(self, pose: Array, clearance: Clearance, step: float) -> bool:
-        if not self._gripper.are_clear(pose[None], np.array([self.opening]), clearance, step)[0]:
-            return False
-        return bool(clearance.met_by(moved(pose, self._swept[step])[None])[0] == CLEAR)
+    def _are_clear(self, poses: Array, clearance: Clearance, step: float) -> Array:
+        are_clear = self._gripper.are_clear(poses, np.full(len(poses), self._opening), clearance, step)
+        are_clear[are_clear] = clearance.met_by(at_poses(poses[are_clear], self._swept[step])) == CLEAR
+        return are_clear
 
 
 def _swept_box(held: Held, approach: float, step: float) -> Array:

@@ -33,8 +33,11 @@ class Shape:
     sight: Array  # the unit line of sight of its last whole view
     rim: float  # by which the points stop short of its outline
 
-    def mass(self) -> tuple[Array, float]:
-        """A guess at its centre of mass and its cubic metres: those of upright columns, each as high as the shape."""
+    def mass(self) -> tuple[Array, float, bool]:
+        """A guess at its centre of mass, its cubic metres, and whether it is hollow, as a bowl or a cup is.
+
+        It is taken for upright columns, each as high as the shape.
+        """
         cells = np.floor(self.points[:, :2] / COLUMN).astype(int)
         corner = cells.min(axis=0)
         heights = np.zeros(cells.max(axis=0) - corner + 1)
@@ -44,9 +47,9 @@ class Shape:
         middle = (np.indices(heights.shape) * heights).sum(axis=(1, 2)) / total
         centre = np.r_[(middle + corner + 0.5) * COLUMN, bottom + (heights**2).sum() / total / 2]
         inner = heights[tuple(slice(side // 3, side - side // 3) for side in heights.shape)]
-        if 0 < np.median(inner) < heights.max() / 2:  # it is a bowl or a cup, and only a shell
-            return centre, float(np.count_nonzero(heights) * COLUMN**2 * SHELL)
-        return centre, float(total * COLUMN**2)
+        if np.median(inner) < heights.max() / 2:
+            return centre, float(np.count_nonzero(heights) * COLUMN**2 * SHELL), True
+        return centre, float(total * COLUMN**2), False
 
 
 def completed_shape(thing: WorldObject, surface: ObjectSurface, space: OccupancyMap) -> Shape:

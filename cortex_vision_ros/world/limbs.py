@@ -6,6 +6,7 @@ import numpy as np
 from cortex_vision_ros.base.geometry import Box, moved
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.segregation.objects import Support
+from cortex_vision_ros.segregation.planes import MARGIN
 from cortex_vision_ros.world.depth_view import BLOCK
 from cortex_vision_ros.world.occupancy import KeyFrame
 
@@ -27,7 +28,7 @@ def arms_in(frame: KeyFrame, boxes: dict[int, Box], supports: list[Support]) -> 
     arms = {}
     for track, box in boxes.items():
         gaps = box.distance_to(points)
-        for region in np.unique(regions[gaps < WRIST_GAP]):
+        for region in np.unique(regions[(gaps < WRIST_GAP) & (regions > 0)]):
             is_its = (regions == region) & (gaps < FOREARM)
             if arm := _as_arm(points[is_its], box, bool(is_at_edge[is_its].any())):
                 arms[track] = arm
@@ -49,11 +50,11 @@ def _raised_surfaces(frame: KeyFrame, boxes: dict[int, Box], supports: list[Supp
     is_kept[:-1] &= depth[:-1] - depth[1:] < STEP * depth[:-1]
     points = moved(frame.pose, view.points_at(cells[is_kept]))
     is_raised = np.ones(len(points), bool)
-    for support in supports:
-        if support.is_in_view and not support.track_id:
-            is_raised &= np.abs((points - support.center) @ support.axes[:, 2]) > RAISED
+    for support in {support.support_id: support for support in supports}.values():
+        is_raised &= ~Box(support.center, np.r_[support.size + 2 * MARGIN, 2 * RAISED], support.axes).holds(points)
     is_kept[is_kept] = is_raised
-    _, regions = cv2.connectedComponents(is_kept.view(np.uint8), connectivity=4)
+    # The fringes that depth leaves round objects are too thin to outlast this.
+    _, regions = cv2.connectedComponents(cv2.morphologyEx(is_kept.view(np.uint8), cv2.MORPH_OPEN, None), connectivity=4)
     is_at_edge = np.pad(np.zeros(np.maximum(np.subtract(depth.shape, 2), 0), bool), 1, constant_values=True)
     return points[is_raised], regions[is_kept], is_at_edge[: depth.shape[0], : depth.shape[1]][is_kept]
 

@@ -36,9 +36,10 @@ MAX_GRASPS = 8  # on one object
 MAX_TRIED = 1500  # candidates, best first, whose clearance is tested
 ALIKE = 150  # better candidates with the same approach, which halve one's claim to be tried
 BATCH = 100  # candidates that are tested together
+EXPLAINED = 10  # best candidates, whose fate is the reason for no grasp
 NARROW_PLAY = 0.007  # metres between each finger and the object, where there is no room for more
 STEEPEST = 0.7  # the slope of a face against its finger at which it slips out
-MIN_SCORE = 0.3  # under which about half of the picks fail in simulation
+MIN_SCORE = 0.25  # under which a tenth of the picks collide in simulation, and many others fail
 DISTINCT_PLACE = 0.015  # metres, or
 DISTINCT_TURN = np.cos(np.radians(15))  # the cosine between two axes, by which two grasps differ
 
@@ -59,21 +60,19 @@ class ParallelGripper:
         scorer = Scorer.of(shape)
         candidates = _with_narrower(candidates_on(shape.points, turns, floor, shape.rim, settings))
         candidates = _likeliest(candidates, scorer.scores(candidates))
-        if not len(candidates):
-            return self._why_no_hold(shape, cone)
 
         grasps: list[Grasp] = []
-        met = []
         for first in range(0, len(candidates), BATCH):
             batch = candidates[first : first + BATCH]
-            met.append(self._met_by(batch, shape, clearance, COARSE_STEP))
-            batch = _measured(batch[met[-1] == CLEAR], shape, settings)
-            met.append(self._add_clear(batch, scorer.scores(batch), shape, clearance, grasps))
+            batch = _measured(batch[self._met_by(batch, shape, clearance, COARSE_STEP) == CLEAR], shape, settings)
+            self._add_clear(batch, scorer.scores(batch), shape, clearance, grasps)
             if len(grasps) == MAX_GRASPS or (grasps and first > 0):
                 break
         if grasps:
             return sorted(grasps, key=lambda grasp: -grasp.score)
-        return self._why_none(np.concatenate(met), shape, cone)
+        best = _measured(candidates[:BATCH], shape, settings)
+        best = best[scorer.scores(best) >= MIN_SCORE][:EXPLAINED]
+        return self._why_none(self._met_by(best, shape, clearance, FINE_STEP), shape, cone)
 
     def opening_to_release(self, points: Array) -> float:
         settings = self._settings
@@ -88,9 +87,8 @@ class ParallelGripper:
 
     def _add_clear(
         self, candidates: Array, scores: Array, shape: Shape, clearance: Clearance, grasps: list[Grasp]
-    ) -> Array:
-        """Adds to `grasps` the best that are new and clear. Gives what each one that was tested met."""
-        met = []
+    ) -> None:
+        """Adds to `grasps` the best that are new and clear."""
         poses = _poses(candidates, shape)
         for index in np.argsort(-scores, kind="stable"):
             if scores[index] < MIN_SCORE or len(grasps) == MAX_GRASPS:
@@ -99,11 +97,9 @@ class ParallelGripper:
             fingers = self._settings.finger_length, self._settings.finger_width
             play = (opening - float(candidates["width"][index])) / 2
             grasp = Grasp(shape.track_id, poses[index], opening, float(scores[index]), *fingers, play)
-            if all(_differ(grasp, other) for other in grasps):
-                met.append(self._met_by(candidates[index : index + 1], shape, clearance, FINE_STEP)[0])
-                if met[-1] == CLEAR:
-                    grasps.append(grasp)
-        return np.array(met, int)
+            is_new = all(_differ(grasp, other) for other in grasps)
+            if is_new and self._met_by(candidates[index : index + 1], shape, clearance, FINE_STEP)[0] == CLEAR:
+                grasps.append(grasp)
 
     def _met_by(self, candidates: Array, shape: Shape, clearance: Clearance, step: float) -> Array:
         """A finger that goes into a gap in the shape must be seen to fit."""
@@ -126,21 +122,21 @@ class ParallelGripper:
         return met
 
     def _why_none(self, met: Array, shape: Shape, cone: Cone | None) -> Reason:
-        """From what the candidates met."""
+        """From what the best candidates met."""
         unseen = np.count_nonzero(met == UNSEEN)
         blocked = np.count_nonzero(met == BLOCKED)
-        if np.count_nonzero(met == CLEAR) > unseen + blocked:
+        if not unseen + blocked:
             return self._why_no_hold(shape, cone)
-        if unseen > blocked / 3:
+        if unseen > blocked:
             return Reason(
                 reasons.NOT_SEEN,
-                f"{unseen} of the {unseen + blocked} ways in pass through space that has not been seen empty: "
+                f"{unseen} of the {unseen + blocked} best ways in cross space that has not been seen empty: "
                 "look from another side, or from farther back",
             )
         needed = self._settings.finger_thickness + MIN_PLAY + MARGIN
         return Reason(
             reasons.NO_ROOM,
-            f"{blocked} of the {unseen + blocked} ways in meet something: a finger needs {in_mm(needed)} beside it",
+            f"{blocked} of the {unseen + blocked} best ways in meet something: a finger needs {in_mm(needed)} beside it",
         )
 
     def _why_no_hold(self, shape: Shape, cone: Cone | None) -> Reason:
