@@ -130,7 +130,7 @@ class ParallelGripper:
         if unseen > blocked:
             return Reason(
                 reasons.NOT_SEEN,
-                f"{unseen} of the {unseen + blocked} best ways in cross space that has not been seen empty: "
+                f"{unseen} of the {unseen + blocked} best ways in cross space that was not seen empty: "
                 "look from another side, or from farther back",
             )
         needed = self._settings.finger_thickness + MIN_PLAY + MARGIN
