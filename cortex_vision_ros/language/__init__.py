@@ -1,0 +1,1 @@
+"""Requests in words: their grammar, and which boxes answer them. No model runs here."""
