@@ -139,7 +139,7 @@
     # motion: 4.0
     ## The weight of the geometric shapes of local gist. (-10 to 10)
     # shapes: 0.3
-    ## A shape, a colour, a category or any short phrase to search for; a match holds the focus.
+    ## A shape, a colour, a category or a request in words to search for; a match holds the focus.
     # look_for: ""
     ## How long the focus rests on one thing. (0 to 60 s)
     # dwell: 0.5

@@ -22,6 +22,7 @@ from cortex_vision_ros.grasping.stage import GraspInputs, GraspStage
 from cortex_vision_ros.motion.stage import MotionInputs, MotionStage
 from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.percept import Percept
+from cortex_vision_ros.recognition.finding import WorldSearcher
 from cortex_vision_ros.recognition.recogniser import Recogniser
 from cortex_vision_ros.recognition.stage import CategorisationInputs, CategorisationStage, category_names
 from cortex_vision_ros.segregation.stage import SegregationInputs, SegregationStage
@@ -208,8 +209,10 @@ STEPS: tuple[Step[Any], ...] = (
         ),
         inputs=AttentionInputs,
         reads_gallery=True,
-        make=lambda _: AttentionStage(),
-        configure=lambda stage, setup: stage.configure(setup.parameters.attention, setup.categories),
+        make=lambda services: AttentionStage(WorldSearcher(services.background)),
+        configure=lambda stage, setup: stage.configure(
+            setup.parameters.attention, setup.categories, setup.parameters.categorisation.threshold
+        ),
     ),
     Step(
         node="world",

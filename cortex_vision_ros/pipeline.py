@@ -89,7 +89,7 @@ class Pipeline:
         self._warn_of_missing_networks()
 
     def look_for(self, name: str) -> None:
-        """Search for a shape, a colour, a category or any short phrase. An empty name ends the search."""
+        """Search for a shape, a colour, a category or a request in words. An empty name ends the search."""
         self._configure(replace(self._setup, parameters=self.parameters.changed({"attention": {"look_for": name}})))
         self._warn_of_missing_networks()
 

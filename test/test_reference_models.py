@@ -62,7 +62,10 @@ def test_the_image_encoder_in_eight_bits_is_near_it(by_transformers):
 
 
 def test_a_phrase_is_encoded_as_by_transformers(by_transformers):
-    assert encoder.encode_phrases(PHRASES[:2]) == pytest.approx(by_transformers["phrases"][:2], abs=1e-5)
+    tokens = encoder.tokenise([encoder.caption(phrase) for phrase in PHRASES[:2]])
+    assert siglip.text_vectors(weights_file(SIGLIP), tokens, int8=False) == pytest.approx(
+        by_transformers["phrases"][:2], abs=1e-5
+    )
 
 
 def test_a_list_of_phrases_in_eight_bits_is_near_that(by_transformers):

@@ -8,33 +8,36 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scenes import BALL, RIG, nearest, table
 from skimage import data
 
 from cortex_vision_ros import Pipeline, Recogniser, StereoRig
+from cortex_vision_ros.attention.recall import Recall
 from cortex_vision_ros.attention.search import parse_query
 from cortex_vision_ros.attention.stage import AttentionInputs, AttentionSettings, AttentionStage
 from cortex_vision_ros.base.environment import ONE_THREAD
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.geometry import moved
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.messages.topics import TOPICS
 from cortex_vision_ros.networks import encoder, siglip
 from cortex_vision_ros.networks.weights import SIGLIP, weights_file
 from cortex_vision_ros.nodes.subscriptions import ros_type
 from cortex_vision_ros.recognition.beliefs import Belief, NamingState
-from cortex_vision_ros.recognition.colours import colour_shares, colours_in
+from cortex_vision_ros.recognition.colours import colour_shares
 from cortex_vision_ros.recognition.lexicon import NamingResult
 from cortex_vision_ros.recognition.stage import CategorisationInputs, CategorisationStage, CategorySettings
 from cortex_vision_ros.segregation.objects import NOT_LOOKED_AT, ProtoObject, Segregation
+from cortex_vision_ros.simulation import TABLE, Solid, head_pose, photograph
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.teaching.gallery import Catalogue
 from cortex_vision_ros.teaching.views import ObjectView
+from cortex_vision_ros.world.stage import World
 
 SIDE = 200
 PHOTOGRAPHS = {  # each with its length in metres
@@ -57,9 +60,8 @@ def shelf(names, seconds=0.0):
     for place, name in enumerate(names):
         size = np.full(3, PHOTOGRAPHS[name][1])
         window = (place * SIDE, 0, SIDE, SIDE)
-        objects.append(
-            ProtoObject(place + 1, np.array([place, 0, 1.0]), size, np.eye(3), 1, window, track_id=place + 1)
-        )
+        box = np.array([place, 0, 1.0]), size, np.eye(3)
+        objects.append(ProtoObject(place + 1, *box, 1, window, colour=np.full(3, 20 * place), track_id=place + 1))
     frame = Frame(round(seconds * 1e9), image, None, rig=StereoRig.pinhole(image.shape[1], SIDE, 300, 0.1))
     depth = Depth(metres=np.ones(labels.shape, np.float32))
     return CategorisationInputs(frame, depth, Segregation(labels, objects), None, None)
@@ -98,6 +100,11 @@ def test_things_and_people_are_named_with_nothing_taught(settled):
         ("a woman astronaut", ["person"]),
         ("orange space suit", []),  # its wearer is no target unless a person was asked for
         ("can of tomato soup", []),
+        ("the animal right of the cup", ["cat"]),
+        ("the cat left of the cup", []),
+        ("anything that is not a cat", ["cup", "motorcycle"]),
+        ("bring me something to drink from", ["cup"]),
+        ("eine Katze", ["cat"]),
     ],
 )
 @pytest.mark.slow
@@ -192,44 +199,98 @@ def test_a_new_pipeline_answers_a_phrase_by_the_third_frame():
     assert pipeline.process(*table()[:2]).attention.targets == []
 
 
-@pytest.mark.parametrize(
-    ("text", "query"),
-    [
-        ("PARCEL", ("category", "Parcel")),
-        (" the parcel", ("category", "Parcel")),
-        ("Orange", ("category", "orange")),
-        ("Color: Orange", ("colour", "orange")),
-        ("a Circle", ("shape", "circle")),
-        ("red   cup", ("phrase", "red cup")),
-        ("the", ("phrase", "the")),
-    ],
-)
-def test_what_a_search_means(text, query):
-    assert parse_query(text, ["Parcel", "orange"]) == query
-
-
-@given(st.text(max_size=300))
 @pytest.mark.slow
-def test_any_text_is_a_search_or_is_refused(text):
-    try:
-        query = parse_query(text, ["cup"])
-    except InputError:
-        return
-    assert query is None or parse_query(query.name, ["cup"]).name == query.name
+def test_a_request_waits_for_every_object_but_a_new_one_does_not_take_a_match_away(settled):
+    def answers(things):
+        return [thing.answer[1] > 0 if thing.answer[0] else None for thing in settled.step(shelf(things))]
+
+    settled.configure(CategorySettings(looks=0), None, Catalogue(), None, "the leftmost thing")
+    assert answers([*PHOTOGRAPHS, "cup"]) == [None] * 5
+    assert answers(PHOTOGRAPHS) == [True, False, False, False]
+    assert answers([*PHOTOGRAPHS, "cup"]) == [True, None, None, None, None]
 
 
-@pytest.mark.parametrize("text", ["???", "cup\x07", "very " * 50 + "big"])
-def test_what_is_no_phrase_is_refused(text):
-    with pytest.raises(InputError, match="give a few words"):
-        parse_query(text, [])
+@pytest.mark.slow
+def test_what_the_head_has_turned_from_is_found_and_draws_the_focus():
+    pipeline = Pipeline(RIG)
+    assert pipeline.find("the ball") == []
+    left, _, depth, _ = table()
+    for _ in range(5):
+        percept = pipeline.process(left, depth=depth, pose=head_pose())
+    ball = percept.world_model.find(nearest(percept.objects, BALL).track_id)
+    for pan in np.linspace(0.15, 1.2, 8):
+        left, _, depth, _ = table(pan=pan)
+        percept = pipeline.process(left, depth=depth, pose=head_pose(pan=pan))
+    assert not any(thing.is_in_view for thing in percept.objects)
+
+    assert [thing.track_id for thing in pipeline.find("Where did you last see my green ball?")] == [ball.track_id]
+    assert pipeline.find("a banana") == []
+    assert ball.track_id not in [thing.track_id for thing in pipeline.find("anything but the ball")]
+    for request, said in [
+        ("null", "'null' is not understood"),
+        ("", "empty"),
+        ("circle", "no shapes"),
+        (3, "give text"),
+    ]:
+        with pytest.raises(InputError, match=said):
+            pipeline.find(request)
+
+    pipeline.look_for("fetch the ball")
+    percept = pipeline.process(left, depth=depth, pose=head_pose(pan=pan))
+    assert percept.targets == [] and percept.attention.reading == 'Looking for "ball".'
+    assert moved(head_pose(pan=pan), percept.attention.focus) == pytest.approx(ball.center, abs=0.02)
 
 
-@pytest.mark.parametrize(
-    ("text", "colours"),
-    [("red and gray box", ["red", "grey"]), ("big orange", []), ("can of green beans", []), ("reddish", [])],
-)
-def test_the_colours_that_a_phrase_gives_its_noun(text, colours):
-    assert colours_in(text) == colours
+@pytest.mark.slow
+def test_each_piece_of_a_gloved_hand_is_a_hand_and_what_it_touches_is_not():
+    blue = (200, 120, 40)
+
+    def lying(x, y, length, width, turn=0.0):
+        return Solid("ball", (x, y, 0.02), (length, width, 0.03), blue, (0, 0, turn), 0.1)
+
+    fingers = [lying(0.52, 0.024 * step, 0.11, 0.019, -0.16 * step) for step in (-1.5, -0.5, 0.5, 1.5)]
+    palm = [lying(0.6, 0, 0.12, 0.09), lying(0.69, 0, 0.16, 0.06), lying(0.58, -0.06, 0.09, 0.022, 0.9)]
+    box = Solid("box", (0.63, 0.075, 0.03), (0.06, 0.06, 0.06), (30, 30, 210))
+    left, _, depth, solids = photograph([TABLE, *fingers, *palm, box], RIG, head_pose())
+    labels = np.array([0, 0, 1, 1, 1, 1, 2, 2, 2, 3], np.uint16)[solids]
+    objects = []
+    for label, colour in enumerate([0, 1, 50], 1):
+        window = cv2.boundingRect((labels == label).view(np.uint8))
+        box = np.array([0, 0, 0.7]), np.full(3, 0.12), np.eye(3)
+        objects.append(ProtoObject(label, *box, 1, window, colour=np.full(3, colour), track_id=label))
+    inputs = CategorisationInputs(
+        Frame(0, left, None, rig=RIG), Depth(metres=depth), Segregation(labels, objects), None, None
+    )
+    assert [name == "hand" for name in names(categoriser().step(inputs))] == [True, True, False]
+
+
+def test_a_remembered_target_that_is_not_seen_where_it_should_be_is_given_up():
+    class Everything:
+        def configure(self, categories, threshold):
+            pass
+
+        def __call__(self, query, world):
+            return world.objects
+
+    hidden, behind = (
+        SimpleNamespace(track_id=track, center=np.array([0, 0, z]), last_seen_stamp=0) for track, z in [(1, 1), (2, -1)]
+    )
+    recall = Recall(Everything())
+    recall.configure(parse_query("cup", []), [], 0.5)
+    world = World("map", np.eye(4), [hidden, behind], True, stamp=1)
+    frames = [Frame(round(seconds * 1e9), table()[0], None, rig=RIG) for seconds in (1, 2, 3.1, 9)]
+    assert [recall.point(world, frame, None)[2] for frame in frames] == [1, 1, -1, -1]
+
+
+def test_a_recent_phrase_is_encoded_once_for_all_processes(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    encoded = []
+    monkeypatch.setattr(encoder, "encode_phrases", lambda texts: encoded.extend(texts) or np.eye(2)[: len(texts)])
+    monkeypatch.setattr(encoder, "_recent", {})
+    first = encoder.phrase_vectors(["red cup", "tin"])
+    encoder._recent.clear()  # as in another process
+    assert np.array_equal(encoder.phrase_vectors(["tin", "red cup"]), first[::-1])
+    assert encoded == ["red cup", "tin"]
 
 
 def test_colours_are_counted_on_the_object_alone_and_not_from_a_grey_camera():
@@ -259,7 +320,7 @@ def test_the_image_tower_is_converted_once_and_a_damaged_part_again(tmp_path, mo
     cup = ObjectView(picture("cup")).alone(siglip.SIDE)
     first = siglip.ImageTower(path)(cup)
     inodes = {file: file.stat().st_ino for file in tmp_path.rglob("*.npz")}
-    assert len(inodes) == siglip.LAYERS + 1
+    assert len(inodes) == siglip.LAYERS + 2
 
     (damaged,) = tmp_path.rglob("siglip-layer5-*")
     with damaged.open("r+b") as file:
@@ -285,7 +346,7 @@ print("torch" in sys.modules, os.listdir("/proc/self/task") == threads, os.envir
 
 def test_what_may_well_be_a_hand_is_called_one_whatever_the_threshold():
     def first(**words):
-        belief = Belief(0, naming=NamingState(result=NamingResult(words, words, np.zeros(768))))
+        belief = Belief(0, naming=NamingState(result=NamingResult(words, np.zeros(768))))
         return belief.ranking((), 0.9, use_words=True, is_settled=True)[0]
 
     assert first(box=0.6, hand=0.25, person=0.125) == ("hand", 0.25)

@@ -1,5 +1,6 @@
 """Top-down search: what `look_for` may name, and what matches it."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -14,6 +15,9 @@ from cortex_vision_ros.base.images import Array, colour, shrunk, size_of
 from cortex_vision_ros.base.settings import check_name
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.gist.shapes import KINDS, Shape
+from cortex_vision_ros.language.english import ANYTHING
+from cortex_vision_ros.language.grammar import parse
+from cortex_vision_ros.language.request import Description, Look, reading_of
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
 
 HUES = {  # degrees
@@ -32,7 +36,6 @@ WHITE_VALUE = 190
 WHITE_SATURATION = 35
 COLOUR_SATURATION = 100
 
-ARTICLES = ("a", "an", "the", "some")
 MAX_PHRASE_LENGTH = 200  # characters
 WORKING_SIDE = 160  # cells along the image's longer side, at which colours are sought
 MIN_PATCH_CELLS = 12  # of a coloured patch
@@ -45,7 +48,8 @@ PATCH_UNCERTAINTY = 0.02  # of a patch's position, as a share of its distance
 
 class Query(NamedTuple):
     kind: str  # shape, colour, category or phrase
-    name: str
+    name: str  # of a phrase, all its words
+    description: Description  # of the objects that answer it
 
     @property
     def is_semantic(self) -> bool:
@@ -54,13 +58,17 @@ class Query(NamedTuple):
 
     @property
     def reading(self) -> str:
-        return f'Looking for the {self.kind} "{self.name}".'
+        """How it was read, in one sentence."""
+        if self.is_semantic:
+            return reading_of(self.description)
+        return f"Looking for the {self.kind} {self.name}."
 
 
 def parse_query(text: str, categories: Collection[str]) -> Query | None:
     """A bare name is a category if there is one, so the fruit is `orange` and the colour `colour:orange`.
 
-    Letter case and a leading article make no difference. What is no name is a phrase.
+    Letter case, articles and orders make no difference. What is no name is a phrase. Raises an InputError that names
+    what is not understood.
     """
     text = unicodedata.normalize("NFC", text).strip()
     if not text:
@@ -75,15 +83,17 @@ def parse_query(text: str, categories: Collection[str]) -> Query | None:
         if query is None:
             check_name(rest.strip(), list(names_by_kind[kind]), f"{kind} to look for called")
         return query
-    words = text.split()
-    if len(words) > 1 and words[0].lower() in ARTICLES:
-        query = _named(" ".join(words[1:]), names_by_kind)
-        if query:
-            return query
-    phrase = " ".join(words)
+    phrase = " ".join(text.split())
     if len(phrase) > MAX_PHRASE_LENGTH or not phrase.isprintable() or not any(map(str.isalpha, phrase)):
-        raise InputError(f"look_for is {text!r:.80}: give a few words, in at most {MAX_PHRASE_LENGTH} characters")
-    return Query("phrase", phrase)
+        raise InputError(f"the request is {text!r:.80}: give a few words, in at most {MAX_PHRASE_LENGTH} characters")
+    description = parse(phrase, categories)
+    look = description.looks[0]
+    query = _named(look.text, names_by_kind)
+    if not look.text and look.colours and not re.search(rf"\b(?:{ANYTHING})\b", phrase.lower()):
+        query = _named(look.colours[0], {"colour": COLOURS})  # "find red", but not "the red one"
+    if query and query.description == description:
+        return query
+    return Query("phrase", phrase, description)
 
 
 def _named(text: str, names_by_kind: Mapping[str, Collection[str]]) -> Query | None:
@@ -91,7 +101,9 @@ def _named(text: str, names_by_kind: Mapping[str, Collection[str]]) -> Query | N
     for kind, names in names_by_kind.items():
         alike = [name for name in names if name.casefold() == text.casefold()]
         if alike:
-            return Query(kind, text if text in alike else alike[0])
+            name = text if text in alike else alike[0]
+            look = Look(colours=(name,)) if kind == "colour" else Look(name.lower(), name.lower())
+            return Query(kind, name, Description((look,)))
     return None
 
 
@@ -117,7 +129,7 @@ def mark_matches(
     query: Query, candidates: list[Fixation], image: Array, segmentation: Segregation | None, shapes: list[Shape]
 ) -> list[Fixation]:
     """The candidates, with the matches marked, and a new one for each match that is not an object."""
-    kind, name = query
+    kind, name, _ = query
     objects = [candidate.proto_object for candidate in candidates if candidate.proto_object]
     patches: list[Fixation] = []
     if query.is_semantic:

@@ -9,6 +9,7 @@ import numpy as np
 from cortex_vision_ros.attention import regions
 from cortex_vision_ros.attention.channels import POSITION_PRIORS, Channels
 from cortex_vision_ros.attention.focus import Focus
+from cortex_vision_ros.attention.recall import Recall, Searcher
 from cortex_vision_ros.attention.regions import Fixation
 from cortex_vision_ros.attention.saliency import CHANNELS, MODELS, Weights, combine, log_saliency
 from cortex_vision_ros.attention.saliency_stage import SaliencyMaps
@@ -28,7 +29,7 @@ from cortex_vision_ros.world.stage import World
 @dataclass(frozen=True)
 class AttentionSettings(Weights):
     look_for: str = setting(
-        "", "A shape, a colour, a category or any short phrase to search for; a match holds the focus."
+        "", "A shape, a colour, a category or a request in words to search for; a match holds the focus."
     )
     dwell: float = setting(0.5, "How long the focus rests on one thing.", "s", (0, 60))
     inhibition: float = setting(3.0, "The time over which inhibition of return fades.", "s", (0.01, 600))
@@ -63,21 +64,26 @@ class AttentionInputs:
 @dataclass(frozen=True, eq=False)
 class Attention:
     fixations: list[Fixation]
-    focus: Array | None  # the first fixation's point, or one on its ray
+    focus: Array | None  # the first fixation's point, or one on its ray; or a remembered target's centre
     targets: list[ProtoObject] | None  # None until the search has a result, even an empty one
     saliency: Array = field(default_factory=lambda: np.zeros((1, 1), np.float32))  # small; a percept enlarges it
     reading: str = ""  # how `look_for` was read, in one sentence; empty with no search
 
 
 class AttentionStage(Stage[AttentionInputs, Attention]):
-    def __init__(self) -> None:
+    def __init__(self, searcher: Searcher | None = None) -> None:
+        """With no `searcher` of the world, the focus never turns to what is out of view."""
+        self._recall = Recall(searcher) if searcher else None
         self._focus = Focus()
         self._last_change: tuple[int, int] | None = None
         self._active_query: Query | None = None  # the query, once every object in view has been scored for it
 
-    def configure(self, settings: AttentionSettings, categories: Collection[str]) -> None:
+    def configure(self, settings: AttentionSettings, categories: Collection[str], threshold: float = 0.5) -> None:
+        """`threshold` is the probability from which a remembered object is a target."""
         self._query = parse_query(settings.look_for, categories)
         self._settings = settings
+        if self._recall:
+            self._recall.configure(self._query, categories, threshold)
         if self._query != self._active_query:
             self._active_query = None
 
@@ -104,8 +110,18 @@ class AttentionStage(Stage[AttentionInputs, Attention]):
             path = [replace(fixation, point=regions.surface_point(fixation, depth, frame.rig)) for fixation in path]
         focus = _focus_point(path, frame.rig, settings.ray_distance)
         targets = self._targets(path, frame.rig, segmentation, saliency_maps, is_scored)
+        if not any(fixation.match for fixation in path):
+            remembered = self._remembered_target(inputs, segmentation)
+            focus = focus if remembered is None else remembered
         saliency = _published_map(saliency_maps.channels, settings, segmentation)
         return Attention(path, focus, targets, saliency, self._query.reading if self._query else "")
+
+    def _remembered_target(self, inputs: AttentionInputs, segmentation: Segregation | None) -> Array | None:
+        """Not before what is in view has been judged, or the head might turn away from a target."""
+        is_blind = segmentation is None or bool(segmentation.blind)
+        if self._recall is None or inputs.world_model is None or not (self._active_query or is_blind):
+            return None
+        return self._recall.point(inputs.world_model, inputs.frame, inputs.motion)
 
     def _forget_after_a_cut(self, gist: Gist | None, motion: Motion | None) -> None:
         """A scene that changed as the head turned is still the same place, and keeps its inhibition."""

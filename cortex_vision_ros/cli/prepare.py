@@ -12,6 +12,7 @@ from cortex_vision_ros.messages.bindings import StaleWorkspaceError
 from cortex_vision_ros.messages.topics import encode
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.networks.download import fetch_all
+from cortex_vision_ros.networks.encoder import encode_phrases
 from cortex_vision_ros.networks.features import load_networks, require_torch
 from cortex_vision_ros.networks.weights import WeightsMissingError
 from cortex_vision_ros.nodes.client import has_ros, require_ros
@@ -66,6 +67,7 @@ def run(options: Namespace) -> None:
         fetch_all()
         load_networks()
         Lexicon()
+        encode_phrases(["cup"])  # converts the text tower, even where the words' vectors are cached
     except WeightsMissingError as error:
         if not options.offline_ok:
             raise

@@ -8,7 +8,7 @@ import numpy as np
 
 from cortex_vision_ros.base.compiled import side_by_side
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.networks.weights import V3_LARGE, V4_SMALL, WeightsMissingError, weights_file
+from cortex_vision_ros.networks.weights import V3_LARGE, V4_SMALL, WeightsMissingError, one_line, weights_file
 
 NETWORKS = (V4_SMALL, V3_LARGE)
 SIDE = 224  # pixels, as they were trained
@@ -103,8 +103,3 @@ def _sees_a_gpu() -> bool:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # a CUDA build complains on a machine with no driver
         return torch.cuda.is_available()
-
-
-def one_line(error: Exception) -> str:
-    first_line = str(error).strip().partition("\n")[0]
-    return f"{type(error).__name__}: {first_line[:120]}"

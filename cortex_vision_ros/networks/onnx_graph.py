@@ -3,9 +3,9 @@
 import os
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
 
 from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.networks.weights import require_module
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read as it loads; otherwise it reports to its makers
 
@@ -25,15 +25,19 @@ class Graph:
     """Has one float32 input, named INPUT. Each method adds operators, and returns the name of their result."""
 
     def __init__(self) -> None:
-        self._graph = helper.make_graph([], "graph", [], [])
-        self._graph.input.append(helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, None))
+        # Imported only here: it is slow to load, and a cached graph runs without it.
+        self._onnx = require_module("onnx")
+        self._graph = self._onnx.helper.make_graph([], "graph", [], [])
+        self._graph.input.append(self._onnx.helper.make_tensor_value_info(INPUT, self._onnx.TensorProto.FLOAT, None))
 
     def add(self, operator: str, *inputs: str | Array, **attributes: object) -> str:
         """An input is an earlier result's name, or a constant."""
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         result = f"result{len(self._graph.node)}"
         domain = RUNTIME_DOMAIN if operator in RUNTIME_OPERATORS else ""
-        self._graph.node.append(helper.make_node(operator, names, [result], None, None, domain, **attributes))
+        self._graph.node.append(
+            self._onnx.helper.make_node(operator, names, [result], None, None, domain, **attributes)
+        )
         return result
 
     def linear(self, x: str, weight: Array, bias: Array) -> str:
@@ -50,15 +54,17 @@ class Graph:
         return self.add("Add", self.add("Mul", product, peaks), bias)
 
     def serialise(self, *outputs: str) -> bytes:
-        opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(RUNTIME_DOMAIN, 1)]
-        model = helper.make_model(self._graph, ir_version=IR_VERSION, opset_imports=opsets)
+        opsets = [self._onnx.helper.make_opsetid("", OPSET), self._onnx.helper.make_opsetid(RUNTIME_DOMAIN, 1)]
+        model = self._onnx.helper.make_model(self._graph, ir_version=IR_VERSION, opset_imports=opsets)
         for name in outputs:
-            model.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
+            model.graph.output.append(
+                self._onnx.helper.make_tensor_value_info(name, self._onnx.TensorProto.FLOAT, None)
+            )
         return model.SerializeToString()
 
     def _constant(self, value: Array) -> str:
         name = f"constant{len(self._graph.initializer)}"
-        self._graph.initializer.append(numpy_helper.from_array(value, name))
+        self._graph.initializer.append(self._onnx.numpy_helper.from_array(value, name))
         return name
 
 

@@ -2,8 +2,9 @@
 
 Each layer is a graph of its own, so that no more than one is ever in memory as floats. Its matrix products run in
 8 bits. In the image tower a few channels of each perceptron are far larger than the rest, and would take all of that
-range, so they are first balanced, by their statistics on a test card. The image tower's graphs are built once, and
-cached. The text tower's are built for each call, and dropped.
+range, so they are first balanced, by their statistics on a test card. The graphs are built once, and cached on
+disk. The image tower's stay in memory. The text tower's are loaded in turn for each call, which takes less time than
+one phrase does, and leaves nothing in memory.
 """
 
 from collections.abc import Callable
@@ -28,8 +29,6 @@ PATCH = 16  # pixels, of a token
 NORM_EPSILON = 1e-6
 
 GRAPH_VERSION = 1  # raise it when a graph changes, so that cached ones are not used
-PHRASES_AT_ONCE = 4  # more only takes memory
-MIN_PHRASES_FOR_INT8 = 8  # fewer are encoded in floats sooner than the weights are quantised
 
 Linear = Callable[[str, Array, Array], str]  # Graph.linear or Graph.int8_linear
 
@@ -62,7 +61,8 @@ class ImageTower:
 
     def __init__(self, path: str, int8: bool = True, threads: int = 1) -> None:
         self._weights = _Weights(path, "vision_model")
-        self._sessions = [Session(_patch_graph(self._weights), threads)]
+        patches = partial(_patch_graph, self._weights)
+        self._sessions = [Session(_cached("patches", patches) if int8 else patches(), threads)]
         for index in range(LAYERS):
             layer = self._weights.under(f"encoder.layers.{index}")
             if int8:
@@ -97,22 +97,20 @@ class ImageTower:
         return graph.serialise(output)
 
 
-def text_vectors(path: str, tokens: list[list[int]]) -> Array:
-    """N x WIDTH float32 unit vectors of N rows of 64 tokens."""
+def text_vectors(path: str, tokens: list[list[int]], int8: bool = True, threads: int = 1) -> Array:
+    """N x WIDTH float32 unit vectors of N rows of 64 tokens. In floats, it caches nothing."""
     weights = _Weights(path, "text_model")
     x = np.stack([weights.rows("embeddings.token_embedding.weight", row) for row in tokens])
     x += weights.tensor("embeddings.position_embedding.weight")
-    int8 = len(tokens) >= MIN_PHRASES_FOR_INT8
     for index in range(LAYERS):
-        session = Session(_layer_graph(weights.under(f"encoder.layers.{index}"), int8))
-        for start in range(0, len(x), PHRASES_AT_ONCE):
-            batch = slice(start, start + PHRASES_AT_ONCE)
-            (x[batch],) = session.run(x[batch])
+        build = partial(_layer_graph, weights.under(f"encoder.layers.{index}"), int8)
+        session = Session(_cached(f"text{index}", build) if int8 else build(), threads)
+        for row in range(len(x)):  # one at a time, or the rounding would depend on the others
+            (x[row : row + 1],) = session.run(x[row : row + 1])
         del session  # before the next takes its memory
 
-    graph = Graph()
-    output = graph.linear(_norm(graph, INPUT, weights, "final_layer_norm"), *weights.pair("head"))
-    (vectors,) = Session(graph.serialise(output)).run(x[:, -1].copy())
+    head = partial(_text_head_graph, weights)
+    (vectors,) = Session(_cached("text-head", head) if int8 else head()).run(x[:, -1].copy())
     return unit(vectors)
 
 
@@ -180,6 +178,11 @@ def _image_head_graph(weights: _Weights, int8: bool) -> bytes:
     x = linear(attention, *head.pair("attention.out_proj"))
     hidden = graph.add("FastGelu", linear(_norm(graph, x, head, "layernorm"), *head.pair("mlp.fc1")))
     return graph.serialise(graph.add("Add", x, linear(hidden, *head.pair("mlp.fc2"))))
+
+
+def _text_head_graph(weights: _Weights) -> bytes:
+    graph = Graph()
+    return graph.serialise(graph.linear(_norm(graph, INPUT, weights, "final_layer_norm"), *weights.pair("head")))
 
 
 def _norm(graph: Graph, x: str, weights: _Weights, name: str) -> str:

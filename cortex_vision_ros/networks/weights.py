@@ -2,7 +2,9 @@
 
 import hashlib
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 
@@ -16,6 +18,22 @@ CURE = "run `cortex-vision prepare` once with internet access, or copy ~/.cache/
 
 class WeightsMissingError(InputError):
     """The models cannot be run on this machine. Everything else can."""
+
+
+def one_line(error: Exception) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line[:120]}"
+
+
+def require_module(name: str) -> ModuleType:
+    """One that is, or imports, ONNX or its runtime. Raises a WeightsMissingError if it does not load."""
+    try:
+        return import_module(name)
+    except Exception as error:  # a broken installation fails in the loader, in Python or in C++
+        raise WeightsMissingError(
+            f"ONNX Runtime is missing or broken ({one_line(error)}): "
+            "run `make install`, or `pip install --force-reinstall onnx onnxruntime`"
+        ) from None
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,7 @@ class NamingState:
     thumbnail: Array | None = None  # at the last request; None if that was cancelled
     pending: Future[NamingResult] | None = None
     result: NamingResult | None = None
+    other_pieces: tuple[int, ...] = ()  # the tracks that were looked at with it, until they have had its result
 
     @property
     def is_new(self) -> bool:

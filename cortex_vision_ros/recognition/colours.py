@@ -1,6 +1,5 @@
-"""The colours that a phrase asks for, and how much of an object could pass for each."""
+"""How much of an object could pass for each colour."""
 
-import re
 from typing import NamedTuple
 
 import cv2
@@ -22,6 +21,7 @@ RANGES = {
     "orange": Range((2, 48), (70, 255)),
     "yellow": Range((32, 80)),
     "green": Range((58, 190), (30, 255)),
+    "teal": Range((140, 205), (30, 255)),
     "blue": Range((170, 268)),
     "purple": Range((258, 335)),
     "pink": Range((-70, 15), (25, 255), (70, 255)),
@@ -31,15 +31,15 @@ RANGES = {
     "grey": Range(saturation=(0, 90)),
 }
 COLOURS = tuple(RANGES)
-OTHER_SPELLINGS = {"gray": "grey", "violet": "purple"}
-AFTER_THE_NOUN = ("of", "with", "in", "on", "for")
-
-
-def colours_in(text: str) -> list[str]:
-    """Those that a lower-case phrase gives its own noun: none in "can of orange juice", or "big orange"."""
-    words = [OTHER_SPELLINGS.get(word, word) for word in re.findall(r"\w+", text)]
-    end = next((place for place, word in enumerate(words) if word in AFTER_THE_NOUN), len(words))
-    return [word for word in words[: max(end - 1, 0)] if word in RANGES]
+TINT_SATURATION = 50  # above its least, within which a hue counts only in part: it may be the light on a white thing
+# A colour that a request may name, and those that pass for it, where that is not itself alone.
+PASSING = {
+    "green": ("green", "teal"),
+    "blue": ("blue", "teal"),
+    "gold": ("yellow", "orange", "brown"),
+    "silver": ("grey", "white"),
+    "beige": ("brown", "yellow", "white"),
+}
 
 
 def colour_shares(view: ObjectView) -> dict[str, float]:
@@ -55,5 +55,7 @@ def colour_shares(view: ObjectView) -> dict[str, float]:
         fits = (2 * half_hue - first_hue) % 360 < last_hue - first_hue
         for plane, (least, most) in ((saturation, allowed.saturation), (value, allowed.value)):
             fits &= (least <= plane) & (plane <= most)
-        shares[name] = float(fits.mean())
+        least_saturation, _ = allowed.saturation
+        weights = np.minimum((saturation - least_saturation) / TINT_SATURATION, 1) if least_saturation else 1
+        shares[name] = float((fits * weights).mean())
     return shares

@@ -1,8 +1,9 @@
 """The built-in words: what a robot meets indoors, how large it is, and the kinds of thing that each word covers."""
 
-import math
 import re
 from typing import NamedTuple
+
+from cortex_vision_ros.language import english
 
 
 class Meaning(NamedTuple):
@@ -10,22 +11,11 @@ class Meaning(NamedTuple):
     greatest_cm: int
     kinds: str = ""  # with commas between them
 
-    def misfit(self, length: float | None) -> float:
-        """The logarithm of the ratio by which a length in metres is outside the range; 0 within it, or if unknown.
-
-        Too small counts for less than too large, since only a part may be seen.
-        """
-        if not length or length < 0:
-            return 0.0
-        too_small = math.log(self.least_cm / 100 / length)
-        too_large = math.log(length * 100 / self.greatest_cm)
-        return max(too_small / 2, too_large, 0.0)
-
 
 MEANINGS = {
     "person": Meaning(15, 220, "man, woman, child, human face, person's legs"),
     "hand": Meaning(5, 80, "human hand, human arm, fingers, hand holding something, gloved hand"),
-    "apple": Meaning(5, 11, "green apple"),
+    "apple": Meaning(5, 11, "green apple, red apple"),
     "avocado": Meaning(6, 14),
     "backpack": Meaning(25, 70),
     "bag": Meaning(15, 70, "plastic bag, paper bag, handbag, tote bag"),
@@ -48,6 +38,7 @@ MEANINGS = {
         4,
         70,
         "cardboard box, cereal box, box of crackers, box of tea, tissue box, medicine box, milk carton, "
+        "juice carton, "
         "toothpaste box, product box, plastic food container",
     ),
     "bread": Meaning(8, 60, "bread roll, croissant"),
@@ -93,19 +84,19 @@ MEANINGS = {
     "kettle": Meaning(16, 32),
     "key": Meaning(4, 12),
     "keyboard": Meaning(25, 50, "computer keyboard"),
-    "knife": Meaning(14, 38),
+    "knife": Meaning(14, 38, "kitchen knife, table knife"),
     "lamp": Meaning(20, 170),
-    "laptop": Meaning(24, 45),
-    "lemon": Meaning(4, 11),
+    "laptop": Meaning(24, 45, "open laptop computer"),
+    "lemon": Meaning(4, 11, "yellow lemon, lemon fruit"),
     "light bulb": Meaning(6, 16),
-    "lime": Meaning(4, 8),
+    "lime": Meaning(4, 8, "green lime fruit"),
     "lock": Meaning(4, 11, "padlock"),
     "mango": Meaning(8, 16),
     "motorcycle": Meaning(100, 260),
     "mouse": Meaning(7, 14, "computer mouse"),
     "mushroom": Meaning(3, 14),
     "onion": Meaning(4, 11),
-    "orange": Meaning(5, 11, "orange fruit, tangerine"),
+    "orange": Meaning(5, 11, "orange fruit, tangerine, ripe orange citrus fruit"),
     "packet": Meaning(
         5,
         40,
@@ -114,8 +105,8 @@ MEANINGS = {
     ),
     "pan": Meaning(20, 55, "frying pan, saucepan"),
     "paper roll": Meaning(9, 30, "roll of toilet paper, roll of paper towels"),
-    "peach": Meaning(5, 10),
-    "pear": Meaning(6, 13),
+    "peach": Meaning(5, 10, "ripe peach fruit, nectarine"),
+    "pear": Meaning(6, 13, "green pear, pear fruit"),
     "pen": Meaning(9, 19, "marker pen, ballpoint pen, pencil"),
     "pepper": Meaning(7, 15, "bell pepper"),
     "phone": Meaning(10, 18, "smartphone"),
@@ -124,9 +115,9 @@ MEANINGS = {
     "pitcher": Meaning(15, 36, "jug, water pitcher, plastic jug"),
     "pizza": Meaning(15, 42),
     "plant": Meaning(10, 180, "potted plant, flowers"),
-    "plate": Meaning(15, 45),
+    "plate": Meaning(15, 45, "dinner plate, saucer"),
     "pliers": Meaning(11, 30),
-    "plum": Meaning(3, 7),
+    "plum": Meaning(3, 7, "purple plum fruit"),
     "potato": Meaning(5, 15),
     "remote control": Meaning(11, 26),
     "robot": Meaning(15, 180, "robot arm, robot gripper"),
@@ -142,13 +133,13 @@ MEANINGS = {
     "spatula": Meaning(20, 38),
     "sponge": Meaning(7, 20),
     "spoon": Meaning(10, 38),
-    "stapler": Meaning(7, 22),
-    "strawberry": Meaning(2, 6),
+    "stapler": Meaning(7, 22, "office stapler"),
+    "strawberry": Meaning(2, 6, "red strawberry"),
     "tape": Meaning(5, 14, "roll of tape, tape measure"),
     "teapot": Meaning(15, 30),
     "teddy bear": Meaning(12, 70),
     "toaster": Meaning(20, 42),
-    "tomato": Meaning(3, 10),
+    "tomato": Meaning(3, 10, "red tomato"),
     "toothbrush": Meaning(14, 24),
     "toy": Meaning(
         3, 60, "toy animal, stuffed toy, toy car, toy aeroplane, doll, plastic figurine, rubber duck, plastic toy"
@@ -162,11 +153,11 @@ MEANINGS = {
     "wrench": Meaning(10, 40),
 }
 WORDS = sorted(MEANINGS)
-OF_PEOPLE = re.compile(r"\b(person|people|human|m[ae]n|wom[ae]n|child|children|boy|girl|someone|hand|arm|face)s?\b")
 
-# Containers, playthings and a few fruits far outnumber the rest on a table or a shelf.
+# Containers, playthings and a few fruits far outnumber the rest on a table or a shelf. Balls are left out, since the
+# model already takes any small, round thing for one.
 COMMONEST = frozenset(
-    "apple bag ball banana block book bottle bowl box can cup hand jar lemon orange packet pen person toy".split()  # noqa: SIM905
+    "apple bag banana block book bottle bowl box can cup hand jar lemon orange packet pen person toy".split()  # noqa: SIM905
 )
 
 # What a poor view, or a piece of the room, looks like. These take their share of the probability, and give no name.
@@ -185,10 +176,53 @@ NOTHING = (
 
 
 def is_about_people(phrase: str) -> bool:
-    return OF_PEOPLE.search(phrase.lower()) is not None
+    return re.search(rf"\b{english.PEOPLE}\b", phrase.lower()) is not None
 
 
 def kinds_of(word: str) -> list[str]:
     """The word itself first."""
     kinds = MEANINGS[word].kinds
     return [word, *kinds.split(", ")] if kinds else [word]
+
+
+# Other nouns for a kind of one of the words.
+OTHER_NOUNS = {
+    "bag": "handbag sack",
+    "ball": "baseball basketball football softball",
+    "block": "brick cube",
+    "book": "magazine notebook novel paperback",
+    "bottle": "flask",
+    "box": "carton",
+    "can": "canister tin tub",
+    "cloth": "rag towel",
+    "cup": "beaker glass mug teacup tumbler",
+    "flashlight": "torch",
+    "hat": "cap",
+    "motorcycle": "motorbike",
+    "packet": "pack package pouch sachet",
+    "pen": "ballpoint highlighter marker pencil",
+    "phone": "cellphone smartphone",
+    "pitcher": "jug",
+    "remote control": "remote",
+    "screen": "monitor tablet",
+    "toy": "doll figurine",
+    "wrench": "spanner",
+}
+_WORD_OF_NOUN = {noun: word for word, nouns in OTHER_NOUNS.items() for noun in nouns.split()} | {
+    word: word for word in WORDS
+}
+
+
+def singular(noun: str) -> str:
+    """Of a built-in word, or of a noun that ends in one. Any other noun stays as it is."""
+    for ending, replacement in (("", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ves", "fe")):
+        candidate = noun.removesuffix(ending) + replacement
+        if noun.endswith(ending) and word_of(candidate):
+            return candidate
+    return noun
+
+
+def word_of(noun: str) -> str | None:
+    """The built-in word that a noun is a kind of: "cup" for "coffee mug"."""
+    words = noun.split()
+    return _WORD_OF_NOUN.get(" ".join(words[-2:])) or _WORD_OF_NOUN.get(" ".join(words[-1:]))

@@ -20,13 +20,14 @@ from cortex_vision_ros.base.stage import Pace, Stage, Status
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.gist.stage import Gist, context_of
 from cortex_vision_ros.recognition.beliefs import Belief, NamingState, TaughtState
-from cortex_vision_ros.recognition.everyday import is_about_people
 from cortex_vision_ros.recognition.heads import face_on, loose_faces
 from cortex_vision_ros.recognition.jobs import Loader, submit
-from cortex_vision_ros.recognition.lexicon import Lexicon, Phrase, names_for
+from cortex_vision_ros.recognition.lexicon import Lexicon, names_for
 from cortex_vision_ros.recognition.model import FACE_CLASSIFIERS
+from cortex_vision_ros.recognition.pieces import pieces_with, view_of_all
 from cortex_vision_ros.recognition.recogniser import Recogniser, listed_words
-from cortex_vision_ros.segregation.objects import NOT_LOOKED_AT, PEOPLE, ProtoObject, Segregation
+from cortex_vision_ros.recognition.searching import Search, needs_appearance
+from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
 from cortex_vision_ros.segregation.tracking import Tracker
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.teaching.gallery import Catalogue, Gallery
@@ -125,7 +126,8 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         self._beliefs: dict[int, Belief] = {}
         self._recognisers: Loader[Recognisers] = Loader(background, self._forget_taught)
         self._lexicon: Loader[Lexicon] = Loader(background, self._forget_naming)
-        self._phrase: Loader[Phrase] = Loader(background)
+        self._search: Loader[Search] = Loader(background, self._forget_matches)
+        self._matched: set[int] = set()  # the tracks that answered the search in the last frame
         self._query: Query | None = None
         self._renaming = Pace()
 
@@ -144,9 +146,11 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         self._settings = settings
         self._has_words = words is not None
         taught = _taught_names(catalogue, recogniser)
-        self._sought_phrase = ""
-        if self._query and self._query.name not in taught:
-            self._sought_phrase = self._query.name
+        self._seeks_by_appearance = False
+        if self._query:
+            description = self._query.description
+            self._seeks_by_appearance = needs_appearance(description, taught)
+            self._search.request((description, taught), partial(Search, description, taught))
         learn = partial(_learn, settings, gallery, recogniser)
         self._recognisers.request((settings.recogniser, settings.face_classifier, catalogue), learn)
         if self._needs_naming:
@@ -157,6 +161,7 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         """Itself, with its loaded models, and without its tracks."""
         assert isinstance(fresh, CategorisationStage)
         self._forget_naming()
+        self._forget_matches()
         self._beliefs = fresh._beliefs
         self._heads = fresh._heads
         self._renaming = fresh._renaming
@@ -183,7 +188,7 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         if recognisers and recognisers.know_anything:
             self._run_taught(recognisers, in_order, frame, depth, segmentation)
         expected = context_of(inputs.gist).expected
-        return [self._named(thing, expected) for thing in objects]
+        return self._answered([self._named(thing, expected) for thing in objects])
 
     def status(self) -> Status:
         self._poll()
@@ -202,22 +207,22 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
             return f"every object will be `unknown`{no_grasps}: {self._recognisers.failure}"
         if self._has_words and self._lexicon.failure and self._lexicon.value is None:
             return f"every object will be `unknown` unless it was taught{no_grasps}: {self._lexicon.failure}"
-        if self._sought_phrase and (cause := self._lexicon.failure or self._phrase.failure):
-            return f"the search for {self._sought_phrase!r} gets no answer: {cause}"
+        if self._query and self._seeks_by_appearance and (cause := self._lexicon.failure or self._search.failure):
+            return f"the search for {self._query.name!r} gets no answer: {cause}"
         return self._recognisers.failure or (self._lexicon.failure if self._has_words else "")
 
     @property
     def _needs_naming(self) -> bool:
-        return self._has_words or bool(self._sought_phrase)
+        return self._has_words or self._seeks_by_appearance
 
     def _poll(self) -> None:
         """Take up what has been loaded meanwhile."""
         self._recognisers.poll()
         self._lexicon.poll()
-        if self._lexicon.value and self._sought_phrase:
-            lexicon = self._lexicon.value
-            self._phrase.request((lexicon, self._sought_phrase), partial(lexicon.phrase, self._sought_phrase))
-        self._phrase.poll()
+        self._search.poll()
+
+    def _forget_matches(self) -> None:
+        self._matched = set()
 
     def _forget_taught(self) -> None:
         for belief in self._beliefs.values():
@@ -250,7 +255,7 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         now = frame.seconds
         states = {thing: self._beliefs[thing.track_id].naming for thing in in_order if thing.label}
         for state in states.values():
-            state.collect()
+            self._collect(state)
         new = [thing for thing, state in states.items() if state.is_new]
         chosen = new[: self._new_per_frame(len(states))]
         if self._settings.looks and self._renaming.is_due(now, MAX_RENAMING_HZ):
@@ -260,10 +265,24 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         for thing in chosen:
             state = states[thing]
             view = object_view(frame.left, depth, segmentation, thing)
-            job = submit(self._background, partial(lexicon.name, view, state.result))
+            pieces = pieces_with(segmentation, thing)
+            whole = view_of_all(frame.left, segmentation, pieces) if pieces[1:] else None
+            state.other_pieces = tuple(piece.track_id for piece in pieces[1:])
+            job = submit(self._background, partial(lexicon.name, view, state.result, whole))
             state.start(job, thing, frame.left, now)
             if self._background is None:
-                state.collect()
+                self._collect(state)
+
+    def _collect(self, state: NamingState) -> None:
+        """A piece of a hand may have been named alone, before the rest was found."""
+        state.collect()
+        if state.pending or state.result is None:
+            return
+        if state.result.is_a_person:
+            for track in state.other_pieces:
+                if (other := self._beliefs.get(track)) and other.naming.result:
+                    other.naming.result = state.result
+        state.other_pieces = ()
 
     def _run_taught(
         self,
@@ -292,14 +311,7 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         named = replace(thing, ranking=ranking, awaits_name=self._has_words and not is_settled)
         if belief.naming.result:
             named = replace(named, appearance=belief.naming.result.appearance)
-        if self._query is None:
-            return named
-        probability = self._match_probability(named, belief, self._query)
-        if probability is None:
-            return named
-        if probability < self._settings.threshold:
-            probability = 0.0
-        return replace(named, answer=(self._query.name, probability))
+        return named
 
     def _is_enrolled(self, name: str) -> bool:
         recognisers = self._recognisers.value
@@ -313,20 +325,26 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
             return belief.naming.result is not None
         return recognisers.know_anything
 
-    def _match_probability(self, thing: ProtoObject, belief: Belief, query: Query) -> float | None:
-        """That the object is what `look_for` asks for. None until it can be said."""
-        if thing.category == query.name:
-            return thing.ranking[0][1]
-        if not self._sought_phrase:
-            is_current = self._recognisers.is_current and thing.ranking != NOT_LOOKED_AT
-            return 0.0 if is_current else None
-        phrase = self._phrase.value
-        result = belief.naming.result
-        if phrase is None or result is None or not (self._phrase.is_current and self._lexicon.is_current):
-            return None
-        if thing.category in PEOPLE and not is_about_people(query.name):  # a target hides what else it is called
-            return 0.0
-        return phrase.probability(result)
+    def _answered(self, objects: list[ProtoObject]) -> list[ProtoObject]:
+        """Each with its probability of being what `look_for` asks for, if that can be said yet."""
+        search = self._search.value
+        models = self._lexicon if self._seeks_by_appearance else self._recognisers
+        if self._query is None or search is None or not (self._search.is_current and models.is_current):
+            return objects
+        in_view = [thing for thing in objects if thing.is_in_view]
+        probabilities = search.probabilities(in_view, [thing.box for thing in in_view])
+        # Any object that is still to be looked at may be the leftmost, or the landmark. It makes new matches wait.
+        is_open = not search.description.is_plain and any(
+            thing.label and not search.can_judge(thing) for thing in in_view
+        )
+        answers = {}
+        for thing, probability in zip(in_view, probabilities.tolist(), strict=True):
+            if probability < self._settings.threshold:
+                probability = 0.0
+            if (probability or search.can_judge(thing)) and (not is_open or thing.track_id in self._matched):
+                answers[thing] = (self._query.name, probability)
+        self._matched = {thing.track_id for thing, (_, probability) in answers.items() if probability}
+        return [replace(thing, answer=answers[thing]) if thing in answers else thing for thing in objects]
 
 
 def _in_scan_order(objects: list[ProtoObject], attention: Attention | None) -> list[ProtoObject]:
