@@ -119,6 +119,7 @@ def test_a_wrong_request_is_refused_by_name(caller):
 
     for name, fields, named in [
         ("find", {"text": " "}, "text is empty"),
+        ("find", {"text": "the can left of"}, "'left of' is not understood"),
         ("find", {"text": "ball", "timeout": float("nan")}, "timeout is nan"),
         ("get_grasps", {"id": "ball"}, "id is 'ball'"),
         ("get_grasps", {"id": "7"}, "no track 7"),

@@ -90,7 +90,7 @@ def _grasps(track_id: int | None, cone: Cone | None, world: World, setup: Setup)
     ]
     fields = {"grasps": planning.grasp_array(plan.grasps, world), "refusals": refusals}
     if plan.grasps:
-        return Reply(Outcome.OK, fields=fields)
+        return Reply(Outcome.OK, fields=fields, may_improve=plan.is_undecided)
     if unsure := _why_unsure(world, fields):
         return unsure
     outcome = Outcome.UNDECIDED if plan.is_undecided else Outcome.NONE

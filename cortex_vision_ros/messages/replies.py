@@ -24,11 +24,12 @@ class Reply:
     code: str = ""
     sentence: str = ""
     fields: Fields = field(default_factory=dict)  # the rest of the response
+    may_improve: bool = False  # though it is OK
 
     @property
     def is_final(self) -> bool:
         """Otherwise a later frame may do better, and this is sent only if the time runs out."""
-        return self.outcome not in (Outcome.CANNOT_SEE, Outcome.UNDECIDED)
+        return not self.may_improve and self.outcome not in (Outcome.CANNOT_SEE, Outcome.UNDECIDED)
 
     def serialised(self, service_type: str) -> bytes:
         """As the response of a service type such as GetGrasps."""

@@ -131,7 +131,7 @@ class StageNode(Node):
             self.refusal = str(error)
 
     def _reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._stages.remake([step for step in self._steps if step.remembers])
+        self._stages.reset()
         for memory in self._memories.values():
             memory.clear()
         response.success = True
