@@ -1,142 +1,161 @@
-"""From a phrase to a pick and a place, in a simulated cell. It needs no ROS, and saves what it saw as an animation.
+"""A robot with a wrist camera fetches what it is told to from a heap, puts it on a tray, and then clears the rest.
 
-    python examples/pick_and_place.py [PHRASE] [OUT.gif]
+    python examples/pick_and_place.py ["the red box"] [OUT.gif]
 
-The hand is moved, not driven: whatever lies between the closed fingers goes with it.
+It starts the nodes and a simulated robot, talks to the nodes only through their services, and saves an animation.
 """
 
 import sys
+import time
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
-import cv2
 import numpy as np
-from PIL import Image
+from cortex_vision_interfaces.msg import Outcome
+from cortex_vision_interfaces.srv import Attach, Find, GetGrasps, GetPlaces, Release
+from geometry_msgs.msg import Vector3
 from scipy.spatial.transform import Rotation
+from simulated_robot import FIXED_FRAME, HAND_FRAME, HOME, OVER_TRAY, SimulatedRobot, is_over_tray
+from vision_msgs.msg import Detection3D
 
-from cortex_vision_ros import Pipeline, StereoRig
-from cortex_vision_ros.motion.body import Body
-from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
+from cortex_vision_ros.base.geometry import pose_of
+from cortex_vision_ros.nodes.client import Client, client
+from cortex_vision_ros.nodes.processes import processes
+from cortex_vision_ros.nodes.supervisor import in_background
 
-RIG = StereoRig.pinhole(480, 360, 390, 0.07)
-HEAD = head_pose(height=0.42, tilt=0.5)
-THINGS = (
-    Solid("box", (0.6, 0.12, 0.035), (0.08, 0.045, 0.07), (40, 40, 210), (0, 0, 0.3)),
-    Solid("cylinder", (0.72, -0.04, 0.05), (0.06, 0.06, 0.1), (200, 100, 30)),
-    Solid("ball", (0.55, -0.07, 0.03), (0.06, 0.06, 0.06), (50, 190, 50)),
-)
-DROP_ZONE = np.array([0.62, -0.22, 0])  # it is put down in the nearest free place to this
-APPROACH = 0.15  # metres
-LIFT = np.array([0, 0, 0.16])
-ROOM = 0.035  # round the thing, for the fingers
-RATE = 10  # Hz
-STEEL = (150, 150, 150)
-
-
-class Cell:
-    """The table, a fixed camera and a hand."""
-
-    def __init__(self) -> None:
-        self.things = list(THINGS)
-        self.cortex = Pipeline(RIG)
-        self.pictures: list[np.ndarray] = []
-        self._hand: np.ndarray | None = None
-        self._opening = 0.0
-        self._held: int | None = None
-
-    def look(self, frames: int = 1) -> None:
-        scene = [TABLE, WALL, *self.things]
-        left, right, _, labels = photograph([*scene, *self._hand_solids()], RIG, HEAD)
-        for _ in range(frames):
-            stamp = len(self.pictures) / RATE
-            self.percept = self.cortex.process(left, right, stamp, pose=HEAD, body=Body(mask=labels > len(scene)))
-            self.pictures.append(self.cortex.drawn(self.percept).picture)
-
-    def move(self, pose: np.ndarray, opening: float, steps: int = 4) -> None:
-        """In a straight line, with no turn."""
-        start = pose if self._hand is None else self._hand
-        step = (pose[:3, 3] - start[:3, 3]) / steps
-        self._hand = start.copy()
-        self._opening = opening
-        for _ in range(steps):
-            self._hand[:3, 3] += step
-            if self._held is not None:
-                thing = self.things[self._held]
-                self.things[self._held] = replace(thing, center=tuple(thing.center + step))
-            self.look()
-
-    def close(self) -> None:
-        assert self._hand is not None
-        between = self._hand[:3, 3] - 0.015 * self._hand[:3, 2]
-        for number, thing in enumerate(self.things):
-            axes = Rotation.from_rotvec(thing.turn).as_matrix()
-            if (np.abs((between - thing.center) @ axes) < np.array(thing.size) / 2).all():
-                self._held = number
-
-    def release(self) -> None:
-        self._held = None
-
-    def withdraw(self) -> None:
-        self._hand = None
-
-    def _hand_solids(self) -> list[Solid]:
-        if self._hand is None:
-            return []
-        turn = tuple(Rotation.from_matrix(self._hand[:3, :3]).as_rotvec())
-        aside = self._opening / 2 + 0.005
-        finger = (0.01, 0.02, 0.06)
-        parts = [((-aside, 0, -0.03), finger), ((aside, 0, -0.03), finger), ((0, 0, -0.08), (0.11, 0.06, 0.04))]
-        return [Solid("box", tuple((self._hand @ [*place, 1])[:3]), size, STEEL, turn) for place, size in parts]
+NAMESPACE = "/cortex_cell"
+APPROACH = 0.08  # metres. The way in must have been seen empty, and a wrist camera sees little of what is high up
+PARAMETERS = {
+    "retina": {"left": "camera/left/image_raw", "right": "camera/right/image_raw"},
+    "segregation": {"fixed_frame": FIXED_FRAME, "exclude": f"{HAND_FRAME}:0.08"},  # the fingers, and what they hold
+    "world": {"approach": APPROACH},
+    "viewer": {"scan_path": 0, "shapes": False},
+}
+SIMULATED = ["-p", "use_sim_time:=true", "-r", f"/clock:={NAMESPACE}/clock", "-r", f"/tf:={NAMESPACE}/tf"]
+SERVICES = {"find": Find, "get_grasps": GetGrasps, "attach": Attach, "get_places": GetPlaces, "release": Release}
+TIMEOUT = 60.0  # seconds; the first call waits for the models to load
+FROM_ABOVE = {"approach": Vector3(z=-1.0), "max_angle": 0.6}  # what this arm can reach
+TRAY = "the biggest thing"
 
 
-def shifted(pose: np.ndarray, by: np.ndarray) -> np.ndarray:
-    result = pose.copy()
-    result[:3, 3] += by
-    return result
+class TaskError(Exception):
+    """The robot cannot go on."""
 
 
-def place_for(cortex: Pipeline, radius: float) -> np.ndarray | None:
-    """The free point nearest to the drop zone that has this many metres free all round."""
-    grid = cortex.free_space()
-    if grid is None:
-        return None
-    room = cv2.distanceTransform((grid.cells == 0).astype(np.uint8), cv2.DIST_L2, 5) * grid.cell
-    places = grid.centres()[room > radius]
-    return min(places, key=lambda place: np.linalg.norm(place - DROP_ZONE), default=None)
+def pose_in(detection: Detection3D) -> np.ndarray:
+    place = detection.bbox.center.position
+    turn = detection.bbox.center.orientation
+    axes = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).as_matrix()
+    return pose_of(np.array([place.x, place.y, place.z]), axes)
 
 
-def pick_and_place(cell: Cell, phrase: str) -> str:
-    """What came of it."""
-    cell.cortex.look_for(phrase)
-    cell.look(8)
-    if not cell.percept.targets:
-        return f"There is no {phrase} here."
-    thing = cell.percept.world_model.find(cell.percept.targets[0].track_id)
-    grasps = cell.cortex.grasps(thing.track_id) if thing else []
-    if not grasps:
-        return f"There is no safe grasp on the {phrase}."
-    place = place_for(cell.cortex, np.linalg.norm(thing.size[:2]) / 2 + ROOM)
-    if place is None:
-        return "There is no room to put it down."
+def backed_off(pose: np.ndarray) -> np.ndarray:
+    return pose_of(pose[:3, 3] - APPROACH * pose[:3, 2], pose[:3, :3])
 
-    grasp = grasps[0]
-    back = -APPROACH * grasp.pose[:3, 2]
-    across = (place - thing.center) * (1, 1, 0)
-    cell.move(shifted(grasp.pose, back), grasp.opening, 1)
-    cell.move(grasp.pose, grasp.opening)
-    cell.close()
-    for offset in (LIFT, LIFT + across, across):
-        cell.move(shifted(grasp.pose, offset), grasp.opening)
-    cell.release()
-    cell.move(shifted(grasp.pose, across + back), grasp.opening)
-    cell.withdraw()
-    cell.look(15)
-    return f"Took object {thing.track_id} from {thing.center.round(2)} to {(thing.center + across).round(2)} m."
+
+class Task:
+    def __init__(self, ros: Client, robot: SimulatedRobot) -> None:
+        self._robot = robot
+        self._clients = {name: ros.node.create_client(kind, name) for name, kind in SERVICES.items()}
+        self._tray = ""
+
+    def find_tray(self) -> None:
+        self._say("Looking for the tray.")
+        self._tray = self._require("find", text=TRAY).objects.detections[0].id
+
+    def fetch(self, text: str) -> None:
+        self._say(f"Asked for {text}.")
+        found = self._call("find", text=text)
+        if found.outcome.status != Outcome.OK:
+            self._say(f"Not found: {found.outcome.sentence}.")
+            return
+        wanted = found.objects.detections[0].id
+        self._say(f"{found.reading} That is object {wanted}.")
+        offered = self._call("get_grasps", id=wanted, **FROM_ABOVE)
+        if offered.outcome.status != Outcome.OK:
+            self._say(f"It has no grasp: {offered.outcome.sentence}.")
+            return
+        self._move_to_tray(offered.grasps.detections[0])
+
+    def clear(self) -> None:
+        """Scores compare across objects, so the first grasp that is not on the tray is the one to take."""
+        while True:
+            offered = self._call("get_grasps", **FROM_ABOVE)
+            if offered.outcome.status not in (Outcome.OK, Outcome.NONE):
+                raise TaskError(offered.outcome.sentence)
+            in_heap = [grasp for grasp in offered.grasps.detections if not is_over_tray(pose_in(grasp)[:3, 3])]
+            if not in_heap:
+                break
+            self._move_to_tray(in_heap[0])
+        for refusal in offered.refusals:
+            print(f"Object {refusal.id} has no grasp: {refusal.sentence}.")
+        self._say("There is nothing more to take.")
+        self._robot.tick()
+
+    def _move_to_tray(self, grasp: Detection3D) -> None:
+        robot = self._robot
+        self._say(f"Picking up object {grasp.id}.")
+        robot.open(grasp.bbox.size.x)
+        robot.move(backed_off(pose_in(grasp)))
+        robot.move(pose_in(grasp))
+        if not robot.close():
+            raise TaskError("the fingers closed on nothing")
+        self._require("attach", id=grasp.id, hand_frame=HAND_FRAME)
+        robot.move(backed_off(pose_in(grasp)))
+        robot.move(OVER_TRAY)
+
+        self._say(f"Putting object {grasp.id} on the tray.")
+        place = self._require("get_places", object_id=self._tray).places.detections[0]
+        robot.move(backed_off(pose_in(place)))
+        robot.move(pose_in(place))
+        robot.open(place.bbox.size.x)
+        self._require("release")
+        robot.move(backed_off(pose_in(place)))
+        robot.move(HOME)
+
+    def _call(self, name: str, **fields: object) -> Any:
+        """The camera goes on meanwhile, since a reply is worked out from frames that come after the request."""
+        service = self._clients[name]
+        self._run_until(service.service_is_ready, name)
+        reply = service.call_async(SERVICES[name].Request(timeout=TIMEOUT, **fields))
+        self._run_until(reply.done, name)
+        return reply.result()
+
+    def _run_until(self, is_done: Callable[[], bool], name: str) -> None:
+        deadline = time.monotonic() + 2 * TIMEOUT
+        while not is_done():
+            if time.monotonic() > deadline:
+                raise TaskError(f"{name} does not answer: see the nodes' messages above")
+            self._robot.tick()
+
+    def _require(self, name: str, **fields: object) -> Any:
+        response = self._call(name, **fields)
+        if response.outcome.status != Outcome.OK:
+            raise TaskError(f"{name}: {response.outcome.sentence}")
+        return response
+
+    def _say(self, text: str) -> None:
+        print(text, flush=True)
+        self._robot.caption = text
+
+
+def main(text: str = "the red box", out: str = "pick_and_place.gif") -> None:
+    (nodes,) = processes(PARAMETERS, NAMESPACE, composed=True)
+    with client("cell", NAMESPACE) as ros, in_background([replace(nodes, arguments=nodes.arguments + SIMULATED)]):
+        robot = SimulatedRobot(ros)
+        task = Task(ros, robot)
+        try:
+            task.find_tray()
+            task.fetch(text)
+            task.clear()
+        except TaskError as error:
+            print(f"Stopped: {error}.")
+    on_tray = [name for name, solid in robot.things.items() if is_over_tray(np.array(solid.center))]
+    print(f"{len(on_tray)} of {len(robot.things)} things are on the tray: {', '.join(on_tray)}.")
+    robot.save_animation(out)
+    print(f"Saved {out}")
 
 
 if __name__ == "__main__":
-    cell = Cell()
-    print(pick_and_place(cell, sys.argv[1] if len(sys.argv) > 1 else "red"))
-    out = sys.argv[2] if len(sys.argv) > 2 else "pick_and_place.gif"
-    first, *rest = (Image.fromarray(picture[..., ::-1]) for picture in cell.pictures)
-    first.save(out, save_all=True, append_images=rest, duration=2000 // RATE, loop=0)
-    print(f"Saved {out}")
+    main(*sys.argv[1:3])
