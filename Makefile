@@ -7,15 +7,10 @@ TESTED := .venv/tested$(ROS2:%=-%)
 JAZZY := .venv-jazzy
 LOCAL := ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST $(if $(filter humble,$(ROS2)),ROS_LOCALHOST_ONLY=1)
 
-.PHONY: install install-cuda demo test-quick test test-jazzy lint
+.PHONY: install demo test-quick test test-jazzy lint
 
 install: $(INSTALLED)
 	$(BIN)/cortex-vision prepare --offline-ok
-
-install-cuda:
-	$(PYTHON) tools/install.py --cuda
-	touch $(INSTALLED)
-	$(MAKE) install
 
 demo: install
 	$(LOCAL) $(BIN)/cortex-vision demo

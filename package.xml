@@ -29,7 +29,7 @@
   <exec_depend>rosidl_default_generators</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
 
-  <!-- torch, Numba, rosbags and a few more are absent or too old in Ubuntu. `make install` puts them in a virtual
+  <!-- ONNX Runtime, Numba, rosbags and a few more are absent or too old in Ubuntu. `make install` puts them in a virtual
        environment that also sees these. -->
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

@@ -46,7 +46,7 @@ setup(
     install_requires=[
         NUMPY, "scipy>=1.8", "opencv-python-headless>=4.5.4", "safetensors",
         # We use Numba's internals: test before raising its bound.
-        "numba>=0.55,!=0.58.0,<0.69", "torch>=2.0,<3", "onnxruntime>=1.17,<2", "onnx>=1.14,<2",
+        "numba>=0.55,!=0.58.0,<0.69", "onnxruntime>=1.17,<2", "onnx>=1.14,<2",
         "huggingface_hub", "sentencepiece", "setproctitle",
         "scikit-image", "scikit-learn", "matplotlib", "pillow", "pyyaml", "tqdm", "threadpoolctl>=3",
         "rosbags>=0.11.7", "rosbags-image>=0.10.4", "mcap>=1.2",
@@ -56,7 +56,7 @@ setup(
         "ros-jazzy": [*JAZZY_WHEELS, *BUILD_TOOLS],
         "fleet": ["distributed"],
         "test": ["pytest", "hypothesis", "ruff", "mypy", "types-PyYAML", "import-linter", "mcap-ros2-support",
-        "distributed", "psutil", "playwright", "transformers>=4.49,<6"],
+        "distributed", "psutil", "playwright", "torch>=2.0,<3", "transformers>=4.49,<6"],
     },
     entry_points={
         "console_scripts": [

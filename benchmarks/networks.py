@@ -26,7 +26,7 @@ from skimage import data
 
 from cortex_vision_ros.base.compiled import side_by_side
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.networks.weights import SIGLIP, V3_LARGE, V4_SMALL, weights_file
+from cortex_vision_ros.networks.weights import SIGLIP, weights_file
 from cortex_vision_ros.segregation import network, wiring
 from cortex_vision_ros.segregation.features import FEATURES
 
@@ -73,22 +73,11 @@ def siglip_onnx(threads: int, _folder: Path, int8: bool = True) -> Run:
     return partial(tower.ImageTower(weights_file(SIGLIP), int8, threads), PICTURE)
 
 
-def mobilenet_functions() -> list[Callable[[Any], Any]]:
-    from cortex_vision_ros.networks.mobilenets import Layers, v3_large, v4_small
+def mobilenets_onnx(threads: int, _folder: Path) -> Run:
+    from cortex_vision_ros.networks.features import load_networks
 
-    return [
-        partial(v4_small, Layers(weights_file(V4_SMALL), "cpu")),
-        partial(v3_large, Layers(weights_file(V3_LARGE), "cpu")),
-    ]
-
-
-def mobilenets_torch(threads: int, _folder: Path) -> Run:
-    small, large = mobilenet_functions()
-    return pair(on_torch(small, PIXELS), on_torch(large, PIXELS), threads)
-
-
-def mobilenets_onnx(threads: int, folder: Path) -> Run:
-    return pair(on_onnx(folder / "small.onnx", PIXELS), on_onnx(folder / "large.onnx", PIXELS), threads)
+    small, large = load_networks()
+    return pair(lambda: small(PIXELS)[0], lambda: large(PIXELS)[0], threads)
 
 
 def segregation_function() -> Callable[[Any], Any]:
@@ -141,7 +130,7 @@ RACES: dict[str, dict[str, Load]] = {
         "ONNX Runtime, float32": partial(siglip_onnx, int8=False),
         "ONNX Runtime, int8": siglip_onnx,
     },
-    "mobilenets": {"torch": mobilenets_torch, "ONNX Runtime": mobilenets_onnx},
+    "mobilenets": {"ONNX Runtime": mobilenets_onnx},
     "segregation": {"Numba": segregation_numba, "ONNX Runtime": segregation_onnx, "torch": segregation_torch},
 }
 
@@ -160,9 +149,6 @@ def prepare(races: list[str], folder: Path) -> None:
     """Export, convert and compile now, so that none of that counts as a runtime's memory."""
     if "siglip" in races:
         siglip_onnx(1, folder)
-    if "mobilenets" in races:
-        for name, function in zip(("small", "large"), mobilenet_functions(), strict=True):
-            export(function, PIXELS, folder / f"{name}.onnx")
     if "segregation" in races:
         export(segregation_function(), SITE_PLANES, folder / "segregation.onnx")
         segregation_numba(1, folder)()

@@ -112,7 +112,6 @@ def bare(tmp_path, monkeypatch):
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "wheels"))
     monkeypatch.delenv("PYTHONPATH", raising=False)
     monkeypatch.setattr(platform, "machine", lambda: "x86_64")
-    monkeypatch.setattr(install, "JETSON_RELEASE", tmp_path / "nv_tegra_release")
     venv.create(tmp_path / ".venv", symlinks=True, with_pip=True)
     return Environment(tmp_path / ".venv")
 
@@ -127,9 +126,9 @@ def offer_torch(folder, version, cuda):
         wheel.writestr(f"{about}/RECORD", "")
 
 
-def test_torch_is_the_cpu_build_until_cuda_is_asked_for_and_then_stays(bare, tmp_path):
+def test_the_tests_torch_is_the_cpu_build_unless_another_is_there(bare, tmp_path):
     offer_torch(tmp_path, "2.13.0", cuda="13.0")
-    with pytest.raises(SystemExit, match=r"CPU builds cannot be reached.*make install-cuda"):
+    with pytest.raises(SystemExit, match=r"CPU builds cannot be reached.*pip install torch"):
         install.install_cpu_torch(bare)
     assert not bare.torch_version()
 
@@ -137,17 +136,14 @@ def test_torch_is_the_cpu_build_until_cuda_is_asked_for_and_then_stays(bare, tmp
     install.install_cpu_torch(bare)
     assert bare.torch_version() == "2.13.0+cpu"
 
-    install.install_cuda_torch(bare)
+    bare.install("torch!=2.13.0+cpu")
     install.install_cpu_torch(bare)
     assert bare.torch_version() == "2.13.0"
 
 
-def test_a_jetson_never_gets_a_servers_cuda(bare, tmp_path, monkeypatch):
+def test_an_arm_machine_never_gets_a_servers_cuda(bare, tmp_path, monkeypatch):
     monkeypatch.setattr(platform, "machine", lambda: "aarch64")
-    install.JETSON_RELEASE.touch()
     offer_torch(tmp_path, "2.9.1", cuda=None)
     offer_torch(tmp_path, "2.13.0", cuda="13.0")
     install.install_cpu_torch(bare)
-    with pytest.raises(SystemExit, match="NVIDIA's torch for its JetPack"):
-        install.install_cuda_torch(bare)
     assert bare.torch_version() == "2.9.1"

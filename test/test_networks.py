@@ -1,6 +1,7 @@
-"""Whatever is wrong with the weights, the cache, torch or the GPU gives one clear error, or is got round."""
+"""Whatever is wrong with the weights, the cache or the runtime gives one clear error, or is got round."""
 
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -192,18 +193,11 @@ def test_a_cache_that_cannot_be_written_is_named(tmp_path, hub):
     assert "set HF_HOME" in said
 
 
-@pytest.mark.parametrize("failure", ["OSError('libcudnn.so.9: cannot open')", "AttributeError('_C')", "ImportError()"])
-def test_a_broken_torch_is_named(tmp_path, failure):
-    (tmp_path / "torch.py").write_text(f"raise {failure}")
+@pytest.mark.parametrize("failure", ["OSError('libm.so.6: cannot open')", "AttributeError('_C')", "ImportError()"])
+def test_a_broken_onnx_runtime_is_named(tmp_path, failure):
+    (tmp_path / "onnxruntime.py").write_text(f"raise {failure}")
     said = last_line(LOAD, tmp_path, before_on_path=[str(tmp_path)])
-    assert f"WeightsMissingError: torch is missing or broken ({failure.partition('(')[0]}" in said
-
-
-def test_a_broken_onnx_runtime_is_named(tmp_path):
-    (tmp_path / "onnxruntime.py").write_text("raise ImportError('libm.so.6: cannot open')")
-    code = "from cortex_vision_ros.networks.encoder import *; require_onnx()"
-    said = last_line(code, tmp_path, before_on_path=[str(tmp_path)])
-    assert "WeightsMissingError: ONNX Runtime is missing or broken (ImportError: libm.so.6" in said
+    assert f"WeightsMissingError: ONNX Runtime is missing or broken ({failure.partition('(')[0]}" in said
     assert "make install" in said
 
 
@@ -221,14 +215,6 @@ def test_each_network_sees_a_tabby_cat():
     assert [seen in TABBY_CATS for seen in classes_of_a_cat()] == [True] * 2
 
 
-def test_a_gpu_that_cannot_be_used_is_tried_once_and_left_for_the_cpu(monkeypatch):
-    import torch
-
-    if torch.cuda.is_available():
-        pytest.skip("this machine's GPU works")
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    networks.load_networks.cache_clear()
-    with pytest.warns(UserWarning, match="recognition runs on the CPU") as said:
-        classes = classes_of_a_cat() + classes_of_a_cat()
-    assert len([warning for warning in said if "on the CPU" in str(warning.message)]) == 1
-    assert [seen in TABBY_CATS for seen in classes] == [True] * 4
+def test_the_package_never_imports_torch():
+    sources = Path(networks.__file__).parents[1].rglob("*.py")
+    assert not [path for path in sources if re.search(r"(import|from) \S*torch", path.read_text())]

@@ -90,5 +90,4 @@ def test_a_mobilenet_is_that_of_timm(timm, index):
     pixels = normalised(model.pretrained_cfg["mean"], model.pretrained_cfg["std"])
     with torch.inference_mode():
         expected = model.forward_head(model.forward_features(pixels), pre_logits=True).numpy()
-    tolerance = 0.05 if torch.cuda.is_available() else 1e-3  # a GPU convolves in fewer bits
-    assert features.run_networks(PICTURES)[index] == pytest.approx(expected, abs=tolerance)
+    assert features.run_networks(PICTURES)[index] == pytest.approx(expected, abs=1e-3)

@@ -1,6 +1,6 @@
-"""Make .venv and install the package into it, with whatever of ROS and torch the machine lacks. `make` runs this.
+"""Make .venv and install the package into it, with whatever of ROS the machine lacks. `make` runs this.
 
-python3 tools/install.py [--cuda] [EXTRA...]
+python3 tools/install.py [EXTRA...]
 python3 tools/install.py --jazzy
 """
 
@@ -19,7 +19,6 @@ SYSTEM_PYTHON = Path("/usr/bin/python3")
 TORCH = "torch>=2.0,<3"  # as in setup.py, or pip would then swap our choice for PyPI's
 CPU_TORCH = "torch==2.13.0+cpu"
 ARM_CPU_TORCH = "torch>=2.0,<2.10"  # PyPI's later builds for aarch64 bring a server's CUDA
-JETSON_RELEASE = Path("/etc/nv_tegra_release")
 # Numba fails to import beside an older coverage, such as the one that comes with colcon on Ubuntu 22.04 and 24.04.
 COVERAGE = "coverage>=7.6.1"
 
@@ -46,9 +45,6 @@ class Environment:
         command = [self.python, "-c", "from importlib.metadata import version; print(version('torch'))"]
         version = subprocess.run(command, capture_output=True, text=True).stdout.strip()
         return "" if version.startswith(("0.", "1.")) else version
-
-    def has_cuda_torch(self) -> bool:
-        return succeeds(self.python, "-c", "import torch; assert torch.version.cuda")
 
     def why_unsuitable(self, distribution: str) -> str | None:
         """For the sourced ROS distribution, or for none if that is empty."""
@@ -133,7 +129,7 @@ def numpy_requirement(distribution: str) -> str:
 
 
 def install_cpu_torch(environment: Environment) -> None:
-    """Before pip can choose PyPI's torch, which on Linux brings gigabytes of CUDA. One that is there already stays."""
+    """For the tests, before pip can choose PyPI's, which brings gigabytes of CUDA. One that is there already stays."""
     if platform.system() != "Linux" or environment.torch_version():
         return
     if environment.can_install(CPU_TORCH):  # where pip has been given a source of CPU builds
@@ -148,33 +144,18 @@ def install_cpu_torch(environment: Environment) -> None:
         if succeeds(*uv_install, "--torch-backend=cpu", TORCH):
             return
     sys.exit(
-        f"PyTorch's CPU builds cannot be reached: install one with `{environment.python} -m pip install` and run "
-        "`make` again, or take PyPI's, with 5 GB of CUDA, by `make install-cuda`"
+        "The tests need torch, and its CPU builds cannot be reached: take PyPI's, with 5 GB of CUDA, by "
+        f"`{environment.python} -m pip install torch`, and run `make` again"
     )
 
 
-def install_cuda_torch(environment: Environment) -> None:
-    """PyPI's build, in place of any CPU build."""
-    if environment.has_cuda_torch():
-        return
-    cure = f"install it with `{environment.python} -m pip install`, and `make install` will keep it"
-    if JETSON_RELEASE.exists():
-        sys.exit(f"PyPI's CUDA does not suit a Jetson, which needs NVIDIA's torch for its JetPack: {cure}")
-    cpu_version = environment.torch_version()
-    environment.install(f"{TORCH},!={cpu_version}" if cpu_version else TORCH)
-    if not environment.has_cuda_torch():
-        sys.exit(f"pip chose torch {environment.torch_version()}, which has no CUDA. Find a build that has: {cure}")
-
-
-def install(extras: list[str], cuda: bool) -> None:
+def install(extras: list[str]) -> None:
     distribution = sourced_distribution()
     environment = Environment(CHECKOUT / ".venv")
     environment.make_suitable(distribution)
     print("Installing the dependencies, which takes a few minutes the first time.", flush=True)
     environment.install("--upgrade", "pip")
-    if cuda:
-        install_cuda_torch(environment)
-    else:
+    if "test" in extras:
         install_cpu_torch(environment)
 
     requirements = []
@@ -214,14 +195,13 @@ def main() -> None:
         sys.exit(f"Python {platform.python_version()} is too old: name 3.10 or later with `make PYTHON=...`")
     parser = argparse.ArgumentParser()
     parser.add_argument("extras", nargs="*", help="of setup.py, such as test")
-    parser.add_argument("--cuda", action="store_true", help="install torch's CUDA build")
     parser.add_argument("--jazzy", action="store_true", help="make .venv-jazzy, beside an existing .venv")
     options = parser.parse_args()
     try:
         if options.jazzy:
             install_jazzy()
         else:
-            install(options.extras, options.cuda)
+            install(options.extras)
     except subprocess.CalledProcessError as error:
         sys.exit(f"this failed, for the reason above: {' '.join(map(str, error.cmd))}")
 

@@ -13,7 +13,7 @@ from cortex_vision_ros.messages.topics import encode
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.networks.download import fetch_all
 from cortex_vision_ros.networks.encoder import encode_phrases
-from cortex_vision_ros.networks.features import load_networks, require_torch
+from cortex_vision_ros.networks.features import load_networks, require_onnx
 from cortex_vision_ros.networks.weights import WeightsMissingError
 from cortex_vision_ros.nodes.client import has_ros, require_ros
 from cortex_vision_ros.pipeline import Pipeline
@@ -62,7 +62,7 @@ def run(options: Namespace) -> None:
         print("Ready, without the models.")
         return
 
-    require_torch()
+    require_onnx()
     try:
         fetch_all()
         load_networks()

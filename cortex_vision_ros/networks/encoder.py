@@ -12,7 +12,8 @@ import numpy as np
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.language.english import ARTICLES
 from cortex_vision_ros.networks import cache as disk_cache
-from cortex_vision_ros.networks.weights import SIGLIP, SIGLIP_TOKENS, WeightsMissingError, require_module, weights_file
+from cortex_vision_ros.networks.features import require_onnx
+from cortex_vision_ros.networks.weights import SIGLIP, SIGLIP_TOKENS, WeightsMissingError, weights_file
 from cortex_vision_ros.teaching.views import ObjectView
 
 TEXT_TOKENS = 64  # the model was trained on texts padded to this length
@@ -24,11 +25,6 @@ BLOTS = 12  # pictures of nothing, whose vectors are averaged
 _model_file = cache(weights_file)  # with no folder to note it in, each check would hash 1.5 GB
 _recent: dict[str, Array] = {}  # phrases' vectors by digest, the newest last
 _recent_lock = threading.Lock()
-
-
-def require_onnx() -> None:
-    """Raises a WeightsMissingError unless ONNX Runtime imports."""
-    require_module("cortex_vision_ros.networks.onnx_graph")
 
 
 class ImageEncoder:

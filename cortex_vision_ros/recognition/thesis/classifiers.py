@@ -7,7 +7,6 @@ import numpy as np
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.settings import check_name
-from cortex_vision_ros.networks.features import require_torch
 from cortex_vision_ros.recognition.model import PerView
 from cortex_vision_ros.teaching.views import ObjectView, unit
 
@@ -18,6 +17,9 @@ MAX_COMPONENTS = 300  # principal ones, within which LDA works
 LDA_SHRINKAGE = 0.1  # the share of the mean within-class variance that is added in every direction
 
 # The backpropagated network.
+FIRST_STEP = 0.005
+STEP_FACTORS = np.array([0.5, 1, 1.2], np.float32)  # as a gradient's sign has changed, was 0, or has held
+STEP_LIMITS = (1e-6, 0.05)
 MAX_EPOCHS = 1000
 SETTLED = 0.02  # training ends when 50 epochs lower the error by less than this share of it
 MAX_INPUTS = 2000  # principal components; up to so many examples, nothing of them is lost
@@ -75,53 +77,63 @@ def lda(inputs: Array, classes: Array) -> Projection:
     return lambda rows: (rows - mean) @ discriminants
 
 
+class _TwoLayers:
+    def __init__(self, inputs: int, hidden: int, outputs: int) -> None:
+        random = np.random.default_rng(0)
+        self._weights = [
+            random.standard_normal((fan_in, fan_out), np.float32) / np.float32(fan_in**0.5)
+            for fan_in, fan_out in ((inputs, hidden), (hidden, outputs))
+        ]
+        self._biases = [np.zeros(hidden, np.float32), np.full(outputs, -2, np.float32)]
+
+    def responses(self, rows: Array) -> tuple[Array, Array]:
+        """Of the hidden cells, -0.5 to 0.5, and of the outputs, 0 to 1."""
+        cells = special.expit(rows @ self._weights[0] + self._biases[0]) - 0.5
+        return cells, special.expit(cells @ self._weights[1] + self._biases[1])
+
+    def fit(self, rows: Array, classes: Array) -> None:
+        """By Rprop: each value has a step of its own, which grows while its gradient keeps its sign."""
+        targets = np.eye(len(self._biases[1]), dtype=np.float32)[classes]
+        learnt = self._weights + self._biases
+        steps = [np.full_like(values, FIRST_STEP) for values in learnt]
+        last_signs = [np.zeros_like(values) for values in learnt]
+        earlier_loss = np.inf
+        for epoch in range(MAX_EPOCHS):
+            loss, gradients = self._loss_and_gradients(rows, targets)
+            if epoch % 50 == 0:
+                if loss > (1 - SETTLED) * earlier_loss:
+                    break
+                earlier_loss = loss
+            for values, gradient, step, last_sign in zip(learnt, gradients, steps, last_signs, strict=True):
+                agreement = np.sign(gradient) * last_sign
+                step *= STEP_FACTORS[agreement.astype(np.int8) + 1]
+                step.clip(*STEP_LIMITS, out=step)
+                last_sign[:] = np.sign(gradient) * (agreement >= 0)
+                values -= last_sign * step
+
+    def _loss_and_gradients(self, rows: Array, targets: Array) -> tuple[float, list[Array]]:
+        """The error is summed over classes: with many, a mean is so small that silence would be the cheapest answer."""
+        first, second = self._weights
+        cells, outputs = self.responses(rows)
+        error_weight = (1 - REGULARISATION) / len(rows)
+        size_weight = REGULARISATION / (first.size + second.size)
+        loss = error_weight * ((outputs - targets) ** 2).sum() + size_weight * ((first**2).sum() + (second**2).sum())
+        at_outputs = 2 * error_weight * (outputs - targets) * outputs * (1 - outputs)
+        at_cells = at_outputs @ second.T * (0.25 - cells**2)
+        of_weights = [rows.T @ at_cells + 2 * size_weight * first, cells.T @ at_outputs + 2 * size_weight * second]
+        return float(loss), [*of_weights, at_cells.sum(axis=0), at_outputs.sum(axis=0)]
+
+
 def network(hidden: int) -> Classifier:
     """Two layers of log-sigmoid cells, trained by resilient backpropagation on the regularised squared error."""
 
     def train(inputs: Array, classes: Array) -> Projection:
-        require_torch()
-        import torch
-
         # The examples span far fewer dimensions than they have, so the first layer reads that span's own axes.
         mean, axes, deviations = _principal_components(inputs, MAX_INPUTS)
         axes = axes / deviations[0]
-        class_count = int(classes.max()) + 1
-        random = torch.Generator().manual_seed(0)
-
-        def random_weights(fan_in: int, fan_out: int) -> torch.Tensor:
-            return (torch.randn((fan_in, fan_out), generator=random) / fan_in**0.5).requires_grad_()
-
-        hidden_weights = random_weights(axes.shape[1], hidden)
-        output_weights = random_weights(hidden, class_count)
-        hidden_bias = torch.zeros(hidden, requires_grad=True)
-        output_bias = torch.full((class_count,), -2.0, requires_grad=True)
-
-        def reduced(rows: Array) -> torch.Tensor:
-            return torch.from_numpy((rows - mean) @ axes)
-
-        def forward(rows: torch.Tensor) -> torch.Tensor:
-            cells = (rows @ hidden_weights + hidden_bias).sigmoid() - 0.5
-            return (cells @ output_weights + output_bias).sigmoid()
-
-        examples = reduced(inputs)
-        targets = torch.eye(class_count)[classes]
-        weight_count = hidden_weights.numel() + output_weights.numel()
-        learnt = [hidden_weights, output_weights, hidden_bias, output_bias]
-        optimiser = torch.optim.Rprop(learnt, lr=0.005, step_sizes=(1e-6, 0.05))
-        earlier_loss = np.inf
-        for epoch in range(MAX_EPOCHS):
-            optimiser.zero_grad()
-            # Summed over classes: with many, a mean is so small that silence would be the cheapest answer.
-            error = ((forward(examples) - targets) ** 2).sum(dim=1).mean()
-            size = ((hidden_weights**2).sum() + (output_weights**2).sum()) / weight_count
-            loss = (1 - REGULARISATION) * error + REGULARISATION * size
-            if epoch % 50 == 0:
-                if loss.item() > (1 - SETTLED) * earlier_loss:
-                    break
-                earlier_loss = loss.item()
-            loss.backward()
-            optimiser.step()
-        return lambda rows: forward(reduced(rows)).detach().numpy()
+        layers = _TwoLayers(axes.shape[1], hidden, int(classes.max()) + 1)
+        layers.fit((inputs - mean) @ axes, classes)
+        return lambda rows: layers.responses((rows - mean) @ axes)[1]
 
     return train
 
