@@ -173,6 +173,8 @@
   ros__parameters:
     ## Keep the world up to date, whether or not anyone subscribes. Without it there is no `world` or `grasps`.
     # remember: true
+    ## A file in which the objects and supports outlast a restart. It needs a fixed frame.
+    # world_file: ""
     ## How long space that is out of sight counts as empty, once it has been seen to be. (0 to 3600 s)
     # empty_for: 30.0
     ## How often `map/occupied` is published; 0 is with every frame. (0 to 100 Hz)
@@ -195,6 +197,8 @@
     # approach: 0.15
     ## No grasp is offered on a thing that moves faster. (0 to 10 m/s)
     # fastest_grasped: 0.03
+    ## The hand keeps this far from people and their hands. (0 to 2 m)
+    # person_distance: 0.1
     ## The side of a cell of `free_space`. (0.002 to 0.2 m)
     # free_space_cell: 0.01
     ## The space above a free cell has been seen to be empty up to this height. (0.02 to 2 m)

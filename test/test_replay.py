@@ -224,3 +224,10 @@ def test_a_batch_survives_a_bad_bag_and_a_lost_worker_and_skips_what_is_done(bag
     assert "broken.mcap: failed" in child.communicate()[0] and killed and child.returncode == 1
     assert (len(lines(tmp_path / "out/long")), len(lines(tmp_path / "out/bag"))) == (120, 8)
     assert subprocess.run(words, capture_output=True, text=True).stdout.count("skipped") == 2
+
+
+def test_a_replay_leaves_the_robots_world_file_alone(bag, tmp_path):
+    path = tmp_path / "world.json"
+    path.write_text("it would be refused if it were read")
+    assert replay(bag, tmp_path / "out", "-p", f"world_file={path}", "-p", "vocabulary=false") == 0
+    assert path.read_text() == "it would be refused if it were read"

@@ -18,6 +18,7 @@ from cortex_vision_ros.base.geometry import pose_of
 from cortex_vision_ros.cli.main import main
 from cortex_vision_ros.messages.camera_info import info_fields
 from cortex_vision_ros.simulation import head_pose
+from cortex_vision_ros.world.storage import WorldFile
 
 INFOS = info_fields(RIG.left), info_fields(RIG.right)
 NODES = ["retina", "disparity", "segregation", "categorisation", "world"]
@@ -36,8 +37,10 @@ def ids(message):
     return {found.id for found in message.detections}
 
 
-def test_a_restarted_node_has_its_world_until_it_is_reset(ros):
+def test_a_restarted_node_has_its_world_until_it_is_reset(ros, tmp_path):
     values = {"segregation": {"fixed_frame": "odom"}, "categorisation": {"vocabulary": False}}
+    path = tmp_path / "world.json"
+    values["world"] = {"world_file": str(path)}
     with running_graph(ros, NODES, **values) as robot:
         robot.listen("world", "map/occupied")
         worlds = robot.heard["world"]
@@ -53,7 +56,9 @@ def test_a_restarted_node_has_its_world_until_it_is_reset(ros):
         after = robot.fresh(turned_away, "world", period=0.1)["world"]
         assert robot.supervisor.running["world"] is not victim
         assert len(after.detections) == len(THINGS) and all(ids(message) == known for message in worlds)
+        assert {str(thing.track_id) for thing in WorldFile(path, "odom").stored.objects} == known
         assert robot.call(Trigger, "reset", Trigger.Request()).success
+        assert not WorldFile(path, "odom").stored.objects
         assert not robot.fresh(turned_away, "world", period=0.1)["world"].detections
 
 

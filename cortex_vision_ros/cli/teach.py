@@ -212,7 +212,9 @@ def _replay(
 ) -> None:
     """The frames of the lead-in are only tracked."""
     with opened(source, parameters.retina, selection.rate) as recording:
-        pipeline = Pipeline(None, parameters=replace(parameters, retina=recording.settings), gallery=gallery)
+        pipeline = Pipeline(
+            None, parameters=replace(parameters.for_a_recording(), retina=recording.settings), gallery=gallery
+        )
         first_stamp = None
         moments = selected(recording, selection, parameters.segregation)
         for moment, frame in readable_frames(moments, lambda _, trouble: print(trouble)):

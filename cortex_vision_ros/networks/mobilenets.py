@@ -1,4 +1,4 @@
-"""MobileNetV3 and V4 as ONNX graphs, built from their published weights (Howard and others, 2019; Qin and others, 2024).
+"""MobileNetV3 and V4 as ONNX graphs, from their published weights (Howard and others, 2019; Qin and others, 2024).
 
 The layers are read off the weights' names and shapes. Each graph gives Nx1280 features of Nx3xHxW normalised RGB.
 """

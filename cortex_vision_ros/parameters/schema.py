@@ -42,6 +42,10 @@ class Parameters:
         check_name(node, list(NODES), "node")
         return getattr(self, node)
 
+    def for_a_recording(self) -> "Parameters":
+        """Without the world file, which belongs to the robot."""
+        return self.changed({"world": {"world_file": ""}})
+
     def changed(self, values: Mapping[str, Mapping[str, object]]) -> "Parameters":
         """With other values, given by node and then by name."""
         changes = {}

@@ -164,7 +164,7 @@ def _pipeline_for(job: Job) -> tuple[Pipeline, list[str]]:
     """With what it warned of, such as missing weights. The user is warned at once too."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        pipeline = Pipeline(None, parameters=job.parameters, gallery=Gallery(job.gallery))
+        pipeline = Pipeline(None, parameters=job.parameters.for_a_recording(), gallery=Gallery(job.gallery))
     for warning in caught:
         warnings.warn(warning.message, stacklevel=3)
     return pipeline, [str(warning.message) for warning in caught if warning.category is UserWarning]

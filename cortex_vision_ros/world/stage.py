@@ -31,7 +31,6 @@ from cortex_vision_ros.world.still_view import StillView
 from cortex_vision_ros.world.storage import StoredWorld, WorldFile
 from cortex_vision_ros.world.supports import Supports
 from cortex_vision_ros.world.tracked_object import TrackedObject
-from cortex_vision_ros.world.velocity import WINDOW
 
 MAX_THINGS = 2000
 UNCONFIRMED_SECONDS = 1.0  # for which a thing that was hardly seen waits to be seen again
@@ -88,7 +87,6 @@ class WorldStage(Stage[WorldInputs, World]):
         """With a `background`, the world file is written there."""
         self._background = background
         self._file: WorldFile | None = None
-        self._to_recall: StoredWorld | None = None  # from that file, until there is a pose
         self._inputs: WorldInputs | None = None  # of the last frame
         self._forget()
 
@@ -113,10 +111,9 @@ class WorldStage(Stage[WorldInputs, World]):
         """`farthest` is the workspace's far limit, in metres."""
         path = Path(settings.world_file).expanduser()
         if not (settings.world_file and settings.remember):
-            self._file = self._to_recall = None
+            self._file = None
         elif self._file is None or (self._file.path, self._file.fixed_frame) != (path, fixed_frame):
             self._file = WorldFile(path, fixed_frame, self._background)
-            self._to_recall = self._file.stored
         self._settings = settings
         self._farthest = farthest
 
@@ -148,18 +145,16 @@ class WorldStage(Stage[WorldInputs, World]):
             self._forget()
         self._follow_camera(inputs.motion)
         self._follow_hand(inputs.hand_pose, frame.stamp)
-        if self._to_recall and inputs.motion.pose is not None:
-            self._recall(self._to_recall, frame.stamp)
+        if self._file and (stored := self._file.begin_frame(inputs.motion)):
+            self._recall(stored)
         self._map = replace(self._map, latest=None, empty_since=np.inf)
         if self._settings.remember and not inputs.motion.fault:
             self._take_in(inputs)
         self._stamp = frame.stamp
         self._inputs = inputs
         world = self._world(inputs)
-        if self._file and world.is_fixed:
-            things = [thing for thing in world.objects if not thing.is_a_person and not thing.is_held]
-            supports = [support for support in world.supports if not support.track_id]
-            self._file.save_if_due(StoredWorld(things, supports), frame.seconds)
+        if self._file:
+            self._file.save_if_due(world.objects, world.supports, frame.seconds)
         return world
 
     def attach(self, track_id: int, hand_pose: Array) -> World:
@@ -193,24 +188,18 @@ class WorldStage(Stage[WorldInputs, World]):
     def status(self) -> Status:
         if not self._settings.remember:
             return Status(warning=NO_WORLD)
-        error = self._calibration.error
         facts = {"objects": str(len(self._objects)), "key frames": str(len(self._map.key_frames))}
-        return Status(self._overflow, joined(error.fault if error else NO_FAULT, self._why_not_saved()), facts=facts)
+        return Status(self._overflow, self._warning(), facts=facts)
 
-    def _why_not_saved(self) -> Fault:
-        if self._file and self._to_recall and self._inputs:
-            return Fault(FaultCode.NO_POSE, "`world_file` is not used without the camera's pose: set `fixed_frame`")
-        return Fault(FaultCode.NOT_SAVED, self._file.failure) if self._file and self._file.failure else NO_FAULT
+    def _warning(self) -> Fault:
+        error = self._calibration.error
+        return joined(error.fault if error else NO_FAULT, self._file.fault if self._file else NO_FAULT)
 
-    def _recall(self, stored: StoredWorld, stamp: int) -> None:
+    def _recall(self, stored: StoredWorld) -> None:
         present = {tracked.track_id for tracked in self._objects}
-        out_of_sight = stamp - round(WINDOW * 1e9)  # a simulator's clock starts again, and none may be in its future
-        for thing in stored.objects:
-            if thing.track_id not in present:
-                thing = replace(thing, last_seen_stamp=min(thing.last_seen_stamp, out_of_sight))
-                self._objects.append(TrackedObject.recalled(thing))
+        self._objects += [TrackedObject.recalled(thing) for thing in stored.objects if thing.track_id not in present]
         self._supports.recall(stored.supports)
-        self._bearing = self._to_recall = None
+        self._bearing = None
 
     def _take_in(self, inputs: WorldInputs) -> None:
         """A blind frame's depth still goes into the map."""
@@ -260,7 +249,7 @@ class WorldStage(Stage[WorldInputs, World]):
             pose=outward @ self._pose,
             objects=objects,
             is_known=(bool(objects) or is_empty) and not self._overflow,
-            warning=self._overflow or joined(error.fault if error else NO_FAULT, self._why_not_saved()),
+            warning=self._overflow or self._warning(),
             supports=supports,
             misplaced_by=error.metres if error else 0.0,
             stamp=frame.stamp,

@@ -3,18 +3,21 @@
 import base64
 import json
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.faults import NO_FAULT, Fault, FaultCode
 from cortex_vision_ros.base.files import read_text, write_atomically
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.model import check_rotation, numbers
+from cortex_vision_ros.motion.egomotion import Motion
 from cortex_vision_ros.segregation.objects import Support
 from cortex_vision_ros.world.objects import WorldObject
+from cortex_vision_ros.world.velocity import WINDOW
 
 FORMAT = "cortex_vision_ros world"
 VERSION = 1
@@ -43,11 +46,33 @@ class WorldFile:
         self.stored = _read(path, fixed_frame) if self._identity else StoredWorld([], [])
         self._saved = self.stored.objects
         self._saved_at = -np.inf
+        self._is_in_its_frame = True
+        self._is_taken_up = False
 
-    def save_if_due(self, world: StoredWorld, now_s: float) -> None:
+    @property
+    def fault(self) -> Fault:
+        if not self._is_in_its_frame:
+            return Fault(FaultCode.NOT_SAVED, "`world_file` is not used without the camera's pose in `fixed_frame`")
+        return Fault(FaultCode.NOT_SAVED, self.failure) if self.failure else NO_FAULT
+
+    def begin_frame(self, motion: Motion) -> StoredWorld | None:
+        """Gives what was stored, once: in the first frame that has a pose. One in no named frame is taken for ours."""
+        self._is_in_its_frame = motion.pose is not None and motion.fixed_frame in ("", self.fixed_frame)
+        if self._is_taken_up or not self._is_in_its_frame:
+            return None
+        self._is_taken_up = True
+        latest = motion.stamp - round(WINDOW * 1e9)  # a simulator's clock starts again, and none may be in its future
+        objects = [replace(thing, last_seen_stamp=min(thing.last_seen_stamp, latest)) for thing in self.stored.objects]
+        return replace(self.stored, objects=objects)
+
+    def save_if_due(self, objects: list[WorldObject], supports: list[Support], now_s: float) -> None:
         """At once if an object has come, gone or been renamed."""
-        if self._job and not self._job.done():
+        if not self._is_in_its_frame or (self._job and not self._job.done()):
             return
+        world = StoredWorld(
+            [thing for thing in objects if not thing.is_a_person and not thing.is_held],
+            [support for support in supports if not support.track_id],
+        )
         waited = now_s - self._saved_at
         if _names(world.objects) == _names(self._saved) and waited < PERIOD_S:
             shifts = [now.center - then.center for now, then in zip(world.objects, self._saved, strict=True)]

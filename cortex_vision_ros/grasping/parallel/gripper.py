@@ -136,7 +136,7 @@ class ParallelGripper:
         needed = self._settings.finger_thickness + MIN_PLAY + MARGIN
         return Reason(
             reasons.NO_ROOM,
-            f"{blocked} of the {unseen + blocked} best ways in meet something: a finger needs {in_mm(needed)} beside it",
+            f"{blocked} of the {unseen + blocked} best ways in are blocked: a finger needs {in_mm(needed)} beside it",
         )
 
     def _why_no_hold(self, shape: Shape, cone: Cone | None) -> Reason:

@@ -88,8 +88,8 @@ class _TwoLayers:
 
     def responses(self, rows: Array) -> tuple[Array, Array]:
         """Of the hidden cells, -0.5 to 0.5, and of the outputs, 0 to 1."""
-        cells = special.expit(rows @ self._weights[0] + self._biases[0]) - 0.5
-        return cells, special.expit(cells @ self._weights[1] + self._biases[1])
+        cells = np.tanh((rows @ self._weights[0] + self._biases[0]) / 2) / 2  # the logistic function, less a half
+        return cells, 0.5 + np.tanh((cells @ self._weights[1] + self._biases[1]) / 2) / 2
 
     def fit(self, rows: Array, classes: Array) -> None:
         """By Rprop: each value has a step of its own, which grows while its gradient keeps its sign."""
