@@ -77,17 +77,19 @@ def why_too_near(depth_map: Depth, rig: StereoRig, body: Body, nearest: float) -
     if np.mean(cells < limit) < SIZEABLE:
         return NO_FAULT
     robot = _body_cells(body, cells, depth_map, rig)
-    return _intruder(cells, robot | _held_cells(cells, robot, limit), rig, limit)
+    return _intruder(cells, robot | _held_cells(body, cells, depth_map, rig, limit), rig, limit)
 
 
 def robot_and_load(depth_map: Depth, rig: StereoRig, body: Body, nearest: float) -> Array | None:
     """HxW bool: the robot's own body, and what it holds nearer than `nearest` metres. None if it has no parts."""
     excluded = body.excluded(depth_map.metres, rig)
+    if excluded is None:
+        return None
     limit = max(nearest, depth_map.nearest)
     cells = _with_unmeasured(sampled_cells(depth_map.metres), depth_map)
-    if excluded is None or not (cells < limit).any():
+    if not (cells < limit).any():
         return excluded
-    held = _held_cells(cells, _body_cells(body, cells, depth_map, rig), limit)
+    held = _held_cells(body, cells, depth_map, rig, limit)
     around = cv2.dilate(held.view(np.uint8), None)
     around = cv2.resize(around, size_of(excluded), interpolation=cv2.INTER_NEAREST).view(bool)
     return excluded | (around & ~(depth_map.metres > limit + TOUCHING))
@@ -101,18 +103,19 @@ def _body_cells(body: Body, cells: Array, depth_map: Depth, rig: StereoRig) -> A
     return np.zeros(cells.shape, bool) if robot is None else robot
 
 
-def _held_cells(cells: Array, robot: Array, limit: float) -> Array:
-    """The regions nearer than `limit` metres that touch the robot: in the image, and in depth where it has one."""
-    is_near = (cells < limit) & ~robot
-    if not robot.any() or not is_near.any():
-        return np.zeros_like(robot)
-    has_depth = robot & np.isfinite(cells)
+def _held_cells(body: Body, cells: Array, depth_map: Depth, rig: StereoRig, limit: float) -> Array:
+    """The regions nearer than `limit` metres that touch the robot: a capsule, or its mask at about the same depth."""
+    grown = Body(capsules=tuple((start, end, radius + TOUCHING) for start, end, radius in body.capsules))
+    touches = _body_cells(grown, cells, depth_map, rig)
+    masked = _body_cells(Body(mask=body.mask), cells, depth_map, rig)
+    has_depth = masked & np.isfinite(cells)
     least = cv2.erode(np.where(has_depth, cells, np.float32(np.inf)), ROBOT_RIM)
     most = cv2.dilate(np.where(has_depth, cells, np.float32(0)), ROBOT_RIM)
     is_level_with_it = (most == 0) | ((cells > least - TOUCHING) & (cells < most + TOUCHING))
-    touches = is_near & (cv2.dilate(robot.view(np.uint8), ROBOT_RIM) > 0) & is_level_with_it
+    touches |= (cv2.dilate(masked.view(np.uint8), ROBOT_RIM) > 0) & is_level_with_it
+    is_near = cells < limit
     _, regions = cv2.connectedComponents(is_near.view(np.uint8))
-    return np.isin(regions, regions[touches])
+    return np.isin(regions, regions[touches & is_near])
 
 
 def sampled_cells(plane: Array) -> Array:

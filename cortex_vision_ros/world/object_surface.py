@@ -63,7 +63,7 @@ def surface_of(track_id: int, box: Box, space: OccupancyMap) -> ObjectSurface | 
 
 
 def _touches_the_edge(mask: Array) -> bool:
-    return np.count_nonzero(mask) > np.count_nonzero(mask[1:-1, 1:-1])
+    return bool(np.count_nonzero(mask) > np.count_nonzero(mask[1:-1, 1:-1]))
 
 
 def _points_on(mask: Array, frame: KeyFrame, cell: float) -> Array:

@@ -14,6 +14,7 @@ from cortex_vision_ros.world.association import SAME_COLOUR, SAME_SIZE
 from cortex_vision_ros.world.tracked_object import TrackedObject
 
 MAX_MISSING = 100  # objects; those that went first are forgotten
+SAME_ROUNDNESS = 0.035
 MUCH_NEARER = 0.5  # the share of another's distance at which, of two that look alike, the nearer is taken
 
 
@@ -56,8 +57,15 @@ def _may_be(gone: TrackedObject, newcomer: TrackedObject) -> bool:
     ratios = np.sort(gone.box.size)[1:] / np.sort(newcomer.box.size)[1:]  # it may lie on another side
     if not ((ratios < SAME_SIZE) & (ratios > 1 / SAME_SIZE)).all():
         return False
-    names = {gone.name.category, newcomer.name.category}
-    return len(names) == 1 or UNKNOWN in names or gone.name.is_better_seen_than(newcomer.name)
+    if gone.name.category == newcomer.name.category != UNKNOWN:
+        return True
+    may_share_a_name = gone.name.category == newcomer.name.category or gone.name.is_better_seen_than(newcomer.name)
+    return may_share_a_name and abs(_roundness(gone) - _roundness(newcomer)) < SAME_ROUNDNESS
+
+
+def _roundness(tracked: TrackedObject) -> float:
+    """How far its surface lies inside its box, as a share of the sides: about 0.02 for a carton and 0.1 for a ball."""
+    return float(np.mean(0.5 - np.abs(tracked.box.local(tracked.points) / tracked.box.size).max(axis=1)))
 
 
 def _only_match(tracked: TrackedObject, others: list[TrackedObject]) -> TrackedObject | None:
