@@ -150,3 +150,21 @@ def test_before_any_frame_there_is_no_grasp_and_the_reason_is_blindness():
     assert pipeline.grasps() == [] and pipeline.why_no_grasp(1).code == "blind"
     with pytest.raises(ValueError, match="pose"):
         pipeline.attach(1, HEAD)
+
+
+@pytest.mark.slow
+def test_the_space_under_a_rim_that_floats_is_not_seen():
+    angles = np.linspace(-1.2, 1.2, 30)
+    rim = [Solid("ball", (0.55 + 0.035 * np.cos(a), 0.035 * np.sin(a), 0.12), (0.005,) * 3, (230,) * 3) for a in angles]
+    inside, beside = np.array([[0.55, 0, 0.05]]), np.array([[0.55, -0.2, 0.05]])
+    cell = Cell()
+    cell.look([])
+    assert cell.pipeline.occupancy(inside) == 0
+    cell.look(rim)
+    assert cell.pipeline.occupancy(inside) == -1 and cell.pipeline.occupancy(beside) == 0
+
+
+def test_a_solid_thing_is_not_pinched_by_its_edge():
+    for kind in ("box", "cylinder"):
+        (refusal,) = plan([standing(kind, 0.6, 0, (0.07, 0.07, 0.1), RED)], gripper_opening=0.03).refusals
+        assert refusal.code == "too_wide"

@@ -13,12 +13,14 @@ from cortex_vision_ros.base.geometry import inverse, moved
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.stage import Stage, Status
 from cortex_vision_ros.camera.retina import Frame
+from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.motion.body import checked_pose
 from cortex_vision_ros.motion.egomotion import Motion
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation, Support
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.world.association import CRUMB, associate
 from cortex_vision_ros.world.depth_view import DepthView
+from cortex_vision_ros.world.floating import with_clear_things
 from cortex_vision_ros.world.hand_eye import CalibrationCheck
 from cortex_vision_ros.world.held import Held
 from cortex_vision_ros.world.object_surface import surface_of
@@ -206,12 +208,7 @@ class WorldStage(Stage[WorldInputs, World]):
         frame = inputs.frame
         if frame.rig is None or inputs.depth_map is None or inputs.segmentation is None:
             return
-        depth_map = self._still_view.depth_for(frame, inputs.depth_map, self._pose)
-        view = DepthView.of(
-            frame.left, depth_map, frame.rig, inputs.segmentation.excluded, self._farthest, inputs.segmentation.labels
-        )
-        if self._held:
-            view = view.without(self._held.box_in_world().moved(inverse(self._pose)), HELD_MARGIN)
+        view = self._view_of(frame, inputs.depth_map, frame.rig, inputs.segmentation)
         latest = KeyFrame(view, self._pose, frame.seconds)
         if inputs.detections is not None:
             observation = Observation(latest, inputs.segmentation, frame.rig, inputs.motion.has_dots)
@@ -220,6 +217,15 @@ class WorldStage(Stage[WorldInputs, World]):
             if inputs.motion.pose is not None:
                 self._calibration.add(latest, inputs.depth_map, frame.rig)
         self._map = replace(self._map.with_frame(latest), empty_since=frame.seconds - self._settings.empty_for)
+
+    def _view_of(self, frame: Frame, depth_map: Depth, rig: StereoRig, segmentation: Segregation) -> DepthView:
+        depth_map = self._still_view.depth_for(frame, depth_map, self._pose)
+        view = DepthView.of(frame.left, depth_map, rig, segmentation.excluded, self._farthest, segmentation.labels)
+        if segmentation.support:
+            view = with_clear_things(view, view.in_cells(segmentation.labels), segmentation.support)
+        if self._held:
+            view = view.without(self._held.box_in_world().moved(inverse(self._pose)), HELD_MARGIN)
+        return view
 
     def _world(self, inputs: WorldInputs) -> World:
         frame = inputs.frame

@@ -1,0 +1,73 @@
+"""Nothing floats. A thin arc of surface in mid-air is the rim of something that the depth does not show.
+
+That is all that a stereo camera measures of a drinking glass: through the rest of it, it sees the table.
+"""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.segregation.objects import Support
+from cortex_vision_ros.world.depth_view import DepthView
+
+THIN = np.ones((5, 5), np.uint8)  # cells, which a rim is too thin to hold
+STANDS_OUT = 0.04  # metres before what is seen on both sides of it
+ATTACHED = 0.02  # metres in depth within which a neighbouring surface may be what holds it
+MIN_OUTLINE = 12  # cells
+LENGTHS = (0.018, 0.2)  # metres, from a part of a glass's rim to a bowl's
+MAX_HOLES = 0.05  # the share of its surroundings that may lack depth; among holes, it is the matcher's noise
+MIN_RADIUS = 0.045  # metres, of what is taken to stand under it
+TALLEST = 0.35  # metres
+CIRCLE = np.array([(np.cos(angle), np.sin(angle), 0) for angle in np.linspace(0, 2 * np.pi, 12, endpoint=False)])
+
+
+def with_clear_things(view: DepthView, labels: Array, support: Support) -> DepthView:
+    """With a hole wherever an unseen thing must stand on the support. `labels` are the objects', by cell."""
+    depth = np.where(view.depth < np.inf, view.depth, np.float32(0))
+    is_thin = (cv2.morphologyEx(depth, cv2.MORPH_BLACKHAT, THIN) > STANDS_OUT) & (depth > 0) & (labels == 0)
+    contours, _ = cv2.findContours(is_thin.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    hidden = np.zeros(depth.shape, np.uint8)
+    for contour in (contour for contour in contours if len(contour) >= MIN_OUTLINE):
+        left, top, width, height = cv2.boundingRect(contour)
+        if min(left, top, depth.shape[1] - left - width, depth.shape[0] - top - height) < 2:
+            continue  # it may be held from outside the view
+        area = np.s_[top - 2 : top + height + 2, left - 2 : left + width + 2]
+        filled = cv2.fillPoly(np.zeros_like(hidden[area]), [contour], 1, offset=(2 - left, 2 - top))
+        own = filled.view(bool) & is_thin[area]
+        if not _floats(own, depth[area], is_thin[area]):
+            continue
+        rows, columns = np.nonzero(own)
+        points = view.points_through(rows + top - 2, columns + left - 2, depth[area][own])
+        if (outline := _outline_under(points, support, view)) is not None:
+            cv2.fillConvexPoly(hidden, outline, 1)
+    if not hidden.any():
+        return view
+    is_hole = hidden.view(bool) & (labels == 0) & ~is_thin & (depth > 0)
+    return replace(view, depth=np.where(is_hole, np.float32("nan"), view.depth))
+
+
+def _floats(own: Array, depth: Array, is_thin: Array) -> bool:
+    around = (cv2.dilate(own.view(np.uint8), THIN) > 0) & ~is_thin
+    beside = cv2.dilate(np.where(own, depth, np.float32(0)), THIN)[around]
+    is_hole = depth[around] <= 0
+    return bool(np.mean(is_hole) < MAX_HOLES and (is_hole | (depth[around] > beside + ATTACHED)).all())
+
+
+def _outline_under(points: Array, support: Support, view: DepthView) -> Array | None:
+    """In cells: that of a cylinder from the support up to a rim of Nx3 points. None if they can be no rim."""
+    local = (points - support.center) @ support.axes
+    length = float(np.linalg.norm(np.ptp(local[:, :2], axis=0)))
+    top = local[:, 2].max()
+    if not (LENGTHS[0] < length < LENGTHS[1] and 0 < top < TALLEST):
+        return None
+    ring = local.mean(axis=0) * (1, 1, 0) + CIRCLE * max(length * 2 / 3, MIN_RADIUS)
+    towards_eye = -support.center @ support.axes * (1, 1, 0) - ring.mean(axis=0)
+    # An outline shows the far side of a rim best, so the rest may lie nearer.
+    rings = np.concatenate([ring, ring + MIN_RADIUS * towards_eye / max(float(np.linalg.norm(towards_eye)), 0.3)])
+    corners = support.center + np.concatenate([rings, rings + np.array([0, 0, top])]) @ support.axes.T
+    projected = corners @ view.projection.T
+    if projected[:, 2].min() <= 0:
+        return None
+    return np.asarray(cv2.convexHull((projected[:, :2] / projected[:, 2:]).astype(np.int32)))
