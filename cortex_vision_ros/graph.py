@@ -31,6 +31,7 @@ from cortex_vision_ros.teaching.gallery import Catalogue, Gallery
 from cortex_vision_ros.viewer.stage import ViewerInputs, ViewerStage
 from cortex_vision_ros.world.cloud_stage import MapCloudInputs, MapCloudStage
 from cortex_vision_ros.world.free_space import FreeSpaceInputs, FreeSpaceStage
+from cortex_vision_ros.world.held_stage import HeldBoxInputs, HeldBoxStage
 from cortex_vision_ros.world.stage import WorldInputs, WorldStage
 
 StageT = TypeVar("StageT", bound=Stage[Any, Any])
@@ -118,6 +119,7 @@ LATEST_GIST = Read("gist", Freshness.LATEST, optional=True, max_age=0.5)
 SCENE = Read("gist", Freshness.EARLIER, max_age=5.0, needed=lambda setup: bool(setup.scene_contexts))
 SCAN_PATH = Read("attention", Freshness.EARLIER, max_age=2.0)
 LAST_WORLD = Read("world_model", Freshness.EARLIER, max_age=2.0, needed=lambda setup: setup.parameters.world.remember)
+HELD_BOX = replace(LAST_WORLD, product="held_box")
 # The best grasp is shown only on a target, since grasps cost nothing until they are asked for.
 FOR_A_TARGET = [
     Read(product, optional=True, needed=lambda setup: setup.is_searching) for product in ("world_model", "grasp_plan")
@@ -166,7 +168,7 @@ STEPS: tuple[Step[Any], ...] = (
     Step(
         node="segregation",
         writes="segmentation",
-        reads=(FRAME, Read("depth_map"), Read("body"), Read("motion"), SCENE),
+        reads=(FRAME, Read("depth_map"), Read("body"), Read("motion"), SCENE, HELD_BOX),
         inputs=SegregationInputs,
         reads_gallery=True,
         make=lambda services: SegregationStage(services.track_ids),
@@ -232,6 +234,14 @@ STEPS: tuple[Step[Any], ...] = (
         ),
         remembers=True,
         always=lambda setup: setup.parameters.world.remember,
+    ),
+    Step(
+        node="world",
+        writes="held_box",
+        reads=(Read("world_model"),),
+        inputs=HeldBoxInputs,
+        make=lambda _: HeldBoxStage(),
+        configure=lambda _stage, _setup: None,
     ),
     Step(
         node="world",

@@ -10,7 +10,7 @@ from cortex_vision_ros.attention.regions import Fixation
 from cortex_vision_ros.attention.saliency_stage import SaliencyMaps
 from cortex_vision_ros.attention.stage import Attention
 from cortex_vision_ros.base.faults import NO_FAULT, Fault, joined
-from cortex_vision_ros.base.geometry import inverse, moved
+from cortex_vision_ros.base.geometry import Box, inverse, moved
 from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.gist.shapes import Shape
@@ -41,6 +41,7 @@ class Percept:
     segmentation: Segregation | None = None
     detections: list[ProtoObject] | None = None  # None while blind
     world_model: World | None = None
+    held_box: Box | None = None  # of the attached object, in the optical frame
     grasp_plan: GraspPlan | None = None  # only where it was asked for, as are the next two
     free_space: FreeSpace | None = None
     map_cloud: MapCloud | None = None

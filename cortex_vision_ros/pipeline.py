@@ -229,7 +229,7 @@ class Pipeline:
     def _show(self, world: World) -> None:
         """The world has changed between two frames."""
         assert self._last is not None
-        self._last = replace(self._last, world_model=world)
+        self._last = self._stages.run(WRITERS["held_box"], replace(self._last, world_model=world))
 
     def _planner(self) -> Planner:
         if self._last_planner is None or self._last_planner.world is not self._world():

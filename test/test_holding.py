@@ -107,3 +107,14 @@ def test_a_near_thing_blinds_a_wrist_camera_unless_it_is_between_the_fingers(hel
     assert bool(percept.blind) == is_blind and len(percept.world) == (not is_blind)
     with pytest.raises(ValueError, match="hand_pose"):
         pipeline.process(left, depth=depth, pose=HEAD, hand_pose=np.zeros((4, 4)))
+
+
+def test_an_attached_thing_blinds_nothing_though_the_robots_parts_are_not_given():
+    cell, grasp = picked([CARTON])
+    before_the_lens = moved(HEAD, np.array([0.03, 0.03, 0.11]))
+    carried = replace(CUBE, center=tuple(before_the_lens))
+    hand = pose_of(before_the_lens - CUBE.center, np.eye(3)) @ grasp.pose
+    percept = cell.look([carried, CARTON], frames=3, hand_pose=hand)
+    assert not percept.blind and cell.pipeline.grasps(cell.track(CARTON)) and cell.pipeline.places()
+    cell.pipeline.release()
+    assert "too near" in cell.look([carried, CARTON], frames=1).blind

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from cortex_vision_ros.base.faults import Fault, FaultCode
-from cortex_vision_ros.base.geometry import inverse
+from cortex_vision_ros.base.geometry import Box, inverse
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.base.settings import setting
 from cortex_vision_ros.base.stage import Pace, Stage, Status
@@ -63,6 +63,7 @@ class SegregationInputs:
     body: Body
     motion: Motion
     gist: Gist | None
+    held_box: Box | None = None  # as it was in the last frame
 
 
 class SegregationStage(Stage[SegregationInputs, Segregation | None]):
@@ -87,8 +88,9 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
             return None
         depth = inputs.depth_map.metres
         movement = inputs.motion.since(self._last_motion)
-        cause = inputs.motion.fault or self._why_not_look(inputs.body, inputs.depth_map, rig)
-        excluded = None if cause else robot_and_load(inputs.depth_map, rig, inputs.body, self._settings.nearest)
+        body = _with_held(inputs.body, inputs.held_box, max(self._settings.nearest, inputs.depth_map.nearest))
+        cause = inputs.motion.fault or self._why_not_look(body, inputs.depth_map, rig)
+        excluded = None if cause else robot_and_load(inputs.depth_map, rig, body, self._settings.nearest)
         settings = self._settings_in(inputs.gist)
         if not cause and (propagated := self._propagated(inputs.frame, depth, rig, movement, excluded, settings)):
             self._status = Status(warning=inputs.body.warning or propagated.warning)
@@ -176,6 +178,16 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
         if self._workspace is not None and body.pose is not None:
             return segmentation.with_only(within(segmentation.objects, self._workspace, body.pose))
         return segmentation
+
+
+def _with_held(body: Body, held: Box | None, nearest: float) -> Body:
+    """An attached object that comes nearer than `nearest` metres is a part of the robot."""
+    if held is None or held.corners()[:, 2].min() > nearest:
+        return body
+    length, width, thickness = np.sort(held.size)[::-1]
+    reach = held.axes[:, held.size.argmax()] * length / 2
+    capsule = (held.center - reach, held.center + reach, float(np.hypot(width, thickness) / 2))
+    return replace(body, capsules=(*body.capsules, capsule))
 
 
 def _is_vacant(depth_map: Depth, rig: StereoRig, center: Array, reach: float) -> bool:

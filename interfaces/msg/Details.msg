@@ -15,3 +15,4 @@ ProtoObjectList[<=1] detections
 Attention[<=1] attention
 World[<=1] world_model
 GraspPlan[<=1] grasp_plan
+Box[<=1] held_box

@@ -1,0 +1,4 @@
+# A box that may be turned.
+Array center
+Array size
+Array axes
