@@ -115,6 +115,6 @@ def test_an_attached_thing_blinds_nothing_though_the_robots_parts_are_not_given(
     carried = replace(CUBE, center=tuple(before_the_lens))
     hand = pose_of(before_the_lens - CUBE.center, np.eye(3)) @ grasp.pose
     percept = cell.look([carried, CARTON], frames=3, hand_pose=hand)
-    assert not percept.blind and cell.pipeline.grasps(cell.track(CARTON)) and cell.pipeline.places()
+    assert not percept.blind and len(percept.objects) == 1 and cell.pipeline.places()
     cell.pipeline.release()
     assert "too near" in cell.look([carried, CARTON], frames=1).blind
