@@ -87,6 +87,7 @@ def test_many_wordings_are_read_alike(reading):
         ("the cup opposite the box", "opposite the box"),
         ("the cup without a handle", "without a handle"),
         ("the other cup", "other cup"),
+        ("the ball that I bought yesterday", "bought yesterday"),
         ("don't take the knife", "do not take"),
         ("wash the cup", "wash"),
         ("the ball under the table", "the table"),

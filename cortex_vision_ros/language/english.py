@@ -212,6 +212,7 @@ USE = (
     "|(?:what|which) can (?:(?:i|you|we)(?: use(?= to| for))?|be used)"
     "|(?:with|from|in|on) which(?= to)|(?:that|which) (?:can|could)"
 )
+SUBJECTS = ("i", "you", "we", "one", "people")
 # A purpose may end in one of these: "to write with".
 USE_PARTICLES = _words("with from in on into out of up off down together at for my the a an some your it")
 PART = "with|of|about|wearing|(?:that |which )?(?:has|have)|having|made (?:of|from|out of)"

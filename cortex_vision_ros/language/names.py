@@ -173,7 +173,7 @@ def choose(cursor: Cursor, draft: Draft, extreme: Extreme, start: int) -> None:
 def take_use(cursor: Cursor, draft: Draft) -> bool:
     """As in "to drink from", "that I can write with"."""
     start = cursor.position
-    cursor.take(english.USE)
+    opening = cursor.take(english.USE)
     joint = cursor.take("to|for")
     if cursor.position == start or not cursor.sees_a_name():
         cursor.position = start
@@ -183,6 +183,10 @@ def take_use(cursor: Cursor, draft: Draft) -> bool:
     place = f"{english.A_PLACE}|{english.A_RELATION} (?:{english.DETERMINER})(?! (?:\\S+ )*with $)"
     while (cursor.sees_a_name() or cursor.sees(particle)) and not (cursor.sees(place) or cursor.sees_only_closing()):
         words.append(cursor.take_word())
+    # "That I write with" is a purpose, and "that I bought yesterday" is not.
+    is_bare = not joint and opening.endswith(english.SUBJECTS)
+    if is_bare and draft.names[-1].words and words[-1] not in english.USE_PARTICLES:
+        raise cursor.refusal(start)
     for name in draft.names:
         name.use = unglued(" ".join(words))
     return True

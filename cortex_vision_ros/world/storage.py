@@ -20,7 +20,7 @@ from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.velocity import WINDOW
 
 FORMAT = "cortex_vision_ros world"
-VERSION = 1
+VERSION = 1  # raise it, and migrate, if the naming model or the layout of an appearance changes too
 MAX_BYTES = 32 << 20  # several times what the most objects take
 MOVED = 0.01  # metres, from which an object's new place is saved within MOVED_PERIOD_S
 MOVED_PERIOD_S = 1.0
