@@ -10,11 +10,11 @@ from scenes import camera_at
 from test_grasps import BRICK, assert_sound, plan
 from work_cell import BLUE, GREEN, HEAD, RED, RIG, YELLOW, Cell, standing
 
-from cortex_vision_ros import Pipeline
+from cortex_vision_ros import Pipeline, StereoRig
 from cortex_vision_ros.base.geometry import Box, turn_about_z
 from cortex_vision_ros.grasping.grasps import Cone
 from cortex_vision_ros.grasping.stacking import share_over
-from cortex_vision_ros.simulation import Solid, head_pose, photograph
+from cortex_vision_ros.simulation import TABLE, Solid, head_pose, photograph
 
 CUBE = standing("box", 0.55, 0.08, (0.05, 0.05, 0.05), RED)
 CAN = standing("cylinder", 0.6, -0.1, (0.05, 0.05, 0.1), BLUE)
@@ -168,3 +168,18 @@ def test_a_solid_thing_is_not_pinched_by_its_edge():
     for kind in ("box", "cylinder"):
         (refusal,) = plan([standing(kind, 0.6, 0, (0.07, 0.07, 0.1), RED)], gripper_opening=0.03).refusals
         assert refusal.code == "too_wide"
+
+
+@pytest.mark.slow
+def test_the_plain_near_wall_of_a_tote_is_in_the_map_though_stereo_misses_it():
+    walls = [((0.55 + side * 0.16, 0, 0.06), (0.008, 0.42, 0.12), 0) for side in (-1, 1)]
+    walls += [((0.55, side * 0.21, 0.06), (0.328, 0.008, 0.12), 0.25) for side in (-1, 1)]
+    tote = [Solid("box", place, size, (150, 60, 60), grain=grain) for place, size, grain in walls]
+    rig = StereoRig.pinhole(640, 480, 520, 0.06)
+    pose = camera_at(0.32, 0, 0.68, 1.25)
+    left, right, depth, labels = photograph([TABLE, *tote], rig, pose)
+    pipeline = Pipeline(rig, parameters={"vocabulary": False})
+    percept = pipeline.process(left, right, pose=pose)
+    assert np.mean((percept.depth - depth)[labels == 2] > 0.03) > 0.3
+    rim = np.array([(0.39, y, 0.12) for y in np.linspace(-0.18, 0.18, 20)])
+    assert (pipeline.occupancy(rim) != 0).all() and (pipeline.occupancy(rim + np.array([0.06, 0, 0])) == 0).all()

@@ -28,6 +28,7 @@ from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.observation import Observation
 from cortex_vision_ros.world.occupancy import KeyFrame, OccupancyMap
 from cortex_vision_ros.world.relocation import Missing
+from cortex_vision_ros.world.row_edges import with_row_edges
 from cortex_vision_ros.world.settings import WorldSettings
 from cortex_vision_ros.world.still_view import StillView
 from cortex_vision_ros.world.storage import StoredWorld, WorldFile
@@ -221,8 +222,11 @@ class WorldStage(Stage[WorldInputs, World]):
     def _view_of(self, frame: Frame, depth_map: Depth, rig: StereoRig, segmentation: Segregation) -> DepthView:
         depth_map = self._still_view.depth_for(frame, depth_map, self._pose)
         view = DepthView.of(frame.left, depth_map, rig, segmentation.excluded, self._farthest, segmentation.labels)
+        labels = view.in_cells(segmentation.labels)
+        if depth_map.is_stereo:
+            view = with_row_edges(view, labels)
         if segmentation.support:
-            view = with_clear_things(view, view.in_cells(segmentation.labels), segmentation.support)
+            view = with_clear_things(view, labels, segmentation.support)
         if self._held:
             view = view.without(self._held.box_in_world().moved(inverse(self._pose)), HELD_MARGIN)
         return view
