@@ -23,6 +23,7 @@ CLEAR, UNSEEN, BLOCKED = range(3)
 
 MARGIN = 0.004  # metres kept round the hand, or along the line of sight the depth's deviation if that is more
 FLATNESS = 0.002  # metres by which a support may depart from its plane
+HIGHEST_BUMP = 0.006  # and its noise rise; depth is rough round a thin thing, which must not pass for noise
 FRINGE = 0.012  # of the image's width round the target's mask, where its depth may spill over the background
 OWN_SURFACE = 0.008  # metres outside the target's box that its own surface may seem to lie
 BESIDE = 0.035  # metres from the target's box within which a finger may be in its shadow
@@ -87,7 +88,8 @@ def _shows_floor(frame: KeyFrame, cells: Array, floor: Floor) -> Array:
     rays = frame.view.points_at(cells)
     heights = floor.height_of(moved(frame.pose, rays))
     slopes = np.abs(rays @ (floor.normal @ frame.pose[:3, :3])) / rays[:, 2]
-    is_level = np.abs(heights) < SURELY * frame.view.deviation.ravel()[cells] * slopes + FLATNESS
+    noise = SURELY * frame.view.deviation.ravel()[cells] * slopes + FLATNESS
+    is_level = (heights > -noise) & (heights < np.minimum(noise, HIGHEST_BUMP))
     return is_level & np.isin(frame.tracks_at(cells), (0, floor.track_id))
 
 
