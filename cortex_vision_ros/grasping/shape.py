@@ -30,7 +30,6 @@ class Shape:
     box: Box  # in the world
     points: Array  # Nx3, seen and guessed
     sight: Array  # the unit line of sight of its last whole view
-    rim: float  # by which the points stop short of its outline
 
     def mass(self) -> tuple[Array, float, bool]:
         """A guess at its centre of mass, its cubic metres, and whether it is hollow.
@@ -75,7 +74,7 @@ def completed_shape(thing: WorldObject, surface: ObjectSurface, space: Occupancy
     is_hidden = surface.mask.ravel()[cells] | (verdicts == BEHIND)
     guessed = guessed[is_hidden & (space.occupancy(in_world) != FREE)]
     points = np.concatenate([seen, guessed])
-    return Shape(thing.current_track_id, box, points, sight / np.linalg.norm(sight), surface.rim)
+    return Shape(thing.current_track_id, box, points, sight / np.linalg.norm(sight))
 
 
 def _sides_under(seen: Array, bottom: float) -> Array:

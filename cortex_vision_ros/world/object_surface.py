@@ -25,7 +25,6 @@ class ObjectSurface:
     points: Array  # Nx3 metres, in the world
     frame: KeyFrame  # the newest view that shows it whole
     mask: Array  # bool, by that view's cells
-    rim: float  # metres by which the points stop short of its outline
 
 
 def surface_of(track_id: int, box: Box, space: OccupancyMap) -> ObjectSurface | None:
@@ -56,7 +55,7 @@ def surface_of(track_id: int, box: Box, space: OccupancyMap) -> ObjectSurface | 
             break
         parts.append(points[is_new & ~is_gone])
         if whole is None and not _touches_the_edge(mask):
-            whole = frame, mask, cell / 2
+            whole = frame, mask
         if whole and len(parts) >= MAX_VIEWS:
             break
     return ObjectSurface(np.concatenate(parts), *whole) if whole else None

@@ -66,10 +66,10 @@ def _turns_at(tilt: float, bearing: float, rolls: Array) -> Array:
     return np.array([turn_about_z(bearing) @ about_x @ down @ turn_about_z(roll) for roll in rolls])
 
 
-def candidates_on(points: Array, turns: Array, floor: float, rim: float, gripper: WorldSettings) -> Array:
+def candidates_on(points: Array, turns: Array, floor: float, gripper: WorldSettings) -> Array:
     """CANDIDATE records, for Nx3 points and Mx3x3 turns of the hand in a box's frame.
 
-    Nothing may go below `floor` on that frame's z. The points stop `rim` metres short of the object's outline.
+    Nothing may go below `floor` on that frame's z.
     """
     found = np.empty(MAX_CANDIDATES, CANDIDATE)
     count = 0
@@ -84,7 +84,7 @@ def candidates_on(points: Array, turns: Array, floor: float, rim: float, gripper
     for turn in turns:
         relief, left, top = _relief(points @ turn)
         first = count
-        count = _scan(relief, left, top, turn[2].copy(), floor, rim, hand, found, count)
+        count = _scan(relief, left, top, turn[2].copy(), floor, hand, found, count)
         found["turn"][first:count] = turn
     return found[:count]
 
@@ -142,7 +142,6 @@ def _scan(
     top: float,
     up: Array,
     floor: float,
-    rim: float,
     hand: tuple[float, ...],
     found: Array,
     count: int,
@@ -173,10 +172,10 @@ def _scan(
                         if (column - last - 1) * CELL >= room:
                             break
                         last = column
-                width = (last - first + 1) * CELL - CELL / 2 + 2 * rim
+                width = (last - first + 1) * CELL - CELL / 2
                 left_gap = _gap(front, first, -1, tip)
                 right_gap = _gap(front, last, 1, tip)
-                play = min(FULL_PLAY, (widest - width) / 2, (min(left_gap, right_gap) - 2 * rim - thickness) / 2)
+                play = min(FULL_PLAY, (widest - width) / 2, (min(left_gap, right_gap) - thickness) / 2)
                 x = left + (first + last + 1) / 2 * CELL
                 lowest = x * up[0] + y * up[1] + tip * up[2] - abs(up[1]) * finger_width / 2
                 lowest -= abs(up[0]) * (width / 2 + play + thickness)

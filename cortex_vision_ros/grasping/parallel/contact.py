@@ -17,7 +17,7 @@ PAST_TIP = 4
 
 
 @kernel
-def measure_contact(points: Array, places: Array, index: int, finger_width: float, rim: float) -> None:
+def measure_contact(points: Array, places: Array, index: int, finger_width: float) -> None:
     """Amends one CANDIDATE record's `x`, `width`, `skew` and `taper`. `points` are Nx3, in the box's frame."""
     place = places[index]
     turn = place.turn
@@ -45,7 +45,7 @@ def measure_contact(points: Array, places: Array, index: int, finger_width: floa
         place.skew = np.inf
         return
     place.x += (sides[PAD, 1] - sides[PAD, 0]) / 2
-    place.width = sides[PAD].sum() + 2 * rim
+    place.width = sides[PAD].sum()
     place.skew = np.abs(sides[ONE_EDGE] - sides[OTHER_EDGE]).max() / finger_width
     place.taper = (sides[PAST_TIP] - sides[BEFORE_TIP]).max() / (back + BACK)
 

@@ -58,7 +58,7 @@ class ParallelGripper:
         if not len(shape.points):
             return self._why_no_hold(shape, cone)
         scorer = Scorer.of(shape)
-        candidates = _with_narrower(candidates_on(shape.points, turns, floor, shape.rim, settings))
+        candidates = _with_narrower(candidates_on(shape.points, turns, floor, settings))
         candidates = _likeliest(candidates, scorer.scores(candidates))
 
         grasps: list[Grasp] = []
@@ -179,7 +179,7 @@ def _measured(candidates: Array, shape: Shape, settings: WorldSettings) -> Array
     """Those that still hold once their contacts are measured finely."""
     play = (candidates["opening"] - candidates["width"]) / 2
     for index in range(len(candidates)):
-        measure_contact(shape.points, candidates, index, settings.finger_width, shape.rim)
+        measure_contact(shape.points, candidates, index, settings.finger_width)
     candidates["opening"] = np.minimum(candidates["width"] + 2 * play, settings.gripper_opening)
     fits = candidates["opening"] >= candidates["width"] + 2 * MIN_PLAY
     return candidates[fits & (candidates["skew"] < STEEPEST) & (candidates["taper"] < STEEPEST)]
