@@ -29,12 +29,21 @@ def add(joiner, read, *frames, now=0.0):
 
 
 def test_each_step_reads_its_inputs_fields_from_earlier_steps():
-    written = {"raw", "body"}
+    written = {"raw", "body", "hand_pose"}
     for step in STEPS:
         assert {read.product for read in step.reads} == {field.name for field in dataclasses.fields(step.inputs)}
         assert {read.product for read in step.reads if read.freshness is not Freshness.EARLIER} <= written
         written.add(step.writes)
     assert set(WRITERS) <= {field.name for field in dataclasses.fields(Percept)}
+
+
+def test_a_frame_in_flight_outlasts_a_change_of_the_other_inputs():
+    joiner = Joiner([FRAME, DEPTH], 0.0)
+    add(joiner, FRAME, 1)
+    joiner.change_to([FRAME, DEPTH, OBJECTS], 0.0)
+    add(joiner, DEPTH, 1)
+    assert joiner.take(1.0) is None
+    assert joiner.take(2.0) == {"frame": 1, "depth_map": 1, "segmentation": None}
 
 
 @given(st.sets(st.integers(0, 40)), st.sets(st.integers(0, 40)))

@@ -50,7 +50,7 @@ class Inbox:
         self._node = node
         self._counter = counter
         self._exchange = exchange
-        self._feeds: list[TopicFeed | LocalFeed] = []
+        self._feeds: dict[Read, TopicFeed | LocalFeed] = {}
         self._joiner: Joiner | None = None
         self._lock = threading.Lock()
         self._guard_condition = node.create_guard_condition(counter.increment) if exchange else None
@@ -60,12 +60,8 @@ class Inbox:
         """Subscribe to these inputs and no others. The first is the frame. Call it often."""
         current = self._joiner.reads if self._joiner else []
         if list(reads) != current:
-            while self._feeds:
-                self._feeds.pop().close()
-            self._joiner = Joiner(reads, time.monotonic()) if reads else None
-            if self._joiner:
-                self._feeds = [self._feed(self._joiner, read) for read in reads]
-        for feed in self._feeds:
+            self._change_to(reads, is_afresh=list(reads[:1]) != current[:1])
+        for feed in self._feeds.values():
             if isinstance(feed, TopicFeed):
                 feed.update_subscriptions()
 
@@ -90,6 +86,17 @@ class Inbox:
             if step.writes in missing:
                 return f"waiting for {step.node}: see what that node says"
         return ""
+
+    def _change_to(self, reads: Sequence[Read], is_afresh: bool) -> None:
+        """Inputs that are still wanted stay subscribed, so that a new subscriber to one output costs no frame."""
+        for read in [read for read in self._feeds if is_afresh or read not in reads]:
+            self._feeds.pop(read).close()
+        if is_afresh:
+            self._joiner = Joiner(reads, time.monotonic()) if reads else None
+        if self._joiner:
+            with self._lock:
+                self._joiner.change_to(reads, time.monotonic())
+            self._feeds |= {read: self._feed(self._joiner, read) for read in reads if read not in self._feeds}
 
     def _feed(self, joiner: Joiner, read: Read) -> TopicFeed | LocalFeed:
         deliver = partial(self._deliver, joiner, read)

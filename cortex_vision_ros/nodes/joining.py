@@ -65,6 +65,16 @@ class Joiner:
         self._last_number: int | None = None
         self.skipped = 0  # frames between the last two that were taken
 
+    def change_to(self, reads: Sequence[Read], now: float) -> None:
+        """With the same first read. What has come of those that stay is kept."""
+        for read in set(reads) - set(self.reads):
+            self._caches[read] = StampCache()
+            self._lags[read] = 0.0
+            self._awaited_since[read] = now
+        for read in set(self.reads) - set(reads):
+            self._caches[read].items.clear()
+        self.reads = list(reads)
+
     def add(self, read: Read, delivery: Delivery, now: float) -> None:
         self._caches[read].put(delivery.stamp, delivery, delivery.size)
         if read == self.reads[0]:
