@@ -122,6 +122,8 @@ def test_what_an_arm_ends_in_is_left_alone_with_all_that_is_near_it():
     assert cell.pipeline.why_no_grasp(cell.known(fist, 0.05).track_id).code == "person"
     assert cell.pipeline.why_no_grasp(cell.track(near)).code == "near_person"
     assert cell.pipeline.grasps(cell.track(far))
+    cell.look([fist, near, far, arm], head_pose(0.5, 0.7, -1.1), 2)
+    assert cell.pipeline.why_no_grasp(cell.known(fist, 0.05).track_id).code == "person"
 
 
 @pytest.mark.slow

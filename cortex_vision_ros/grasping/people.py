@@ -10,6 +10,7 @@ from cortex_vision_ros.grasping import reasons
 from cortex_vision_ros.grasping.reasons import Reason, in_mm
 from cortex_vision_ros.world.limbs import FOREARM, arms_in
 from cortex_vision_ros.world.objects import WorldObject
+from cortex_vision_ros.world.occupancy import KeyFrame
 from cortex_vision_ros.world.stage import World
 
 LATTICE = np.array(list(np.ndindex(5, 5, 5))) / 4 - 0.5  # of a box's size
@@ -31,10 +32,8 @@ class People:
         """An object near a person may be held by them, or be a part of them."""
         if thing.is_a_person:
             return Reason(reasons.PERSON, "it may be a person, or a hand")
-        if arm := self._arms.get(thing.track_id):
-            return Reason(
-                reasons.PERSON, f"it may be a hand: something like an arm, {in_mm(arm.size[1])} thick, ends in it"
-            )
+        if reason := _if_an_arm_ends_in_it(thing, self._arms):
+            return reason
         if (gap := _least_gap(thing, self._boxes)) < self._distance:
             return Reason(
                 reasons.NEAR_PERSON, f"a person is {in_mm(gap)} from it; the hand keeps {in_mm(self._distance)} away"
@@ -46,13 +45,20 @@ class People:
             )
         return None
 
+    def why_a_hand_in(self, frame: KeyFrame, thing: WorldObject) -> Reason | None:
+        """By an earlier view, for an object that the latest does not show whole."""
+        return None if frame is self._world.map.latest else _if_an_arm_ends_in_it(thing, self._arms_in(frame))
+
     @cached_property
     def _arms(self) -> dict[int, Box]:
         latest = self._world.map.latest
-        boxes = {thing.track_id: thing.box for thing in self._in_view}
-        bearing = [thing.rests_on for thing in self._in_view if thing.rests_on and thing.size.max() < FOREARM]
+        return self._arms_in(latest) if latest else {}
+
+    def _arms_in(self, frame: KeyFrame) -> dict[int, Box]:
+        shown = [thing for thing in self._world.objects if thing.track_id in frame.track_ids]
+        bearing = [thing.rests_on for thing in shown if thing.rests_on and thing.size.max() < FOREARM]
         supports = [*self._world.supports[:1], *bearing]  # any other may be an arm's own top
-        return arms_in(latest, boxes, supports) if latest and boxes else {}
+        return arms_in(frame, {thing.track_id: thing.box for thing in shown}, supports) if shown else {}
 
     @cached_property
     def _boxes(self) -> list[Box]:
@@ -60,6 +66,13 @@ class People:
         recent = [thing for thing in self._world.objects if thing.last_seen >= self._world.map.empty_since]
         people = [thing.box for thing in recent if thing.is_a_person or thing.track_id in self._arms]
         return [*people, *self._arms.values()]
+
+
+def _if_an_arm_ends_in_it(thing: WorldObject, arms: dict[int, Box]) -> Reason | None:
+    if thing.track_id not in arms:
+        return None
+    thickness = in_mm(arms[thing.track_id].size[1])
+    return Reason(reasons.PERSON, f"it may be a hand: something like an arm, {thickness} thick, ends in it")
 
 
 def _least_gap(thing: WorldObject, boxes: list[Box]) -> float:

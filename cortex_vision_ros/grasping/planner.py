@@ -127,6 +127,8 @@ class Planner:
         surface = self._surface_of(thing)
         if surface is None:
             return Reason(reasons.NOT_SEEN, "no view shows all of it with depth: look from farther back, or the side")
+        if reason := self._people.why_a_hand_in(surface.frame, thing):
+            return reason
         neighbours = [other for other in self.world.objects if other is not thing and _are_near(thing, other)]
         shares = {other: self._share_on(other, thing, surface) for other in neighbours if not other.is_held}
         for other, share in shares.items():

@@ -383,7 +383,7 @@ class WorldStage(Stage[WorldInputs, World]):
 
 def _is_held(proto_object: ProtoObject, held: TrackedObject, observation: Observation) -> bool:
     center = moved(observation.pose, proto_object.center)
-    return proto_object.track_id == held.last.track_id or bool(held.box.holds(center, HELD_MARGIN))
+    return proto_object.track_id in (held.track_id, held.last.track_id) or bool(held.box.holds(center, HELD_MARGIN))
 
 
 def _stays(tracked: TrackedObject, stamp: int) -> bool:
