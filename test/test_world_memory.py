@@ -56,7 +56,7 @@ def test_a_twin_is_a_second_thing_until_the_firsts_place_is_seen_empty():
 
 
 @pytest.mark.slow
-def test_a_base_that_visits_three_tables_with_drifting_odometry_has_each_thing_once():
+def test_a_base_that_visits_three_tables_with_drifting_odometry_has_each_thing_once(tmp_path):
     floor = Solid("box", (1, 2, -0.72), (12, 12, 0.04), (90, 100, 110))
     tables = [Solid("box", (0.65, y, -0.02), (0.7, 1.0, 0.04), (120, 150, 170)) for y in (0, 2, 4)]
     things = [
@@ -64,7 +64,8 @@ def test_a_base_that_visits_three_tables_with_drifting_odometry_has_each_thing_o
         for y, colours in ((0, (RED, BLUE)), (2, (GREEN, YELLOW)), (4, (BLUE, RED)))
         for solid, colour in zip((CUBE, CAN), colours, strict=True)
     ]
-    cell = Cell(room=(floor, *tables))
+    parameters = {"vocabulary": True, "world_file": str(tmp_path / "world.json")}
+    cell = Cell(room=(floor, *tables), **parameters)
     ids = {}
     for step, y in enumerate(4 - np.abs(np.arange(-4, 4.1, 0.25))):
         drift = pose_of(np.array([0.002, -0.0025, 0]) * step, turn_about_z(0.0005 * step))
@@ -74,6 +75,12 @@ def test_a_base_that_visits_three_tables_with_drifting_odometry_has_each_thing_o
             known = cell.known(replace(solid, center=moved(drift, np.array(solid.center))), 0.02)
             assert ids.setdefault(solid, known.track_id) == known.track_id
     assert len(percept.world) == len(set(ids.values())) == 6
+
+    (green,) = cell.pipeline.find("Where did you last see the green thing?")
+    assert green.track_id == ids[things[2]] and 1 < cell.seconds - green.last_seen < 2.5
+    rebooted = Cell(room=(floor, *tables), **parameters)
+    rebooted.look([], frames=1)
+    assert [thing.track_id for thing in rebooted.pipeline.find("the yellow thing")] == [ids[things[3]]]
 
 
 def name(category, view_px):

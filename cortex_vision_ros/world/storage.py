@@ -149,7 +149,7 @@ def _read(path: Path, fixed_frame: str) -> StoredWorld:
         content = json.loads(text)
         if content["format"] != FORMAT:
             raise ValueError(f"its format is {content['format']!r:.40}")
-        version = content["version"]
+        version = int(content["version"])
         stored_frame = content["fixed_frame"] if version == VERSION else None
         if stored_frame == fixed_frame:
             return StoredWorld(list(map(_object_of, content["objects"])), list(map(_support_of, content["supports"])))
@@ -157,7 +157,7 @@ def _read(path: Path, fixed_frame: str) -> StoredWorld:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path} is not a saved world ({cause}): give `world_file` another path") from None
     if version != VERSION:
-        raise InputError(f"{path} has format version {version!r:.20}, and this release reads {VERSION}: upgrade")
+        raise InputError(f"{path} has format version {version}, and this release reads {VERSION}: upgrade")
     raise InputError(
         f"{path} is in the fixed frame {stored_frame!r:.60}, and `fixed_frame` is {fixed_frame!r}: "
         "set that frame, or give `world_file` another path"
