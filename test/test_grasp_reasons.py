@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scenes import camera_at
-from test_grasps import BRICK, assert_sound, plan
+from test_grasps import BRICK, assert_sound, filled, plan
 from work_cell import BLUE, GREEN, HEAD, RED, RIG, YELLOW, Cell, standing
 
 from cortex_vision_ros import Pipeline, StereoRig
@@ -185,3 +185,19 @@ def test_the_plain_near_wall_of_a_tote_is_in_the_map_though_stereo_misses_it():
     assert np.mean((percept.depth - depth)[labels == 2] > 0.03) > 0.1
     rim = np.array([(0.39, y, 0.112) for y in np.linspace(-0.18, 0.18, 20)])
     assert (pipeline.occupancy(rim) != 0).all() and (pipeline.occupancy(rim + np.array([0.06, 0, 0])) == 0).all()
+
+
+@pytest.mark.parametrize(("chance", "gap", "kept"), [(0.9, 0.08, None), (0.9, 0.16, 0.1), (0.3, 0.035, 0.015)])
+def test_the_hand_keeps_its_distance_from_a_person(chance, gap, kept):
+    box = Box(np.array([0.6, 0.05 + gap, 0.03]), np.array([0.2, 0.06, 0.06]), np.eye(3))
+    hand = {"track_id": 8, "current_track_id": 8, "center": box.center, "size": box.size}
+    result = plan([BRICK], known=[hand | {"ranking": (("hand", chance),)}])
+    if kept is None:
+        assert [refusal.sentence for refusal in result.refusals] == [
+            "a person is 80 mm from it; the hand keeps 100 mm away"
+        ]
+        return
+    assert result.grasps
+    for grasp in result.grasps:
+        fingers = filled(grasp, (-grasp.opening / 2 - 0.01, -0.01, -0.2), (grasp.opening / 2 + 0.01, 0.01, 0))
+        assert box.distance_to(fingers).min() > kept

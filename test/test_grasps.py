@@ -25,7 +25,7 @@ HEAD = head_pose(0.5, 0.6)
 BRICK = Solid("box", (0.6, 0, 0.03), (0.1, 0.04, 0.06), (40, 40, 210))
 
 
-def plan(parts, others=(), box=None, cone=None, **gripper):
+def plan(parts, others=(), box=None, cone=None, known=(), **gripper):
     """From true depth and a true mask, for a target made of these parts."""
     box = box or parts[0]
     left, _, depth, labels = photograph([TABLE, WALL, *others, *parts], RIG, HEAD)
@@ -37,8 +37,15 @@ def plan(parts, others=(), box=None, cone=None, **gripper):
         7, 7, *place, np.zeros(3), 0, 0, 0, (("brick", 1),), 0, 0, False, False, last_speed_deviation=0
     )
     space = replace(OccupancyMap().with_frame(frame), empty_since=0)
-    world = World("map", HEAD, [target], True, supports=[Support(np.zeros(3), np.eye(3), np.full(2, 3))], map=space)
-    return plan_grasps(world, WorldSettings(**gripper), cone=cone)
+    world = World(
+        "map",
+        HEAD,
+        [target, *(replace(target, **fields) for fields in known)],
+        True,
+        supports=[Support(np.zeros(3), np.eye(3), np.full(2, 3))],
+        map=space,
+    )
+    return plan_grasps(world, WorldSettings(**gripper), [7], cone)
 
 
 def planned(*scene, **options):

@@ -8,11 +8,15 @@ import numpy as np
 from cortex_vision_ros.base.geometry import Box
 from cortex_vision_ros.grasping import reasons
 from cortex_vision_ros.grasping.reasons import Reason, in_mm
+from cortex_vision_ros.segregation.objects import PEOPLE
 from cortex_vision_ros.world.limbs import FOREARM, arms_in
 from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.occupancy import KeyFrame
 from cortex_vision_ros.world.stage import World
 
+LIKELY = 0.5  # the probability of a person from which the whole distance is kept
+DOUBTFUL_DISTANCE = 0.015  # metres kept from what only may be one, or one odd scrap would stop a whole heap
+SMALLEST_HAND = 0.07  # metres
 LATTICE = np.array(list(np.ndindex(5, 5, 5))) / 4 - 0.5  # of a box's size
 
 
@@ -23,10 +27,14 @@ class People:
         self._world = world
         self._distance = distance
         self._in_view = [thing for thing in world.objects if thing.last_seen_stamp == world.stamp and not thing.is_held]
+        # One who has long been out of sight is not there still, and that space counts as not seen anyway.
+        self._recent = [thing for thing in world.objects if thing.last_seen >= world.map.empty_since]
 
     def keep_out(self) -> list[Box]:
         """The boxes that the hand may not enter."""
-        return [replace(box, size=box.size + 2 * self._distance) for box in self._boxes]
+        doubtful = [thing.box for thing in self._recent if thing.is_a_person]
+        margins = [(self._boxes, self._distance), (doubtful, min(DOUBTFUL_DISTANCE, self._distance))]
+        return [replace(box, size=box.size + 2 * margin) for boxes, margin in margins for box in boxes]
 
     def why_not_touch(self, thing: WorldObject) -> Reason | None:
         """An object near a person may be held by them, or be a part of them."""
@@ -38,7 +46,7 @@ class People:
             return Reason(
                 reasons.NEAR_PERSON, f"a person is {in_mm(gap)} from it; the hand keeps {in_mm(self._distance)} away"
             )
-        unnamed = [other.box for other in self._in_view if other.awaits_name and other is not thing]
+        unnamed = [other.box for other in self._in_view if other is not thing and _may_prove_a_hand(other)]
         if (gap := _least_gap(thing, unnamed)) < self._distance:
             return Reason(
                 reasons.UNDECIDED, f"something {in_mm(gap)} from it has not been named yet, and may be a hand"
@@ -62,10 +70,17 @@ class People:
 
     @cached_property
     def _boxes(self) -> list[Box]:
-        """One who has long been out of sight is not there still, and that space counts as not seen anyway."""
-        recent = [thing for thing in self._world.objects if thing.last_seen >= self._world.map.empty_since]
-        people = [thing.box for thing in recent if thing.is_a_person or thing.track_id in self._arms]
+        """Of what is likely a person, or a part of one."""
+        people = [thing.box for thing in self._recent if _is_likely_a_person(thing) or thing.track_id in self._arms]
         return [*people, *self._arms.values()]
+
+
+def _is_likely_a_person(thing: WorldObject) -> bool:
+    return thing.is_a_face or sum(score for name, score in thing.ranking if name.casefold() in PEOPLE) >= LIKELY
+
+
+def _may_prove_a_hand(thing: WorldObject) -> bool:
+    return thing.awaits_name and thing.size.max() >= SMALLEST_HAND
 
 
 def _if_an_arm_ends_in_it(thing: WorldObject, arms: dict[int, Box]) -> Reason | None:
