@@ -15,8 +15,9 @@ from cortex_vision_ros.world.occupancy import KeyFrame
 from cortex_vision_ros.world.stage import World
 
 LIKELY = 0.5  # the probability of a person from which the whole distance is kept
+SURE = 0.9
 DOUBTFUL_DISTANCE = 0.015  # metres kept from what only may be one, or one odd scrap would stop a whole heap
-SMALLEST_HAND = 0.07  # metres
+SMALLEST_HAND = (0.06, 0.08)  # metres of width and length: a small fist
 LATTICE = np.array(list(np.ndindex(5, 5, 5))) / 4 - 0.5  # of a box's size
 
 
@@ -46,7 +47,11 @@ class People:
             return Reason(
                 reasons.NEAR_PERSON, f"a person is {in_mm(gap)} from it; the hand keeps {in_mm(self._distance)} away"
             )
-        unnamed = [other.box for other in self._in_view if other is not thing and _may_prove_a_hand(other)]
+        unnamed = [
+            other.box
+            for other in self._in_view
+            if other is not thing and other.awaits_name and _is_as_large_as_a_hand(other)
+        ]
         if (gap := _least_gap(thing, unnamed)) < self._distance:
             return Reason(
                 reasons.UNDECIDED, f"something {in_mm(gap)} from it has not been named yet, and may be a hand"
@@ -76,11 +81,13 @@ class People:
 
 
 def _is_likely_a_person(thing: WorldObject) -> bool:
-    return thing.is_a_face or sum(score for name, score in thing.ranking if name.casefold() in PEOPLE) >= LIKELY
+    """The model takes many a small dark scrap for a hand, so of those it must be sure."""
+    chance = sum(score for name, score in thing.ranking if name.casefold() in PEOPLE)
+    return thing.is_a_face or chance >= (LIKELY if _is_as_large_as_a_hand(thing) else SURE)
 
 
-def _may_prove_a_hand(thing: WorldObject) -> bool:
-    return thing.awaits_name and thing.size.max() >= SMALLEST_HAND
+def _is_as_large_as_a_hand(thing: WorldObject) -> bool:
+    return bool((np.sort(thing.size)[1:] >= SMALLEST_HAND).all())
 
 
 def _if_an_arm_ends_in_it(thing: WorldObject, arms: dict[int, Box]) -> Reason | None:
