@@ -55,6 +55,23 @@ class Layout:
     def heights(self) -> Array:
         return self.centers @ self.up
 
+    @cached_property
+    def feet(self) -> Array:
+        return self.heights - self.reach(self.up)
+
+    @cached_property
+    def tops(self) -> Array:
+        return self.heights + self.reach(self.up)
+
+    @cached_property
+    def sorted_sizes(self) -> Array:
+        """Nx3, each box's shortest side first."""
+        return np.sort(self.sizes, axis=1)
+
+    @cached_property
+    def is_rod(self) -> Array:
+        return self.sorted_sizes[:, 2] > 3 * self.sorted_sizes[:, 1]
+
     def reach(self, direction: Array) -> Array:
         """Half of each box's extent along a unit vector."""
         return (np.abs(direction @ self.axes) * self.sizes).sum(axis=1) / 2
@@ -137,8 +154,7 @@ def _pairs(layout: Layout, anchor: int) -> tuple[Array, Array]:
 
 def _rests_on(layout: Layout, upper: Array, lower: Array) -> Array:
     reach = layout.reach(layout.up)
-    feet = layout.heights - reach
-    tops = layout.heights + reach
+    feet, tops = layout.feet, layout.tops
     # A box may be drawn down to the table, so its foot says less than its middle does.
     is_higher = _exceeds(layout.heights[upper] - layout.heights[lower], reach[lower] / 2, CONTACT)
     is_touching = 1 - _exceeds(feet[upper] - tops[lower], CONTACT)
@@ -147,9 +163,7 @@ def _rests_on(layout: Layout, upper: Array, lower: Array) -> Array:
 
 
 def _lies_in(layout: Layout, inner: Array, outer: Array) -> Array:
-    reach = layout.reach(layout.up)
-    feet = layout.heights - reach
-    tops = layout.heights + reach
+    feet, tops = layout.feet, layout.tops
     footprints = layout.sizes[:, :2].prod(axis=1)
     is_sunk = _exceeds(tops[outer] - feet[inner], MIN_SUNK, CONTACT) * (layout.heights[inner] > feet[outer])
     return _over(layout, inner, outer) * is_sunk * (footprints[inner] < footprints[outer])
@@ -192,7 +206,7 @@ def between(layout: Layout, first: int, second: int) -> Array:
 
 def _bulk(layout: Layout) -> Array:
     """A box's thinnest side is often the hidden one, so it counts for half."""
-    return np.log(np.sort(layout.sizes, axis=1)) @ np.array([0.2, 0.4, 0.4])
+    return np.log(layout.sorted_sizes) @ np.array([0.2, 0.4, 0.4])
 
 
 def _length(layout: Layout) -> Array:
@@ -201,16 +215,12 @@ def _length(layout: Layout) -> Array:
 
 def _stature(layout: Layout) -> Array:
     """Its height; but a pen that lies flat is as short as it is long."""
-    ordered = np.sort(layout.sizes, axis=1)
-    is_rod = ordered[:, 2] > 3 * ordered[:, 1]
-    return np.log(np.where(is_rod, ordered[:, 2], layout.sizes[:, 2]))
+    return np.log(np.where(layout.is_rod, layout.sorted_sizes[:, 2], layout.sizes[:, 2]))
 
 
 def _width(layout: Layout) -> Array:
     """Its longer level side; but a rod is as wide as it is thick."""
-    ordered = np.sort(layout.sizes, axis=1)
-    is_rod = ordered[:, 2] > 3 * ordered[:, 1]
-    return np.log(np.where(is_rod, ordered[:, 1], layout.sizes[:, :2].max(axis=1)))
+    return np.log(np.where(layout.is_rod, layout.sorted_sizes[:, 1], layout.sizes[:, :2].max(axis=1)))
 
 
 # The greater, the more so. Those of size and range are logarithms of a length.
