@@ -27,10 +27,12 @@ class People:
     def __init__(self, world: World, distance: float) -> None:
         self._world = world
         self._distance = distance
+        self._arms_by_frame: dict[KeyFrame, dict[int, Box]] = {}
         self._in_view = [thing for thing in world.objects if thing.last_seen_stamp == world.stamp and not thing.is_held]
         # One who has long been out of sight is not there still, and that space counts as not seen anyway.
         self._recent = [thing for thing in world.objects if thing.last_seen >= world.map.empty_since]
 
+    @cached_property
     def keep_out(self) -> list[Box]:
         """The boxes that the hand may not enter."""
         doubtful = [thing.box for thing in self._recent if thing.is_a_person]
@@ -62,12 +64,17 @@ class People:
         """By an earlier view, for an object that the latest does not show whole."""
         return None if frame is self._world.map.latest else _if_an_arm_ends_in_it(thing, self._arms_in(frame))
 
-    @cached_property
+    @property
     def _arms(self) -> dict[int, Box]:
         latest = self._world.map.latest
         return self._arms_in(latest) if latest else {}
 
     def _arms_in(self, frame: KeyFrame) -> dict[int, Box]:
+        if frame not in self._arms_by_frame:
+            self._arms_by_frame[frame] = self._find_arms(frame)
+        return self._arms_by_frame[frame]
+
+    def _find_arms(self, frame: KeyFrame) -> dict[int, Box]:
         shown = [thing for thing in self._world.objects if thing.track_id in frame.track_ids]
         bearing = [thing.rests_on for thing in shown if thing.rests_on and thing.size.max() < FOREARM]
         supports = [*self._world.supports[:1], *bearing]  # any other may be an arm's own top

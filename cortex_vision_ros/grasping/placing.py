@@ -122,7 +122,7 @@ class _Tester:
 
     def __init__(self, world: World, held: Held, settings: WorldSettings) -> None:
         self._map = world.map
-        self._keep_out = People(world, settings.person_distance).keep_out()
+        self._keep_out = People(world, settings.person_distance).keep_out
         self._gripper = gripper_for(settings)
         self._held = held
         self._swept = {step: _swept_box(held, settings.approach, step) for step in (ROUGH_STEP, COARSE_STEP, FINE_STEP)}

@@ -168,7 +168,7 @@ class Planner:
         others = [other.box for other in world.objects if other is not thing and not other.part_track_ids]
         floor = floor_under(thing.box, world.supports, surface.frame)
         floor = replace(floor, gap=floor.gap + world.misplaced_by)
-        return Clearance(world.map, floor, self._people.keep_out(), Target(thing.box, surface, others))
+        return Clearance(world.map, floor, self._people.keep_out, Target(thing.box, surface, others))
 
 
 def _are_near(first: WorldObject, second: WorldObject) -> bool:
