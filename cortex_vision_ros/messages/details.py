@@ -1,7 +1,7 @@
 """How a stage's product goes from one process to another.
 
-Its images travel on their public topics. The rest goes in a Details message on a hidden topic, since the standard
-messages have no room for a shape's corners, or for why a frame has no objects.
+It goes in a Details message on a hidden topic, since the standard messages have no room for a shape's corners, or for
+why a frame has no objects. Its images are shared within a machine, and otherwise travel on their public topics.
 """
 
 from collections.abc import Mapping
@@ -17,6 +17,7 @@ from cortex_vision_ros.graph import Read
 from cortex_vision_ros.messages.conversion import CURE, Converter, converter_for
 from cortex_vision_ros.messages.images import array_of
 from cortex_vision_ros.messages.interfaces import PACKAGE
+from cortex_vision_ros.messages.shared_images import ImageSharer, MemoryFile, this_machine
 from cortex_vision_ros.messages.topics import TOPICS
 from cortex_vision_ros.messages.types import IMAGE, Message, deserialise, field_types, message_bytes, typestore
 from cortex_vision_ros.percept import Percept
@@ -36,6 +37,10 @@ def details_topic(product: str) -> str:
     return f"_details/{product}"
 
 
+def shared_topic(product: str) -> str:
+    return f"_shared/{product}"
+
+
 def image_topics(read: Read) -> dict[str, str]:
     """The image fields that this reader needs, and their topics."""
     topics = IMAGE_TOPICS.get(read.product, {})
@@ -44,8 +49,8 @@ def image_topics(read: Read) -> dict[str, str]:
     return topics
 
 
-def encode_details(product: str, percept: Percept, number: int) -> bytes:
-    """The serialised message. `number` counts the publisher's frames."""
+def encode_details(product: str, percept: Percept, number: int, sharer: ImageSharer | None = None) -> bytes:
+    """The serialised message. `number` counts the publisher's frames. With a `sharer`, it is for the shared topic."""
     value = getattr(percept, product)
     # An empty array stands in for each image that has a topic. It keeps the dtype, since an Image cannot hold bools.
     stand_ins = {
@@ -53,10 +58,14 @@ def encode_details(product: str, percept: Percept, number: int) -> bytes:
         for name, topic in IMAGE_TOPICS.get(product, {}).items()
         if TOPICS[topic].fields(percept) is not None
     }
+    fields: dict[str, Any] = {name: [] for name in field_types(DETAILS)}
+    fields.update(
+        stamp=percept.frame.stamp, number=number, product=product, images=list(stand_ins), machine=this_machine()
+    )
+    if sharer and this_machine():
+        fields["shared"] = [sharer.share(name, getattr(value, name)) for name in stand_ins]
     if stand_ins:
         value = replace(value, **stand_ins)
-    fields: dict[str, Any] = {name: [] for name in field_types(DETAILS)}
-    fields.update(stamp=percept.frame.stamp, number=number, product=product, images=list(stand_ins))
     fields[product] = _converter(product).to_ros(value)
     return message_bytes(typestore().types[DETAILS](**fields))
 
@@ -72,14 +81,19 @@ def decode_details(product: str, data: bytes) -> Message:
     return message
 
 
-def product_of(message: Message, images: Mapping[str, bytes]) -> Any:
-    """Given the serialised Images of some of its fields. Its other images are None."""
+def product_of(message: Message, images: Mapping[str, bytes | MemoryFile]) -> Any:
+    """Given the serialised Images or the files of some of its fields. Its other images are None."""
     value = _converter(message.product).from_ros(getattr(message, message.product))
     if not message.images:
         return value
     arrays = dict.fromkeys(message.images)
+    shapes = {image.field: image.shape.tolist() for image in message.shared}
     for name, data in images.items():
-        arrays[name] = owned(np.asarray(array_of(deserialise(IMAGE, data)), getattr(value, name).dtype))
+        dtype = getattr(value, name).dtype
+        if isinstance(data, MemoryFile):
+            arrays[name] = data.read(shapes[name], dtype)
+        else:
+            arrays[name] = owned(np.asarray(array_of(deserialise(IMAGE, data)), dtype))
     return replace(value, **arrays)
 
 

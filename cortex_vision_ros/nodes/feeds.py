@@ -2,10 +2,12 @@
 
 import itertools
 import time
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 
 from rclpy.node import Node
+from rclpy.subscription import Subscription
 
 from cortex_vision_ros.base import images
 from cortex_vision_ros.base.faults import Fault, FaultCode
@@ -16,6 +18,7 @@ from cortex_vision_ros.messages import details
 from cortex_vision_ros.messages.camera_info import rectified_rig, values_of
 from cortex_vision_ros.messages.details import DETAILS, decode_details, product_of
 from cortex_vision_ros.messages.images import depth_of, picture_of
+from cortex_vision_ros.messages.shared_images import open_shared, this_machine
 from cortex_vision_ros.messages.types import IMAGE, INFO, Message, deserialise, peek_stamp
 from cortex_vision_ros.nodes.joining import Delivery, StampCache
 from cortex_vision_ros.nodes.subscriptions import MatchedSubscriptions, full_topic_name, subscribe_raw
@@ -39,14 +42,25 @@ class TopicFeed:
         self._images: dict[str, StampCache[bytes]] = {name: StampCache() for name in self._topics}
         self._details: StampCache[Message] = StampCache()
         self._details_topic = details.details_topic(read.product)
-        self._subscription = subscribe_raw(node, DETAILS, self._details_topic, self._on_details, QUEUE_DEPTH)
+        self._shared_topic = details.shared_topic(read.product)
+        self._subscriptions: dict[str, Subscription] = {}
+        self._can_share = bool(self._topics and this_machine())  # until a message shows otherwise
         self._matched = MatchedSubscriptions(node, self._on_image_or_info, QUEUE_DEPTH)
+        self._delivered: deque[tuple[int, int]] = deque(maxlen=2 * QUEUE_DEPTH)
         self._external: _ExternalImages | None = None
         self._last_internal_at = time.monotonic()
         self.update_subscriptions()
 
     def update_subscriptions(self) -> None:
         """Call it often: publishers come and go."""
+        if self._can_share and self._is_published(self._shared_topic):
+            self._subscribe_to([self._shared_topic])
+            self._matched.listen({})
+            self._external = None
+            self._last_internal_at = time.monotonic()
+            return
+        # A discovery server tells a node only of the publishers that it has already subscribed to.
+        self._subscribe_to([self._details_topic, self._shared_topic] if self._can_share else [self._details_topic])
         wanted: dict[str, tuple[str, ...]] = dict.fromkeys(self._topics.values(), (IMAGE,))
         if not self._is_external():
             self._external = None
@@ -57,8 +71,16 @@ class TopicFeed:
         self._matched.listen(wanted)
 
     def close(self) -> None:
-        self._node.destroy_subscription(self._subscription)
+        self._subscribe_to([])
         self._matched.listen({})
+
+    def _subscribe_to(self, topics: list[str]) -> None:
+        """These hidden topics, and no others."""
+        for topic in self._subscriptions.keys() - topics:
+            self._node.destroy_subscription(self._subscriptions.pop(topic))
+        for topic in set(topics) - self._subscriptions.keys():
+            receive = self._on_shared if topic == self._shared_topic else self._on_details
+            self._subscriptions[topic] = subscribe_raw(self._node, DETAILS, topic, receive, QUEUE_DEPTH)
 
     def _is_external(self) -> bool:
         """Whether the images are published with no details beside them."""
@@ -68,6 +90,28 @@ class TopicFeed:
 
     def _is_published(self, topic: str) -> bool:
         return bool(self._node.count_publishers(full_topic_name(self._node, topic)))
+
+    def _on_shared(self, data: bytes) -> None:
+        self._on_message()
+        message = decode_details(self._read.product, data)
+        if message.machine != this_machine():
+            self._can_share = False
+            return
+        try:
+            files = {image.field: open_shared(image) for image in message.shared if image.field in self._topics}
+        except PermissionError:  # as when the publisher has capabilities that this process lacks
+            self._can_share = False
+            return
+        opened = {name: file for name, file in files.items() if file}
+        if len(opened) == len(files):  # or else the publisher is many frames further on, or has ended
+            size_bytes = sum(file.size for file in opened.values())
+            self._deliver_once(Delivery(message.stamp, message.number, partial(product_of, message, opened), size_bytes))
+
+    def _deliver_once(self, delivery: Delivery) -> None:
+        """Until a publisher has been discovered, a frame may come both ways."""
+        if (delivery.stamp, delivery.number) not in self._delivered:
+            self._delivered.append((delivery.stamp, delivery.number))
+            self._deliver(delivery)
 
     def _on_details(self, data: bytes) -> None:
         self._on_message()
@@ -93,7 +137,7 @@ class TopicFeed:
         message = self._details.items.get(stamp)
         if message and all(name in received for name in message.images if name in self._topics):
             own = {name: data for name, data in received.items() if name in message.images}
-            self._deliver(Delivery(stamp, message.number, partial(product_of, message, own), size_bytes))
+            self._deliver_once(Delivery(stamp, message.number, partial(product_of, message, own), size_bytes))
         elif self._external and self._external.is_complete(received):
             self._deliver(
                 Delivery(stamp, next(self._external.numbers), partial(self._external.product, received), size_bytes)

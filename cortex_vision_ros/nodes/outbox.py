@@ -7,6 +7,7 @@ from rclpy.qos_overriding_options import QoSOverridingOptions, QoSPolicyKind
 from cortex_vision_ros.graph import STEPS, WRITERS, Setup
 from cortex_vision_ros.messages import details
 from cortex_vision_ros.messages.details import DETAILS, encode_details
+from cortex_vision_ros.messages.shared_images import ImageSharer
 from cortex_vision_ros.messages.topics import LATCHED, LATCHED_BY, TOPICS, Topic, encode, latched_messages
 from cortex_vision_ros.nodes.exchange import Exchange
 from cortex_vision_ros.nodes.subscriptions import ros_type
@@ -36,12 +37,17 @@ class Outbox:
             for name, topic in TOPICS.items()
             if topic.node == role
         }
-        self._details_publishers = {
-            product: node.create_publisher(
-                ros_type(DETAILS), details.details_topic(product), QUEUE_DEPTH, event_callbacks=NO_EVENTS
+        self._details_publishers, self._shared_publishers = (
+            {
+                product: node.create_publisher(ros_type(DETAILS), name(product), QUEUE_DEPTH, event_callbacks=NO_EVENTS)
+                for product in products
+            }
+            for name, products in (
+                (details.details_topic, _read_by_other_nodes(role)),
+                (details.shared_topic, _read_by_other_nodes(role) & details.IMAGE_TOPICS.keys()),
             )
-            for product in _read_by_other_nodes(role)
-        }
+        )
+        self._sharer = ImageSharer()
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._latched_publishers = {
             name: node.create_publisher(ros_type(msg_type), name, latched)
@@ -51,7 +57,7 @@ class Outbox:
         self._frame_number = 0
 
     def subscribed_topics(self) -> list[Topic]:
-        """Those with a subscriber other than our own nodes, which take a product's images along with its details."""
+        """Those with a subscriber other than our own nodes, which may take images along with the details."""
         topics = []
         for name, publisher in self._publishers.items():
             product = TOPICS[name].product
@@ -89,8 +95,9 @@ class Outbox:
             self._latched_publishers[name].publish(data)
 
     def _send_to_nodes(self, product: str, percept: Percept) -> None:
-        publisher = self._details_publishers.get(product)
-        if publisher and publisher.get_subscription_count():
-            publisher.publish(encode_details(product, percept, self._frame_number))
+        for publishers, sharer in ((self._shared_publishers, self._sharer), (self._details_publishers, None)):
+            publisher = publishers.get(product)
+            if publisher and publisher.get_subscription_count():
+                publisher.publish(encode_details(product, percept, self._frame_number, sharer))
         if self._exchange:
             self._exchange.publish(product, percept.frame.stamp, self._frame_number, getattr(percept, product))

@@ -9,6 +9,7 @@ from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from cortex_vision_ros.base.errors import InputError
+from cortex_vision_ros.base.stage import Pace
 from cortex_vision_ros.graph import Services, Setup, Stages, steps_of
 from cortex_vision_ros.nodes.arguments import Arguments
 from cortex_vision_ros.nodes.clock import sample_clock_sparingly
@@ -56,6 +57,7 @@ class StageNode(Node):
         self._health = Health(self)
         self._outbox = Outbox(self, role, exchange)
         self._demand = Demand(self, role)
+        self._idle_pace = Pace()
         hand = HandSource(self, self._counter) if has_world else None
         self._source = source_for(self, role, self._counter, exchange, hand)
         self._world_services = WorldServices(self, self._stages, hand, self._health.note_bug) if hand else None
@@ -142,6 +144,9 @@ class StageNode(Node):
         percept = self._source.take() if self._setup else None
         if percept is None:
             return False
+        if not self._is_due(percept.frame.seconds):
+            self._health.note_rest()
+            return True
         self._stages.begin_frame(percept.frame.stamp)
         self._outbox.next_frame()
         needed = self._demand.to_run | {"frame"}  # the frame is always checked
@@ -163,9 +168,16 @@ class StageNode(Node):
             lower_priority(self._role)
         return True
 
+    def _is_due(self, seconds: float) -> bool:
+        rate = 0 if self._demand.is_watched or self._setup is None else self._setup.parameters.world.idle_rate
+        if is_due := self._idle_pace.is_due(seconds, rate):
+            self._idle_pace.done(seconds)
+        return is_due
+
     def _on_tick(self) -> None:
         if self._setup:
-            self._demand.update(self._outbox.subscribed_topics(), self._setup)
+            is_in_use = bool(self._world_services and self._world_services.is_in_use)
+            self._demand.update(self._outbox.subscribed_topics(), self._setup, is_in_use)
         if self._health.is_due:
             self._report(bool(self._demand.to_feed))
             release_freed_memory()

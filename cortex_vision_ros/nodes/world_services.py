@@ -1,5 +1,7 @@
 """The world node's services: `find`, `get_grasps`, `get_places`, `attach` and `release`."""
 
+import math
+import time
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
@@ -18,6 +20,7 @@ from cortex_vision_ros.nodes.hand_source import HandSource
 from cortex_vision_ros.world.stage import World
 
 PRODUCT = "world_model"
+IN_USE_S = 30.0  # after a call, for which the next is expected
 
 
 class WorldServices:
@@ -26,11 +29,16 @@ class WorldServices:
         self._node = node
         self._stages = stages
         self._hand = hand
+        self._called_at = -math.inf
         self._serve("find", "Find", find_question)
         self._serve("get_grasps", "GetGrasps", grasps_question)
         self._serve("get_places", "GetPlaces", places_question)
         self._serve("attach", "Attach", self._attach_question, changes_stage=True)
         self._serve("release", "Release", lambda _: self._release, changes_stage=True)
+
+    @property
+    def is_in_use(self) -> bool:
+        return bool(self._hand.hand_frame) or time.monotonic() - self._called_at < IN_USE_S
 
     def offer(self, world: World, setup: Setup) -> None:
         """Call it after each frame."""
@@ -48,6 +56,7 @@ class WorldServices:
             def reply(answer: Reply) -> None:
                 send(answer.serialised(kind))
 
+            self._called_at = time.monotonic()
             try:
                 self.calls.add(read(request), reply, request.timeout, changes_stage)
             except InputError as error:

@@ -10,6 +10,9 @@ class WorldSettings(Settings):
     remember: bool = setting(
         True, "Keep the world up to date, whether or not anyone subscribes. Without it there is no `world` or `grasps`."
     )
+    idle_rate: float = setting(
+        5.0, "How often the nodes update the world while nothing asks for it; 0 is with every frame.", "Hz", (0, 100)
+    )
     world_file: str = setting("", "A file in which the objects and supports outlast a restart. It needs a fixed frame.")
     empty_for: float = setting(
         30.0, "How long space that is out of sight counts as empty, once it has been seen to be.", "s", (0, 3600)
