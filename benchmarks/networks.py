@@ -25,6 +25,7 @@ from common import race
 from skimage import data
 
 from cortex_vision_ros.base.compiled import side_by_side
+from cortex_vision_ros.base.convolution import add_maps
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.networks.weights import SIGLIP, weights_file
 from cortex_vision_ros.segregation import network, wiring
@@ -107,10 +108,10 @@ def segregation_function() -> Callable[[Any], Any]:
 
 
 def segregation_numba(threads: int, _folder: Path) -> Run:
-    convolve = network.load_network()._convolve
+    convolve = network.load_network().convolutions.convolve
 
     def run() -> Array:
-        return wiring.forward(SITE_FEATURES, convolve, network._add).transpose(2, 0, 1)
+        return wiring.forward(SITE_FEATURES, convolve, add_maps).transpose(2, 0, 1)
 
     return pair(run, run, threads)
 

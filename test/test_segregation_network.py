@@ -45,7 +45,8 @@ def test_the_kernels_agree_with_torch_at_any_size(rows, columns):
     answer = answer_by_torch(features)
     expected = functional.pixel_shuffle(answer[:, : wiring.TO_MIDDLE.start], 2).sigmoid()[0, :, :rows, :columns]
     evidence = network.load_network().evidence(features)
-    assert np.allclose(evidence[..., : network.TO_MIDDLE_X], expected.permute(1, 2, 0), atol=1e-3)
+    assert np.allclose(evidence[..., : network.PERSON], expected.permute(1, 2, 0), atol=1e-3)
+    assert np.allclose(evidence[::2, ::2, network.PERSON], answer[0, wiring.PERSON][0].sigmoid(), atol=1e-3)
     to_middle = answer[0, wiring.TO_MIDDLE].permute(1, 2, 0).numpy() * wiring.SITES_PER_UNIT
     assert np.allclose(evidence[::2, ::2, network.TO_MIDDLE_X :], to_middle + 0.5, atol=1e-2)
 
@@ -54,10 +55,10 @@ def test_the_mirror_images_answer_is_turned_back_onto_the_views():
     left, _, depth, _ = table()
     features = features_of(cloud_of(left, Depth(depth), RIG), None)
     plain = network.load_network().evidence(features)
-    both = network.load_network().evidence_with_mirror(features)
+    both = (plain + network.load_network().evidence_from_mirror(features)) / 2
     assert not np.array_equal(plain, both)
     on_things = plain[..., network.FIGURE] > 0.5
-    for channel in range(plain.shape[2]):
+    for channel in set(range(plain.shape[2])) - {network.PERSON}:  # there is none on this table
         where = on_things if channel >= network.TO_MIDDLE_X else on_things & (plain[..., channel] > 0.5)
         assert np.abs(both - plain)[where, channel].mean() < 0.15 * np.abs(plain[where, channel]).mean()
 

@@ -345,12 +345,14 @@ print("torch" in sys.modules, os.listdir("/proc/self/task") == threads, os.envir
 
 
 def test_what_may_well_be_a_hand_is_called_one_whatever_the_threshold():
-    def first(**words):
+    def first(like_a_hand=0.0, **words):
         belief = Belief(0, naming=NamingState(result=NamingResult(words, np.zeros(768))))
-        return belief.ranking((), 0.9, use_words=True, is_settled=True)[0]
+        return belief.ranking((), 0.9, use_words=True, is_settled=True, like_a_hand=like_a_hand)[0]
 
     assert first(box=0.6, hand=0.25, person=0.125) == ("hand", 0.25)
     assert first(box=0.75, hand=0.25) == ("unknown", 0.25)
+    assert first(like_a_hand=0.75, glove=1.0) == ("hand", 0.75)
+    assert first(like_a_hand=0.25, glove=1.0) == ("glove", 1.0)
 
 
 def test_the_example_offers_no_hand_and_nothing_that_is_still_to_be_looked_at(ros, capsys):

@@ -172,6 +172,17 @@ def least(_typing: Context, vector: Vector) -> Definition:
 
 
 @intrinsic
+def total(_typing: Context, vector: Vector) -> Definition:
+    """The sum of an integer vector's lanes."""
+
+    def emit(_context: BaseContext, builder: ir.IRBuilder, _signature: Signature, values: Values) -> ir.Value:
+        [lanes] = values
+        return _call_llvm(builder, f"{_REDUCE}.add", lanes.type.element, lanes)
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
 def lane(_typing: Context, vector: Vector, index: types.Integer) -> Definition:
     """One lane, as a scalar."""
 

@@ -15,7 +15,7 @@ import numpy as np
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.recognition.lexicon import NamingResult
 from cortex_vision_ros.recognition.recogniser import ranked, with_words
-from cortex_vision_ros.segregation.objects import PEOPLE, UNKNOWN, ProtoObject, Ranking
+from cortex_vision_ros.segregation.objects import LIKE_A_HAND, PEOPLE, UNKNOWN, ProtoObject, Ranking
 
 # The wait between two runs on one object starts at the first figure, and doubles up to the second.
 FIRST_TAUGHT_WAIT_S = 1.0
@@ -118,11 +118,19 @@ class Belief:
     taught: TaughtState = field(default_factory=TaughtState)
     naming: NamingState = field(default_factory=NamingState)
 
-    def ranking(self, expected: Collection[str], threshold: float, use_words: bool, is_settled: bool) -> Ranking:
-        """`unknown` has the score 0 until it `is_settled`: until every model that could name it has answered."""
+    def ranking(
+        self, expected: Collection[str], threshold: float, use_words: bool, is_settled: bool, like_a_hand: float
+    ) -> Ranking:
+        """`unknown` has the score 0 until it `is_settled`: until every model that could name it has answered.
+
+        What has the shape of a hand is called one at once, whatever it wears.
+        """
         probabilities = self.taught.probabilities
         if self.naming.result and use_words and is_settled:
             probabilities = with_words(probabilities, self.naming.result.words)
+        if use_words and like_a_hand >= LIKE_A_HAND:
+            probabilities = {name: (1 - like_a_hand) * probability for name, probability in probabilities.items()}
+            probabilities["hand"] = probabilities.get("hand", 0) + like_a_hand
         likely = {name: probability for name, probability in probabilities.items() if probability > MIN_PROBABILITY}
         ranking = ranked(likely, expected)
         if sum(likely.get(name, 0) for name in PEOPLE) >= MIN_PERSON_PROBABILITY:

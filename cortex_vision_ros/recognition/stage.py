@@ -304,7 +304,7 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
     def _named(self, thing: ProtoObject, expected: tuple[str, ...]) -> ProtoObject:
         belief = self._beliefs[thing.track_id]
         is_settled = self._is_settled(thing, belief)
-        ranking = belief.ranking(expected, self._settings.threshold, self._has_words, is_settled)
+        ranking = belief.ranking(expected, self._settings.threshold, self._has_words, is_settled, thing.like_a_hand)
         name, score = ranking[0]
         if self._is_enrolled(name):  # so that whatever keeps off people keeps off them too
             ranking = ((name, score), ("person", score))

@@ -21,11 +21,18 @@ FEATURES = (
     "height",  # over the largest plane
     "level",  # the cosine between the surface's normal and that plane's
     "scale",  # the logarithm of a site's width in metres
+    "detail_x",  # with the next two and luma, the brightness of each of a site's four cells
+    "detail_y",
+    "detail_diagonal",
+    "bump",  # how far a site stands out from those a pen's width away
 )
 LUMA, RED_GREEN, YELLOW_BLUE, TEXTURE, HAS_DEPTH, SLOPE_X, SLOPE_Y, BEND, RELIEF, HEIGHT, LEVEL, SCALE = range(12)
+DETAIL_X, DETAIL_Y, DETAIL_DIAGONAL, BUMP = range(12, 16)
+REVERSED_IN_MIRROR = [SLOPE_X, DETAIL_X, DETAIL_DIAGONAL]
 CELLS_PER_SITE = 2  # along a side; the model's input has one value a site
 SAME_SURFACE = 0.03  # the share by which the depths of one site's cells may differ
 SURROUNDINGS = (13, 13)  # sites
+NEAR_SURROUNDINGS = (5, 5)
 TYPICAL_SITE_WIDTH = 0.005  # metres
 LOGARITHM = np.log(np.arange(3 * 255 + 1) + 40).astype(np.float32)  # of blue + green + red
 
@@ -41,10 +48,13 @@ def features_of(cloud: OrganisedCloud, plane: Plane | None, shrink: float = 1.0)
     # Inverse depth is linear across any plane, so a plane has no relief however it slants.
     nearness = np.nan_to_num(1 / points[..., 2])
     known = (nearness > 0).astype(np.float32)
-    surroundings = cv2.blur(nearness, SURROUNDINGS) / np.maximum(cv2.blur(known, SURROUNDINGS), np.float32(1e-6))
+    wide, near = (
+        cv2.blur(nearness, size) / np.maximum(cv2.blur(known, size), np.float32(1e-6))
+        for size in (SURROUNDINGS, NEAR_SURROUNDINGS)
+    )
     normal = np.zeros(3) if plane is None else plane.normal.copy()
     offset = 0.0 if plane is None else float(plane.center @ plane.normal) * shrink
-    _add_shape(points, nearness, surroundings, normal, offset, cloud.focal / CELLS_PER_SITE, features)
+    _add_shape(points, nearness, wide, near, normal, offset, cloud.focal / CELLS_PER_SITE, features)
     return features
 
 
@@ -89,6 +99,7 @@ def _add_colour(bgr: Array, logarithm: Array, features: Array) -> None:
         for column in range(columns):
             blue = green = red = brightest = 0
             darkest = len(logarithm) - 1
+            across = down = diagonal = 0.0
             for corner in range(4):
                 v = min(2 * row + corner // 2, bgr.shape[0] - 1)
                 u = min(2 * column + corner % 2, bgr.shape[1] - 1)
@@ -98,6 +109,10 @@ def _add_colour(bgr: Array, logarithm: Array, features: Array) -> None:
                 brightness = int(np.int64(bgr[v, u, 0]) + np.int64(bgr[v, u, 1]) + np.int64(bgr[v, u, 2]))
                 brightest = max(brightest, brightness)
                 darkest = min(darkest, brightness)
+                level = logarithm[brightness]
+                across += level if corner % 2 else -level
+                down += level if corner // 2 else -level
+                diagonal += level if corner % 3 else -level
             luma = 2 * logarithm[(blue + green + red) // 4]
             total_luma += luma
             share = 6 / (blue + green + red + 240)  # a shadow leaves chromaticity alone
@@ -105,6 +120,9 @@ def _add_colour(bgr: Array, logarithm: Array, features: Array) -> None:
             features[row, column, RED_GREEN] = (red - green) * share
             features[row, column, YELLOW_BLUE] = (red + green - 2 * blue) * share * 0.58
             features[row, column, TEXTURE] = _squashed(8 * (logarithm[brightest] - logarithm[darkest]))
+            features[row, column, DETAIL_X] = _squashed(4 * across)
+            features[row, column, DETAIL_Y] = _squashed(4 * down)
+            features[row, column, DETAIL_DIAGONAL] = _squashed(4 * diagonal)
     features[:, :, LUMA] -= np.float32(total_luma / (rows * columns))
 
 
@@ -122,7 +140,14 @@ def _difference(before: float, here: float, after: float) -> tuple[float, float]
 
 @kernel
 def _add_shape(
-    points: Array, nearness: Array, surroundings: Array, normal: Array, offset: float, focal: float, features: Array
+    points: Array,
+    nearness: Array,
+    wide: Array,
+    near: Array,
+    normal: Array,
+    offset: float,
+    focal: float,
+    features: Array,
 ) -> None:
     rows, columns = nearness.shape
     for row in range(rows):
@@ -148,7 +173,8 @@ def _add_shape(
             features[row, column, SLOPE_X] = _squashed(slope_x)
             features[row, column, SLOPE_Y] = _squashed(slope_y)
             features[row, column, BEND] = _squashed((bend_x + bend_y) * z * focal / 2)
-            features[row, column, RELIEF] = _squashed((here - surroundings[row, column]) * z * z / 0.008)
+            features[row, column, RELIEF] = _squashed((here - wide[row, column]) * z * z / 0.008)
+            features[row, column, BUMP] = _squashed((here - near[row, column]) * z * z / 0.003)
             features[row, column, HEIGHT] = _squashed(height / 0.015)
             features[row, column, LEVEL] = -(slope_x * normal[0] + slope_y * normal[1] + slope_z * normal[2]) / length
             features[row, column, SCALE] = min(np.log(np.float32(z / focal / TYPICAL_SITE_WIDTH)), 3.9)

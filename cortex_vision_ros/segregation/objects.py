@@ -12,6 +12,7 @@ from cortex_vision_ros.base.images import Array
 UNKNOWN = "unknown"
 PEOPLE = ("person", "hand")  # known whatever other words are chosen, since a gripper must keep off them
 LIKELY = 0.35  # the confidence from which a single picture's candidate is an object
+LIKE_A_HAND = 0.5  # from which an object is taken for one, and may be longer than `largest`
 Ranking = tuple[tuple[str, float], ...]
 NOT_LOOKED_AT: Ranking = ((UNKNOWN, 0.0),)
 
@@ -29,6 +30,7 @@ class ProtoObject:
     uncertainty: float = 0.0  # of the centre along the line of sight, one standard deviation
     points: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))  # a sample of its seen surface
     colour: Array = field(default_factory=lambda: np.zeros(3))  # mean log luma and two chromaticities
+    like_a_hand: float = 0.0  # the probability, by its shape, that it is a hand or an arm
     track_id: int = 0
     ranking: Ranking = NOT_LOOKED_AT
     awaits_name: bool = False  # it is still to be looked at, and may prove to be a hand

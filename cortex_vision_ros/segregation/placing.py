@@ -53,7 +53,7 @@ def place_regions(
     held: Plane | None,
     settings: SegregationSettings,
 ) -> Placed:
-    """The regions of the uint8 `cells` that are in the workspace and of an object's size, in their labels' order."""
+    """The regions of the uint8 `cells` that are in the workspace, in their labels' order."""
     places = dict(enumerate(windows(cells, len(confidence)), 1))
     surfaces = surfaces_of(cells, len(confidence), cloud, rig, settings)
     is_likely = np.r_[False, confidence >= LIKELY]
@@ -88,9 +88,6 @@ def place_regions(
         sureness = float(confidence[label - 1])
         seen = (surface.window, uncertainty, surface.points, surface.colour)
         objects.append(ProtoObject(label, box.center, box.size, box.axes, sureness, *seen))
-    objects = [
-        proto_object for proto_object in objects if settings.smallest <= proto_object.size.max() <= settings.largest
-    ]
     return Placed(sorted(objects, key=lambda proto_object: proto_object.label), supports, unplaced)
 
 

@@ -24,6 +24,7 @@ class Prior:
     labels: Array
     bgr: Array
     supports: list[Plane]  # the one that bore most objects first
+    was_mirrored: bool  # the network saw that frame in the mirror
 
 
 def recalled(

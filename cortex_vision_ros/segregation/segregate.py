@@ -2,8 +2,8 @@
 
 1. RANSAC finds the large planes.
 2. A small U-Net sees colour, surface shape and height at about 160x120. For each place it says whether it is on a loose
-   object, whether one ends there, and where that one's middle is. In a stream it also sees the mirror image, and the
-   last frame's answer is blended in where the image has not changed.
+   object, whether one ends there, and where that one's middle is. In a stream it sees every other frame in the mirror,
+   and the last frame's answer is blended in where the image has not changed.
 3. Pieces with no border inside them are joined while a classifier takes them for one object, across an occluder too.
    A second classifier gives each region its confidence.
 4. The regions vote on which planes are supports, and each gets a box.
@@ -25,8 +25,8 @@ from cortex_vision_ros.motion.body import checked_up
 from cortex_vision_ros.segregation.blindness import why_blind, why_unconvincing
 from cortex_vision_ros.segregation.cloud import OrganisedCloud, cloud_of
 from cortex_vision_ros.segregation.features import CELLS_PER_SITE, features_of
-from cortex_vision_ros.segregation.network import load_network
-from cortex_vision_ros.segregation.objects import LIKELY, ProtoObject, Segregation, Support, renumbered
+from cortex_vision_ros.segregation.network import PERSON, load_network
+from cortex_vision_ros.segregation.objects import LIKE_A_HAND, LIKELY, ProtoObject, Segregation, Support, renumbered
 from cortex_vision_ros.segregation.outlines import enlarge_labels, windows
 from cortex_vision_ros.segregation.pieces import CrowdedError
 from cortex_vision_ros.segregation.placing import place_regions, surfaces_of
@@ -90,12 +90,10 @@ def find_candidates(
     excluded: Array | None,
     prior: Prior | None = None,
     from_last: Array | None = None,
-    with_mirror: bool = False,
 ) -> tuple[Segregation, Prior | None]:
     """As `segregate`, for checked arrays, but with the doubtful things too, and the prior for the next frame.
 
     The last frame's `prior` is used where `from_last`, the 4x4 from that camera frame to this one, is known.
-    `with_mirror` runs the network twice, which a stream can afford since it propagates most frames.
     """
     depth = depth_map.metres
     rig = rig.at_size(size_of(image))
@@ -117,7 +115,7 @@ def find_candidates(
         prior = None
     else:
         try:
-            cells, confidence, prior = _labelled_cells(cloud, rig, planes, settings, prior, from_last, with_mirror)
+            cells, confidence, prior = _labelled_cells(cloud, rig, planes, settings, prior, from_last)
         except CrowdedError as error:
             return Segregation.withheld(depth.shape, Fault(FaultCode.TOO_MANY_OBJECTS, error)), None
     if excluded is not None:
@@ -126,7 +124,8 @@ def find_candidates(
         cells, confidence = _assembled(cells, confidence, cloud, rig, settings)
 
     placed = place_regions(cells, confidence, cloud, rig, planes, up, next(iter(last_supports), None), settings)
-    labels, objects = _at_full_size(cells, placed.objects, cloud, image)
+    objects = placed.objects if prior is None else _with_hands(placed.objects, prior)
+    labels, objects = _at_full_size(cells, [each for each in objects if _fits(each, settings)], cloud, image)
     if excluded is not None:
         labels[excluded > 0] = 0
     if prior is not None:
@@ -134,6 +133,18 @@ def find_candidates(
     supports = [_as_support(plane) for plane in placed.supports.planes]
     warning = _leaning(placed.supports.lean) or _unplaced(placed.unplaced)
     return Segregation(labels, objects, supports, warning=warning, unplaced=placed.unplaced), prior
+
+
+def _with_hands(objects: list[ProtoObject], seen: Prior) -> list[ProtoObject]:
+    """`seen` is this frame's."""
+    sites = seen.labels.ravel()
+    chances = np.bincount(sites, seen.evidence[..., PERSON].ravel()) / np.maximum(np.bincount(sites), 1)
+    return [replace(proto_object, like_a_hand=float(chances[proto_object.label])) for proto_object in objects]
+
+
+def _fits(proto_object: ProtoObject, settings: SegregationSettings) -> bool:
+    length = proto_object.size.max()
+    return settings.smallest <= length and (length <= settings.largest or proto_object.like_a_hand >= LIKE_A_HAND)
 
 
 def _as_support(plane: Plane) -> Support:
@@ -183,21 +194,21 @@ def _labelled_cells(
     settings: SegregationSettings,
     prior: Prior | None,
     from_last: Array | None,
-    with_mirror: bool,
 ) -> tuple[Array, Array, Prior]:
     """Cells labelled from 1 as uint8, largest region first; each region's confidence; and the next frame's prior."""
     # The network knows things of a table's size, so a world of larger ones is shrunk for it.
     shrink = min(1, SegregationSettings.largest / settings.largest)
     features = features_of(cloud, planes[0] if planes else None, shrink)
     network = load_network()
-    evidence = network.evidence_with_mirror(features) if with_mirror else network.evidence(features)
+    is_mirrored = prior is not None and not prior.was_mirrored
+    evidence = network.evidence_from_mirror(features) if is_mirrored else network.evidence(features)
     bgr = cv2.resize(cloud.bgr, size_of(evidence), interpolation=cv2.INTER_AREA)
     earlier = np.zeros(evidence.shape[:2], np.uint8)
     if prior is not None and from_last is not None and prior.evidence.shape == evidence.shape:
         evidence, earlier = recalled(prior, from_last, evidence, bgr, cloud, rig)
     sites, confidence = find_regions(evidence, features, earlier)
     cells = enlarge_labels(sites, bgr, cloud.bgr, CELLS_PER_SITE)
-    return cells, confidence, Prior(evidence, sites, bgr, [])
+    return cells, confidence, Prior(evidence, sites, bgr, [], is_mirrored)
 
 
 def _assembled(

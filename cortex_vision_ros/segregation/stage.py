@@ -173,7 +173,7 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
     ) -> Segregation:
         body = inputs.body
         segmentation, self._prior = find_candidates(
-            inputs.frame.left, depth_map, rig, settings, body.up, excluded, self._prior, from_last, with_mirror=True
+            inputs.frame.left, depth_map, rig, settings, body.up, excluded, self._prior, from_last
         )
         if self._workspace is not None and body.pose is not None:
             return segmentation.with_only(within(segmentation.objects, self._workspace, body.pose))

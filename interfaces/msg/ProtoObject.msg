@@ -7,6 +7,7 @@ float64 confidence
 int64[4] window
 float64 uncertainty
 Array colour
+float64 like_a_hand
 int64 track_id
 Hypothesis[] ranking
 bool awaits_name

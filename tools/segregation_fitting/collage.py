@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.random import Generator
+from rendering.paints import log_uniform
 
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
@@ -12,7 +13,6 @@ from cortex_vision_ros.segregation.cloud import cloud_of
 from cortex_vision_ros.segregation.planes import find_planes
 from cortex_vision_ros.stereo.depth import Depth
 from segregation_fitting.examples import LARGEST, UNSCORED, Frame
-from segregation_fitting.paints import log_uniform
 
 MAX_OVERLAP = 0.35  # of either of two things
 

@@ -1,6 +1,5 @@
 """Labelled frames, rendered or recorded, in the form that the network is fitted on."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +7,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.random import Generator
+from rendering import sensors
+from rendering.paints import log_uniform
+from rendering.photograph import Picture, any_light, photograph
+from rendering.raycast import Lens, Materials
+from rendering.scenes import random_scene
 
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
@@ -15,10 +19,6 @@ from cortex_vision_ros.segregation.cloud import cloud_of
 from cortex_vision_ros.segregation.features import FEATURES, features_of
 from cortex_vision_ros.segregation.planes import find_planes
 from cortex_vision_ros.stereo.depth import Depth
-from segregation_fitting import sensors
-from segregation_fitting.paints import log_uniform
-from segregation_fitting.raycast import Lens, Light, Picture, looking_at, photograph
-from segregation_fitting.rooms import random_scene
 
 UNSCORED = 255
 ROWS, COLUMNS = 120, 160  # sites
@@ -45,36 +45,37 @@ class Frame:
 class Mix:
     """The chances of each kind of scene."""
 
-    sites: tuple[float, ...]  # table, platform, bin, shelf, conveyor
+    sites: tuple[float, ...]  # table, desk, platform, bin, shelf, conveyor
     sensors: tuple[float, ...]  # a depth camera, stereo at 320x240, stereo at 640x480
     field_of_view: float  # the typical width of the image over its focal length
     plain: bool = False  # dull colours and bare surfaces, on which stereo is poor
+    assembled_share: float = 0.0  # of the things
 
 
-USUAL = Mix((0.5, 0.04, 0.17, 0.2, 0.09), (0.74, 0.2, 0.06), 1.13)
-PLAIN_STEREO = Mix((0.15, 0.05, 0.05, 0.2, 0.55), (0, 0.9, 0.1), 1.55, plain=True)
-SHELVES = Mix((0.05, 0.05, 0.25, 0.65, 0), (1, 0, 0), 1.05)
+USUAL = Mix((0.44, 0.24, 0.03, 0.14, 0.11, 0.04), (0.72, 0.2, 0.08), 1.13)
+PLAIN_STEREO = Mix((0.2, 0.05, 0.05, 0.05, 0.25, 0.4), (0, 0.9, 0.1), 1.55, plain=True)
+SHELVES = Mix((0.05, 0, 0.05, 0.3, 0.6, 0), (1, 0, 0), 1.05)
+ASSEMBLED = Mix((0.5, 0.35, 0.03, 0.1, 0.02, 0), (0.55, 0.3, 0.15), 1.13, assembled_share=0.3)
+FINE_SHARE = 0.35  # of a depth camera's pictures, that are drawn at twice the size, so that their edges are smooth
 
 
-def rendered_frame(random: Generator, textures: Array, mix: Mix = USUAL) -> Frame:
+def rendered_frame(random: Generator, materials: Materials, scan_sizes: list[Array], mix: Mix = USUAL) -> Frame:
     sensor = random.choice(["depth", "stereo", "fine stereo"], p=mix.sensors)
     width = 640 if sensor == "fine stereo" else 320
     field_of_view = float(np.clip(mix.field_of_view * random.lognormal(0, 0.27), 0.55, 2.0))
     rig = StereoRig.pinhole(width, width * 3 // 4, width / field_of_view, random.uniform(0.05, 0.12))
-    parts, pose = random_scene(random, field_of_view, mix.sites)
+    parts, pose = random_scene(random, field_of_view, mix.sites, scan_sizes, mix.assembled_share)
     if mix.plain:
         for name in ("grain", "shading", "print"):
             parts["paint"][name] *= random.uniform(0.1, 0.8)
         parts["paint"]["colour"] += random.uniform(0, 0.5) * (128 - parts["paint"]["colour"])
-    lenses = [Lens(pose, *rig.left.size, rig.focal)]
+    zoom = 2 if sensor == "depth" and random.random() < FINE_SHARE else 1
+    lenses = [Lens(pose, width * zoom, width * zoom * 3 // 4, rig.focal * zoom)]
     if sensor != "depth":
         right_pose = pose.copy()
         right_pose[:3, 3] += rig.baseline * pose[:3, 0]
         lenses.append(Lens(right_pose, *rig.left.size, rig.focal))
-    lamp = random.normal((-0.4, 0, 1), (0.6, 0.6, 0.15))
-    lamp_pose = looking_at(2 * lamp / np.linalg.norm(lamp), np.zeros(3))
-    light = Light(lamp_pose, random.uniform(0.15, 0.65), log_uniform(random, 0.8, 5))
-    pictures = photograph(parts, lenses, light, textures)
+    pictures = [_shrunk(picture, zoom) for picture in photograph(parts, lenses, any_light(random), materials)]
     images = sensors.exposed(random, [picture.bgr for picture in pictures])
     if sensor == "depth":
         depth = sensors.camera_depth(random, pictures[0], rig.focal)
@@ -84,29 +85,24 @@ def rendered_frame(random: Generator, textures: Array, mix: Mix = USUAL) -> Fram
     return Frame(images[0], np.where(np.isfinite(depth), depth, np.float32("nan")), rig, labels)
 
 
+def _shrunk(picture: Picture, zoom: int) -> Picture:
+    bgr = cv2.resize(picture.bgr, None, fx=1 / zoom, fy=1 / zoom, interpolation=cv2.INTER_AREA)
+    others = (picture.depth, picture.part, picture.facing, picture.is_clear)
+    return Picture(bgr, *(np.ascontiguousarray(other[::zoom, ::zoom]) for other in others))
+
+
 def recorded_frames(random: Generator, folder: Path) -> Iterator[Frame]:
-    """A scene's folder, as it is and through other sensors."""
+    """A scene's folder, as it is and through stereo."""
 
     def read(name: str) -> Array:
         return cv2.imread(str(folder / name), cv2.IMREAD_UNCHANGED)
 
-    if (folder / "image.jpg").exists():
-        rig = StereoRig.pinhole(640, 480, 525, 0.075)
-        left = read("image.jpg")
-        labels = np.where(read("labels.png") == 0, UNSCORED, read("labels.png") - 1).astype(np.uint8)
-        depth = np.where(read("depth_mm.png") > 0, read("depth_mm.png") / 1000, np.nan).astype(np.float32)
-        right = sensors.imagined_right_eye(left, depth, rig)
-        yield from [Frame(left, depth, rig, labels)] * 3
-    else:
-        rig = StereoRig.pinhole(**json.loads((folder.parents[1] / "rig.json").read_text()))
-        left = read("left.jpg")
-        right = read("right.jpg")
-        labels = read("labels.png").astype(np.uint8)
-        yield from [Frame(left, sensors.stereo_depth(left, right, rig), rig, labels)] * 3
-        truth = (rig.focal * rig.baseline * 256 / np.maximum(read("disparity.png"), 1)).astype(np.float32)
-        for _ in range(2):
-            picture = Picture(left, truth, labels.astype(int), np.ones_like(truth))
-            yield Frame(left, sensors.camera_depth(random, picture, rig.focal), rig, labels)
+    rig = StereoRig.pinhole(640, 480, 525, 0.075)
+    left = read("image.jpg")
+    labels = np.where(read("labels.png") == 0, UNSCORED, read("labels.png") - 1).astype(np.uint8)
+    depth = np.where(read("depth_mm.png") > 0, read("depth_mm.png") / 1000, np.nan).astype(np.float32)
+    right = sensors.imagined_right_eye(left, depth, rig)
+    yield from [Frame(left, depth, rig, labels)] * 3
     pair = sensors.exposed(random, [left.astype(np.float32), right.astype(np.float32)])
     yield Frame(pair[0], sensors.stereo_depth(*pair, rig), rig, labels)
 
@@ -124,14 +120,21 @@ def reframed(random: Generator, frame: Frame) -> Frame:
     return Frame(image, depth * np.float32(log_uniform(random, 0.7, 1.3)), rig, labels)
 
 
+def _thickened(cells: Array) -> Array:
+    """What is thinner than a site is widened by a cell on each side, so that its sites hang together."""
+    things = np.where(cells == UNSCORED, np.uint8(0), cells)
+    is_thin = cv2.morphologyEx((things > 0).view(np.uint8), cv2.MORPH_TOPHAT, None)
+    return np.where(cells == 0, cv2.dilate(things * is_thin, None), cells)
+
+
 def as_example(frame: Frame) -> tuple[Array, Array, Array]:
     """The fields of EXAMPLE."""
     view = cloud_of(frame.image, Depth(frame.depth), frame.rig)
     planes = find_planes(view, LARGEST, None)
     features = features_of(view, planes[0] if planes else None)
-    cells = view.cells(frame.labels)
-    first, second, third, fourth = (cells[y::2, x::2] for y in (0, 1) for x in (0, 1))
-    commonest = np.where((second == third) | (second == fourth), second, np.where(third == fourth, third, first))
-    on_things = ((frame.labels > 0) & (frame.labels != UNSCORED)).astype(np.float32)
-    quarters = np.rint(4 * cv2.resize(on_things, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA))
-    return np.rint(features * QUANTA).clip(-127, 127), commonest, quarters
+    cells = _thickened(view.cells(frame.labels))
+    corners = [cells[y::2, x::2] for y in (0, 1) for x in (0, 1)]
+    votes = [sum(corner == other for other in corners) + 0.5 * (corner > 0) for corner in corners]
+    commonest = np.choose(np.argmax(votes, axis=0), corners)
+    quarters = sum((corner > 0) & (corner != UNSCORED) for corner in corners)
+    return np.rint(features * QUANTA).clip(-127, 127).astype(np.int8), commonest, quarters

@@ -23,7 +23,7 @@ class _Scene:
     def __init__(self, example: Array, network: Network) -> None:
         self.features = example["features"] / np.float32(QUANTA)
         self.truth = example["labels"]
-        self.evidence = network.evidence_with_mirror(self.features)
+        self.evidence = network.evidence(self.features)
         self.pieces = find_pieces(self.evidence)
 
     def tallies(self, labels: Array) -> region_features.Tallies:

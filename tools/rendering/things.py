@@ -2,85 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
-import cv2
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import ArrayLike
 
 from cortex_vision_ros.base.images import Array
-from segregation_fitting.paints import Paint, log_uniform, thing_paint
-from segregation_fitting.raycast import BALL, BOWL, BOX, CONE, CUP, TUBE
-
-UPRIGHT = np.eye(3)
-
-
-@dataclass(frozen=True)
-class Part:
-    kind: int
-    center: Array
-    half: Array
-    paint: Paint
-    axes: Array
-    taper: float = 0.0
-    label: int = 0
-
-
-def turn(x: float = 0.0, y: float = 0.0, z: float = 0.0) -> Array:
-    """The matrix of a rotation vector."""
-    return cv2.Rodrigues(np.array([x, y, z], float))[0]
-
-
-def solid(kind: int, center: ArrayLike, size: ArrayLike, paint: Paint, axes: Array = UPRIGHT) -> Part:
-    return Part(kind, np.array(center, float), np.array(size, float) / 2, paint, axes)
-
-
-def rod(start: ArrayLike, end: ArrayLike, width: float, paint: Paint, kind: int = CONE) -> Part:
-    along = np.subtract(end, start)
-    length = np.linalg.norm(along)
-    axes = turn(z=np.arctan2(along[1], along[0])) @ turn(y=np.arccos(along[2] / length))
-    return solid(kind, np.add(start, end) / 2, (width, width, length + width / 3), paint, axes)
-
-
-def chain(points: Array, width: float, paint: Paint) -> list[Part]:
-    return [rod(start, end, width, paint) for start, end in pairwise(points)]
-
-
-def arc(center: ArrayLike, radius: float, start: float, end: float, pieces: int) -> Array:
-    """Points on a circle in the x-z plane."""
-    angles = np.linspace(start, end, pieces + 1)
-    return center + radius * np.c_[np.cos(angles), 0 * angles, np.sin(angles)]
-
-
-def cone(kind: int, heights: tuple[float, float], radii: tuple[float, float], paint: Paint, flat: float = 1) -> Part:
-    width = sum(radii)
-    part = solid(kind, (0, 0, sum(heights) / 2), (width, width * flat, heights[1] - heights[0]), paint)
-    return replace(part, taper=(radii[1] - radii[0]) / width)
-
-
-def moved(parts: list[Part], axes: Array = UPRIGHT, shift: ArrayLike = (0, 0, 0), scale: float = 1) -> list[Part]:
-    return [
-        Part(p.kind, axes @ p.center * scale + shift, p.half * scale, p.paint, axes @ p.axes, p.taper, p.label)
-        for p in parts
-    ]
-
-
-def bounds(parts: list[Part]) -> tuple[Array, Array]:
-    """The lowest and highest x, y and z."""
-    lows = []
-    highs = []
-    for part in parts:
-        edges = np.abs(part.axes * part.half)
-        if part.kind == BOX:
-            reach = edges.sum(axis=1)
-        elif part.kind >= BALL:
-            reach = np.linalg.norm(edges, axis=1)
-        else:
-            reach = np.hypot(edges[:, 0], edges[:, 1]) * (1 + abs(part.taper) * (edges[:, 2] < 1e-4)) + edges[:, 2]
-        lows.append(part.center - reach)
-        highs.append(part.center + reach)
-    return np.min(lows, axis=0), np.max(highs, axis=0)
+from rendering import assemblies, utensils
+from rendering.paints import KEYS, glass_paint, log_uniform, metal_paint, plastic_paint, thing_paint
+from rendering.parts import Part, arc, chain, cone, moved, rod, solid, turn
+from rendering.raycast import BALL, BOWL, BOX, CONE, CUP, SCAN, TUBE
 
 
 def _carton(random: Generator) -> list[Part]:
@@ -111,7 +41,7 @@ def _bottle(random: Generator) -> list[Part]:
     neck = radius * random.uniform(0.25, 0.6)
     body, shoulder, top = np.cumsum(random.uniform((0.06, 0.01, 0.012), (0.17, 0.06, 0.05)))
     flat = min(random.uniform(0.5, 1.6), 1)
-    plain = thing_paint(random, 0.15)
+    plain = glass_paint(random) if random.random() < 0.2 else thing_paint(random, 0.15)
     parts = [
         cone(CONE, (0, body), (radius, radius), plain, flat),
         cone(CONE, (body, shoulder), (radius, neck), plain, flat),
@@ -140,9 +70,30 @@ def _mug(random: Generator) -> list[Part]:
     return parts
 
 
+def _glass(random: Generator) -> list[Part]:
+    """A tumbler, a wine glass or a clear jar with a cap."""
+    radius = random.uniform(0.018, 0.045)
+    height = radius * random.uniform(2, 4.5)
+    foot = radius * random.uniform(0.7, 1)
+    paint = glass_paint(random)
+    stem = random.uniform(0.04, 0.09) if random.random() < 0.15 else 0
+    base = cone(CONE, (0, random.uniform(0.002, 0.012)), (foot * 0.95, foot * 0.95), metal_paint(random))
+    parts = [cone(CUP, (stem, stem + height), (foot, radius), paint)]
+    if stem or random.random() < 0.6:
+        parts.append(base)
+    if stem:
+        parts.append(cone(CONE, (0, stem), (0.004, 0.004), base.paint))
+    elif random.random() < 0.3:
+        cap = radius * random.uniform(0.5, 1.03)
+        parts.append(cone(CONE, (height, height + random.uniform(0.004, 0.02)), (cap, cap), plastic_paint(random)))
+    elif random.random() < 0.6:
+        parts.append(cone(TUBE, (height - 0.002, height), (radius * 1.01, radius * 1.01), base.paint))
+    return parts
+
+
 def _bowl(random: Generator) -> list[Part]:
     radius = random.uniform(0.05, 0.12)
-    height = random.uniform(0.015, 0.08)
+    height = log_uniform(random, 0.012, 0.08)
     paint = thing_paint(random, 0.2)
     if random.random() < 0.5:
         return [cone(CUP, (0, height), (radius * random.uniform(0.4, 0.9), radius), paint)]
@@ -162,7 +113,7 @@ def _punnet(random: Generator) -> list[Part]:
 
 
 def _fruit(random: Generator) -> list[Part]:
-    size = log_uniform(random, 0.035, 0.12) * np.array([1, random.choice([1, 1, 1.3, 2]), 1])
+    size = log_uniform(random, 0.03, 0.12) * np.array([1, random.choice([1, 1, 1.3, 2]), 1])
     return [solid(BALL, (0, 0, 0), size, thing_paint(random, 0.25))]
 
 
@@ -174,7 +125,7 @@ def _banana(random: Generator) -> list[Part]:
 
 
 def _tool(random: Generator) -> list[Part]:
-    """A pen, a screwdriver, a hammer, a drill or pliers."""
+    """A screwdriver, a hammer, a drill or pliers."""
     length = random.uniform(0.08, 0.2)
     width = log_uniform(random, 0.012, 0.045)
     paint = thing_paint(random, 0.25)
@@ -218,11 +169,30 @@ def _toy(random: Generator) -> list[Part]:
     return parts
 
 
+def _keyboard(random: Generator) -> list[Part]:
+    """Or a remote control."""
+    size = random.uniform((0.11, 0.28, 0.012), (0.17, 0.46, 0.03)) if random.random() < 0.6 else (0.045, 0.17, 0.018)
+    body = plastic_paint(random)
+    keys = body._replace(texture=KEYS, shading=random.uniform(0.4, 1), repeat=0.15)
+    return [solid(BOX, (0, 0, 0), size, body), solid(BOX, (0, 0, 0.002), np.multiply(size, (0.85, 0.94, 1)), keys)]
+
+
 def _laptop(random: Generator) -> list[Part]:
-    x, y = random.uniform((0.12, 0.18), (0.22, 0.32))
+    x = random.uniform(0.16, 0.25)
+    y = x * random.uniform(1.35, 1.55)
+    body = plastic_paint(random) if random.random() < 0.5 else thing_paint(random, 0)
+    keys = body._replace(colour=plastic_paint(random).colour, texture=KEYS, shading=0.8, repeat=0.15)
+    screen = thing_paint(random, 0.15)
+    if not screen.print:
+        screen = screen._replace(colour=np.full(3, random.uniform(3, 40)))
+    lid = [
+        solid(BOX, (0.003, 0, x / 2), (0.007, y, x), body if random.random() < 0.5 else screen),
+        solid(BOX, (-0.001, 0, x * 0.52), (0.002, y * 0.94, x * 0.86), screen),
+    ]
     return [
-        solid(BOX, (0, 0, 0), (x, y, 0.018), thing_paint(random)),
-        solid(BOX, (x * 0.62, 0, x * 0.48), (0.01, y, x), thing_paint(random, 0.2), turn(y=0.25)),
+        solid(BOX, (0, 0, 0), (x, y, random.uniform(0.008, 0.022)), body),
+        solid(BOX, (x * 0.14, 0, 0.006), (x * 0.48, y * 0.88, 0.012), keys),
+        *moved(lid, turn(y=random.uniform(-0.1, 0.7)), (x / 2, 0, 0.005)),
     ]
 
 
@@ -249,26 +219,83 @@ def machine(random: Generator) -> list[Part]:
     return parts
 
 
-# How often each is drawn, and the chance that it lies on its side.
-MAKERS: list[tuple[Callable[[Generator], list[Part]], float, float]] = [
-    (_carton, 24, 0),
-    (_book, 6, 0.15),
-    (_can, 12, 0.25),
-    (_bottle, 12, 0.3),
-    (_mug, 9, 0.12),
-    (_bowl, 7, 0),
-    (_punnet, 1.5, 0.1),
-    (_fruit, 8, 0),
-    (_banana, 3, 0),
-    (_tool, 8, 0.12),
-    (_bag, 6, 0.2),
-    (_toy, 5, 0.2),
-    (_laptop, 0.7, 0),
+@dataclass(frozen=True)
+class Kind:
+    make: Callable[[Generator], list[Part]]
+    in_a_heap: float  # how often it is drawn there
+    on_a_desk: float
+    lying: float = 0.0  # the chance that it lies on its side
+
+
+KINDS = [
+    Kind(_carton, 24, 6),
+    Kind(_book, 6, 3, 0.15),
+    Kind(_can, 12, 6, 0.25),
+    Kind(_bottle, 12, 4, 0.3),
+    Kind(_mug, 9, 4, 0.12),
+    Kind(_glass, 3, 6, 0.05),
+    Kind(_bowl, 7, 5),
+    Kind(_punnet, 1.5, 0.5, 0.1),
+    Kind(_fruit, 8, 8),
+    Kind(_banana, 3, 1),
+    Kind(_tool, 7, 2, 0.12),
+    Kind(_bag, 6, 1, 0.2),
+    Kind(_toy, 5, 1, 0.2),
+    Kind(_keyboard, 1, 2.5),
+    Kind(_laptop, 1, 3),
+    Kind(utensils.pen, 3, 16),
+    Kind(utensils.cutlery, 2, 14),
+    Kind(utensils.scissors, 1.5, 8),
 ]
-SHARES = np.array([weight for _, weight, _ in MAKERS]) / sum(weight for _, weight, _ in MAKERS)
+ASSEMBLIES = [
+    assemblies.power_tool,
+    assemblies.power_tool,
+    assemblies.vehicle,
+    assemblies.vehicle,
+    assemblies.jug,
+    assemblies.clamp,
+]
+SCANNED_SHARE = 0.12
 
 
-def any_thing(random: Generator, shares: Array = SHARES) -> list[Part]:
-    make, _, lying = MAKERS[random.choice(len(MAKERS), p=shares)]
-    parts = make(random)
-    return moved(parts, turn(y=-np.pi / 2)) if random.random() < lying else parts
+@dataclass(frozen=True)
+class Stock:
+    """What a scene's things are drawn from."""
+
+    shares: Array  # of the KINDS
+    scan_sizes: list[Array]
+    assembled_share: float
+
+    def any_thing(self, random: Generator) -> list[Part]:
+        if self.assembled_share and random.random() < self.assembled_share:
+            return ASSEMBLIES[random.integers(len(ASSEMBLIES))](random)
+        if random.random() < SCANNED_SHARE:
+            scan = int(random.integers(len(self.scan_sizes)))
+            size = self.scan_sizes[scan] * log_uniform(random, 0.9, 1.6) * random.lognormal(0, 0.15, 3)
+            return [replace(solid(SCAN, (0, 0, 0), size, thing_paint(random, 0)), scan=scan)]
+        kind = KINDS[random.choice(len(KINDS), p=self.shares)]
+        parts = kind.make(random)
+        return moved(parts, turn(y=-np.pi / 2)) if random.random() < kind.lying else parts
+
+
+def any_stock(random: Generator, scan_sizes: list[Array], is_desk: bool, assembled_share: float = 0.0) -> Stock:
+    """Some scenes have mostly one or two kinds."""
+    usual = np.array([kind.on_a_desk if is_desk else kind.in_a_heap for kind in KINDS], float)
+    return Stock(random.dirichlet(usual / usual.sum() * random.choice([3, 100])), scan_sizes, assembled_share)
+
+
+def tower(random: Generator) -> list[list[Part]]:
+    """Two to four boxes or tins of about one footprint, each not quite squarely on the last."""
+    kind = BOX if random.random() < 0.8 else CONE
+    width = log_uniform(random, 0.035, 0.13)
+    footprint = width * np.array([1, random.choice([1, 1.4]) if kind == BOX else 1])
+    printed = random.choice([0.1, 0.8])
+    things = []
+    top = 0.0
+    for _ in range(random.integers(2, 5)):
+        height = min(width, 0.07) * random.uniform(0.4, 1.1)
+        size = (*footprint * random.uniform(0.8, 1.05), height)
+        center = (*random.normal(0, 0.06 * width, 2), top + height / 2)
+        things.append([solid(kind, center, size, thing_paint(random, printed), turn(z=random.normal(0, 0.15)))])
+        top += height
+    return things

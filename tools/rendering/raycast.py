@@ -1,14 +1,14 @@
-"""A quick ray-caster for boxes, cones and ellipsoids, with textures, highlights and shadows. World z is up."""
+"""A quick ray-caster for boxes, cones, ellipsoids and scans, with textures and highlights. World z is up."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array
 
-BOX, CONE, CUP, TUBE, BALL, BOWL = range(6)  # a cup is a cone with no lid, a tube has no floor either
+BOX, CONE, CUP, TUBE, BALL, BOWL, SCAN = range(7)  # a cup is a cone with no lid, a tube has no floor either
 TILE = 128  # pixels along a texture's side
 PAINT = np.dtype(
     [
@@ -19,6 +19,8 @@ PAINT = np.dtype(
         ("repeat", "f8"),  # metres
         ("grain", "f8"),
         ("gloss", "f8"),
+        ("mirror", "f8"),  # how much of the room it reflects, as bare metal does
+        ("clear", "f8"),  # how much light it lets through
     ]
 )
 PART = np.dtype(
@@ -29,9 +31,20 @@ PART = np.dtype(
         ("axes", "f8", (3, 3)),
         ("taper", "f8"),  # a cone's radius is 1 + taper * z, for z from -1 to 1
         ("label", "i8"),  # 0 is structure
+        ("scan", "i8"),  # which, for a part of that kind
         ("paint", PAINT),
     ]
 )
+
+
+class Materials(NamedTuple):
+    """Textures, and the triangles of all the scans. Each scan fills the cube from -1 to 1."""
+
+    textures: Array  # N x TILE x TILE x 3 uint8; the first is noise
+    first_triangles: Array  # of each scan, and one past the last
+    corners: Array  # triangles x 3 x 3
+    normals: Array  # triangles x 3
+    colours: Array  # triangles x 3, BGR
 
 
 @dataclass(frozen=True)
@@ -42,19 +55,12 @@ class Lens:
     focal: float
 
 
-@dataclass(frozen=True)
-class Light:
-    pose: Array
-    strength: float  # 0 is wholly ambient
-    softness: float  # of shadows, in pixels
+class Hits(NamedTuple):
+    """What each pixel's ray meets first."""
 
-
-@dataclass(frozen=True)
-class Picture:
-    bgr: Array  # float32, 0 to 255
     depth: Array  # metres, infinite where nothing is hit
-    part: Array  # the index of the part that each pixel sees, or -1
-    facing: Array  # the cosine between each ray and its surface's normal
+    part: Array  # its index, or -1
+    triangle: Array  # where the part is a scan
 
 
 def looking_at(eye: Array, target: Array, roll: float = 0.0) -> Array:
@@ -67,21 +73,8 @@ def looking_at(eye: Array, target: Array, roll: float = 0.0) -> Array:
     return pose
 
 
-def photograph(parts: Array, lenses: list[Lens], light: Light, textures: Array) -> list[Picture]:
-    lit_depth, _ = _cast(parts, light.pose, 192, 192, 300.0)
-    pictures = []
-    for lens in lenses:
-        depth, part = _cast(parts, lens.pose, lens.width, lens.height, lens.focal)
-        albedo, direct, shine, facing, lit = _shade(
-            parts, depth, part, lens.pose, lens.focal, light.pose, lit_depth, 300.0, textures
-        )
-        lit = cv2.GaussianBlur(lit, (0, 0), light.softness * lens.width / 320)
-        near = np.minimum(depth, 3).astype(np.float32)
-        behind_neighbours = np.clip(near - cv2.blur(near, (lens.width // 25,) * 2), 0, 0.03)
-        ambient = (1 - light.strength) * (0.75 + 0.25 * facing) * (1 - 8 * behind_neighbours)
-        bgr = albedo * (ambient + 1.3 * light.strength * direct * lit)[..., None] + (shine * lit)[..., None]
-        pictures.append(Picture(bgr, depth, part, facing))
-    return pictures
+def cast(parts: Array, lens: Lens, materials: Materials) -> Hits:
+    return Hits(*_cast(parts, lens.pose, lens.width, lens.height, lens.focal, materials))
 
 
 @kernel
@@ -167,15 +160,52 @@ def _in_part_frames(parts: Array, pose: Array) -> Array:
 
 
 @kernel
-def _cast(parts: Array, pose: Array, width: int, height: int, focal: float) -> tuple[Array, Array]:
+def _draw_scan(hits: Hits, index: int, scan: int, from_part: Array, focal: float, materials: Materials) -> None:
+    """A scan's triangles are a pixel or two across, so each is drawn at one depth."""
+    height, width = hits.depth.shape
+    at = np.empty((3, 3))
+    for triangle in range(materials.first_triangles[scan], materials.first_triangles[scan + 1]):
+        for corner in range(3):
+            x, y, z = materials.corners[triangle, corner]
+            for axis in range(3):
+                at[corner, axis] = (
+                    from_part[axis, 0] * x + from_part[axis, 1] * y + from_part[axis, 2] * z + from_part[axis, 3]
+                )
+        if min(at[0, 2], at[1, 2], at[2, 2]) < 0.05:
+            continue
+        for corner in range(3):
+            at[corner, 0] = focal * at[corner, 0] / at[corner, 2] + (width - 1) / 2
+            at[corner, 1] = focal * at[corner, 1] / at[corner, 2] + (height - 1) / 2
+        (ax, ay, depth), (bx, by, _), (cx, cy, _) = at[0], at[1], at[2]
+        for row in range(max(int(min(ay, by, cy)) + 1, 0), min(int(max(ay, by, cy)) + 1, height)):
+            for column in range(max(int(min(ax, bx, cx)) + 1, 0), min(int(max(ax, bx, cx)) + 1, width)):
+                first = (bx - ax) * (row - ay) - (by - ay) * (column - ax)
+                second = (cx - bx) * (row - by) - (cy - by) * (column - bx)
+                third = (ax - cx) * (row - cy) - (ay - cy) * (column - cx)
+                if first * second >= 0 and first * third >= 0 and depth < hits.depth[row, column]:
+                    hits.depth[row, column] = depth
+                    hits.part[row, column] = index
+                    hits.triangle[row, column] = triangle
+
+
+@kernel
+def _cast(
+    parts: Array, pose: Array, width: int, height: int, focal: float, materials: Materials
+) -> tuple[Array, Array, Array]:
     depth = np.full((height, width), np.inf, np.float32)
     seen = np.full((height, width), -1, np.int32)
+    triangles = np.zeros((height, width), np.int32)
     frames = _in_part_frames(parts, pose)
     across = (np.arange(width) - (width - 1) / 2) / focal
     for index in range(len(parts)):
         kind = parts[index].kind
         taper = parts[index].taper
         left, right, top, bottom = _window(parts[index], pose, width, height, focal)
+        if kind == SCAN:
+            to_part = np.eye(4)
+            to_part[:3] = frames[index]
+            _draw_scan(Hits(depth, seen, triangles), index, parts[index].scan, np.linalg.inv(to_part), focal, materials)
+            continue
         (xu, xv, xw, ox), (yu, yv, yw, oy), (zu, zv, zw, oz) = frames[index]
         for row in range(top, bottom):
             v = (row - (height - 1) / 2) / focal
@@ -186,7 +216,7 @@ def _cast(parts: Array, pose: Array, width: int, height: int, focal: float) -> t
                 if t < depth[row, column]:
                     depth[row, column] = t
                     seen[row, column] = index
-    return depth, seen
+    return depth, seen, triangles
 
 
 @kernel
@@ -215,18 +245,19 @@ def _texel(textures: Array, index: int, s: float, t: float, channel: int) -> flo
 
 
 @kernel
-def _shade(
+def shade(
     parts: Array,
-    depth: Array,
-    seen: Array,
+    hits: Hits,
     pose: Array,
     focal: float,
     light_pose: Array,
     lit_depth: Array,
     light_focal: float,
-    textures: Array,
+    materials: Materials,
 ) -> tuple[Array, Array, Array, Array, Array]:
-    """Each pixel's albedo, direct light, highlight, facing, and whether the lamp reaches it. Texture 0 is noise."""
+    """Each pixel's albedo, direct light, highlight, facing, and whether the lamp reaches it."""
+    depth, seen, triangles = hits
+    textures = materials.textures
     height, width = depth.shape
     albedo = np.full((height, width, 3), 60, np.float32)
     direct = np.zeros((height, width), np.float32)
@@ -250,6 +281,8 @@ def _shade(
             y = (frames[index, 1, 0] * u + frames[index, 1, 1] * v + frames[index, 1, 2]) * d + frames[index, 1, 3]
             z = (frames[index, 2, 0] * u + frames[index, 2, 1] * v + frames[index, 2, 2]) * d + frames[index, 2, 3]
             a, b, c, along = _unit_normal(part.kind, part.taper, x, y, z)
+            if part.kind == SCAN:
+                a, b, c = materials.normals[triangles[row, column]]
             nx = a * frames[index, 0, 0] + b * frames[index, 1, 0] + c * frames[index, 2, 0]
             ny = a * frames[index, 0, 1] + b * frames[index, 1, 1] + c * frames[index, 2, 1]
             nz = a * frames[index, 0, 2] + b * frames[index, 1, 2] + c * frames[index, 2, 2]
@@ -272,7 +305,13 @@ def _shade(
                 value = paint.colour[channel] * (1 + paint.shading * (green / 128 - 1))
                 if paint.print > 0:
                     value += paint.print * (_texel(textures, paint.texture, s, t, channel) - value)
+                if part.kind == SCAN:
+                    value = materials.colours[triangles[row, column], channel]
                 albedo[row, column, channel] = value * grain
+            if paint.mirror > 0:
+                room = _texel(textures, paint.texture, s / 4 + 25 * nx * unit, t / 4 + 25 * ny * unit, 1)
+                for channel in range(3):
+                    albedo[row, column, channel] *= max(1 + paint.mirror * (room - 128) / 50, 0.1)
 
             from_lamp = (to_lamp[2, 0] * u + to_lamp[2, 1] * v + to_lamp[2, 2]) * d + to_lamp[2, 3]
             lamp_x = ((to_lamp[0, 0] * u + to_lamp[0, 1] * v + to_lamp[0, 2]) * d + to_lamp[0, 3]) / from_lamp

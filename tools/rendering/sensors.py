@@ -7,22 +7,30 @@ from numpy.random import Generator
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.stereo.depth import DepthSettings, measure_depth
-from segregation_fitting.paints import log_uniform, smooth_noise
-from segregation_fitting.raycast import Picture
+from rendering.paints import log_uniform, smooth_noise
+from rendering.photograph import Picture
 
 
 def exposed(random: Generator, images: list[Array]) -> list[Array]:
-    """Float images through one camera's exposure, uneven light, blur and noise, as uint8."""
+    """Float images through one camera's exposure, uneven light, blur, noise, sharpening and JPEG, as uint8."""
     shape = images[0].shape
     gain = (log_uniform(random, 85, 200) / (images[0][::8, ::8].mean() + 5)) ** 0.7
     light = gain * np.exp(random.uniform(0, 0.2) * smooth_noise(random, shape, shape[1] / 3))
     blur = random.uniform(0.3, 0.8)
     noise = log_uniform(random, 0.3, 3)
+    sharpening = random.uniform(0, 1.2) * (random.random() < 0.4)
+    quality = int(random.integers(80, 100)) if random.random() < 0.5 else 0
     results = []
     for image in images:
         grain = noise * random.standard_normal(shape[:2], np.float32)
-        soft = cv2.GaussianBlur(image, (3, 3), blur) * light[..., None] + grain[..., None]
-        results.append(soft.clip(1, 255).astype(np.uint8))
+        soft = cv2.GaussianBlur(image, (3, 3), blur) * cv2.merge([light] * 3) + cv2.merge([grain] * 3)
+        sharp = cv2.addWeighted(soft, 1 + sharpening, cv2.blur(soft, (3, 3)), -sharpening, 0)
+        result = sharp.clip(1, 255).astype(np.uint8)
+        if quality:
+            result = cv2.imdecode(
+                cv2.imencode(".jpg", result, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], cv2.IMREAD_COLOR
+            )
+        results.append(result)
     return results
 
 
@@ -49,7 +57,8 @@ def _holes(random: Generator, picture: Picture, nearness: Array, focal: float) -
     # Dark, shiny and clear parts lose some or all of their depth.
     parts = picture.part.max() + 2
     loss = np.where(random.random(parts) < random.choice([0, 0.06, 0.25]), random.uniform(-1.5, 1.2, parts), -9)
-    holes |= smooth_noise(random, shape, random.uniform(6, 30)) + 0.3 * ragged < loss[picture.part]
+    patches = smooth_noise(random, shape, random.uniform(6, 30)) + 0.3 * ragged
+    holes |= patches < np.where(picture.is_clear, random.uniform(-1, 2), loss[picture.part])
     if random.random() < 0.12:
         holes |= random.random(shape) < random.uniform(0.05, 0.5)
     if random.random() < 0.08:  # the mesh that registration leaves

@@ -2,16 +2,31 @@
 
 import string
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from cortex_vision_ros.base.images import Array
-from segregation_fitting.raycast import TILE
+from rendering.raycast import TILE
 
 NOISES, PATTERNS, LABELS, PHOTOS = range(1, 100), range(100, 160), range(160, 560), range(560, 960)
-Paint = tuple[Array, int, float, float, float, float, float]  # the fields of raycast.PAINT
+KEYS = PATTERNS.start  # the texture of a keyboard
+
+
+class Paint(NamedTuple):
+    """The fields of raycast.PAINT."""
+
+    colour: Array
+    texture: int
+    print: float
+    shading: float
+    repeat: float
+    grain: float
+    gloss: float
+    mirror: float = 0.0
+    clear: float = 0.0
 
 
 def smooth_noise(random: Generator, shape: tuple[int, ...], wavelength: float) -> Array:
@@ -42,7 +57,7 @@ def _noise(random: Generator) -> Array:
 
 
 def _pattern(random: Generator) -> Array:
-    """Tiles, planks, chequers or rows of holes."""
+    """Tiles, planks, chequers, rows of holes, or stains."""
     period = random.choice([16, 32, 64, 128])
     y, x = np.indices((TILE, TILE))
     marks = [
@@ -51,8 +66,14 @@ def _pattern(random: Generator) -> Array:
         (x // period + y // period) % 2 == 0,
         np.hypot(x % period - 7, y % period - 7) < 3,
         np.kron(random.random((16, 16)) < 0.5, np.ones((8, 8))) > 0,
-    ][random.integers(5)]
+        smooth_noise(random, (TILE, TILE), random.uniform(4, 16)) > random.uniform(0.8, 2),
+    ][random.integers(6)]
     return np.where(marks[..., None], any_colour(random, 0.2) / 2, any_colour(random, 0.2))
+
+
+def _keys() -> Array:
+    y, x = np.indices((TILE, TILE)) % 16
+    return np.dstack([np.select([(x < 3) | (y < 3), (x // 3 == 2) & (y // 3 == 2)], [50, 255], 128)] * 3)
 
 
 def _photo(random: Generator, photos: list[Array]) -> Array:
@@ -89,7 +110,7 @@ def make_textures(random: Generator, photo_folder: Path) -> Array:
     photos = [cv2.imread(str(path), cv2.IMREAD_REDUCED_COLOR_2) for path in sorted(photo_folder.rglob("*.jpg"))]
     textures = [random.uniform(0, 255, (TILE, TILE, 3))]
     textures += [_noise(random) for _ in NOISES]
-    textures += [_pattern(random) for _ in PATTERNS]
+    textures += [_keys(), *(_pattern(random) for _ in PATTERNS[1:])]
     textures += [_label(random, photos) for _ in LABELS]
     textures += [_photo(random, photos) for _ in PHOTOS]
     return np.array([texture.clip(0, 255).astype(np.uint8) for texture in textures])
@@ -109,8 +130,27 @@ def thing_paint(random: Generator, printed: float = 0.5) -> Paint:
     repeat = random.uniform(0.08, 0.3)
     if random.random() < printed:
         family = (LABELS, LABELS, LABELS, LABELS, PHOTOS, PHOTOS, PATTERNS)[random.integers(7)]
-        return any_colour(random), _one_of(random, family), min(random.uniform(0.5, 2), 1), 0, repeat, *_finish(random)
-    return any_colour(random), _one_of(random, NOISES), 0, 0.6 * random.random() ** 4, repeat, *_finish(random)
+        ink = min(random.uniform(0.5, 2), 1)
+        return Paint(any_colour(random), _one_of(random, family), ink, 0, repeat, *_finish(random))
+    return Paint(any_colour(random), _one_of(random, NOISES), 0, 0.6 * random.random() ** 4, repeat, *_finish(random))
+
+
+def plastic_paint(random: Generator) -> Paint:
+    """As pens and handles have: often black or white."""
+    paint = thing_paint(random, 0)
+    choice = random.random()
+    if choice < 0.5:
+        return paint._replace(colour=np.full(3, random.uniform(8, 45) if choice < 0.33 else random.uniform(190, 250)))
+    return paint
+
+
+def metal_paint(random: Generator) -> Paint:
+    colour = random.uniform(60, 210) * random.normal(1, 0.05, 3)
+    return Paint(colour, _one_of(random, NOISES), 0, 0, random.uniform(0.05, 0.3), 0, 200, random.uniform(0.2, 1))
+
+
+def glass_paint(random: Generator) -> Paint:
+    return metal_paint(random)._replace(clear=random.uniform(0.55, 0.95), gloss=random.uniform(100, 600))
 
 
 def structure_paint(random: Generator, vivid: float = 0.25) -> Paint:
@@ -119,5 +159,5 @@ def structure_paint(random: Generator, vivid: float = 0.25) -> Paint:
     choice = random.random()
     if choice < 0.2:
         family = (PATTERNS, PATTERNS, LABELS, PHOTOS)[random.integers(4)]
-        return colour, _one_of(random, family), random.uniform(0.15, 1), 0, repeat, *_finish(random)
-    return colour, _one_of(random, NOISES), 0, 0.7 * random.random() ** 2.5, repeat, *_finish(random)
+        return Paint(colour, _one_of(random, family), random.uniform(0.15, 1), 0, repeat, *_finish(random))
+    return Paint(colour, _one_of(random, NOISES), 0, 0.7 * random.random() ** 2.5, repeat, *_finish(random))
