@@ -59,7 +59,7 @@
 
 /**/disparity:
   ros__parameters:
-    ## `fast` and `fine` are semi-global matching on sign-coded V1 responses; the rest are the thesis's. (fast, fine, l, lcv, ledm, lcve, lcvb)
+    ## `fast` is semi-global matching, and `fine` adds a small network to it; the rest are the thesis's. (fast, fine, l, lcv, ledm, lcve, lcvb)
     # model: "fast"
     ## Search every frame down to this distance. 0 follows the workspace, searching as near as each frame needs. (0 to 100 m)
     # nearest: 0.0
@@ -173,6 +173,8 @@
   ros__parameters:
     ## Keep the world up to date, whether or not anyone subscribes. Without it there is no `world` or `grasps`.
     # remember: true
+    ## How often the nodes update the world while nothing asks for it; 0 is with every frame. (0 to 100 Hz)
+    # idle_rate: 5.0
     ## A file in which the objects and supports outlast a restart. It needs a fixed frame.
     # world_file: ""
     ## How long space that is out of sight counts as empty, once it has been seen to be. (0 to 3600 s)

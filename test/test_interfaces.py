@@ -145,7 +145,8 @@ def test_a_message_has_its_dataclass_s_fields(result_class):
 
 def test_details_has_a_field_for_each_product_that_another_node_reads():
     products = {f"{msg_type_of(PRODUCT_HINTS[product])} {product}" for product in PRODUCTS}
-    assert lines_of("Details") == products | {"int64 stamp", "int64 number", "string product", "string[] images"}
+    images = {"string[] images", "SharedImage[] shared", "string machine"}
+    assert lines_of("Details") == products | images | {"int64 stamp", "int64 number", "string product"}
 
 
 @pytest.mark.parametrize("is_full", [False, True])

@@ -16,7 +16,7 @@ from robots import mask_entry, placed, transforms
 from rosbags.highlevel import AnyReader
 from scenes import BALL, BOX, CAN, RIG, table
 
-from cortex_vision_ros.graph import STEPS, Freshness
+from cortex_vision_ros.graph import STEPS, Freshness, Setup, sources_of
 from cortex_vision_ros.messages import details
 from cortex_vision_ros.messages.camera_info import info_fields
 from cortex_vision_ros.messages.topics import TOPICS
@@ -171,7 +171,7 @@ def test_every_topic_agrees(ros, replayed, composed):
 
 @pytest.fixture(scope="module")
 def lone_listener(ros):
-    """A graph, and a way to give it one frame and wait for all that the next frame reads of it.
+    """A graph, and a way to give it one frame and wait for all that the next frame of a topic reads of it.
 
     That is told by the hidden topics between the nodes, on which listening asks for nothing.
     """
@@ -185,9 +185,11 @@ def lone_listener(ros):
                 5,
             )
 
-        def step(stamp, entries):
+        def step(topic, stamp, entries):
+            own = {TOPICS[topic].product}
+            awaited = FED_BACK & (own | sources_of(own, Setup(Parameters())))
             robot.publish(entries)
-            robot.wait(lambda: all(reached.get(product) == stamp for product in FED_BACK))
+            robot.wait(lambda: all(reached.get(product) == stamp for product in awaited))
 
         robot.show(lambda stamp: moment(0, stamp), lambda: reached.keys() == FED_BACK, period=0.2)
         robot.show(
@@ -203,16 +205,17 @@ def test_a_topic_agrees_when_it_is_the_only_one_with_a_subscriber(lone_listener,
     robot, step = lone_listener
     robot.listen(topic)
     try:
+        robot.ros.spin(4 * TICK)  # for the nodes to leave their idle rate
         # Until it speaks, which for some takes a steady view or a cut. The recording is older, so all starts afresh.
         for number in itertools.islice(itertools.cycle(range(len(RECORDING))), 100):
             stamp = time.time_ns()
-            step(stamp, moment(number, stamp))
+            step(topic, stamp, moment(number, stamp))
             if robot.ros.spin(0.05, lambda: robot.heard[topic]):
                 break
         robot.ros.spin(2 * TICK)  # for what it reads but does not wait for to wake too
         ids = {}
         for stamp, entries in RECORDING.items():
-            step(stamp, entries)
+            step(topic, stamp, entries)
             offline = replayed_without_words[stamp]
             if topic in offline:
                 robot.wait(lambda stamp=stamp: robot.at(topic, stamp))

@@ -1,6 +1,6 @@
 """Images that pass between processes as memory files. DDS would copy each one several times for every reader.
 
-A file is written once and never changed. It lasts while any process has it open, so a killed node leaves nothing behind.
+A file is written once and never changed. It lasts while a process has it open, so a killed node leaves nothing behind.
 """
 
 import os
@@ -25,7 +25,7 @@ def this_machine() -> str:
     try:
         os.close(os.memfd_create("probe"))
         boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-        return f"{boot} {os.readlink('/proc/self/ns/pid')} {os.getuid()}"
+        return f"{boot} {Path('/proc/self/ns/pid').readlink()} {os.getuid()}"
     except (AttributeError, OSError):
         return ""
 
@@ -68,14 +68,14 @@ class ImageSharer:
 
 def open_shared(image: Message) -> MemoryFile | None:
     """The file that a SharedImage names, or None if it is gone. Raises a PermissionError if it may not be read."""
-    name = f"/memfd:cortex_vision_{image.token} (deleted)"
-    link = f"/proc/{image.process}/fd/{image.descriptor}"
+    name = Path(f"/memfd:cortex_vision_{image.token} (deleted)")
+    link = Path(f"/proc/{image.process}/fd/{image.descriptor}")
     try:
-        if os.readlink(link) != name:  # so that no message can have anything else opened
+        if link.readlink() != name:  # so that no message can have anything else opened
             return None
         file = MemoryFile(os.open(link, os.O_RDONLY | os.O_NONBLOCK))
     except PermissionError:
         raise
     except OSError:
         return None
-    return file if os.readlink(f"/proc/self/fd/{file.descriptor}") == name else None
+    return file if Path(f"/proc/self/fd/{file.descriptor}").readlink() == name else None

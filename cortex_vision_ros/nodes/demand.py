@@ -73,12 +73,14 @@ class Demand:
         """
         always_on = {step.writes for step in self._steps if step.always(setup)}
         subscribed = {topic.product for topic in topics}
-        watched = subscribed | always_on if is_in_use else subscribed
+        # A node's stages take each frame together, so one that has a subscriber sets the pace of the others.
+        slowly_requested = _with_subscribers(self._slow_publishers)
+        watched = subscribed | always_on | slowly_requested if subscribed or is_in_use else set()
         self._requests.ask_for(sources_of(watched, setup) - self._products)
         self._slow_requests.ask_for(sources_of(always_on, setup) - self._products)
 
         requested = _with_subscribers(self._publishers)
-        to_run = requested | _with_subscribers(self._slow_publishers)
+        to_run = requested | slowly_requested
         to_run |= always_on | {topic.product for topic in topics if not topic.from_inputs}
         to_run |= sources_of(to_run | subscribed, setup) & self._products
         self.to_run = _recently_wanted(self._last_wanted_to_run, to_run)

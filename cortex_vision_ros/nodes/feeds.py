@@ -105,7 +105,9 @@ class TopicFeed:
         opened = {name: file for name, file in files.items() if file}
         if len(opened) == len(files):  # or else the publisher is many frames further on, or has ended
             size_bytes = sum(file.size for file in opened.values())
-            self._deliver_once(Delivery(message.stamp, message.number, partial(product_of, message, opened), size_bytes))
+            self._deliver_once(
+                Delivery(message.stamp, message.number, partial(product_of, message, opened), size_bytes)
+            )
 
     def _deliver_once(self, delivery: Delivery) -> None:
         """Until a publisher has been discovered, a frame may come both ways."""
