@@ -16,6 +16,7 @@ from cortex_vision_ros.stereo import near_search
 from cortex_vision_ros.stereo.deviation import BEST_MATCH_PX, CAMERA_NOISE, deviation_of
 from cortex_vision_ros.stereo.disparity import MAX_DISPARITIES, MODELS, Pair, match_pair, max_disparities
 from cortex_vision_ros.stereo.margins import invalidate_margins
+from cortex_vision_ros.stereo.reflections import invalidate_reflections
 from cortex_vision_ros.stereo.volume import whole_vectors
 
 MIN_DISPARITY_PX = 0.5  # below it, the depth could be anything out to infinity
@@ -28,7 +29,7 @@ TOO_NEAR_SAMPLES = 40  # along the image's longer side
 class DepthSettings(Settings):
     model: str = setting(
         "fast",
-        "`fast` and `fine` are semi-global matching on sign-coded V1 responses; the rest are the thesis's.",
+        "`fast` is semi-global matching, and `fine` adds a small network to it; the rest are the thesis's.",
         choices=MODELS,
     )
     nearest: float = setting(
@@ -147,6 +148,7 @@ def measure_depth(
 
     shift, layers = match_pair(pair, lowest, count, settings.model, settings.align_rows)
     invalidate_margins(shift, left, right)
+    invalidate_reflections(shift, pair.left_grey, pair.right_grey)
     too_near = np.empty((0, 3), np.float32)
     if near is not None:
         near.invalidate_unconfirmed(shift, lowest + usual - 1)
@@ -163,8 +165,10 @@ def measure_depth(
 def remeasured(left: Array, right: Array, rig: StereoRig, like: Depth) -> Array:
     """HxW float32 metres of another rectified pair of the same scene, over the disparities that it needed."""
     lowest, highest = (round(end + rig.shift_at_infinity) for end in like.search)
-    shift, _ = match_pair(Pair.of(left, right), lowest, highest - lowest + 1, "fast", align_rows=True)
+    pair = Pair.of(left, right)
+    shift, _ = match_pair(pair, lowest, highest - lowest + 1, "fast", align_rows=True)
     invalidate_margins(shift, left, right)
+    invalidate_reflections(shift, pair.left_grey, pair.right_grey)
     return _triangulate(shift, rig.shift_at_infinity, rig.focal * rig.baseline)
 
 

@@ -9,13 +9,13 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.base.images import Array, checked_pair, grey
 from cortex_vision_ros.camera.alignment import measure_row_offset
 from cortex_vision_ros.stereo import semi_global
-from cortex_vision_ros.stereo.filling import fill
+from cortex_vision_ros.stereo.fine import choice
 from cortex_vision_ros.stereo.volume import LANES
 
 MAX_DISPARITIES = 512  # the 9 bits of `volume.KEY_INDEX`
 MAX_THESIS_CELLS = 1280 * 720 * 128  # pixels x disparities; the thesis's models hold three bytes for each
 
-SEMI_GLOBAL = {"fast": semi_global.FAST, "fine": semi_global.FINE}
+SEMI_GLOBAL = ("fast", "fine")
 THESIS_MODELS = ("l", "lcv", "ledm", "lcve", "lcvb")
 MODELS = (*SEMI_GLOBAL, *THESIS_MODELS)
 
@@ -66,27 +66,37 @@ def match_pair(
     """
     _check_model(model, pair.left_grey.size * count)
 
-    def aligned(right: Array) -> Array:
-        if not align_rows:
-            return right
-        offset = measure_row_offset(pair.left_grey, pair.right_grey, lowest, count)
-        if offset is None or not offset.worth_correcting:
-            return right
-        return offset.corrected(right)
-
-    if model in SEMI_GLOBAL:
+    if model == "fast":
         left, right = side_by_side(
-            partial(semi_global.LeftFeatures.of, pair.left, pair.left_grey, SEMI_GLOBAL[model]),
-            partial(aligned, pair.right_grey),
+            partial(semi_global.LeftFeatures.of, pair.left, pair.left_grey, semi_global.FAST),
+            partial(_aligned, pair, pair.right_grey, lowest, count, align_rows),
         )
-        disparity = semi_global.estimate(left, right, lowest, count)
-        if dense:
-            disparity = fill(disparity, pair.left, lowest, count)
-        return disparity, {}
+        return semi_global.estimate(left, right, lowest, count, dense), {}
+    if model == "fine":
+        return choice.estimate(*eyes_for_fine(pair, lowest, count, align_rows), lowest, count, dense), {}
 
     from cortex_vision_ros.stereo.thesis import models  # only those who use them pay for them
 
-    return models.estimate(pair.left, aligned(pair.right), lowest, count, model, dense)
+    return models.estimate(
+        pair.left, _aligned(pair, pair.right, lowest, count, align_rows), lowest, count, model, dense
+    )
+
+
+def eyes_for_fine(
+    pair: Pair, lowest: int, count: int, align_rows: bool
+) -> tuple[semi_global.LeftFeatures, Array, Array]:
+    """The left eye's features, and the right eye and its grey."""
+    left, right = side_by_side(
+        partial(semi_global.LeftFeatures.of, pair.left, pair.left_grey, semi_global.FAST),
+        partial(_aligned, pair, pair.right, lowest, count, align_rows),
+    )
+    return left, right, pair.right_grey if right is pair.right else grey(right)
+
+
+def _aligned(pair: Pair, right: Array, lowest: int, count: int, align_rows: bool) -> Array:
+    """The pair's right image or its grey, with its rows on the left's."""
+    offset = measure_row_offset(pair.left_grey, pair.right_grey, lowest, count) if align_rows else None
+    return offset.corrected(right) if offset and offset.worth_correcting else right
 
 
 def max_disparities(model: str, pixels: int) -> int:

@@ -8,13 +8,16 @@ import numpy as np
 
 from cortex_vision_ros.base.images import Array, shrunk, size_of
 from cortex_vision_ros.stereo import semi_global, volume
+from cortex_vision_ros.stereo.ambiguity import is_rivalled
 from cortex_vision_ros.stereo.islands import drop_unsupported
+from cortex_vision_ros.stereo.runners_up import BLOCK
 
 LONGEST_SIDE = 160  # pixels
 MAX_DISPARITY_SHARE = 0.8  # of the image's width; at larger disparities the eyes share too little to match
 # A small thing has few cells here, so jumps are cheap and little evidence is needed.
 TUNING = replace(semi_global.FAST, scales=((1.4, 5.0),), step_penalty=10, jump_penalty=35, evidence=25, passes=())
 MIN_GAIN_BITS = 3  # per cell, by which a near match must beat the far one
+MIN_SURPLUS_BITS = 30  # beyond that, over a whole region: among so many disparities, a few cells match by chance
 TOLERANCE = 3  # coarse pixels by which a near thing's shifts may differ from its cells'
 MAX_STEP = 5  # coarse pixels between neighbouring cells of one surface
 EDGE_CELLS = 4  # a match may end this short of the image's edge
@@ -77,13 +80,15 @@ def find_near_cells(left: Array, right: Array, lowest: int, usual: int) -> NearC
         return None
 
     features = semi_global.LeftFeatures.of(small_left, small_left, TUNING)
-    winners, mismatch = semi_global.search(features, small_right, small_lowest, whole_count)
+    winners, mismatch, blocks = semi_global.search(features, small_right, small_lowest, whole_count)
     drop_unsupported(winners, mismatch, TUNING.evidence)
     near = winners > far_count * volume.SUBPIXELS
+    is_ambiguous = is_rivalled(blocks).repeat(BLOCK, axis=0).repeat(BLOCK, axis=1)[: len(near)]
+    near[:, : is_ambiguous.shape[1]] &= ~is_ambiguous
     if not near.any():
         return None
 
-    far_winners, far_mismatch = semi_global.search(features, small_right, small_lowest, far_count)
+    far_winners, far_mismatch, _ = semi_global.search(features, small_right, small_lowest, far_count)
     far_costs = (far_mismatch, _at_the_right_eye(far_winners, far_mismatch, winners))
     near = _regions_that_beat(far_costs, _split_at_steps(near, winners), mismatch)
     if not near.any():
@@ -120,5 +125,5 @@ def _regions_that_beat(far_costs: tuple[Array, ...], near: Array, mismatch: Arra
     for far_cost in far_costs:
         gain = far_cost[near].astype(float) - mismatch[near]
         surplus = np.bincount(regions[near], gain - MIN_GAIN_BITS)
-        kept &= surplus[regions] > 0
+        kept &= surplus[regions] > MIN_SURPLUS_BITS
     return kept

@@ -1,4 +1,4 @@
-"""The `fast` and `fine` models: semi-global matching on sign-coded V1 responses.
+"""The `fast` model, and the first step of `fine`: semi-global matching on sign-coded V1 responses.
 
 1. Codes (`sign_codes`). A pixel gets a bit for the sign of each of 8 Gabor filters, so a camera's gain does not matter.
 2. Cost (`volume.match`). A cell pools four such codes into 32 bits. Its cost at a disparity is the Hamming distance
@@ -6,16 +6,18 @@
 3. Aggregation (`volume.aggregate`). Costs are summed along four directions, with a lower penalty for a jump at a colour
    edge. The image is worked in strips, so there is never a whole cost volume.
 4. Selection (`volume.choose`, `volume.interpolate`). The cheapest disparity wins if it passes a left-right check, and a
-   V fitted to its neighbours gives the fraction. `islands` then drops small, poorly matched surfaces.
+   V fitted to its neighbours gives the fraction. `ambiguity` then drops repeated patterns and lines along the rows, and
+   `islands` small, poorly matched surfaces.
 5. Refinement (`voting`). Each pixel takes a weighted median of the nearby cells that are like it in colour.
 
-The kernels are Numba with LLVM vectors, so one source serves AVX2, AVX-512 and NEON. Neither model is in the thesis, or
-is a disparity energy model: they have no energies, no learnt code and no decoding by correlation.
+The kernels are Numba with LLVM vectors, so one source serves AVX2, AVX-512 and NEON. This is not in the thesis, and is
+no disparity energy model: it has no energies, no learnt code and no decoding by correlation.
 """
 
 import math
 import threading
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -23,13 +25,16 @@ import numpy as np
 from cortex_vision_ros.base.compiled import in_parallel, kernel, strips
 from cortex_vision_ros.base.images import Array, colour
 from cortex_vision_ros.stereo import sign_codes, volume
+from cortex_vision_ros.stereo.ambiguity import drop_ambiguous
+from cortex_vision_ros.stereo.filling import fill
 from cortex_vision_ros.stereo.islands import drop_unsupported
+from cortex_vision_ros.stereo.runners_up import BLOCK, blank_blocks, find_runners_up
 from cortex_vision_ros.stereo.voting import VotingPass, colour_planes, padded_maps, to_pixels, vote
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """What sets one model apart from another. Penalties and evidence are in differing bits."""
+    """What sets the full search apart from the coarse one. Penalties and evidence are in differing bits."""
 
     stride: int  # pixels between binocular cells
     scales: tuple[tuple[float, float], ...]  # sigma and wavelength, in pixels, of each plane of codes
@@ -46,7 +51,7 @@ STRIP_ROWS = 60  # of cells
 WARM_UP_ROWS = 5  # searched above and below a strip, so that aggregation does not start cold at its edge
 CACHE_LINE = 64  # bytes
 
-# Both were tuned on the Middlebury and KITTI scenes of docs/measurements.md.
+# Tuned on the Middlebury and KITTI scenes of docs/measurements.md.
 FAST = Tuning(
     stride=2,
     scales=((1.2, 4.0),),
@@ -59,20 +64,6 @@ FAST = Tuning(
     passes=(
         VotingPass(2, 2, colour_range=30, quorum=0.25, slope_window=5),
         VotingPass(1, 1, colour_range=30, quorum=0.3),
-    ),
-)
-FINE = Tuning(
-    stride=1,
-    scales=((0.7, 5.0), (1.4, 5.0)),
-    fields=((0, 0, 0), (1, 0, 0), (0, 1, 0), (1, 1, 0)),
-    step_penalty=18,
-    jump_penalty=100,
-    min_jump_penalty=16,
-    edge=15,
-    evidence=480,
-    passes=(
-        VotingPass(3, 3, colour_range=45, quorum=0.3, slope_window=7),
-        VotingPass(3, 1, colour_range=45, quorum=0.25, slope_window=5),
     ),
 )
 
@@ -94,29 +85,31 @@ class LeftFeatures:
         """From the uint8 image, BGR or grey, and its HxW grey."""
         image = colour(image)
         colours = _cell_colours(image, tuning.stride)
-        codes = _codes(grey, 0, len(colours) * tuning.stride + 1, tuning)
+        codes = codes_of(grey, 0, len(colours) * tuning.stride + 1, tuning)
         return cls(image, colours, colour_planes(colours), codes, tuning)
 
 
-def estimate(left: LeftFeatures, right: Array, lowest: int, count: int) -> Array:
-    """Disparity as HxW float32 pixels, NaN where unsure, from a search of `count` values from `lowest` up.
+def estimate(left: LeftFeatures, right: Array, lowest: int, count: int, dense: bool) -> Array:
+    """Disparity as HxW float32 pixels, from a search of `count` values from `lowest` up.
 
-    `right` is HxW uint8.
+    `right` is HxW uint8. What is unsure is NaN, unless `dense` has it guessed.
     """
     tuning = left.tuning
     image = left.image
-    disparity, mismatch = search(left, right, lowest, count)
+    disparity, mismatch, blocks = search(left, right, lowest, count)
+    if not dense:
+        drop_ambiguous(disparity, blocks, left.colours, (lowest + count) // tuning.stride)
     drop_unsupported(disparity, mismatch, tuning.evidence)
     for voting_pass in tuning.passes[:-1]:
         disparity = vote(disparity, left.voters, left.colours, voting_pass, count)
     disparity = vote(disparity, left.voters, image, tuning.passes[-1], count, tuning.stride)
     pixels = to_pixels(disparity, image.shape[1], lowest)
-    _invalidate_out_of_view(pixels, lowest, lowest + count)
-    return pixels
+    invalidate_out_of_view(pixels, lowest, lowest + count)
+    return fill(pixels, image, lowest, count) if dense else pixels
 
 
 @kernel
-def _invalidate_out_of_view(disparity: Array, lowest: int, highest: int) -> None:
+def invalidate_out_of_view(disparity: Array, lowest: int, highest: int) -> None:
     """Votes spread past the edge of what the right eye sees, and that would be a guess."""
     width = disparity.shape[1]
     for row in disparity:
@@ -137,11 +130,16 @@ def _cell_colours(image: Array, stride: int) -> Array:
     return cv2.resize(image, None, fx=1 / stride, fy=1 / stride, interpolation=cv2.INTER_AREA)
 
 
-def search(left: LeftFeatures, right: Array, lowest: int, count: int) -> tuple[Array, Array]:
-    """Each cell's disparity above `lowest` (int16) and its Hamming distance (uint8), as maps: see `voting`.
+class Matches(NamedTuple):
+    """The first two are maps, by cell: see `voting`."""
 
-    `right` is HxW uint8. Strips depend on the height alone, so the answer does not depend on the number of threads.
-    """
+    disparity: Array  # int16 subpixels above the search's lowest
+    mismatch: Array  # uint8: its Hamming distance
+    blocks: Array  # see `runners_up`
+
+
+def search(left: LeftFeatures, right: Array, lowest: int, count: int) -> Matches:
+    """`right` is HxW uint8. Strips depend on the height alone, so the answer does not depend on the threads."""
     tuning = left.tuning
     fields = np.array(tuning.fields)
     stride = tuning.stride
@@ -150,16 +148,19 @@ def search(left: LeftFeatures, right: Array, lowest: int, count: int) -> tuple[A
     columns = math.ceil(width / stride)
     disparity = padded_maps(rows, columns, volume.UNKNOWN)[0]
     mismatch = np.zeros(disparity.shape, np.uint8)
+    blocks = blank_blocks(rows, columns)
 
     def search_strip(strip: tuple[int, int]) -> None:
-        top, bottom = strip
+        top = strip[0] * BLOCK
+        bottom = min(strip[1] * BLOCK, rows)
         first = max(top - WARM_UP_ROWS, 0)
         last = min(bottom + WARM_UP_ROWS, rows)
         pixel_rows = (last - first) * stride + 1
         left_codes = np.ascontiguousarray(left.codes[:, first * stride :][:, :pixel_rows])
-        right_codes = _codes(right, first * stride, pixel_rows, tuning)
+        right_codes = codes_of(right, first * stride, pixel_rows, tuning)
         cost, total = _volumes(last - first, columns, count)
         volume.match(left_codes, right_codes, fields, stride, width, lowest, count, cost)
+        find_runners_up(cost, top - first, bottom - first, count, blocks[strip[0] : strip[1]])
         jump_x, jump_y = volume.jump_penalties(
             left.voters, first, last, columns, tuning.jump_penalty, tuning.min_jump_penalty, tuning.edge
         )
@@ -170,11 +171,12 @@ def search(left: LeftFeatures, right: Array, lowest: int, count: int) -> tuple[A
             cost, left_codes[0], top - first, stride, width, lowest, count, winners, mismatch[top:bottom]
         )
 
-    in_parallel(search_strip, strips(rows, STRIP_ROWS))
-    return disparity, mismatch
+    in_parallel(search_strip, strips(len(blocks), STRIP_ROWS // BLOCK))
+    return Matches(disparity, mismatch, blocks)
 
 
-def _codes(eye: Array, top: int, rows: int, tuning: Tuning) -> Array:
+def codes_of(eye: Array, top: int, rows: int, tuning: Tuning) -> Array:
+    """Planes x rows x columns of uint8, from row `top` of an HxW uint8 image on."""
     width = (eye.shape[1] // sign_codes.LANES + 1) * sign_codes.LANES
     codes = np.empty((len(tuning.scales), rows, width), np.uint8)
     for plane, (sigma, wavelength) in zip(codes, tuning.scales, strict=True):

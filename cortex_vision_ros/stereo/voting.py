@@ -74,7 +74,7 @@ def vote(
     `voters` are the colours at which the votes were found. With a `zoom` of 2, the image is twice their size.
     """
     result = padded_maps(len(image), image.shape[1], UNKNOWN)[0]
-    slopes = _slopes(votes, voting_pass.slope_window) if voting_pass.slope_window else (votes, votes)
+    slopes = slopes_of(votes, voting_pass.slope_window) if voting_pass.slope_window else (votes, votes)
     # The nearest voters are one pixel nearer, or the pixels would form lattices that never mix.
     places = np.arange(-voting_pass.reach, voting_pass.reach + 1)
     offsets = voting_pass.step * places - np.where((abs(places) == 1) & (voting_pass.step > 1), places, 0)
@@ -104,7 +104,7 @@ def refine(disparity: Array, image: Array, lowest: int, count: int, passes: Iter
     return to_pixels(votes, width, lowest)
 
 
-def _slopes(votes: Array, window: int) -> tuple[Array, Array]:
+def slopes_of(votes: Array, window: int) -> tuple[Array, Array]:
     """The surface's mean slope along x and along y. Votes are extrapolated along it, or slopes would terrace."""
     rows, pitch = votes.shape
     sums = cv2.blur(_sum_gentle_steps(votes), (window, window // 2 | 1))

@@ -1,0 +1,78 @@
+"""Places that match well, and yet have no disparity of their own: repeated patterns, and lines along the rows."""
+
+import cv2
+import numpy as np
+
+from cortex_vision_ros.base.compiled import kernel
+from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.stereo.runners_up import BEST_COST, BLOCK, MEAN_COST, SECOND_COST
+from cortex_vision_ros.stereo.volume import UNKNOWN
+
+TELLING_BITS = 5.0  # by which a block's best match beats its mean, if it has more to go by than noise
+RIVAL_BITS = 7.0  # the most that a runner-up costs, if it is a match
+RIVALRY = 0.25  # of that lead: a runner-up that is this close is as good,
+UNRIVALLED = 0.55  # and one that is this far behind is none
+NEIGHBOURHOOD = (13, 13)  # blocks; a smaller pattern is settled by what lies round it
+REPEATING_SHARE = 0.6  # of the telling blocks there
+MIN_REPEATING = 34  # blocks there
+RIM = np.ones((7, 7), np.uint8)  # blocks
+
+FLAT_BITS = 11.0  # a block whose mean cost is less matches at every disparity, in part
+LINE_CONTRAST = 30  # grey levels, against both of its sides
+THICKER_THAN_A_LINE = np.ones((9, 1), np.uint8)  # cells; a thicker thing has a surface to match
+LINE_SLACK = np.ones((3, 1), np.uint8)  # cells, by which a line may wander
+SHORTEST_LINE = np.ones((1, 13), np.uint8)  # blocks
+
+
+def drop_ambiguous(disparity: Array, blocks: Array, colours: Array, reach: int) -> None:
+    """Set them to UNKNOWN in a map. `colours` is the left eye's BGR by cell, and the search spans `reach` cells."""
+    _drop(disparity, _repeating(blocks, max(reach // BLOCK, 0)), _lines_along_rows(blocks, colours))
+
+
+def is_rivalled(blocks: Array) -> Array:
+    """Bool by block: whether it matches well, and about as well somewhere else."""
+    lead = blocks[..., MEAN_COST] - blocks[..., BEST_COST]
+    second = blocks[..., SECOND_COST]
+    return (lead > TELLING_BITS) & (second < RIVAL_BITS) & (second - blocks[..., BEST_COST] < RIVALRY * lead)
+
+
+def _repeating(blocks: Array, reach: int) -> Array:
+    """Bool by block. `reach` is in blocks."""
+    lead = blocks[..., MEAN_COST] - blocks[..., BEST_COST]
+    margin = blocks[..., SECOND_COST] - blocks[..., BEST_COST]
+    is_telling = lead > TELLING_BITS
+    telling, rivalled = (
+        cv2.boxFilter(each.view(np.uint8), -1, NEIGHBOURHOOD, normalize=False)
+        for each in (is_telling, is_rivalled(blocks))
+    )
+    is_repeating = (rivalled >= MIN_REPEATING) & (rivalled > REPEATING_SHARE * telling)
+    if not is_repeating.any():
+        return is_repeating
+    is_near = cv2.dilate(is_repeating.view(np.uint8), RIM) > 0
+    is_dropped = is_near & ~(is_telling & (margin > UNRIVALLED * lead))  # a thing that stands on the pattern stays
+    # At the left, the rival is out of the right eye's view, and may be the true match.
+    is_dropped[:, :reach] = np.logical_or.accumulate(is_near[:, :reach][:, ::-1], axis=1)[:, ::-1]
+    return is_dropped
+
+
+def _lines_along_rows(blocks: Array, colours: Array) -> Array:
+    """Uint8 by row of cells and column of blocks. Both eyes see a cable the same way, at whatever distance it is."""
+    rows = len(colours)
+    is_flat = cv2.dilate((blocks[..., MEAN_COST] < FLAT_BITS).view(np.uint8), LINE_SLACK)
+    if not cv2.erode(is_flat, SHORTEST_LINE).any():
+        return np.zeros((rows, blocks.shape[1]), np.uint8)
+    means = cv2.resize(colours, (blocks.shape[1], rows), interpolation=cv2.INTER_AREA)
+    lighter, darker = (
+        cv2.morphologyEx(means, kind, THICKER_THAN_A_LINE) for kind in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT)
+    )
+    is_unlike = cv2.inRange(cv2.max(lighter, darker), (0,) * 3, (LINE_CONTRAST,) * 3) == 0
+    is_line = is_unlike.view(np.uint8) & is_flat.repeat(BLOCK, axis=0)[:rows]
+    return is_line & cv2.morphologyEx(cv2.dilate(is_line, LINE_SLACK), cv2.MORPH_OPEN, SHORTEST_LINE)
+
+
+@kernel
+def _drop(disparity: Array, is_repeating: Array, is_line: Array) -> None:
+    for y in range(is_line.shape[0]):
+        for x in range(is_line.shape[1]):
+            if is_repeating[y // BLOCK, x] or is_line[y, x]:
+                disparity[y, x * BLOCK : (x + 1) * BLOCK] = UNKNOWN
