@@ -41,6 +41,13 @@ def percept(objects=(), fault="", warning="", code=None):
     return Percept(Frame(0, IMAGE, fault=fault, warning=warning), detections=None if fault else list(objects))
 
 
+def searching(objects, *matches):
+    """Each match is an id and its probability."""
+    by_id = {each.track_id: each for each in objects}
+    targets = [replace(by_id[track_id], answer=("fruit", probability)) for track_id, probability in matches]
+    return replace(percept(objects), attention=Attention([], None, targets, np.zeros((6, 8), np.float32)))
+
+
 def place(index):
     return Place(index, index + 1, index / 10, START + index * PERIOD)
 
@@ -122,6 +129,18 @@ def test_a_track_has_its_best_name_and_only_its_true_sightings():
     assert track["name"] == "box"
     assert track["spans"] == [(0, 4, 1), (6, 8, 1)]
     assert names[track["shown_at"]] == "box"
+
+
+def test_an_event_has_the_name_of_its_own_time():
+    names = ["unknown", "tin", *["box"] * 9, "tin", None]
+    fields = fields_of([percept([seen(1, name)] if name else []) for name in names], len(names))
+    assert fields["tracks"][0]["name"] == "box"
+    assert [(event["index"], event["text"], *event["tracks"]) for event in fields["events"]] == [
+        (0, "Appeared", (1, "unknown")),
+        (1, "Given a name", (1, "tin")),
+        (2, "Given a name", (1, "box")),
+        (12, "No longer seen", (1, "tin")),
+    ]
 
 
 def test_every_frame_at_which_something_happened_is_kept():

@@ -10,7 +10,7 @@ import pytest
 from recordings import FRAME_ID, PERIOD, START, exposure, picture, table_entries, write_bag
 from scenes import BALL, BOX, CAN, RIG, THINGS, table
 from test_replay_safety import COMMAND, PARAMETERS, command
-from test_report import percept, report_of, seen
+from test_report import percept, report_of, searching, seen
 
 from cortex_vision_ros.messages.camera_info import info_fields
 from cortex_vision_ros.messages.detections import quaternion_of
@@ -87,6 +87,18 @@ def visit(browser):
     for page in pages:
         page.close()
     assert not troubles
+
+
+@pytest.fixture
+def visit_percepts(visit, tmp_path):
+    """Opens the report of made-up frames."""
+
+    def opened(percepts, **more):
+        made, about = report_of(percepts, len(percepts))
+        made.write(tmp_path / "report.html", about)
+        return visit(tmp_path, **more)
+
+    return opened
 
 
 def text(page, selector):
@@ -313,10 +325,8 @@ def test_an_empty_result_and_missing_weights_are_explained(visit, tmp_path):
 @pytest.mark.parametrize(
     ("percepts", "said"), [([], "No frame could be processed"), ([percept(fault="covered")], "Every frame was blind")]
 )
-def test_a_replay_that_saw_nothing_says_why(visit, tmp_path, percepts, said):
-    made, about = report_of(percepts, 1)
-    made.write(tmp_path / "report.html", about)
-    assert said in text(visit(tmp_path), "#findings")
+def test_a_replay_that_saw_nothing_says_why(visit_percepts, percepts, said):
+    assert said in text(visit_percepts(percepts), "#findings")
 
 
 def test_a_long_recording_says_what_was_left_out(visit, tmp_path):
@@ -333,3 +343,23 @@ def test_a_long_recording_says_what_was_left_out(visit, tmp_path):
         }).length"""
     )
     assert unshown == 0
+
+
+def test_a_frame_and_its_events_use_the_names_of_their_time(visit_percepts):
+    percepts = [searching([seen(1, name)], (1, 0.9)) for name in ("unknown", "lime", "lemon", "lemon")]
+    page = visit_percepts(percepts, address="#frame=2")
+    assert text(page, "#notes") == "Target: #1 lime (90% match). Given a name: #1 lime."
+    assert "Appeared: #1 0.00 s" in text(page, "#events")
+    assert text(page, ".track strong") == "#1 lemon"
+
+
+def test_only_the_best_match_is_called_the_target(visit_percepts):
+    objects = [seen(1, "ball"), seen(2, "lemon"), seen(3, "cup")]
+    page = visit_percepts([searching(objects, (2, 0.9), (1, 0.55))] * 3)
+    rows = [text(page, f'#objects [data-track="{track}"] td') for track in (1, 2, 3)]
+    assert rows == ["#1 ball (also matches)", "#2 lemon (target)", "#3 cup"]
+    assert text(page, "#notes .target") == (
+        "Target: #2 lemon (90% match). Also matching: #1 ball (55% match). The target is the best match."
+    )
+    assert text(page, '.track[data-track="1"]').endswith("named ball 3×; a match, but not the best, in 3 frames")
+    assert text(page, '.track[data-track="2"]').endswith("named lemon 3×; the target in 3 frames")

@@ -3,7 +3,6 @@
 const $ = id => document.getElementById(id);
 const data = JSON.parse($("data").textContent);
 const frames = data.frames;
-const tracksById = new Map(data.tracks.map(track => [track.id, track]));
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -50,11 +49,14 @@ function period(first, last) {
   return first.index === last.index ? seconds(first) : `${first.elapsed.toFixed(2)} to ${seconds(last)}`;
 }
 
-function trackTitle(id) {
-  return tracksById.has(id) ? `#${id}\u00a0${tracksById.get(id).name}` : `#${id}`;
-}
+const title = ({ id, name }) => `#${id}\u00a0${name}`;
+const objectIn = (frame, id) => frame.objects.find(object => object.id === id);
+const targetOf = frame => frame.matches[0]?.id;
 
-const shortTitle = id => (tracksById.get(id)?.name === "unknown" ? `#${id}` : trackTitle(id));
+function shortTitle({ id, name = "unknown" }) {
+  if (!id) return "a patch of a surface"; // it can match a colour or a shape, and has no track
+  return name === "unknown" ? `#${id}` : title({ id, name });
+}
 
 function nearestFrame(index, candidates = frames) {
   const distance = frame => Math.abs(frame.index - index);

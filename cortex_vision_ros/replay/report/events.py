@@ -30,7 +30,7 @@ class Event:
     kind: str  # events of one kind are thinned together
     text: str
     is_trouble: bool = False
-    tracks: tuple[int, ...] = ()
+    tracks: tuple[tuple[int, str], ...] = ()  # each id, with the name that it had then
     is_a_cause: bool = False  # the frame's own troubles say the same
 
 
@@ -42,13 +42,16 @@ class EventDetector:
         self._period: float | None = None  # seconds between two of the recording's frames
         self._causes: list[Cause] = []
         self._runs: dict[int, int] = {}  # by track: its sightings in a row, up to when the camera last saw
+        self._names: dict[int, str] = {}  # by track, when the camera last saw
         self._target: int | None = None
 
     def events(self, place: Place, percept: Percept, causes: dict[Cause, str], tracks: Tracks) -> list[Event]:
         """`tracks` are as they were before this frame."""
         events = [*self._of_time(place), *self._of_troubles(causes)]
         if not percept.blind:
-            events += [*self._of_tracks(place, percept, tracks), *self._of_target(percept)]
+            in_view = {each.track_id: each.category for each in percept.objects if each.is_in_view}
+            events += [*self._of_tracks(place, in_view, tracks), *self._of_target(percept, in_view)]
+            self._names = in_view
         gist = percept.gist
         if self._place and gist and gist.stamp == percept.frame.stamp and gist.scene.changed:
             events.append(Event("scene", "The scene changed"))
@@ -85,10 +88,7 @@ class EventDetector:
                 yield Event(f"start {cause.number}", text, is_trouble=True, is_a_cause=True)
         self._causes = list(causes)
 
-    def _of_tracks(self, place: Place, percept: Percept, tracks: Tracks) -> Iterator[Event]:
-        names = {
-            proto_object.track_id: proto_object.category for proto_object in percept.objects if proto_object.is_in_view
-        }
+    def _of_tracks(self, place: Place, names: dict[int, str], tracks: Tracks) -> Iterator[Event]:
         arrived = names.keys() - self._runs.keys()
         lost = [track_id for track_id, run in self._runs.items() if run >= STEADY_FRAMES and track_id not in names]
         changes = {
@@ -107,16 +107,21 @@ class EventDetector:
         }
         for text, track_ids in changes.items():
             if track_ids:
-                yield Event(text, text, tracks=tuple(sorted(track_ids)))
+                yield Event(text, text, tracks=self._named(track_ids, names))
         self._runs = {track_id: self._runs.get(track_id, 0) + 1 for track_id in names}
 
-    def _of_target(self, percept: Percept) -> Iterator[Event]:
+    def _of_target(self, percept: Percept, names: dict[int, str]) -> Iterator[Event]:
         target = percept.targets[0].track_id if percept.targets else None
         if target is not None and target != self._target:
-            yield Event("target", "Target found", tracks=(target,))
+            yield Event("target", "Target found", tracks=self._named([target], names))
         elif target is None and self._target is not None:
-            yield Event("no target", "Target lost", tracks=(self._target,))
+            yield Event("no target", "Target lost", tracks=self._named([self._target], names))
         self._target = target
+
+    def _named(self, track_ids: list[int], names: dict[int, str]) -> tuple[tuple[int, str], ...]:
+        """By this frame's `names`. What has just gone keeps the name that it had last."""
+        latest = self._names | names
+        return tuple((track_id, latest.get(track_id, UNKNOWN)) for track_id in sorted(track_ids))
 
 
 @dataclass

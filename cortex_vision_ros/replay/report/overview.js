@@ -35,7 +35,7 @@ function writeFindings() {
   if (data.track_count) {
     const named = data.tracks.filter(track => track.name !== "unknown");
     const links = named.slice(0, MOST_NAMED).flatMap((track, order) =>
-      [order ? ", " : " Seen most: ", button("name", () => showTrack(track), trackTitle(track.id))]);
+      [order ? ", " : " Seen most: ", button("name", () => showTrack(track), title(track))]);
     const share = `${data.with_objects.count.toLocaleString("en")} of ${counted(data.count, "frame")}`;
     findings.append(element("p", "", `Objects were in view in ${share}.`, ...links));
     if (!data.has_names) {
@@ -46,9 +46,9 @@ function writeFindings() {
   }
   if (data.look_for) {
     const found = data.with_target.count;
-    const first = frames.find(frame => frame.targets.length);
+    const first = frames.find(frame => frame.matches.length);
     const outcome = found ? `was found in ${counted(found, "frame")}. ` : "was never found.";
-    const link = first ? [button("link", () => reveal(first, first.targets[0]), `First at ${seconds(first)}`)] : [];
+    const link = first ? [button("link", () => reveal(first, targetOf(first)), `First at ${seconds(first)}`)] : [];
     findings.append(note(found ? "target" : "warning", "Target:", `“${data.look_for}” ${outcome}`, ...link));
     if (data.reading) findings.append(element("p", "", `How it was read: ${data.reading}`));
   }
@@ -67,7 +67,7 @@ function graspsNote() {
     ? `${subject} had one in ${count.toLocaleString("en")} of ${among}. `
     : `${data.look_for ? "The target had none" : "No object had one"} in any of ${among}.`;
   const shown = frames.find(frame => frame.grasp);
-  const link = shown ? [button("link", () => reveal(shown, shown.targets[0]), `See one at ${seconds(shown)}`)] : [];
+  const link = shown ? [button("link", () => reveal(shown, targetOf(shown)), `See one at ${seconds(shown)}`)] : [];
   const lines = reasons.map(reason =>
     element("p", "", `Refused in ${counted(reason.count, "frame")}, such as: ${reason.sentence}.`));
   return note(count ? "target" : "warning", "Grasps:", outcome, ...link, ...lines);
@@ -151,6 +151,14 @@ function showTrack(track, index = track.shown_at) {
   reveal(nearestFrame(index, showing), track.id);
 }
 
+function aboutTrack(track) {
+  const names = track.names.slice(0, 3).map(([name, count]) => `${name}\u00a0${count}×`).join(", ");
+  let about = names ? `; named ${names}` : "";
+  if (track.times_target) about += `; the target in ${counted(track.times_target, "frame")}`;
+  if (track.times_other_match) about += `; a match, but not the best, in ${counted(track.times_other_match, "frame")}`;
+  return about;
+}
+
 function writeTracks() {
   const listed = data.tracks.length < data.track_count
     ? `Only the ${data.tracks.length} seen most of ${counted(data.track_count, "track")} are listed.`
@@ -159,15 +167,14 @@ function writeTracks() {
     ? `${listed} A bar marks the frames with a sighting; click to see one.`
     : "No object was tracked.";
   for (const track of data.tracks) {
-    const names = track.names.slice(0, 3).map(([name, count]) => `${name}\u00a0${count}×`).join(", ");
     const heading = button(
       "",
       () => showTrack(track),
       swatch(track.colour),
-      element("strong", "", trackTitle(track.id)),
-      track.was_a_target ? " (target) " : " ",
+      element("strong", "", title(track)),
+      " ",
       element("span", "quiet", `${counted(track.count, "frame")}, `, whole(period(track.first, track.last))),
-      element("span", "quiet", names ? `; named ${names}` : ""),
+      element("span", "quiet", aboutTrack(track)),
     );
     const sightings = lane([{ tone: track.colour, spans: track.spans }], index => showTrack(track, index));
     const made = element("div", "track", heading, sightings);
@@ -177,7 +184,8 @@ function writeTracks() {
 }
 
 function eventText(event) {
-  return event.tracks.length ? `${event.text}: ${event.tracks.map(shortTitle).join(", ")}` : event.text;
+  const titles = event.tracks.map(([id, name]) => shortTitle({ id, name }));
+  return titles.length ? `${event.text}: ${titles.join(", ")}` : event.text;
 }
 
 function writeEvents() {
@@ -188,7 +196,7 @@ function writeEvents() {
     const frame = nearestFrame(event.index);
     const time = element("span", "quiet", seconds(frame));
     const tone = event.is_trouble ? "blind" : "";
-    const made = button(`event ${tone}`, () => reveal(frame, event.tracks[0]), time, eventText(event));
+    const made = button(`event ${tone}`, () => reveal(frame, event.tracks[0]?.[0]), time, eventText(event));
     made.dataset.index = event.index;
     $("events").append(made);
   }

@@ -51,7 +51,7 @@ function objectMarks(object, frame, chosen) {
     path(object.edges, object.colour, 1.2),
   ];
   if (object.id === chosen) marks.push(...edged([rectangle(object.window, 6)], "#fff", 2));
-  if (object.id === frame.targets[0]) {
+  if (object.id === targetOf(frame)) {
     marks.push(path([rectangle(object.window, 3)], TARGET_COLOUR, 2));
     if (frame.grasp) marks.push(...edged([frame.grasp.outline], TARGET_COLOUR, 3));
   }
@@ -231,11 +231,11 @@ function thingMark(thing, placed, isChosen) {
   const ahead = placed(thing.center.map((value, axis) => value + thing.velocity[axis]));
   const look = thing.unseen ? { "fill-opacity": 0.15, "stroke-dasharray": "3 3" } : { "fill-opacity": 0.7 };
   const edge = isChosen ? "var(--ink)" : thing.colour;
-  const title = `${thing.id} ${thing.name}${thing.unseen ? `, last seen ${thing.unseen.toFixed(1)} s ago` : ""}`;
+  const tip = `${thing.id} ${thing.name}${thing.unseen ? `, last seen ${thing.unseen.toFixed(1)} s ago` : ""}`;
   const made = svg(
     "g",
     { class: "thing", "data-track": thing.id },
-    svg("title", {}, title),
+    svg("title", {}, tip),
     path([ring(thing.outline.map(placed))], edge, isChosen ? 2.5 : 1.5, { fill: thing.colour, ...look }),
     path([[[x, y], ahead]], "var(--ink)", 1.5),
   );

@@ -86,9 +86,7 @@ class Report:
             self._reading = percept.attention.reading
         if percept.targets:
             self._with_target.add(place.index)
-        for target in percept.targets:
-            if target.track_id in self._tracks:
-                self._tracks[target.track_id].was_a_target = True
+        self._tracks.count_matches(percept.targets)
         self._times.add(percept.milliseconds)
         self.count += 1
         return None if self._unkept_last else snapshot
@@ -167,7 +165,8 @@ def _track_fields(track: Track, length: int) -> Fields:
         "colour": css_colour(track.track_id),
         "name": track.name,
         "names": sorted(track.times_named.items(), key=lambda item: -track.scores[item[0]]),
-        "was_a_target": track.was_a_target,
+        "times_target": track.times_target,
+        "times_other_match": track.times_other_match,
         "first": place_fields(track.first),
         "last": place_fields(track.last),
         "shown_at": track.snapshot.place.index if track.snapshot else None,

@@ -67,7 +67,7 @@ class Snapshot:
             ],
             "shapes": [pixels(shape.outline()) for shape in shapes],
             "fixations": [(round(fixation.x), round(fixation.y)) for fixation in fixations],
-            "targets": [target.track_id for target in percept.targets],
+            "matches": [_match_fields(match) for match in percept.targets],
             "grasp": _grasp_fields(percept),
             "no_grasp": why_no_grasp(percept, percept.targets[0].track_id) if percept.targets else "",
             "plan": plan_fields(percept),
@@ -126,6 +126,12 @@ def _object_fields(proto_object: ProtoObject, percept: Percept) -> Fields:
         "edges": pixels(edges),
         "no_grasp": why_no_grasp(percept, proto_object.track_id),
     }
+
+
+def _match_fields(match: ProtoObject) -> Fields:
+    """A match by colour or shape has no probability."""
+    _, probability = match.answer
+    return {"id": match.track_id, "probability": round(float(probability), 3) or None}
 
 
 def _outlines(proto_object: ProtoObject, percept: Percept) -> list[object]:

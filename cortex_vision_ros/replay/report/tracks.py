@@ -20,7 +20,8 @@ class Track:
         self.sightings = Presence()
         self.scores: defaultdict[str, float] = defaultdict(float)  # summed over the sightings, by name
         self.times_named: defaultdict[str, int] = defaultdict(int)
-        self.was_a_target = False
+        self.times_target = 0  # frames in which it was the first match for `look_for`
+        self.times_other_match = 0
         self.snapshot: Snapshot | None = None
         self._shown_name = UNKNOWN
         self._shown_pixels = 0
@@ -84,6 +85,17 @@ class Tracks:
             track.add_sighting(proto_object, place)
             if track.sightings.count > self._fewest_listed and track.is_better_shown_by(proto_object):
                 track.show(proto_object, keep())
+
+    def count_matches(self, matches: Sequence[ProtoObject]) -> None:
+        """The first is the target. A patch of colour may match too, and is no track."""
+        for rank, match in enumerate(matches):
+            track = self._tracks.get(match.track_id)
+            if track is None:
+                continue
+            if rank == 0:
+                track.times_target += 1
+            else:
+                track.times_other_match += 1
 
     def listed(self) -> list[Track]:
         """Those seen most first. Each has a snapshot."""

@@ -47,28 +47,15 @@ function draw(frame) {
     row([stage], median.toFixed(1), frame.ms[stage]?.toFixed(1) ?? "")));
 }
 
-function notesOn(frame) {
-  const notes = frame.troubles.map(({ severity, text }) => note(severity, `${SEVERITIES[severity]}:`, text));
-  if (!frame.blind && !frame.objects.length) notes.push(note("", "No objects.", whyEmpty(frame.spread)));
-  if (frame.targets.length) notes.push(note("target", `Target: ${trackTitle(frame.targets[0])}.`, aboutGrasp(frame)));
-  for (const object of frame.objects.filter(object => object.no_grasp && object.id !== frame.targets[0])) {
-    notes.push(element("p", "quiet", `No grasp on ${shortTitle(object.id)}: ${object.no_grasp}.`));
-  }
-  const events = data.events.filter(event => event.index === frame.index && !event.is_a_cause);
-  if (events.length) notes.push(element("p", "quiet", `${events.map(eventText).join(". ")}.`));
-  return notes;
-}
-
-function aboutGrasp({ grasp, no_grasp: reason }) {
-  if (!grasp) return reason ? `No grasp: ${reason}.` : "";
-  return `The best of ${counted(grasp.count, "grasp")} opens ${Math.round(1000 * grasp.opening)}\u00a0mm and scores ` +
-    `${grasp.score.toFixed(2)}.`;
+function matchMark(object, frame) {
+  if (object.id === targetOf(frame)) return " (target)";
+  return frame.matches.some(match => match.id === object.id) ? " (also matches)" : "";
 }
 
 function objectRow(object, frame) {
   const remembered = frame.plan?.things.find(thing => thing.id === object.id);
   const made = row(
-    [swatch(object.colour), `#${object.id}\u00a0${object.name}`, frame.targets.includes(object.id) ? " (target)" : ""],
+    [swatch(object.colour), title(object), matchMark(object, frame)],
     object.name === "unknown" ? "" : object.score.toFixed(2),
     object.center.map(value => value.toFixed(3)).join(", "),
     object.size.map(value => (100 * value).toFixed(1)).join("×"),
@@ -147,7 +134,7 @@ function openingFrame() {
     const confirmed = frame.plan?.things.filter(thing => !thing.unseen) ?? [];
     return confirmed.length + frame.objects.filter(object => object.name !== "unknown").length + !frame.blind;
   };
-  const choices = [frames.filter(frame => frame.grasp), frames.filter(frame => frame.targets.length), frames];
+  const choices = [frames.filter(frame => frame.grasp), frames.filter(frame => frame.matches.length), frames];
   return choices.find(among => among.length).reduce((best, frame) => (worth(frame) > worth(best) ? frame : best));
 }
 
