@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mcap.reader import make_reader
-from recordings import FRAME_ID, PERIOD, START, table_exposure, write_bag
+from recordings import FRAME_ID, PERIOD, START, table_entries, table_exposure, write_bag
 from test_replay_safety import PARAMETERS
 
 from cortex_vision_ros.attention.stage import Attention
@@ -17,12 +17,12 @@ from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.grasping.grasps import GraspPlan, Refusal
 from cortex_vision_ros.messages.types import TF, header, serialise
 from cortex_vision_ros.percept import Percept
-from cortex_vision_ros.replay import presence
+from cortex_vision_ros.pipeline import Pipeline
+from cortex_vision_ros.replay import job, presence
 from cortex_vision_ros.replay.job import Job, replay
 from cortex_vision_ros.replay.presence import Presence
 from cortex_vision_ros.replay.recording import Place, Selection
 from cortex_vision_ros.replay.report.report import About, Report
-from cortex_vision_ros.replay.report.timing import StageTimes
 from cortex_vision_ros.replay.troubles import Troubles
 from cortex_vision_ros.segregation.objects import ProtoObject
 from cortex_vision_ros.viewer.drawing import overlay
@@ -113,12 +113,45 @@ def test_a_fault_keeps_its_code_when_it_is_copied():
 
 @pytest.mark.parametrize("frames", [2, 3, 50])
 def test_compiling_does_not_name_the_wrong_stage(frames):
-    times = StageTimes()
-    for index in range(frames):
+    def timed(index):
         compiles = index == 0 or (index == 1 and frames > 2)
-        times.add({"gist": 9000.0 if compiles else 2.0, "disparity": 20.0})
-    assert list(times.medians()) == ["disparity", "gist"]
-    assert times.medians() == pytest.approx({"disparity": 20, "gist": 2}, rel=0.006)
+        return replace(percept(), milliseconds={"gist": 9000.0 if compiles else 2.0, "disparity": 20.0})
+
+    medians = {stage["name"]: stage["median"] for stage in fields_of(map(timed, range(frames)), frames)["stages"]}
+    assert list(medians) == ["disparity", "gist"]
+    assert medians == pytest.approx({"disparity": 20, "gist": 2}, rel=0.006)
+
+
+def test_a_stall_shows_in_the_mean_and_the_worst_and_its_frame_is_kept():
+    times = {0: 9000.0, 7: 501.0, 613: 3001.0}
+    percepts = (replace(percept(), milliseconds={"naming": times.get(index, 1.0)}) for index in range(1001))
+    fields = fields_of(percepts, 1001)
+    assert fields["stages"] == [{"name": "naming", "median": 1, "mean": 4.5, "worst": 3001, "worst_at": 613}]
+    assert {frame["index"] for frame in fields["frames"]} == {*range(0, 1001, 9), 613, 1000}
+
+
+def test_the_clock_does_not_decide_where_grasps_are_planned(tmp_path, monkeypatch):
+    def planned_when_slowest_at(slow_step):
+        def perceive(*arguments):
+            result = real_perceive(*arguments)
+            is_slow = result.frame.stamp == START + slow_step * PERIOD
+            return replace(result, milliseconds={"world": 99.0 if is_slow else 1.0})
+
+        def with_grasps(result, _):
+            planned.append((result.frame.stamp - START) // PERIOD)
+            return result
+
+        planned = []
+        monkeypatch.setattr(Pipeline, "perceive", perceive)
+        monkeypatch.setattr(job, "_with_grasps", with_grasps)
+        replay(Job(bag, tmp_path / f"out{slow_step}", PARAMETERS, video=False))
+        return planned
+
+    real_perceive = Pipeline.perceive
+    bag = write_bag(tmp_path / "in", table_entries(6))
+    monkeypatch.setattr("cortex_vision_ros.replay.report.report.MAX_FRAMES", 2)
+    monkeypatch.setattr("cortex_vision_ros.replay.report.report.SPREAD_FRAMES", 1)
+    assert planned_when_slowest_at(3) == planned_when_slowest_at(5) == [0, 5]
 
 
 def test_a_track_has_its_best_name_and_only_its_true_sightings():

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -363,3 +364,12 @@ def test_only_the_best_match_is_called_the_target(visit_percepts):
     )
     assert text(page, '.track[data-track="1"]').endswith("named ball 3×; a match, but not the best, in 3 frames")
     assert text(page, '.track[data-track="2"]').endswith("named lemon 3×; the target in 3 frames")
+
+
+def test_a_stage_s_worst_time_leads_to_its_frame(visit_percepts):
+    times = [9000.0, 1.0, 1.0, 2997.0, 1.0]
+    page = visit_percepts([replace(percept(), milliseconds={"naming": ms, "depth": 20.0}) for ms in times])
+    assert "usually depth. The longest wait was for naming, at frame 4." in text(page, "#about-times")
+    page.click("[data-stage=naming] button")
+    assert step_shown(page) == 3
+    assert text(page, "[data-stage=naming]") == "naming 1.0 750 2997 2997"

@@ -231,7 +231,8 @@ def _process(
                 writes.append(writer.submit(outputs.add, percept, transforms))
                 transforms = []
                 if snapshot := outputs.report.add(moment.place, percept):
-                    percept = _with_grasps(percept, pipeline)
+                    if not snapshot.is_only_slow:  # or the grasps would depend on the clock
+                        percept = _with_grasps(percept, pipeline)
                     writes.append(writer.submit(snapshot.fill, percept, job.parameters))
                 outputs.report.grasps.add(moment.place, percept)
             while len(writes) > MAX_PENDING_WRITES:
@@ -245,7 +246,7 @@ def _process(
                 break
         if percept and (snapshot := outputs.report.keep_last()):
             percept = _with_grasps(percept, pipeline)
-            snapshot.fill(percept, job.parameters)
+            writes.append(writer.submit(snapshot.fill, percept, job.parameters))
             outputs.report.grasps.add(snapshot.place, percept)
         for write in writes:
             write.result()

@@ -42,6 +42,7 @@ const whole = text => element("span", "whole", text);
 const counted = (count, noun) => `${count.toLocaleString("en")}\u00a0${noun}${count === 1 ? "" : "s"}`;
 const seconds = place => `${place.elapsed.toFixed(2)}\u00a0s`;
 const metres = length => `${length.toFixed(length < 10 ? 2 : 1)}\u00a0m`;
+const milliseconds = time => time?.toFixed(time < 100 ? 1 : 0) ?? "";
 const percent = share => `${100 * share}%`;
 const clamped = (value, least, most) => Math.min(Math.max(value, least), most);
 

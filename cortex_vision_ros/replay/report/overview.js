@@ -89,8 +89,8 @@ function writeKept() {
   const events = data.events.length === data.event_count ? "every event" : "each listed event";
   $("kept").textContent =
     `${frames.length} of the ${counted(data.count, "frame")} can be viewed here: one in ${data.stride}, the last, ` +
-    `the frame of ${events}, and one of each listed track. The counts and timelines cover all frames. ` +
-    "To view the rest, replay a part with --start and --end.";
+    `the frame of ${events}, one of each listed track, and each stage's slowest. ` +
+    "The counts and timelines cover all frames. To view the rest, replay a part with --start and --end.";
   if (data.bin_width > 1) {
     $("kept").append(` A step of a timeline is ${data.bin_width} frames, and is paler if only some of them count.`);
   }
@@ -202,6 +202,26 @@ function writeEvents() {
   }
 }
 
+function writeTimes() {
+  if (!data.stages.length) {
+    $("about-times").textContent = "It takes two frames to time the stages, since the first compiles.";
+    return;
+  }
+  const stalled = data.stages.reduce((worst, stage) => (stage.worst > worst.worst ? stage : worst));
+  $("about-times").textContent =
+    `The slowest is usually ${data.stages[0].name}. The longest wait was for ${stalled.name}, at frame ` +
+    `${nearestFrame(stalled.worst_at).number}. Click a worst time to see its frame. The first frame compiles, and is ` +
+    "left out. Some stages run side by side.";
+  for (const stage of data.stages) {
+    const frame = nearestFrame(stage.worst_at);
+    const worst = button("name", () => reveal(frame), milliseconds(stage.worst));
+    worst.title = `Frame ${frame.number}, ${seconds(frame)}`;
+    const made = row([stage.name], milliseconds(stage.median), milliseconds(stage.mean), worst, "");
+    made.dataset.stage = stage.name;
+    $("times").append(made);
+  }
+}
+
 function writeOverview() {
   writeHeading();
   writeFigures();
@@ -210,8 +230,5 @@ function writeOverview() {
   writeCauses();
   writeTracks();
   writeEvents();
-  const [slowest] = Object.keys(data.ms);
-  $("about-times").textContent = slowest
-    ? `The slowest is ${slowest}. The first frame compiles, and is left out. Some stages run side by side.`
-    : "It takes two frames to time the stages, since the first compiles.";
+  writeTimes();
 }

@@ -21,7 +21,7 @@ from cortex_vision_ros.replay.report.tracks import Track, Tracks
 from cortex_vision_ros.replay.troubles import Cause, Severity, Troubles
 
 MAX_FRAMES = 300  # a replay of no more is kept whole
-SPREAD_FRAMES = 120  # that a longer one keeps, besides those of its events and tracks
+SPREAD_FRAMES = 120  # that a longer one keeps, besides those of its events, tracks and stalls
 OUT_OF_VIEW_MEMORY = 10  # times `memory`, for which segregation keeps an id
 MIN_DEPTH_RATIO = 1.5  # between the ends of the scale
 
@@ -87,9 +87,12 @@ class Report:
         if percept.targets:
             self._with_target.add(place.index)
         self._tracks.count_matches(percept.targets)
-        self._times.add(percept.milliseconds)
+        self._times.add(percept.milliseconds, snapshot)
         self.count += 1
-        return None if self._unkept_last else snapshot
+        if self._unkept_last is None:
+            return snapshot
+        snapshot.is_only_slow = snapshot in self._times.worst_frames()
+        return snapshot if snapshot.is_only_slow else None
 
     def keep_last(self) -> Snapshot | None:
         """Once every frame is added: a snapshot of the last one to fill in, unless that was kept already."""
@@ -107,7 +110,7 @@ class Report:
         length = self.count + dropped
         events = self._events.kept()
         tracks = self._tracks.listed()
-        kept = {*self._spread, *self._ending, *(snapshot for _, snapshot in events)}
+        kept = {*self._spread, *self._ending, *self._times.worst_frames(), *(snapshot for _, snapshot in events)}
         kept.update(track.snapshot for track in tracks if track.snapshot)
         snapshots = sorted(kept, key=lambda snapshot: snapshot.place.index)
         segregation = self._parameters.segregation
@@ -131,7 +134,7 @@ class Report:
             "events": [vars(event) | {"index": snapshot.place.index} for event, snapshot in events],
             "track_count": self._tracks.count,
             "tracks": [_track_fields(track, length) for track in tracks],
-            "ms": self._times.medians(),
+            "stages": self._times.fields(),
             "depth_scale": _depth_scale(snapshots),
             "frames": [snapshot.fields for snapshot in snapshots],
         }

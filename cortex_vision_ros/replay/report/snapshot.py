@@ -45,6 +45,7 @@ class Snapshot:
 
     place: Place
     troubles: list[Fields]
+    is_only_slow: bool = False  # it is kept for its time alone, so another run may not keep it
     fields: Fields = field(default_factory=dict)
     spread: DepthSpread | None = None
 

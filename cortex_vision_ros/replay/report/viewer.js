@@ -43,8 +43,7 @@ function draw(frame) {
   $("notes").replaceChildren(...notesOn(frame));
   $("object-table").hidden = !frame.objects.length;
   $("objects").replaceChildren(...frame.objects.map(object => objectRow(object, frame)));
-  $("times").replaceChildren(...Object.entries(data.ms).map(([stage, median]) =>
-    row([stage], median.toFixed(1), frame.ms[stage]?.toFixed(1) ?? "")));
+  for (const stage of $("times").children) stage.lastChild.textContent = milliseconds(frame.ms[stage.dataset.stage]);
 }
 
 function matchMark(object, frame) {
