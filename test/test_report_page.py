@@ -191,6 +191,24 @@ def test_every_listed_track_leads_to_a_frame_that_shows_it(visit, story, viewpor
             assert is_on_screen(page, "#labels .chosen")
 
 
+@pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_a_track_opens_where_it_is_in_the_world_with_its_metres_on_the_screen(visit, story, viewport):
+    page = visit(story, viewport)
+    distances = []
+    for track in page.locator(".track").all():
+        track.locator("button").click()
+        assert page.locator(f'#plan .thing[data-track="{track.get_attribute("data-track")}"]').count() == 1
+        box = page.locator("#measures").bounding_box()
+        assert 0 < box["y"] < viewport["height"] - box["height"]
+        assert "Not in the world" not in text(page, "#measures")
+        distances.append(float(re.search(r"([\d.]+) m away", text(page, "#measures"))[1]))
+    truth = [np.linalg.norm(thing.center - head_pose()[:3, 3]) for thing in THINGS]
+    assert sorted(distances) == pytest.approx(sorted(truth), abs=0.03)
+    page.keyboard.press("Home")
+    page.locator("#objects tr:not(.chosen)").first.click()
+    assert text(page, "#measures").endswith("Not in the world yet.")
+
+
 def test_depth_is_read_under_the_pointer_on_one_scale(visit, story):
     page = visit(story)
     legend = text(page, "#legend")

@@ -43,6 +43,8 @@ const counted = (count, noun) => `${count.toLocaleString("en")}\u00a0${noun}${co
 const seconds = place => `${place.elapsed.toFixed(2)}\u00a0s`;
 const metres = length => `${length.toFixed(length < 10 ? 2 : 1)}\u00a0m`;
 const milliseconds = time => time?.toFixed(time < 100 ? 1 : 0) ?? "";
+const centreText = object => object.center.map(value => value.toFixed(3)).join(", ");
+const sizeText = object => object.size.map(value => (100 * value).toFixed(1)).join("×");
 const percent = share => `${100 * share}%`;
 const clamped = (value, least, most) => Math.min(Math.max(value, least), most);
 

@@ -147,7 +147,7 @@ function writeTimeline() {
 
 /** At the frame nearest to `index` of those that have it in view. */
 function showTrack(track, index = track.shown_at) {
-  const showing = frames.filter(frame => frame.objects.some(object => object.id === track.id));
+  const showing = frames.filter(frame => objectIn(frame, track.id));
   reveal(nearestFrame(index, showing), track.id);
 }
 

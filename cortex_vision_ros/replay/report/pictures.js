@@ -36,6 +36,23 @@ function drawScene(frame, chosen) {
     ...objects.flatMap(object => objectMarks(object, frame, chosen)),
   );
   $("labels").replaceChildren(...objects.map(object => label(object, frame, chosen)));
+  writeMeasures(objectIn(frame, chosen), height);
+}
+
+/** On the picture, so that they are on the screen whenever it is, and at the edge that is further from the object. */
+function writeMeasures(object, imageHeight) {
+  $("measures").hidden = !object;
+  if (!object) return;
+  const [, top, , height] = object.window;
+  $("measures").classList.toggle("above", top + height / 2 > imageHeight / 2);
+  $("measures").replaceChildren(
+    element("strong", "", `${title(object)}: ${metres(Math.hypot(...object.center))} away.`),
+    " ",
+    whole(`Size ${sizeText(object)} cm.`),
+    " ",
+    whole(`Centre ${centreText(object)} m.`),
+    object.in_world ? "" : " Not in the world yet.",
+  );
 }
 
 function attentionMarks(frame) {

@@ -78,9 +78,8 @@ class Report:
         if self._stride > 1:
             self._events.thin()
 
-        in_view = [proto_object for proto_object in percept.objects if proto_object.is_in_view]
-        self._tracks.add(in_view, place, keep)
-        if in_view:
+        self._tracks.add(percept, place, keep)
+        if any(proto_object.is_in_view for proto_object in percept.objects):
             self._with_objects.add(place.index)
         if percept.attention and percept.attention.reading:
             self._reading = percept.attention.reading

@@ -76,6 +76,10 @@ class Snapshot:
         }
 
 
+def is_in_the_world(proto_object: ProtoObject, percept: Percept) -> bool:
+    return percept.world_model is not None and percept.world_model.find(proto_object.track_id) is not None
+
+
 def _jpeg_url(picture: Array) -> str:
     _, jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg.tobytes()).decode()}"
@@ -122,6 +126,7 @@ def _object_fields(proto_object: ProtoObject, percept: Percept) -> Fields:
         "colour": css_colour(proto_object.track_id),
         "center": millimetres(proto_object.center),
         "size": millimetres(proto_object.size),
+        "in_world": is_in_the_world(proto_object, percept),
         "window": [int(value) for value in proto_object.window],
         "outlines": _outlines(proto_object, percept),
         "edges": pixels(edges),

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.replay.presence import Presence
 from cortex_vision_ros.replay.recording import Place
-from cortex_vision_ros.replay.report.snapshot import Snapshot
+from cortex_vision_ros.replay.report.snapshot import Snapshot, is_in_the_world
 from cortex_vision_ros.segregation.objects import UNKNOWN, ProtoObject
 
 MAX_TRACKS = 200  # each keeps a frame, so this bounds the page's size
@@ -25,6 +26,7 @@ class Track:
         self.snapshot: Snapshot | None = None
         self._shown_name = UNKNOWN
         self._shown_pixels = 0
+        self._is_shown_in_world = False
 
     @property
     def name(self) -> str:
@@ -39,14 +41,18 @@ class Track:
             self.scores[name] += score
             self.times_named[name] += 1
 
-    def is_better_shown_by(self, proto_object: ProtoObject) -> bool:
+    def is_better_shown_by(self, proto_object: ProtoObject, is_in_world: bool) -> bool:
+        """Being in the world counts most, then having the track's name, and then looking larger."""
         if self.snapshot is None:
             return True
+        if is_in_world != self._is_shown_in_world:
+            return is_in_world
         if proto_object.category != self.name:
             return False
         return self._shown_name != self.name or _pixels(proto_object) > BETTER_VIEW_RATIO * self._shown_pixels
 
-    def show(self, proto_object: ProtoObject, snapshot: Snapshot) -> None:
+    def show(self, proto_object: ProtoObject, is_in_world: bool, snapshot: Snapshot) -> None:
+        self._is_shown_in_world = is_in_world
         self.snapshot = snapshot
         self._shown_name = proto_object.category
         self._shown_pixels = _pixels(proto_object)
@@ -73,18 +79,21 @@ class Tracks:
     def __getitem__(self, track_id: int) -> Track:
         return self._tracks[track_id]
 
-    def add(self, in_view: Sequence[ProtoObject], place: Place, keep: Callable[[], Snapshot]) -> None:
+    def add(self, percept: Percept, place: Place, keep: Callable[[], Snapshot]) -> None:
         """`keep` is called if this frame is wanted."""
         if self.count > self._next_pruning:
             self._prune(place)
-        for proto_object in in_view:
+        for proto_object in percept.objects:
+            if not proto_object.is_in_view:
+                continue
             if proto_object.track_id not in self._tracks:
                 self._tracks[proto_object.track_id] = Track(proto_object.track_id, place)
                 self.count += 1
             track = self._tracks[proto_object.track_id]
             track.add_sighting(proto_object, place)
-            if track.sightings.count > self._fewest_listed and track.is_better_shown_by(proto_object):
-                track.show(proto_object, keep())
+            is_in_world = is_in_the_world(proto_object, percept)
+            if track.sightings.count > self._fewest_listed and track.is_better_shown_by(proto_object, is_in_world):
+                track.show(proto_object, is_in_world, keep())
 
     def count_matches(self, matches: Sequence[ProtoObject]) -> None:
         """The first is the target. A patch of colour may match too, and is no track."""

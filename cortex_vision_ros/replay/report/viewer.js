@@ -56,8 +56,8 @@ function objectRow(object, frame) {
   const made = row(
     [swatch(object.colour), title(object), matchMark(object, frame)],
     object.name === "unknown" ? "" : object.score.toFixed(2),
-    object.center.map(value => value.toFixed(3)).join(", "),
-    object.size.map(value => (100 * value).toFixed(1)).join("×"),
+    centreText(object),
+    sizeText(object),
     remembered?.speed.toFixed(2) ?? "",
   );
   made.dataset.track = object.id;
