@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -391,3 +392,31 @@ def test_a_stage_s_worst_time_leads_to_its_frame(visit_percepts):
     page.click("[data-stage=naming] button")
     assert step_shown(page) == 3
     assert text(page, "[data-stage=naming]") == "naming 1.0 750 2997 2997"
+
+
+def before_a_far_wall(depth=None, near_share=0.0):
+    """A box at this depth, if any. So much of the view is at 1 m, and the rest at 3 m."""
+    metres = np.full((40, 40), 3, np.float32)
+    metres[: round(40 * near_share)] = 1
+    objects = [replace(seen(1, "box"), center=np.array([0, 0, depth]))] if depth else []
+    return replace(percept(objects), depth_map=SimpleNamespace(metres=metres))
+
+
+@pytest.mark.parametrize(
+    ("depths", "is_advised"),
+    [((0.8, 1.0), False), ((1.45, 1.45), False), ((1.2, 1.45), True)],
+    ids=["left well within", "taken from the limit", "moved out"],
+)
+def test_a_longer_reach_is_advised_only_for_a_thing_that_moved_out_of_it(visit_percepts, depths, is_advised):
+    page = visit_percepts([before_a_far_wall(depth) for depth in (None, *depths, None)], address="#frame=4")
+    assert f"#1 box was last seen at 0.20 s, at a depth of {depths[-1]:.2f} m" in text(page, "#notes")
+    assert ("raise the parameter `farthest`" in text(page, "#notes")) == is_advised
+    page.keyboard.press("Home")
+    assert text(page, "#notes").endswith("0.15 to 1.5 m, which holds 0% of the measured depth.")
+
+
+@pytest.mark.parametrize(("near_share", "is_advised"), [(0.4, False), (0, True)])
+def test_an_empty_table_before_a_far_wall_draws_no_advice(visit_percepts, near_share, is_advised):
+    findings = text(visit_percepts([before_a_far_wall(near_share=near_share)]), "#findings")
+    assert f"holds {near_share:.0%} of the measured depth" in findings
+    assert ("raise the parameter `farthest`" in findings) == is_advised

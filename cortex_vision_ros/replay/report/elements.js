@@ -85,17 +85,3 @@ function lane(layers, onPick) {
   });
   return made;
 }
-
-/** Why frames that were not blind have no object, from the spread of their depths. */
-function whyEmpty(spread) {
-  const { nearest, farthest, smallest, largest } = data.workspace;
-  const workspace = `the workspace, ${nearest} to ${farthest}\u00a0m`;
-  if (!spread) return "No depth was measured.";
-  if (spread.in_workspace < 0.5) {
-    const limit = spread.median > farthest ? "raise the parameter `farthest`" : "lower the parameter `nearest`";
-    return `Only ${Math.round(100 * spread.in_workspace)}% of the measured depth is within ${workspace}, ` +
-      `and the median is ${metres(spread.median)}. To find things there, ${limit}.`;
-  }
-  return `Depth was measured, and nothing of ${smallest} to ${largest}\u00a0m (\`smallest\`, \`largest\`) ` +
-    `stood out as an object within ${workspace}.`;
-}

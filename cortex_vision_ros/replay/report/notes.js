@@ -2,7 +2,7 @@
 
 function notesOn(frame) {
   const notes = frame.troubles.map(({ severity, text }) => note(severity, `${SEVERITIES[severity]}:`, text));
-  if (!frame.blind && !frame.objects.length) notes.push(note("", "No objects.", whyEmpty(frame.spread)));
+  if (!frame.blind && !frame.objects.length) notes.push(note("", "No objects.", whyEmpty(frame)));
   if (frame.matches.length) notes.push(targetNote(frame));
   const events = data.events.filter(event => event.index === frame.index && !event.is_a_cause);
   if (events.length) notes.push(element("p", "quiet", `${events.map(eventText).join(". ")}.`));

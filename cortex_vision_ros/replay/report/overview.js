@@ -73,13 +73,6 @@ function graspsNote() {
   return note(count ? "target" : "warning", "Grasps:", outcome, ...link, ...lines);
 }
 
-function whyNoTracks() {
-  if (!data.count) return "No frame could be processed.";
-  if (data.blind === data.count) return "Every frame was blind, so that does not mean that nothing was there.";
-  const spreads = frames.filter(frame => !frame.blind && frame.spread).map(frame => frame.spread);
-  return whyEmpty(spreads.sort((one, other) => one.median - other.median)[spreads.length >> 1]);
-}
-
 function writeKept() {
   if (!frames.length) return;
   if (frames.length === data.count) {

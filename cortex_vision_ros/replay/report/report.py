@@ -14,6 +14,7 @@ from cortex_vision_ros.replay.recording import Place, Selection
 from cortex_vision_ros.replay.report.events import TIME_TROUBLES, EventDetector, EventLog
 from cortex_vision_ros.replay.report.fields import Fields, css_colour, place_fields
 from cortex_vision_ros.replay.report.grasps import GraspTally
+from cortex_vision_ros.replay.report.last_seen import LastSeen
 from cortex_vision_ros.replay.report.page import write_page
 from cortex_vision_ros.replay.report.snapshot import LEVEL_ZERO_M, LEVELS_PER_E_FOLD, Snapshot
 from cortex_vision_ros.replay.report.timing import StageTimes
@@ -53,6 +54,7 @@ class Report:
         self._detector = EventDetector()
         self._events = EventLog()
         self._tracks = Tracks(OUT_OF_VIEW_MEMORY * parameters.segregation.memory)
+        self._last_seen = LastSeen(parameters.segregation.farthest)
         self._times = StageTimes()
         self._with_objects = Presence()
         self._with_target = Presence()
@@ -61,7 +63,9 @@ class Report:
     def add(self, place: Place, percept: Percept) -> Snapshot | None:
         """Gives a snapshot if the frame is kept. The caller fills that in before `write`."""
         causes = self._troubles.note(place, percept)
-        snapshot = Snapshot(place, [_trouble_fields(cause, text) for cause, text in causes.items()])
+        self._last_seen.add(place, percept)
+        troubles = [_trouble_fields(cause, text) for cause, text in causes.items()]
+        snapshot = Snapshot(place, troubles, self._last_seen.fields)
         self._unkept_last = snapshot
 
         def keep() -> Snapshot:

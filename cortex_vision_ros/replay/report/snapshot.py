@@ -45,6 +45,7 @@ class Snapshot:
 
     place: Place
     troubles: list[Fields]
+    last_seen: Fields | None  # what was in view last, up to this frame
     is_only_slow: bool = False  # it is kept for its time alone, so another run may not keep it
     fields: Fields = field(default_factory=dict)
     spread: DepthSpread | None = None
@@ -57,6 +58,7 @@ class Snapshot:
         fixations = percept.fixations[: parameters.viewer.scan_path]
         self.fields = place_fields(self.place) | {
             "troubles": self.troubles,
+            "last_seen": self.last_seen,
             "blind": bool(percept.blind),
             "size": size_of(percept.frame.left),
             "image": _jpeg_url(shrunk(percept.frame.left, IMAGE_SIDE_PX)),
