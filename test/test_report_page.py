@@ -420,3 +420,12 @@ def test_an_empty_table_before_a_far_wall_draws_no_advice(visit_percepts, near_s
     findings = text(visit_percepts([before_a_far_wall(near_share=near_share)]), "#findings")
     assert f"holds {near_share:.0%} of the measured depth" in findings
     assert ("raise the parameter `farthest`" in findings) == is_advised
+
+
+def test_a_blind_frame_says_what_that_means_and_whether_to_act(visit_percepts):
+    faults = ["unconfirmed_object", "unconfirmed_object", "", "swapped"]
+    page = visit_percepts([percept(fault=fault) for fault in faults], address="#frame=1")
+    assert re.search(r"No need to act.* lasts 2 frames\. Blind means that objects may be there", text(page, "#notes"))
+    page.keyboard.press("End")
+    assert re.search(r"This needs mending.* lasts 1 frame, to the end\. Blind means", text(page, "#notes"))
+    assert re.search(r"No need to act.* This needs mending.* Blind means", text(page, "#causes"))

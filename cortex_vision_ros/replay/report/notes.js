@@ -1,7 +1,7 @@
 // What is said of one frame. Objects go by the names that they had in it.
 
 function notesOn(frame) {
-  const notes = frame.troubles.map(({ severity, text }) => note(severity, `${SEVERITIES[severity]}:`, text));
+  const notes = frame.troubles.map(trouble => troubleNote(trouble, frame));
   if (!frame.blind && !frame.objects.length) notes.push(note("", "No objects.", whyEmpty(frame)));
   if (frame.matches.length) notes.push(targetNote(frame));
   const events = data.events.filter(event => event.index === frame.index && !event.is_a_cause);
@@ -10,6 +10,20 @@ function notesOn(frame) {
     notes.push(element("p", "quiet", `No grasp on ${shortTitle(object)}: ${object.no_grasp}.`));
   }
   return notes;
+}
+
+function troubleNote(trouble, frame) {
+  const made = note(trouble.severity, `${SEVERITIES[trouble.severity]}:`, trouble.text);
+  const cause = data.causes.find(each => each.cause === trouble.cause);
+  if (cause.advice) made.append(`. ${cause.advice} ${howLong(cause, frame)}`, element("p", "quiet", BLIND_MEANS));
+  return made;
+}
+
+function howLong(cause, frame) {
+  const episode = cause.episodes.find(({ first, last }) => first.index <= frame.index && frame.index <= last.index);
+  if (!episode) return ""; // only a cause's first episodes are listed
+  const length = counted(episode.last.index - episode.first.index + 1, "frame");
+  return `Here it lasts ${length}${episode.last.index === frames.at(-1).index ? ", to the end" : ""}.`;
 }
 
 function targetNote(frame) {

@@ -3,6 +3,7 @@
 const MOST_NAMED = 6; // in the summary
 const EPISODES_SHOWN = 6; // until the rest are asked for
 const SEVERITIES = { blind: "Blind", dropped: "Lost", warning: "Warning" };
+const BLIND_MEANS = "Blind means that objects may be there, but none is reported. The world keeps those that it knew.";
 
 const hasCause = (frame, cause) => frame.troubles.some(trouble => trouble.cause === cause.cause);
 const causeLayer = cause => ({ tone: `var(--${cause.severity})`, spans: cause.spans });
@@ -92,6 +93,7 @@ function writeKept() {
 function writeCauses() {
   const causes = $("causes");
   causes.append(...data.remarks.map(remark => note("warning", "Replay:", remark)), ...data.causes.map(causeNote));
+  if (data.blind) causes.append(element("p", "quiet", BLIND_MEANS));
   for (const jumps of data.time_troubles) {
     const first = nearestFrame(jumps.index);
     const link = button("link", () => reveal(first), `First at frame ${first.number}`);
@@ -116,7 +118,8 @@ function causeNote(cause) {
     times.append(button("link", () => times.replaceChildren(...links, ...unlisted), `all ${cause.episode_count}…`));
   }
   const heading = `${SEVERITIES[cause.severity]}, ${counted(cause.count, "frame")}:`;
-  return note(`cause ${cause.severity}`, heading, cause.text, lane([causeLayer(cause)], go), times);
+  const advice = cause.advice ? [element("p", "", cause.advice)] : [];
+  return note(`cause ${cause.severity}`, heading, cause.text, ...advice, lane([causeLayer(cause)], go), times);
 }
 
 function writeTimeline() {

@@ -11,6 +11,7 @@ from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.replay.presence import Presence, bin_width
 from cortex_vision_ros.replay.recording import Place, Selection
+from cortex_vision_ros.replay.report.blindness import whether_to_act
 from cortex_vision_ros.replay.report.events import TIME_TROUBLES, EventDetector, EventLog
 from cortex_vision_ros.replay.report.fields import Fields, css_colour, place_fields
 from cortex_vision_ros.replay.report.grasps import GraspTally
@@ -162,7 +163,8 @@ def _trouble_fields(cause: Cause, text: str) -> Fields:
 def _cause_fields(cause: Cause, length: int) -> Fields:
     episodes = [{"first": place_fields(each.first), "last": place_fields(each.last)} for each in cause.episodes]
     listed = {"episodes": episodes, "episode_count": cause.episode_count}
-    return _trouble_fields(cause, cause.text) | _presence_fields(cause.frames, length) | listed
+    advice = {"advice": whether_to_act(cause.code) if cause.severity is Severity.BLIND else None}
+    return _trouble_fields(cause, cause.text) | _presence_fields(cause.frames, length) | listed | advice
 
 
 def _track_fields(track: Track, length: int) -> Fields:
