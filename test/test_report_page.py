@@ -14,6 +14,7 @@ from scenes import BALL, BOX, CAN, RIG, THINGS, table
 from test_replay_safety import COMMAND, PARAMETERS, command
 from test_report import percept, report_of, searching, seen
 
+from cortex_vision_ros.grasping.grasps import Grasp, GraspPlan
 from cortex_vision_ros.messages.camera_info import info_fields
 from cortex_vision_ros.messages.detections import quaternion_of
 from cortex_vision_ros.messages.types import TF, header, serialise, xyz
@@ -23,6 +24,7 @@ from cortex_vision_ros.replay.report import report
 from cortex_vision_ros.simulation import head_pose
 from cortex_vision_ros.teaching.gallery import Gallery
 from cortex_vision_ros.teaching.views import ObjectView
+from cortex_vision_ros.world.stage import World
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")]
 
@@ -429,3 +431,30 @@ def test_a_blind_frame_says_what_that_means_and_whether_to_act(visit_percepts):
     page.keyboard.press("End")
     assert re.search(r"This needs mending.* lasts 1 frame, to the end\. Blind means", text(page, "#notes"))
     assert re.search(r"No need to act.* This needs mending.* Blind means", text(page, "#causes"))
+
+
+@pytest.mark.parametrize(
+    ("closing", "approach", "across", "arrows"),
+    [((1, 0, 0), (0, 0, 1), (1, 0), 1), ((0, 0, 1), (0, 1, 0), (0, 1), 0)],
+    ids=["from the camera's side", "from above"],
+)
+def test_a_grasp_from_above_is_two_fingers_and_a_way_in(visit_percepts, closing, approach, across, arrows):
+    pose = np.eye(4)
+    pose[:3] = np.column_stack([closing, np.cross(approach, closing), approach, (0.1, 0, 0.2)])
+    plan = GraspPlan([Grasp(1, pose, 0.08, 0.9, 0.05, 0.02, 0.01)], [])
+    world = World("", np.eye(4), [])
+    page = visit_percepts([replace(searching([seen(1)], (1, 0.9)), world_model=world, grasp_plan=plan)])
+    scale = 160 / 0.6  # the least that the plan spans, within its margins
+
+    def from_the_camera(selector):
+        x, y, width, height = page.locator(selector).evaluate("e => (b => [b.x, b.y, b.width, b.height])(e.getBBox())")
+        return np.array([x + width / 2 - 150, 100 - y - height / 2, width, height]) / scale
+
+    assert from_the_camera("#hand .closing") == pytest.approx([0.1, 0.2, *(0.08 * np.array(across))], abs=0.002)
+    assert page.locator("#hand .approach").count() == arrows
+    if arrows:
+        right, ahead, _, _ = from_the_camera("#hand .approach")
+        assert right == pytest.approx(0.1, abs=0.002) and ahead < 0.15
+    colours = page.locator("#hand path").evaluate_all("paths => paths.map(path => path.getAttribute('stroke'))")
+    assert set(colours) == {"#000", "#fff"}
+    assert "grasp's fingers its way in" in text(page, "#plan-key")

@@ -1,6 +1,6 @@
 """What a frame's grasp plan says of one object."""
 
-from cortex_vision_ros.grasping.grasps import GraspPlan
+from cortex_vision_ros.grasping.grasps import Grasp, GraspPlan
 from cortex_vision_ros.percept import Percept
 
 
@@ -14,6 +14,13 @@ def plan_for(percept: Percept, track_id: int) -> GraspPlan | None:
     grasps = [grasp for grasp in plan.grasps if grasp.track_id in track_ids]
     refusals = [refusal for refusal in plan.refusals if refusal.track_id in track_ids]
     return GraspPlan(grasps, refusals) if grasps or refusals else None
+
+
+def target_grasps(percept: Percept) -> list[Grasp]:
+    """Those on the first target, best first."""
+    if not percept.targets:
+        return []
+    return [grasp for grasp in percept.grasps or [] if grasp.track_id == percept.targets[0].track_id]
 
 
 def why_no_grasp(percept: Percept, track_id: int) -> str:

@@ -8,7 +8,7 @@ from cortex_vision_ros.base.files import write_atomically
 from cortex_vision_ros.replay.report.fields import Fields
 
 DATA_MARK = "/*DATA*/"
-SCRIPTS = ["elements.js", "pictures.js", "advice.js", "overview.js", "notes.js", "viewer.js"]
+SCRIPTS = ["elements.js", "pictures.js", "plan.js", "advice.js", "overview.js", "notes.js", "viewer.js"]
 INLINED = {"/*STYLE*/": ["page.css"], "/*SCRIPT*/": SCRIPTS}
 
 

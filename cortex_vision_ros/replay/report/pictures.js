@@ -1,11 +1,8 @@
-// The three pictures of a frame: the image with its marks, depth, and the world from above.
+// The camera's two pictures of a frame: the image with its marks, and depth.
 
 const TARGET_COLOUR = "#50ff50";
+const GRASP_COLOUR = "#fff"; // tracks take every hue
 const SHAPE_COLOUR = "#78e6ff";
-const PLAN_WIDTH = 300;
-const PLAN_HEIGHT = 200;
-const PLAN_MARGIN = 22;
-const WIDEST_STILL_PLAN = 5; // metres; a wider world is framed afresh at each frame
 
 function path(lines, colour, width, more = {}) {
   const d = lines.map(points => `M${points.join("L")}`).join("");
@@ -70,7 +67,7 @@ function objectMarks(object, frame, chosen) {
   if (object.id === chosen) marks.push(...edged([rectangle(object.window, 6)], "#fff", 2));
   if (object.id === targetOf(frame)) {
     marks.push(path([rectangle(object.window, 3)], TARGET_COLOUR, 2));
-    if (frame.grasp) marks.push(...edged([frame.grasp.outline], TARGET_COLOUR, 3));
+    if (frame.grasp) marks.push(...edged([frame.grasp.outline], GRASP_COLOUR, 2));
   }
   return marks;
 }
@@ -180,83 +177,4 @@ function followPointer(picture) {
     pointer = null;
     showDistance();
   });
-}
-
-// The world from above
-
-function boundsOf(plans) {
-  const bounds = { left: Infinity, right: -Infinity, bottom: Infinity, top: -Infinity };
-  for (const plan of plans) {
-    for (const [x, y] of [...plan.camera, ...plan.things.flatMap(thing => thing.outline)]) {
-      bounds.left = Math.min(bounds.left, x);
-      bounds.right = Math.max(bounds.right, x);
-      bounds.bottom = Math.min(bounds.bottom, y);
-      bounds.top = Math.max(bounds.top, y);
-    }
-  }
-  return bounds;
-}
-
-const wholeWorld = boundsOf(frames.map(frame => frame.plan).filter(Boolean));
-
-function drawPlan(frame, chosen) {
-  const plan = frame.plan;
-  $("plan").setAttribute("viewBox", `0 0 ${PLAN_WIDTH} ${PLAN_HEIGHT}`);
-  $("plan").replaceChildren();
-  $("plan-caption").textContent = "";
-  if (!plan) return;
-  const isSmall = Math.max(wholeWorld.right - wholeWorld.left, wholeWorld.top - wholeWorld.bottom) < WIDEST_STILL_PLAN;
-  const { left, right, bottom, top } = isSmall ? wholeWorld : boundsOf([plan]);
-  const scale = Math.min(
-    (PLAN_WIDTH - PLAN_MARGIN) / Math.max(right - left, 0.6),
-    (PLAN_HEIGHT - PLAN_MARGIN) / Math.max(top - bottom, 0.6),
-  );
-  const placed = ([x, y]) => [
-    PLAN_WIDTH / 2 + scale * (x - (left + right) / 2),
-    PLAN_HEIGHT / 2 - scale * (y - (top + bottom) / 2),
-  ];
-  const step = [0.1, 0.25, 0.5, 1, 5, 25].find(length => length * scale > 25) ?? 100;
-  $("plan").append(
-    grid(placed([0, 0]), step * scale),
-    ...plan.things.map(thing => thingMark(thing, placed, thing.id === chosen)),
-    ...(plan.hand ? [path([plan.hand.map(placed)], "var(--target)", 2.5, { id: "hand" })] : []),
-    cameraMark(plan.camera.map(placed)),
-  );
-  const axes = plan.fixed_frame === null ? "the camera looks up the page" : `${plan.fixed_frame}: x right, y up`;
-  const leftOut = plan.count > plan.things.length ? ` The latest ${plan.things.length} of ${plan.count} objects.` : "";
-  const key = plan.count ? "Dashed is remembered." : "No object is confirmed.";
-  $("plan-caption").textContent = `From above (${axes}), on a ${step}\u00a0m grid. ${key}${leftOut}`;
-}
-
-function grid([originX, originY], step) {
-  const lines = [];
-  for (let x = originX % step; x < PLAN_WIDTH; x += step) lines.push([[x, 0], [x, PLAN_HEIGHT]]);
-  for (let y = originY % step; y < PLAN_HEIGHT; y += step) lines.push([[0, y], [PLAN_WIDTH, y]]);
-  return path(lines, "var(--line)", 0.5);
-}
-
-function cameraMark([lens, ...corners]) {
-  const lines = corners.length ? [ring(corners), ...corners.map(corner => [lens, corner])] : [];
-  const dot = svg("circle", { cx: lens[0], cy: lens[1], r: 4, fill: "var(--ink)" });
-  const name = svg("text", { x: lens[0] + 9, y: lens[1] + 8 }, "camera");
-  return svg("g", { id: "camera" }, path(lines, "var(--quiet)", 1), dot, name);
-}
-
-/** A moving thing has a line to where it will be in a second. */
-function thingMark(thing, placed, isChosen) {
-  const [x, y] = placed(thing.center);
-  const ahead = placed(thing.center.map((value, axis) => value + thing.velocity[axis]));
-  const look = thing.unseen ? { "fill-opacity": 0.15, "stroke-dasharray": "3 3" } : { "fill-opacity": 0.7 };
-  const edge = isChosen ? "var(--ink)" : thing.colour;
-  const tip = `${thing.id} ${thing.name}${thing.unseen ? `, last seen ${thing.unseen.toFixed(1)} s ago` : ""}`;
-  const made = svg(
-    "g",
-    { class: "thing", "data-track": thing.id },
-    svg("title", {}, tip),
-    path([ring(thing.outline.map(placed))], edge, isChosen ? 2.5 : 1.5, { fill: thing.colour, ...look }),
-    path([[[x, y], ahead]], "var(--ink)", 1.5),
-  );
-  if (!thing.unseen || isChosen) made.append(svg("text", { x, y: y - 5, "text-anchor": "middle" }, thing.id));
-  made.addEventListener("click", () => choose(thing.id));
-  return made;
 }

@@ -4,8 +4,10 @@ import numpy as np
 
 from cortex_vision_ros.base.geometry import moved
 from cortex_vision_ros.base.images import Array, size_of
+from cortex_vision_ros.grasping.grasps import Grasp
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.replay.report.fields import Fields, css_colour, millimetres
+from cortex_vision_ros.viewer.plans import target_grasps
 from cortex_vision_ros.world.objects import WorldObject
 
 MAX_DRAWN = 60  # objects; those seen last
@@ -21,13 +23,13 @@ def plan_fields(percept: Percept) -> Fields | None:
     is_fixed = percept.motion is not None and percept.motion.pose is not None
     level = np.eye(3)[:, :2] if is_fixed else _level_axes(percept)
     drawn = sorted(world.objects, key=lambda thing: -thing.last_seen_stamp)[:MAX_DRAWN]
-    hand = percept.target_hand
+    grasps = target_grasps(percept)
     return {
         "fixed_frame": world.frame_id if is_fixed else None,
         "camera": millimetres(moved(world.pose, _camera_outline(percept)) @ level),
         "count": len(world.objects),
         "things": [_object_fields(thing, level, percept.frame.stamp) for thing in drawn],
-        "hand": None if hand is None else millimetres(moved(world.pose, hand) @ level),
+        "hand": _hand_fields(grasps[0], level) if grasps else None,
     }
 
 
@@ -53,6 +55,17 @@ def _camera_outline(percept: Percept) -> Array:
     width, height = size_of(percept.frame.left)
     corners = SQUARE * (width, height, 0) / percept.frame.rig.focal + (0, 0, 1)
     return np.vstack([np.zeros(3), CAMERA_LENGTH_M * corners])
+
+
+def _hand_fields(grasp: Grasp, level: Array) -> Fields:
+    """Where the fingertips are, and the level parts of the unit vectors along which the hand closes and comes in."""
+    closing, _, approach, center = grasp.pose[:3].T @ level
+    return {
+        "center": millimetres(center),
+        "opening": round(float(grasp.opening), 3),
+        "closing": millimetres(closing),
+        "approach": millimetres(approach),
+    }
 
 
 def _object_fields(thing: WorldObject, level: Array, stamp: int) -> Fields:

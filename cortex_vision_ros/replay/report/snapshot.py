@@ -15,7 +15,7 @@ from cortex_vision_ros.replay.report.fields import Fields, css_colour, millimetr
 from cortex_vision_ros.replay.report.plan import plan_fields
 from cortex_vision_ros.segregation.objects import ProtoObject
 from cortex_vision_ros.viewer import drawing
-from cortex_vision_ros.viewer.plans import why_no_grasp
+from cortex_vision_ros.viewer.plans import target_grasps, why_no_grasp
 
 # The longer sides of the stored images, at most. They keep a frame to about 100 kB.
 IMAGE_SIDE_PX = 640
@@ -156,7 +156,7 @@ def _grasp_fields(percept: Percept) -> Fields | None:
     hand = percept.target_hand
     if hand is None or percept.frame.rig is None:
         return None
-    grasps = [grasp for grasp in percept.grasps or [] if grasp.track_id == percept.targets[0].track_id]
+    grasps = target_grasps(percept)
     return {
         "count": len(grasps),
         "opening": grasps[0].opening,

@@ -140,6 +140,7 @@ function openingFrame() {
 function startViewer() {
   writeTimeline();
   drawLegend();
+  drawPlanKey();
   for (const picture of document.querySelectorAll(".picture")) followPointer(picture);
   for (const [id, move] of Object.entries(MOVES)) $(id).addEventListener("click", () => show(move()));
   $("play").addEventListener("click", playOrPause);
