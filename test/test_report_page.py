@@ -458,3 +458,14 @@ def test_a_grasp_from_above_is_two_fingers_and_a_way_in(visit_percepts, closing,
     colours = page.locator("#hand path").evaluate_all("paths => paths.map(path => path.getAttribute('stroke'))")
     assert set(colours) == {"#000", "#fff"}
     assert "grasp's fingers its way in" in text(page, "#plan-key")
+
+
+@pytest.mark.parametrize("selector", ["#objects tr", "#labels span"])
+def test_a_slow_click_during_play_is_not_lost(visit_percepts, selector):
+    page = visit_percepts([percept([seen(1)])] * 200, viewport={"width": 1280, "height": 1000})
+    box = page.locator(selector).bounding_box()
+    page.click("#play")
+    page.mouse.click(box["x"] + 5, box["y"] + 5, delay=400)
+    assert page.locator("#objects .chosen").count() == 1
+    page.wait_for_function("step => current.index > step", arg=step_shown(page))
+    assert text(page, "#play") == "Pause"

@@ -99,9 +99,9 @@ function pause() {
 function play() {
   const next = following();
   if (!next) return show(current);
-  $("play").textContent = "Pause";
   playing = setTimeout(() => {
-    draw(next);
+    // It waits while the mouse is down, since a click is lost if what was pressed is redrawn.
+    if (!$("viewer").matches(":active")) draw(next);
     play();
   }, clamped(1000 * (next.elapsed - current.elapsed), QUICKEST_STEP, SLOWEST_STEP));
 }
@@ -109,6 +109,7 @@ function play() {
 function playOrPause() {
   if (playing) return show(current);
   if (!following()) draw(frames[0]);
+  $("play").textContent = "Pause";
   play();
 }
 
