@@ -469,3 +469,22 @@ def test_a_slow_click_during_play_is_not_lost(visit_percepts, selector):
     assert page.locator("#objects .chosen").count() == 1
     page.wait_for_function("step => current.index > step", arg=step_shown(page))
     assert text(page, "#play") == "Pause"
+
+
+def test_a_box_takes_a_frame_or_a_time(visit_percepts):
+    page = visit_percepts([percept()] * 40)
+    for typed, step, is_there in [("12", 11, True), ("2.5", 25, True), ("3 s", 30, True), ("99", 39, False)]:
+        page.click("#sought")
+        page.keyboard.type(typed, delay=20)
+        page.keyboard.press("Enter")
+        assert step_shown(page) == step
+        assert ("is not in this report" not in text(page, "#notes")) == is_there
+    page.keyboard.press("ArrowLeft")
+    assert step_shown(page) == 38
+    page.fill("#sought", "<b>soon")
+    page.keyboard.press("Enter")
+    assert step_shown(page) == 38
+    assert page.evaluate("sought.validationMessage").startswith("Give a frame's number")
+    page.fill("#sought", "1")
+    page.keyboard.press("Enter")
+    assert step_shown(page) == 0

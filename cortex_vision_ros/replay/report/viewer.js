@@ -2,6 +2,7 @@
 
 const QUICKEST_STEP = 30; // milliseconds between two frames while it plays
 const SLOWEST_STEP = 250;
+const SAME_TIME = 0.005; // seconds; times are shown to a hundredth
 
 const eventIndices = new Set(data.events.map(event => event.index));
 let current = null;
@@ -114,12 +115,39 @@ function playOrPause() {
 }
 
 function onKey(event) {
-  if (event.altKey || event.ctrlKey || event.metaKey) return;
+  if (event.altKey || event.ctrlKey || event.metaKey || event.target === $("sought")) return;
   const move = KEYS[event.key.length === 1 ? event.key.toLowerCase() : event.key];
   if (move) show(move());
   else if (event.key === " " && !event.target.matches("button, [type=checkbox]")) playOrPause();
   else return;
   event.preventDefault();
+}
+
+/** A whole number is a frame's, and one with a point or an `s` is seconds. Null if the text is neither. */
+function placeSought(text) {
+  const typed = text.trim().toLowerCase().replace(",", ".");
+  if (/^\d+$/.test(typed)) return { key: "number", value: Number(typed), name: `Frame ${typed}` };
+  if (!/^(\d+\.?\d*|\.\d+)\s*s?$/.test(typed)) return null;
+  const value = parseFloat(typed);
+  return { key: "elapsed", value, name: `${value}\u00a0s` };
+}
+
+function goToSought(event) {
+  event.preventDefault();
+  const sought = placeSought($("sought").value);
+  if (!sought) {
+    $("sought").setCustomValidity("Give a frame's number, such as 57, or a time, such as 2.5 s.");
+    $("sought").reportValidity();
+    return;
+  }
+  const miss = frame => Math.abs(frame[sought.key] - sought.value);
+  const nearest = frames.reduce((best, frame) => (miss(frame) < miss(best) ? frame : best));
+  reveal(nearest, chosenTrack);
+  if (miss(nearest) > SAME_TIME) {
+    $("notes").prepend(note("", `${sought.name} is not in this report.`, "This is the nearest frame that is."));
+  }
+  $("go").reset();
+  $("sought").blur(); // so that the keys work again
 }
 
 function frameInAddress() {
@@ -153,11 +181,13 @@ function startViewer() {
   });
   $("scrub").addEventListener("change", () => show(current));
   $("seen").addEventListener("change", () => draw(current));
+  $("go").addEventListener("submit", goToSought);
+  $("sought").addEventListener("input", () => $("sought").setCustomValidity(""));
   addEventListener("keydown", onKey);
   addEventListener("hashchange", () => show(frameInAddress()));
   // What the mouse has clicked gives up the focus, or Space would press it again.
   addEventListener("click", event => {
-    if (event.detail) setTimeout(() => document.activeElement.blur());
+    if (event.detail && event.target !== $("sought")) setTimeout(() => document.activeElement.blur());
   });
   draw(frameInAddress() ?? openingFrame());
 }
