@@ -14,7 +14,7 @@ from scenes import BALL, BOX, CAN, RIG, THINGS, table
 from test_replay_safety import COMMAND, PARAMETERS, command
 from test_report import percept, report_of, searching, seen
 
-from cortex_vision_ros.grasping.grasps import Grasp, GraspPlan
+from cortex_vision_ros.grasping.grasps import Grasp, GraspPlan, Refusal
 from cortex_vision_ros.messages.camera_info import info_fields
 from cortex_vision_ros.messages.detections import quaternion_of
 from cortex_vision_ros.messages.types import TF, header, serialise, xyz
@@ -488,3 +488,24 @@ def test_a_box_takes_a_frame_or_a_time(visit_percepts):
     page.fill("#sought", "1")
     page.keyboard.press("Enter")
     assert step_shown(page) == 0
+
+
+@pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_the_pictures_stay_put_from_frame_to_frame(visit, story, viewport):
+    page = visit(story, viewport)
+    page.keyboard.press("Home")
+    layouts = set()
+    notes = set()
+    for _ in range(page.evaluate("frames.length")):
+        parts = ("#scene", "#depth-picture", "#plan", ".wide")
+        layouts.add(tuple(page.locator(part).evaluate("part => part.getBoundingClientRect().top") for part in parts))
+        notes.add(text(page, "#notes").split(":")[0])
+        page.keyboard.press("ArrowRight")
+    assert {"Blind", "Target"} <= notes
+    assert len(layouts) == 1
+
+
+def test_objects_with_one_reason_for_no_grasp_share_a_line(visit_percepts):
+    refusals = [Refusal(1, "moving", "it moves"), Refusal(2, "too_wide", "it is wide"), Refusal(3, "moving", "it moves")]
+    page = visit_percepts([replace(percept(map(seen, (1, 2, 3))), grasp_plan=GraspPlan([], refusals))])
+    assert text(page, "#notes").endswith("No grasp on #1 or #3: it moves. No grasp on #2: it is wide.")

@@ -6,10 +6,16 @@ function notesOn(frame) {
   if (frame.matches.length) notes.push(targetNote(frame));
   const events = data.events.filter(event => event.index === frame.index && !event.is_a_cause);
   if (events.length) notes.push(element("p", "quiet", `${events.map(eventText).join(". ")}.`));
-  for (const object of frame.objects.filter(object => object.no_grasp && object.id !== targetOf(frame))) {
-    notes.push(element("p", "quiet", `No grasp on ${shortTitle(object)}: ${object.no_grasp}.`));
-  }
-  return notes;
+  return [...notes, ...refusals(frame)];
+}
+
+/** Of the objects other than the target, a line for each reason. */
+function refusals(frame) {
+  const refused = frame.objects.filter(object => object.no_grasp && object.id !== targetOf(frame));
+  return [...new Set(refused.map(object => object.no_grasp))].map(reason => {
+    const titles = refused.filter(object => object.no_grasp === reason).map(shortTitle);
+    return element("p", "quiet", `No grasp on ${titles.join(" or ")}: ${reason}.`);
+  });
 }
 
 function troubleNote(trouble, frame) {

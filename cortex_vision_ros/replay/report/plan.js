@@ -31,6 +31,7 @@ function drawPlan(frame, chosen) {
   const plan = frame.plan;
   $("plan").setAttribute("viewBox", `0 0 ${PLAN_WIDTH} ${PLAN_HEIGHT}`);
   $("plan").replaceChildren();
+  $("plan-caption").textContent = "";
   if (!plan) return;
   const isSmall = Math.max(wholeWorld.right - wholeWorld.left, wholeWorld.top - wholeWorld.bottom) < WIDEST_STILL_PLAN;
   const { left, right, bottom, top } = isSmall ? wholeWorld : boundsOf([plan]);

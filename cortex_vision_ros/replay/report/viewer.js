@@ -42,6 +42,7 @@ function draw(frame) {
   drawDepth(frame);
   drawPlan(frame, chosenTrack);
   $("notes").replaceChildren(...notesOn(frame));
+  $("notes").scrollTop = 0;
   $("object-table").hidden = !frame.objects.length;
   $("objects").replaceChildren(...frame.objects.map(object => objectRow(object, frame)));
   for (const stage of $("times").children) stage.lastChild.textContent = milliseconds(frame.ms[stage.dataset.stage]);
