@@ -151,7 +151,7 @@ def test_the_clock_does_not_decide_where_grasps_are_planned(tmp_path, monkeypatc
     bag = write_bag(tmp_path / "in", table_entries(6))
     monkeypatch.setattr("cortex_vision_ros.replay.report.report.MAX_FRAMES", 2)
     monkeypatch.setattr("cortex_vision_ros.replay.report.report.SPREAD_FRAMES", 1)
-    assert planned_when_slowest_at(3) == planned_when_slowest_at(5) == [0, 5]
+    assert planned_when_slowest_at(3) == planned_when_slowest_at(5) == [0, 2, 5]  # the things enter the world at 2
 
 
 def test_a_track_has_its_best_name_and_only_its_true_sightings():

@@ -442,7 +442,7 @@ def test_a_grasp_from_above_is_two_fingers_and_a_way_in(visit_percepts, closing,
     pose = np.eye(4)
     pose[:3] = np.column_stack([closing, np.cross(approach, closing), approach, (0.1, 0, 0.2)])
     plan = GraspPlan([Grasp(1, pose, 0.08, 0.9, 0.05, 0.02, 0.01)], [])
-    world = World("", np.eye(4), [])
+    world = World("", np.eye(4), [], is_known=True)
     page = visit_percepts([replace(searching([seen(1)], (1, 0.9)), world_model=world, grasp_plan=plan)])
     scale = 160 / 0.6  # the least that the plan spans, within its margins
 
@@ -456,7 +456,7 @@ def test_a_grasp_from_above_is_two_fingers_and_a_way_in(visit_percepts, closing,
         right, ahead, _, _ = from_the_camera("#hand .approach")
         assert right == pytest.approx(0.1, abs=0.002) and ahead < 0.15
     colours = page.locator("#hand path").evaluate_all("paths => paths.map(path => path.getAttribute('stroke'))")
-    assert set(colours) == {"#000", "#fff"}
+    assert set(colours) == {"#000", "#fff", "var(--ink)"}
     assert "grasp's fingers its way in" in text(page, "#plan-key")
 
 
@@ -506,6 +506,10 @@ def test_the_pictures_stay_put_from_frame_to_frame(visit, story, viewport):
 
 
 def test_objects_with_one_reason_for_no_grasp_share_a_line(visit_percepts):
-    refusals = [Refusal(1, "moving", "it moves"), Refusal(2, "too_wide", "it is wide"), Refusal(3, "moving", "it moves")]
+    refusals = [
+        Refusal(1, "moving", "it moves"),
+        Refusal(2, "too_wide", "it is wide"),
+        Refusal(3, "moving", "it moves"),
+    ]
     page = visit_percepts([replace(percept(map(seen, (1, 2, 3))), grasp_plan=GraspPlan([], refusals))])
     assert text(page, "#notes").endswith("No grasp on #1 or #3: it moves. No grasp on #2: it is wide.")

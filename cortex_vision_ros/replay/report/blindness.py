@@ -7,8 +7,8 @@ _OF_THE_CAMERA = "This needs mending: the camera or its set-up is at fault. See 
 _ADVICE = {
     FaultCode.UNCONFIRMED_OBJECT: "No need to act: this is normal for a few frames as a thing comes into view.",
     FaultCode.TOO_NEAR: (
-        "No need to act if something passed the lens. If it stays, move the camera back; or if it is part of the robot, "
-        "add it to `exclude`."
+        "No need to act if something passed the lens. If it stays, move the camera back; or if it is part of the "
+        "robot, add it to `exclude`."
     ),
     FaultCode.HIDDEN_BY_ROBOT: "No need to act while the arm passes. Move it aside before asking what is there.",
     FaultCode.LITTLE_DEPTH: "No need to act if it is brief. If it lasts, clear the lens, add light or aim elsewhere.",

@@ -86,7 +86,7 @@ function direction([x, y], [toX, toY]) {
 function fingers(one, other) {
   const [right, down] = direction(one, other);
   const bars = [one, other].map(tip => [-0.5, 0.5].map(side => along(tip, [-down, right], side * FINGER_WIDTH)));
-  return [path([[one, other]], "#000", 1, { class: "closing" }), ...edged(bars, GRASP_COLOUR, 2.5)];
+  return [path([[one, other]], "var(--ink)", 1, { class: "closing" }), ...edged(bars, GRASP_COLOUR, 2.5)];
 }
 
 function arrow(tail, tip) {
