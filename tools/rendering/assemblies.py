@@ -14,20 +14,20 @@ def power_tool(random: Generator) -> list[Part]:
     rubber = plastic_paint(random)
     length, width, grip = random.uniform((0.1, 0.042, 0.09), (0.17, 0.062, 0.14))
     top = np.array([length * random.uniform(0.15, 0.5), 0, 0])
-    foot = top + (random.uniform(-0.035, 0.005), 0, -grip)
+    foot = np.add(top, (random.uniform(-0.035, 0.005), 0, -grip))
     parts = [
         rod((0, 0, 0), (length, 0, 0), width, body),
         rod((length, 0, 0), (length + random.uniform(0.02, 0.055), 0, 0), width * random.uniform(0.4, 0.8), rubber),
         rod(top, foot, random.uniform(0.03, 0.042), body),
         solid(BALL, (top + foot) / 2 - (0.006, 0, 0), (0.04, 0.044, grip * 0.9), rubber),
-        solid(BOX, top + (0.025, 0, -0.04), (0.02, 0.014, 0.025), rubber),
+        solid(BOX, np.add(top, (0.025, 0, -0.04)), (0.02, 0.014, 0.025), rubber),
     ]
     for start in random.uniform(0, 0.8, random.integers(3)) * length:
         parts.append(rod((start, 0, 0), (start + random.uniform(0.005, 0.04), 0, 0), width * 1.04, rubber))
     if random.random() < 0.85:
         battery = random.uniform((0.07, 0.045, 0.02), (0.115, 0.075, 0.055))
-        parts.append(solid(BOX, foot + (0.015, 0, 0), battery, rubber if random.random() < 0.5 else body))
-        parts.append(solid(BOX, foot + (0.015, 0, -battery[2] / 2), battery * (1.03, 1.03, 0.5), rubber))
+        parts.append(solid(BOX, np.add(foot, (0.015, 0, 0)), battery, rubber if random.random() < 0.5 else body))
+        parts.append(solid(BOX, np.add(foot, (0.015, 0, -battery[2] / 2)), battery * (1.03, 1.03, 0.5), rubber))
     return moved(parts, turn(x=np.pi / 2)) if random.random() < 0.65 else parts
 
 

@@ -106,7 +106,8 @@ def random_scene(
 ) -> tuple[Array, Array]:
     """Its parts, of dtype PART, and the camera's pose.
 
-    `field_of_view` is the image's width over the focal length. `shares` are the chances of the SITES, and `assembled_share` is that of a thing being one of the `assemblies`.
+    `field_of_view` is the image's width over the focal length. `shares` are the chances of the SITES, and
+    `assembled_share` is that of a thing being one of the `assemblies`.
     """
     make = SITES[random.choice(len(SITES), p=shares)]
     site = make(random)
