@@ -56,7 +56,7 @@ def test_slats_get_their_true_disparity_or_none_and_a_thing_before_them_keeps_it
 
 
 @models
-@pytest.mark.parametrize(("thickness", "shade"), [(3, 20), (8, 230)])
+@pytest.mark.parametrize(("thickness", "shade"), [(3, 20), (5, 200), (8, 230), (12, 30)])
 def test_a_cable_along_the_rows_does_not_get_the_depth_of_the_wall_behind(model, thickness, shade):
     left, right = wall(10, WIDTH, HEIGHT)
     left[151 : 151 + thickness] = right[151 : 151 + thickness] = shade

@@ -28,10 +28,14 @@ def test_every_model_finds_a_square_before_a_wall(model, least):
     assert share_right(disparity, truth, 1) > least
 
 
-@semi_global
-def test_what_one_eye_cannot_see_is_unknown(model):
-    disparity = estimate_disparity(*square_before_wall()[:2], 32, model)
+def test_what_one_eye_cannot_see_is_unknown():
+    disparity = estimate_disparity(*square_before_wall()[:2], 32)
     assert np.isnan(disparity[48:92, 60:66]).mean() > 0.6
+
+
+@semi_global
+def test_what_one_eye_cannot_see_never_gets_the_nearer_things_disparity(model):
+    disparity = estimate_disparity(*square_before_wall()[:2], 32, model)
     assert not (disparity[48:92, 56:68] > 8).any()
     assert np.isnan(disparity[:, :2]).mean() > 0.8
     assert share_right(disparity[:30, 9:32], 6) > 0.95  # inside the search range's margin, which SGBM leaves empty

@@ -41,7 +41,7 @@ def test_the_true_candidate_matches_and_a_false_one_does_not():
     assert np.allclose(offered.disparities[inside][..., candidates.GUESS], 10, atol=0.2)
     bits = inputs[inside][..., : candidates.COUNT] / 4 + 12
     assert not bits[..., candidates.GUESS].any()
-    assert bits[..., candidates.RUNNER_UP].mean() == pytest.approx(14, abs=2)
+    assert bits[..., candidates.RUNNER_UP].mean() == pytest.approx(12, abs=2)  # the best of 30 by chance
 
 
 def test_fine_makes_fewer_errors_than_fast_on_a_real_pair():

@@ -19,6 +19,7 @@ from cortex_vision_ros.nodes.client import has_ros, require_ros
 from cortex_vision_ros.pipeline import Pipeline
 from cortex_vision_ros.recognition.lexicon import Lexicon
 from cortex_vision_ros.recognition.recogniser import Recogniser
+from cortex_vision_ros.stereo.disparity import estimate_disparity
 from cortex_vision_ros.world.tracked_object import CONFIRMED_AFTER
 
 
@@ -34,7 +35,7 @@ def compile_kernels() -> None:
     left, right, _, _ = simulation.photograph([simulation.TABLE, simulation.WALL, box], rig, simulation.head_pose())
     left[0] = 0  # a black border, as rectifying leaves
     pipeline = Pipeline(rig, Recogniser("cortical"))  # which needs no downloaded model
-    for _ in range(CONFIRMED_AFTER):
+    for _ in range(CONFIRMED_AFTER + 2):  # in the last, the objects are propagated
         pipeline.process(left, right)
     arm = Body(capsules=((np.ones(3), np.ones(3), 0.1),))
     percept = pipeline.process(left, right, body=arm)
@@ -42,6 +43,7 @@ def compile_kernels() -> None:
         pipeline.grasps(proto_object.track_id)
     for topic in ("points2", "object_points", "depth/confidence"):
         encode(topic, percept)
+    estimate_disparity(left, right, model="fine")
 
 
 def run(options: Namespace) -> None:

@@ -2,8 +2,8 @@
 
 1. RANSAC finds the large planes.
 2. A small U-Net sees colour, surface shape and height at about 160x120. For each place it says whether it is on a loose
-   object, whether one ends there, and where that one's middle is. In a stream it sees every other frame in the mirror,
-   and the last frame's answer is blended in where the image has not changed.
+   object, whether one ends there, and where that one's middle is. It sees a lone picture in the mirror too. In a stream
+   it sees every other frame so, and the last frame's answer is blended in where the image has not changed.
 3. Pieces with no border inside them are joined while a classifier takes them for one object, across an occluder too.
    A second classifier gives each region its confidence.
 4. The regions vote on which planes are supports, and each gets a box.
@@ -200,12 +200,14 @@ def _labelled_cells(
     shrink = min(1, SegregationSettings.largest / settings.largest)
     features = features_of(cloud, planes[0] if planes else None, shrink)
     network = load_network()
+    bgr = cv2.resize(cloud.bgr, size_of(features), interpolation=cv2.INTER_AREA)
     is_mirrored = prior is not None and not prior.was_mirrored
-    evidence = network.evidence_from_mirror(features) if is_mirrored else network.evidence(features)
-    bgr = cv2.resize(cloud.bgr, size_of(evidence), interpolation=cv2.INTER_AREA)
-    earlier = np.zeros(evidence.shape[:2], np.uint8)
-    if prior is not None and from_last is not None and prior.evidence.shape == evidence.shape:
+    if prior is not None and from_last is not None and prior.bgr.shape == bgr.shape:
+        evidence = network.evidence_from_mirror(features) if is_mirrored else network.evidence(features)
         evidence, earlier = recalled(prior, from_last, evidence, bgr, cloud, rig)
+    else:
+        evidence = (network.evidence(features) + network.evidence_from_mirror(features)) / 2
+        earlier = np.zeros(bgr.shape[:2], np.uint8)
     sites, confidence = find_regions(evidence, features, earlier)
     cells = enlarge_labels(sites, bgr, cloud.bgr, CELLS_PER_SITE)
     return cells, confidence, Prior(evidence, sites, bgr, [], is_mirrored)

@@ -1,10 +1,12 @@
 """Places that match well, and yet have no disparity of their own: repeated patterns, and lines along the rows."""
 
+from functools import reduce
+
 import cv2
 import numpy as np
 
 from cortex_vision_ros.base.compiled import kernel
-from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.base.images import Array, grey
 from cortex_vision_ros.stereo.runners_up import BEST_COST, BLOCK, MEAN_COST, SECOND_COST
 from cortex_vision_ros.stereo.volume import UNKNOWN
 
@@ -17,7 +19,7 @@ REPEATING_SHARE = 0.6  # of the telling blocks there
 MIN_REPEATING = 34  # blocks there
 RIM = np.ones((7, 7), np.uint8)  # blocks
 
-FLAT_BITS = 11.0  # a block whose mean cost is less matches at every disparity, in part
+PLAIN = 24  # times by which a line's contrast exceeds its steps along the row, if it has no texture to match
 LINE_CONTRAST = 30  # grey levels, against both of its sides
 THICKER_THAN_A_LINE = np.ones((9, 1), np.uint8)  # cells; a thicker thing has a surface to match
 LINE_SLACK = np.ones((3, 1), np.uint8)  # cells, by which a line may wander
@@ -26,7 +28,7 @@ SHORTEST_LINE = np.ones((1, 13), np.uint8)  # blocks
 
 def drop_ambiguous(disparity: Array, blocks: Array, colours: Array, reach: int) -> None:
     """Set them to UNKNOWN in a map. `colours` is the left eye's BGR by cell, and the search spans `reach` cells."""
-    _drop(disparity, _repeating(blocks, max(reach // BLOCK, 0)), _lines_along_rows(blocks, colours))
+    _drop(disparity, _repeating(blocks, max(reach // BLOCK, 0)), _lines_along_rows(colours, blocks.shape[1]))
 
 
 def is_rivalled(blocks: Array) -> Array:
@@ -55,18 +57,23 @@ def _repeating(blocks: Array, reach: int) -> Array:
     return is_dropped
 
 
-def _lines_along_rows(blocks: Array, colours: Array) -> Array:
+def _lines_along_rows(colours: Array, block_columns: int) -> Array:
     """Uint8 by row of cells and column of blocks. Both eyes see a cable the same way, at whatever distance it is."""
-    rows = len(colours)
-    is_flat = cv2.dilate((blocks[..., MEAN_COST] < FLAT_BITS).view(np.uint8), LINE_SLACK)
-    if not cv2.erode(is_flat, SHORTEST_LINE).any():
-        return np.zeros((rows, blocks.shape[1]), np.uint8)
-    means = cv2.resize(colours, (blocks.shape[1], rows), interpolation=cv2.INTER_AREA)
+    size = block_columns, len(colours)
+    means = cv2.resize(colours, size, interpolation=cv2.INTER_AREA)
     lighter, darker = (
         cv2.morphologyEx(means, kind, THICKER_THAN_A_LINE) for kind in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT)
     )
-    is_unlike = cv2.inRange(cv2.max(lighter, darker), (0,) * 3, (LINE_CONTRAST,) * 3) == 0
-    is_line = is_unlike.view(np.uint8) & is_flat.repeat(BLOCK, axis=0)[:rows]
+    contrast = reduce(cv2.max, cv2.split(cv2.max(lighter, darker)))
+    is_unlike = (contrast > LINE_CONTRAST).view(np.uint8)
+    if not _in_long_lines(is_unlike).any():
+        return np.zeros_like(is_unlike)
+    luma = grey(colours)
+    steps = cv2.resize(cv2.absdiff(luma[:, 1:], luma[:, :-1]), size, interpolation=cv2.INTER_AREA)
+    return _in_long_lines(is_unlike & cv2.dilate((steps <= contrast // PLAIN).view(np.uint8), LINE_SLACK))
+
+
+def _in_long_lines(is_line: Array) -> Array:
     return is_line & cv2.morphologyEx(cv2.dilate(is_line, LINE_SLACK), cv2.MORPH_OPEN, SHORTEST_LINE)
 
 

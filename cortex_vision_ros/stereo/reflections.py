@@ -21,6 +21,7 @@ MAX_DIFFERENCE = 12.0  # grey levels, so that an occlusion does not drown the re
 MIN_TILES = 14  # whose nearer layer lies on one plane; by chance, some tiles seem to have one
 MIN_SHARE = 0.25  # of all the tiles within their outline
 ON_PLANE_PX = 1.5
+BEHIND_PX = 1.0  # from which a match is not of that plane, which is known to a fifth of a pixel
 TRIALS = np.random.default_rng(0).random((200, 3))  # of three tiles each
 
 
@@ -45,7 +46,7 @@ def invalidate_reflections(shift: Array, left: Array, right: Array) -> None:
     down, across = (
         (np.arange(side) + 0.5) * count / side - 0.5 for side, count in zip(shift.shape, nearer.shape, strict=True)
     )
-    limits = np.add.outer(plane[1] * down + plane[2] - 2 * ON_PLANE_PX, plane[0] * across, dtype=np.float32)
+    limits = np.add.outer(plane[1] * down + plane[2] - BEHIND_PX, plane[0] * across, dtype=np.float32)
     shift[(shift < limits) & (is_near > 0)] = np.nan
 
 

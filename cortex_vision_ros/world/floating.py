@@ -8,14 +8,16 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.segregation.objects import Support
 from cortex_vision_ros.world.depth_view import DepthView
 
 THIN = np.ones((5, 5), np.uint8)  # cells, which a rim is too thin to hold
+REACH = len(THIN) // 2
 STANDS_OUT = 0.04  # metres before what is seen on both sides of it
 ATTACHED = 0.02  # metres in depth within which a neighbouring surface may be what holds it
-MIN_OUTLINE = 12  # cells
+MIN_EXTENT = 6  # cells, across and down together
 LENGTHS = (0.018, 0.2)  # metres, from a part of a glass's rim to a bowl's
 MAX_HOLES = 0.05  # the share of its surroundings that may lack depth; among holes, it is the matcher's noise
 MIN_RADIUS = 0.045  # metres, of what is taken to stand under it
@@ -27,19 +29,13 @@ def with_clear_things(view: DepthView, labels: Array, support: Support) -> Depth
     """With a hole wherever an unseen thing must stand on the support. `labels` are the objects', by cell."""
     depth = np.where(view.depth < np.inf, view.depth, np.float32(0))
     is_thin = (cv2.morphologyEx(depth, cv2.MORPH_BLACKHAT, THIN) > STANDS_OUT) & (depth > 0) & (labels == 0)
-    contours, _ = cv2.findContours(is_thin.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    count, pieces = cv2.connectedComponents(is_thin.view(np.uint8))
     hidden = np.zeros(depth.shape, np.uint8)
-    for contour in (contour for contour in contours if len(contour) >= MIN_OUTLINE):
-        left, top, width, height = cv2.boundingRect(contour)
-        if min(left, top, depth.shape[1] - left - width, depth.shape[0] - top - height) < 2:
-            continue  # it may be held from outside the view
-        area = np.s_[top - 2 : top + height + 2, left - 2 : left + width + 2]
-        filled = cv2.fillPoly(np.zeros_like(hidden[area]), [contour], 1, offset=(2 - left, 2 - top))
-        own = filled.view(bool) & is_thin[area]
-        if not _floats(own, depth[area], is_thin[area]):
+    for piece in _floating(pieces, count, depth):
+        rows, columns = np.divmod(np.flatnonzero(pieces == piece), depth.shape[1])
+        if np.ptp(rows) + np.ptp(columns) < MIN_EXTENT:
             continue
-        rows, columns = np.nonzero(own)
-        points = view.points_through(rows + top - 2, columns + left - 2, depth[area][own])
+        points = view.points_through(rows, columns, depth[rows, columns])
         if (outline := _outline_under(points, support, view)) is not None:
             cv2.fillConvexPoly(hidden, outline, 1)
     if not hidden.any():
@@ -48,11 +44,28 @@ def with_clear_things(view: DepthView, labels: Array, support: Support) -> Depth
     return replace(view, depth=np.where(is_hole, np.float32("nan"), view.depth))
 
 
-def _floats(own: Array, depth: Array, is_thin: Array) -> bool:
-    around = (cv2.dilate(own.view(np.uint8), THIN) > 0) & ~is_thin
-    beside = cv2.dilate(np.where(own, depth, np.float32(0)), THIN)[around]
-    is_hole = depth[around] <= 0
-    return bool(np.mean(is_hole) < MAX_HOLES and (is_hole | (depth[around] > beside + ATTACHED)).all())
+@kernel
+def _floating(pieces: Array, count: int, depth: Array) -> Array:
+    """Those of the int32 labels round which all lies well behind, but for a few holes."""
+    rows, columns = depth.shape
+    is_held = np.zeros(count, np.bool_)
+    around = np.zeros(count)
+    holes = np.zeros(count)
+    for y in range(rows):
+        for x in range(columns):
+            piece = pieces[y, x]
+            if piece == 0 or is_held[piece]:
+                continue
+            if not (REACH <= x < columns - REACH and REACH <= y < rows - REACH):
+                is_held[piece] = True  # perhaps from outside the view
+                continue
+            for row in range(y - REACH, y + REACH + 1):
+                for column in range(x - REACH, x + REACH + 1):
+                    if pieces[row, column] == 0:
+                        is_held[piece] |= 0 < depth[row, column] <= depth[y, x] + ATTACHED
+                        around[piece] += 1
+                        holes[piece] += depth[row, column] <= 0
+    return np.flatnonzero(~is_held & (holes < MAX_HOLES * around))
 
 
 def _outline_under(points: Array, support: Support, view: DepthView) -> Array | None:

@@ -4,6 +4,7 @@ That is so whether someone moved it unseen, or the odometry has drifted since. U
 the newcomer may be its twin, and both are kept.
 """
 
+import math
 from collections import deque
 
 import numpy as np
@@ -52,7 +53,7 @@ class Missing:
 
 
 def _may_be(gone: TrackedObject, newcomer: TrackedObject) -> bool:
-    if newcomer.first_stamp <= gone.stamp or np.linalg.norm(gone.colour - newcomer.colour) > SAME_COLOUR:
+    if newcomer.first_stamp <= gone.stamp or math.dist(gone.colour, newcomer.colour) > SAME_COLOUR:
         return False
     ratios = np.sort(gone.box.size)[1:] / np.sort(newcomer.box.size)[1:]  # it may lie on another side
     if not ((ratios < SAME_SIZE) & (ratios > 1 / SAME_SIZE)).all():
