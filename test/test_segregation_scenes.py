@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from scenes import BALL, BOX, RIG, in_camera, nearest, overlap, table
 
-from cortex_vision_ros import Pipeline, Recogniser, segregate
+from cortex_vision_ros import Pipeline, Recogniser, StereoRig, segregate
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.cli import demo
 from cortex_vision_ros.motion.body import Body
@@ -122,3 +123,51 @@ def test_the_real_motorcycle_is_one_object_on_the_floor():
     assert motorcycle.axes[:, 2] @ found.support.axes[:, 2] > 0.999
     in_box = np.abs((frame.rig.point_at(x, y, truth)[standing] - motorcycle.center) @ motorcycle.axes)
     assert (in_box < motorcycle.size / 2).all(axis=1).mean() > 0.9
+
+
+FINE_RIG = StereoRig.pinhole(640, 480, 525, 0.075)
+
+
+def on_a_smooth_table(things):
+    """What is found from a depth camera with 2 mm of noise, and labels in which thing k is k + 1."""
+    left, _, depth, truth = photograph([*things, replace(TABLE, grain=0.05)], FINE_RIG, head_pose(0.5, 0.8))
+    noise = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 0.01, depth.shape), (0, 0), 1.5)
+    return segregate(left, depth + noise.astype(np.float32), FINE_RIG), truth
+
+
+@pytest.mark.parametrize(("colour", "yaw"), [((150, 40, 20), 0.5), ((25, 25, 25), 1.9), ((30, 30, 200), 0)])
+def test_a_pen_on_a_table_is_an_object(colour, yaw):
+    pen = Solid("box", (0.55, 0.03, 0.0045), (0.14, 0.009, 0.009), colour, (0, 0, yaw), grain=0.05)
+    found, truth = on_a_smooth_table([pen])
+    (seen,) = found.objects
+    assert overlap(found.mask(seen), truth == 1) > 0.5
+    assert seen.size.max() == pytest.approx(0.14, abs=0.02)
+
+
+def test_a_tower_of_three_cubes_is_three_objects():
+    colours = (40, 40, 210), (50, 190, 50), (210, 100, 30)
+    cubes = [
+        Solid("box", (0.55, 0, 0.025 + 0.05 * level), (0.05,) * 3, colour, (0, 0, 0.3 * level), grain=0.05)
+        for level, colour in enumerate(colours)
+    ]
+    found, truth = on_a_smooth_table(cubes)
+    assert len(found.objects) == 3
+    assert all(max(overlap(found.mask(seen), truth == k) for seen in found.objects) > 0.7 for k in (1, 2, 3))
+
+
+@pytest.mark.parametrize("colour", [(120, 150, 215), (35, 50, 80), (200, 110, 50)])
+def test_an_arm_of_any_skin_or_glove_is_one_object_with_the_shape_of_a_hand(colour):
+    along_y = (np.pi / 2, 0, 0)
+    arm = [
+        Solid("cylinder", (0.55, -0.33, 0.1), (0.07, 0.06, 0.5), colour, along_y, grain=0.03),
+        Solid("ball", (0.55, -0.04, 0.1), (0.095, 0.13, 0.04), colour, grain=0.03),
+        Solid("cylinder", (0.49, -0.02, 0.1), (0.02, 0.02, 0.07), colour, along_y, grain=0.03),
+        *(
+            Solid("cylinder", (x, 0.04, 0.1), (0.017, 0.017, 0.1), colour, along_y, grain=0.03)
+            for x in (0.52, 0.542, 0.564, 0.586)
+        ),
+    ]
+    found, truth = on_a_smooth_table([*arm, replace(BOX, center=(0.62, 0.22, 0.05))])
+    hand, box = sorted(found.objects, key=lambda seen: -seen.like_a_hand)
+    assert overlap(found.mask(hand), (truth > 0) & (truth <= len(arm))) > 0.8
+    assert hand.like_a_hand > 0.5 and box.like_a_hand < 0.1

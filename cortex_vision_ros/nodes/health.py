@@ -11,6 +11,7 @@ from rclpy.node import Node
 from cortex_vision_ros.base.faults import Fault
 from cortex_vision_ros.base.stage import Status
 from cortex_vision_ros.messages.types import header, serialise
+from cortex_vision_ros.nodes.cpu_contention import CpuContention
 from cortex_vision_ros.nodes.subscriptions import ros_type
 
 KIND = "diagnostic_msgs/msg/DiagnosticArray"
@@ -33,6 +34,7 @@ class Health:
         self._troubles: dict[str, int] = {}  # this period's, with their levels
         self._logged_at: dict[str, float] = {}
         self._unreadable = 0
+        self._contention = CpuContention()
 
     @property
     def is_due(self) -> bool:
@@ -75,6 +77,7 @@ class Health:
     def report(self, idle: bool, skipped: int, facts: dict[str, str]) -> None:
         """All that went wrong in this period: a fault that lasted one frame is told too."""
         now = time.monotonic()
+        self.note(WARNING, self._contention.sample(now))
         values = {
             "rate_hz": f"{len(self._latencies_ms) / (now - self._period_start):.1f}",
             "dropped": str(skipped + self._unreadable),
