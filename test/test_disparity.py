@@ -28,9 +28,10 @@ def test_every_model_finds_a_square_before_a_wall(model, least):
     assert share_right(disparity, truth, 1) > least
 
 
-def test_what_one_eye_cannot_see_is_unknown():
-    disparity = estimate_disparity(*square_before_wall()[:2], 32)
-    assert np.isnan(disparity[48:92, 60:66]).mean() > 0.6
+@semi_global
+def test_what_one_eye_cannot_see_is_unknown_beyond_ten_pixels_from_a_match(model):
+    disparity = estimate_disparity(*square_before_wall(near=36)[:2], 64, model)  # it hides the columns 40 to 70
+    assert np.isnan(disparity[50:90, 50:66]).mean() > 0.9
 
 
 @semi_global

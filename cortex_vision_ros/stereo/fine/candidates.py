@@ -23,6 +23,7 @@ SKIP = 2
 AROUND = 8
 OFFSETS = np.array([(-4, -4), (4, -4), (-4, 4), (4, 4), (-12, 0), (12, 0), (0, -12), (0, 12)])
 
+CLEANING = VotingPass(reach=2, step=2, colour_range=30, quorum=0.25, slope_window=5)
 SPREADING = tuple(
     VotingPass(reach=3, step=step, colour_range=25, quorum=0.15, agreement=2, slope_window=7, holes_only=True)
     for step in (2, 5)
@@ -57,7 +58,7 @@ def maps_of(left: LeftFeatures, matches: Matches, count: int) -> Maps:
     columns = left.colours.shape[1]
     supported = matches.disparity.base.copy()[0, 1:-1]  # type: ignore[union-attr]  # with its spare rows
     drop_unsupported(supported, matches.mismatch, left.tuning.evidence)
-    votes = vote(supported, left.voters, left.colours, left.tuning.passes[0], count)
+    votes = vote(supported, left.voters, left.colours, CLEANING, count)
     spread = votes
     for voting_pass in SPREADING:
         spread = vote(spread, left.voters, left.colours, voting_pass, count)
