@@ -120,10 +120,10 @@ def _split_at_steps(near: Array, winners: Array) -> Array:
 
 def _regions_that_beat(far_costs: tuple[Array, ...], near: Array, mismatch: Array) -> Array:
     """A repeated pattern matches at a near disparity too, but no better than at its own, in one eye or the other."""
-    _, regions = cv2.connectedComponents(near.view(np.uint8))
+    count, regions = cv2.connectedComponents(near.view(np.uint8))
     kept = near.copy()
     for far_cost in far_costs:
         gain = far_cost[near].astype(float) - mismatch[near]
-        surplus = np.bincount(regions[near], gain - MIN_GAIN_BITS)
+        surplus = np.bincount(regions[near], gain - MIN_GAIN_BITS, count)
         kept &= surplus[regions] > MIN_SURPLUS_BITS
     return kept
