@@ -8,13 +8,13 @@ import numpy as np
 
 from cortex_vision_ros.base.geometry import Box, inverse, moved, pose_of, turn_about_z
 from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.grasping.floor import UNEVEN
 from cortex_vision_ros.segregation.objects import Support
 from cortex_vision_ros.world.objects import WorldObject
 
 CELL = 0.01  # metres
 MAX_CELLS = 300  # along a side
 LEVEL = 0.008  # metres by which the cells of one level surface may differ in height
-UNEVEN = 0.012  # metres by which a support may depart from its plane
 SPARE = 0.008  # metres kept round the footprint
 CORE = 0.6  # the share of each side that an object must bear, so that the box may overhang it a little
 DEEP_ENOUGH = 0.012  # metres under an object's top from which a box lies in it, and cannot fall off

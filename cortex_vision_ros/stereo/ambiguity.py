@@ -26,9 +26,21 @@ LINE_SLACK = np.ones((3, 1), np.uint8)  # cells, by which a line may wander
 SHORTEST_LINE = np.ones((1, 13), np.uint8)  # blocks
 
 
-def drop_ambiguous(disparity: Array, blocks: Array, colours: Array, reach: int) -> None:
-    """Set them to UNKNOWN in a map. `colours` is the left eye's BGR by cell, and the search spans `reach` cells."""
-    _drop(disparity, _repeating(blocks, max(reach // BLOCK, 0)), _lines_along_rows(colours, blocks.shape[1]))
+def find_ambiguous(blocks: Array, colours: Array, reach: int) -> Array:
+    """Uint8 by row of cells and column of blocks. `colours` is the left eye's BGR by cell, and the search spans `reach`
+    cells.
+    """
+    is_repeating = _repeating(blocks, max(reach // BLOCK, 0)).repeat(BLOCK, axis=0)[: len(colours)]
+    return is_repeating | _lines_along_rows(colours, blocks.shape[1])
+
+
+@kernel
+def drop_ambiguous(disparity: Array, is_ambiguous: Array) -> None:
+    """Set them to UNKNOWN in a map."""
+    for y in range(is_ambiguous.shape[0]):
+        for x in range(is_ambiguous.shape[1]):
+            if is_ambiguous[y, x]:
+                disparity[y, x * BLOCK : (x + 1) * BLOCK] = UNKNOWN
 
 
 def is_rivalled(blocks: Array) -> Array:
@@ -58,7 +70,7 @@ def _repeating(blocks: Array, reach: int) -> Array:
 
 
 def _lines_along_rows(colours: Array, block_columns: int) -> Array:
-    """Uint8 by row of cells and column of blocks. Both eyes see a cable the same way, at whatever distance it is."""
+    """Both eyes see a cable the same way, at whatever distance it is."""
     size = block_columns, len(colours)
     means = cv2.resize(colours, size, interpolation=cv2.INTER_AREA)
     lighter, darker = (
@@ -75,11 +87,3 @@ def _lines_along_rows(colours: Array, block_columns: int) -> Array:
 
 def _in_long_lines(is_line: Array) -> Array:
     return is_line & cv2.morphologyEx(cv2.dilate(is_line, LINE_SLACK), cv2.MORPH_OPEN, SHORTEST_LINE)
-
-
-@kernel
-def _drop(disparity: Array, is_repeating: Array, is_line: Array) -> None:
-    for y in range(is_line.shape[0]):
-        for x in range(is_line.shape[1]):
-            if is_repeating[y // BLOCK, x] or is_line[y, x]:
-                disparity[y, x * BLOCK : (x + 1) * BLOCK] = UNKNOWN

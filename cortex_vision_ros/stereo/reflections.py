@@ -8,11 +8,12 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.base import simd
-from cortex_vision_ros.base.compiled import inlined, kernel
+from cortex_vision_ros.base.compiled import in_parallel, inlined, kernel, strips
 from cortex_vision_ros.base.images import Array, size_of
 
 TILE = (24, 96)  # rows and columns of pixels, of which
 SAMPLED_ROWS = 4  # are looked at; over more, the shift between a table and its reflection would change
+STRIP_TILES = 10
 LANES = 32
 MAX_SHIFT = 96  # pixels between the layers
 MIN_SHIFT = 7  # a texture correlates with itself over less
@@ -27,7 +28,8 @@ TRIALS = np.random.default_rng(0).random((200, 3))  # of three tiles each
 
 def invalidate_reflections(shift: Array, left: Array, right: Array) -> None:
     """Set to NaN each HxW float32 shift, x_left - x_right, that lies behind a nearer layer. The eyes are HxW uint8."""
-    nearer = _nearer_layers(shift, left, right)
+    nearer = np.full((shift.shape[0] // TILE[0], shift.shape[1] // TILE[1]), np.nan, np.float32)
+    in_parallel(lambda strip: _find_nearer_layers(shift, left, right, strip, nearer), strips(len(nearer), STRIP_TILES))
     rows, columns = np.nonzero(np.isfinite(nearer))
     if len(rows) < MIN_TILES:
         return
@@ -78,15 +80,14 @@ def _lay_over(shifts: Array, left: Array, right: Array, detail: Array, differenc
 
 
 @kernel
-def _nearer_layers(shift: Array, left: Array, right: Array) -> Array:
-    """By tile: the shift of a layer in front of the matched one, or NaN."""
+def _find_nearer_layers(shift: Array, left: Array, right: Array, strip: tuple[int, int], nearer: Array) -> None:
+    """Write, for some rows of tiles, the shift of any layer in front of the matched one."""
     height, width = shift.shape
-    rows, columns = height // TILE[0], width // TILE[1]
-    nearer = np.full((rows, columns), np.nan, np.float32)
+    rows, columns = nearer.shape
     details = np.zeros((SAMPLED_ROWS, width + 2 * MAX_SHIFT), np.float32)
     differences = np.empty((SAMPLED_ROWS, width + MAX_SHIFT), np.float32)
     sums = np.empty(MAX_SHIFT, np.float32)
-    for row in range(rows):
+    for row in range(*strip):
         top = (2 * row + 1) * height // (2 * rows) - SAMPLED_ROWS // 2
         for y in range(SAMPLED_ROWS):
             _lay_over(shift[top + y], left[top + y], right[top + y], details[y], differences[y])
@@ -110,4 +111,3 @@ def _nearer_layers(shift: Array, left: Array, right: Array) -> Array:
                     behind += differences[y, x] * details[y, MAX_SHIFT + x - lag]
             if in_front < behind:
                 nearer[row, column] = np.nanmedian(shift[top, first:last]) + lag
-    return nearer

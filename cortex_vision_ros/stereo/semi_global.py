@@ -17,15 +17,16 @@ no disparity energy model: it has no energies, no learnt code and no decoding by
 import math
 import threading
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from cortex_vision_ros.base.compiled import in_parallel, kernel, strips
+from cortex_vision_ros.base.compiled import in_parallel, kernel, side_by_side, strips
 from cortex_vision_ros.base.images import Array, colour
 from cortex_vision_ros.stereo import sign_codes, volume
-from cortex_vision_ros.stereo.ambiguity import drop_ambiguous
+from cortex_vision_ros.stereo.ambiguity import drop_ambiguous, find_ambiguous
 from cortex_vision_ros.stereo.filling import fill
 from cortex_vision_ros.stereo.islands import drop_unsupported
 from cortex_vision_ros.stereo.runners_up import BLOCK, blank_blocks, find_runners_up
@@ -97,9 +98,12 @@ def estimate(left: LeftFeatures, right: Array, lowest: int, count: int, dense: b
     tuning = left.tuning
     image = left.image
     disparity, mismatch, blocks = search(left, right, lowest, count)
+    is_ambiguous, _ = side_by_side(
+        partial(find_ambiguous, blocks, left.colours, (lowest + count) // tuning.stride),
+        partial(drop_unsupported, disparity, mismatch, tuning.evidence),
+    )
     if not dense:
-        drop_ambiguous(disparity, blocks, left.colours, (lowest + count) // tuning.stride)
-    drop_unsupported(disparity, mismatch, tuning.evidence)
+        drop_ambiguous(disparity, is_ambiguous)
     for voting_pass in tuning.passes[:-1]:
         disparity = vote(disparity, left.voters, left.colours, voting_pass, count)
     disparity = vote(disparity, left.voters, image, tuning.passes[-1], count, tuning.stride)

@@ -12,7 +12,7 @@ from cortex_vision_ros.base.compiled import in_parallel, inlined, kernel, strips
 from cortex_vision_ros.base.convolution import Convolutions, add_maps
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.stereo import semi_global
-from cortex_vision_ros.stereo.ambiguity import drop_ambiguous
+from cortex_vision_ros.stereo.ambiguity import drop_ambiguous, find_ambiguous
 from cortex_vision_ros.stereo.fine import wiring
 from cortex_vision_ros.stereo.fine.candidates import COUNT, STRIP_ROWS, Candidates, Maps, candidates_of, maps_of
 from cortex_vision_ros.stereo.fine.features import CANDIDATE_FEATURES, CHANNELS, FEATURES, STRIDE, UNIT, features_of
@@ -88,7 +88,7 @@ def estimate(
     if not dense:
         is_beside_a_match = cv2.dilate(np.isfinite(beliefs.maps.trusted).view(np.uint8), None) > 0
         cells[~is_beside_a_match | (beliefs.confidence_in(chosen) < MIN_CONFIDENCE)] = UNKNOWN
-        drop_ambiguous(votes, beliefs.maps.blocks, left.colours, (lowest + count) // STRIDE)
+        drop_ambiguous(votes, find_ambiguous(beliefs.maps.blocks, left.colours, (lowest + count) // STRIDE))
     votes = vote(votes, left.voters, left.image, FILLING if dense else ENLARGING, count, STRIDE)
     pixels = to_pixels(votes, left.image.shape[1], lowest)
     if not dense:
