@@ -206,6 +206,7 @@ def test_a_topic_agrees_when_it_is_the_only_one_with_a_subscriber(lone_listener,
     robot.listen(topic)
     try:
         robot.ros.spin(4 * TICK)  # for the nodes to leave their idle rate
+        robot.heard[topic].clear()  # the last case's frames may still have been on their way
         # Until it speaks, which for some takes a steady view or a cut. The recording is older, so all starts afresh.
         for number in itertools.islice(itertools.cycle(range(len(RECORDING))), 100):
             stamp = time.time_ns()
@@ -213,6 +214,7 @@ def test_a_topic_agrees_when_it_is_the_only_one_with_a_subscriber(lone_listener,
             if robot.ros.spin(0.05, lambda: robot.heard[topic]):
                 break
         robot.ros.spin(2 * TICK)  # for what it reads but does not wait for to wake too
+        robot.heard[topic].clear()
         ids = {}
         for stamp, entries in RECORDING.items():
             step(topic, stamp, entries)

@@ -166,7 +166,8 @@ def _too_little(cells: Array, robot: Array) -> Fault:
     share = np.mean(np.isfinite(cells) & ~robot)
     return Fault(
         FaultCode.LITTLE_DEPTH,
-        f"only {share:.0%} of the image has depth: the lens may be covered, or the view blank, dark, too near or a repeated pattern",
+        f"only {share:.0%} of the image has depth: "
+        "the lens may be covered, or the view blank, dark, too near or a repeated pattern",
     )
 
 
