@@ -164,7 +164,7 @@
     # words: ""
     ## The probability below which an object is `unknown`, or no target. (0 to 1)
     # threshold: 0.5
-    ## Objects looked at in each frame. A search may look at more. (0 to 100)
+    ## Objects looked at in each frame. New ones all get their turn within five. (0 to 100)
     # looks: 1
     ## What recognises enrolled faces. (tuned, lda, pca, network)
     # face_classifier: "tuned"

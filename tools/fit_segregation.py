@@ -22,8 +22,10 @@ SHARD = 400  # scenes
 REFRAMINGS = 5
 COLLAGES = 1200
 TURNS = [examples.USUAL] * 6 + [examples.PLAIN_STEREO, examples.SHELVES]
-# Five shards are for the classifiers, which must see how the network errs on scenes that it has not learnt.
-UNLEARNT = [examples.USUAL] * 3 + [examples.PLAIN_STEREO, examples.ASSEMBLED]
+# Ten shards are for the classifiers, which must see how the network errs on scenes that it has not learnt.
+UNLEARNT = (
+    [examples.USUAL] * 3 + [examples.PLAIN_STEREO, examples.ASSEMBLED] + [examples.USUAL] * 3 + [examples.ASSEMBLED] * 2
+)
 MIXES = {f"rendered-{number:03}": mix for number, mix in enumerate(TURNS * 8 + [examples.ASSEMBLED] * 16)} | {
     f"unlearnt-{number}": mix for number, mix in enumerate(UNLEARNT)
 }
@@ -54,8 +56,8 @@ def record(options: argparse.Namespace) -> None:
 
 
 def fit_classifiers(options: argparse.Namespace) -> None:
-    scenes = training.examples_in(options.work, "unlearnt") + training.examples_in(options.work, "recorded")[::8]
-    pair, region = perceptrons.fit_classifiers(scenes, network.load_network())
+    unlearnt, recorded = (training.examples_in(options.work, kind) for kind in ("unlearnt", "recorded"))
+    pair, region = perceptrons.fit_classifiers(unlearnt, recorded[::3], network.load_network())
     saved = {"version": classifiers.CLASSIFIERS_VERSION, "fitted_on": options.fitted_on}
     for name, classifier, names in (
         ("pair", pair, region_features.PAIR_FEATURES),

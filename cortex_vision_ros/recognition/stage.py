@@ -36,6 +36,8 @@ from cortex_vision_ros.teaching.views import object_view
 FORGET_AFTER_S = 0.5  # out of sight, in which another object may have taken its place and its track
 FACE_MEMORY_S = 1.0  # for which a face that is not detected keeps its track
 FIRST_FACE_ID = 10**9  # above any object's track id
+FRAMES_TO_NAME = 5  # within which every object in view has been looked at, however many there are,
+FRAMES_TO_ANSWER = 2  # and during a search
 MAX_RENAMING_HZ = 3.0  # of all the objects together, so that a busy scene leaves the core free
 
 
@@ -49,7 +51,9 @@ class CategorySettings(Settings):
         "", "Your own categories, with commas between, in place of the built-in words. `person` and `hand` stay."
     )
     threshold: float = setting(0.5, "The probability below which an object is `unknown`, or no target.", within=(0, 1))
-    looks: int = setting(1, "Objects looked at in each frame. A search may look at more.", within=(0, 100))
+    looks: int = setting(
+        1, "Objects looked at in each frame. New ones all get their turn within five.", within=(0, 100)
+    )
     face_classifier: str = setting("tuned", "What recognises enrolled faces.", choices=FACE_CLASSIFIERS)
 
     def __post_init__(self) -> None:
@@ -244,10 +248,9 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
             self._beliefs.setdefault(track, Belief(now)).last_seen_s = now
 
     def _new_per_frame(self, in_view: int) -> int:
-        """How many new objects to take in this frame: enough that a search is answered within two frames."""
-        if self._query and self._settings.looks:
-            return max(self._settings.looks, math.ceil(in_view / 2))
-        return self._settings.looks
+        """How many new objects to take in this frame."""
+        frames = FRAMES_TO_ANSWER if self._query else FRAMES_TO_NAME
+        return max(self._settings.looks, math.ceil(in_view / frames)) if self._settings.looks else 0
 
     def _run_naming(
         self, lexicon: Lexicon, in_order: list[ProtoObject], frame: Frame, depth: Array, segmentation: Segregation

@@ -16,6 +16,7 @@ from cortex_vision_ros.segregation.features import (
     SCALE,
     SLOPE_X,
     SLOPE_Y,
+    TEXTURE,
     YELLOW_BLUE,
 )
 from cortex_vision_ros.segregation.network import BORDER_BELOW, BORDER_RIGHT, FIGURE, TO_MIDDLE_X, TO_MIDDLE_Y
@@ -41,6 +42,19 @@ PAIR_FEATURES = (
     "height_gap",
     "slope_gap",
     "common_occluder",
+    "smaller_height",
+    "larger_height",
+    "smaller_level",
+    "larger_level",
+    "smaller_relief",
+    "larger_relief",
+    "smaller_behind",
+    "smaller_above",
+    "smaller_has_depth",
+    "smaller_raggedness",
+    "larger_raggedness",
+    "texture_gap",
+    "scale",
 )
 REGION_FEATURES = (
     "size",
@@ -175,6 +189,20 @@ def pair_features(tallies: Tallies, a: int, b: int) -> Array:
             np.sqrt(_gap(tallies, a, b, HEIGHT)),
             np.sqrt(_gap(tallies, a, b, SLOPE_X) + _gap(tallies, a, b, SLOPE_Y)),
             _common_occluder(tallies, a, b),
+            _mean(tallies, small, HEIGHT),
+            _mean(tallies, large, HEIGHT),
+            _mean(tallies, small, LEVEL),
+            _mean(tallies, large, LEVEL),
+            _mean(tallies, small, RELIEF),
+            _mean(tallies, large, RELIEF),
+            np.tanh(10 * (_mean(tallies, small, SCALE) - _mean(tallies, large, SCALE))),
+            (sums[large, PLACE_Y] / sums[large, SITES] - sums[small, PLACE_Y] / sums[small, SITES])
+            / (places_apart + 1),
+            _mean(tallies, small, HAS_DEPTH),
+            _raggedness(sums, small),
+            _raggedness(sums, large),
+            np.sqrt(_gap(tallies, a, b, TEXTURE)),
+            _mean(tallies, large, SCALE),
         )
     )
 
@@ -208,7 +236,7 @@ def region_features(tallies: Tallies, label: int) -> Array:
             _lopsidedness(tallies.sums, label, label),
             tallies.borders[label].sum() / rim,
             tallies.contacts[label, 0] / rim,
-            np.log(rim / extent),
+            _raggedness(tallies.sums, label),
             unbordered / rim,
             np.log(sums[INNER_BORDER] / extent + 0.1),
             min(sums[AT_EDGE] / extent, 2.0),
@@ -247,6 +275,11 @@ def _lopsidedness(sums: Array, a: int, b: int) -> float:
     across = sums[a, VOTE_X] + sums[b, VOTE_X] - sums[a, PLACE_X] - sums[b, PLACE_X]
     down = sums[a, VOTE_Y] + sums[b, VOTE_Y] - sums[a, PLACE_Y] - sums[b, PLACE_Y]
     return np.log(np.sqrt(across**2 + down**2) / (sums[a, SITES] + sums[b, SITES]) ** 1.5 + 0.02)
+
+
+@kernel
+def _raggedness(sums: Array, label: int) -> float:
+    return np.log((sums[label, RIM] + 1) / np.sqrt(sums[label, SITES]))
 
 
 @kernel

@@ -21,7 +21,7 @@ from cortex_vision_ros.segregation.region_features import (
 
 MAX_OBJECTS = 255  # a label is one byte
 MIN_SITES = 10  # of an object: about 160 pixels at 640x480
-MIN_ODDS = 0.4  # as a logarithm: two things taken for one lose both, and a crumb that is left over loses none
+MIN_ODDS = -0.2  # as a logarithm, from which two pieces are joined
 CONTINUATION = 3.0  # log odds more for like pieces on either side of an occluder, whose votes say little
 HABIT = 1.5  # log odds for leaving two pieces together, or apart, as they were in the last frame
 

@@ -14,13 +14,16 @@ from cortex_vision_ros.segregation.network import Network
 from cortex_vision_ros.segregation.pieces import find_pieces, largest_first
 from segregation_fitting.examples import QUANTA, UNSCORED
 
-HIDDEN_UNITS = 16
+HIDDEN_UNITS = 24
+MEMBERS = 3  # perceptrons whose log odds are averaged, since one alone varies much from fit to fit
+RECORDED_WEIGHT = 3.0  # of a pair in a recorded scene, beside a rendered one
 REAL = 0.5  # the overlap F at which a region stands for a thing
 Case = tuple[Array, bool, float]  # features, the truth, and a weight
 
 
 class _Scene:
-    def __init__(self, example: Array, network: Network) -> None:
+    def __init__(self, example: Array, network: Network, weight: float) -> None:
+        self.weight = weight
         self.features = example["features"] / np.float32(QUANTA)
         self.truth = example["labels"]
         self.evidence = network.evidence(self.features)
@@ -44,7 +47,11 @@ class _Scene:
         owner = overlaps.argmax(axis=1)
         sizes = overlaps.sum(axis=1)
         return [
-            (region_features.pair_features(tallies, a, b), owner[a] == owner[b], np.sqrt(min(sizes[a], sizes[b], 300)))
+            (
+                region_features.pair_features(tallies, a, b),
+                owner[a] == owner[b],
+                self.weight * np.sqrt(min(sizes[a], sizes[b], 300)),
+            )
             for a, b in combinations(np.flatnonzero(owner[1:] != UNSCORED) + 1, 2)
             if (owner[a] or owner[b]) and region_features.may_be_one(tallies, a, b)
         ]
@@ -62,11 +69,19 @@ class _Scene:
 
 def _fitted(cases: list[Case]) -> Classifier:
     rows, truth, weights = map(np.array, zip(*cases, strict=True))
+    members = [_perceptron(rows, truth, weights, seed) for seed in range(MEMBERS)]
+    hidden, biases, votes, leanings = zip(*members, strict=True)
+    return Classifier(
+        np.concatenate(hidden), np.concatenate(biases), np.concatenate(votes) / MEMBERS, float(np.mean(leanings))
+    )
+
+
+def _perceptron(rows: Array, truth: Array, weights: Array, seed: int) -> Classifier:
     mean = rows.mean(axis=0)
     spread = rows.std(axis=0) + 1e-6
-    drawn = np.random.default_rng(0).choice(len(rows), 60_000, p=weights / weights.sum())
+    drawn = np.random.default_rng(seed).choice(len(rows), 100_000, p=weights / weights.sum())
     model = MLPClassifier(
-        (HIDDEN_UNITS,), alpha=0.1, batch_size=500, learning_rate_init=0.005, max_iter=15, random_state=0
+        (HIDDEN_UNITS,), alpha=0.03, batch_size=1000, learning_rate_init=0.005, max_iter=20, random_state=seed
     )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # it is stopped early on purpose
@@ -76,9 +91,10 @@ def _fitted(cases: list[Case]) -> Classifier:
     return Classifier(np.ascontiguousarray(hidden), biases, model.coefs_[1].ravel(), float(model.intercepts_[1][0]))
 
 
-def fit_classifiers(examples: list[Array], network: Network) -> tuple[Classifier, Classifier]:
-    """The classifier of pairs and the classifier of regions."""
-    scenes = [_Scene(example, network) for example in examples]
+def fit_classifiers(rendered: list[Array], recorded: list[Array], network: Network) -> tuple[Classifier, Classifier]:
+    """The classifier of pairs and the classifier of regions, from examples of both kinds."""
+    scenes = [_Scene(example, network, 1.0) for example in rendered]
+    scenes += [_Scene(example, network, RECORDED_WEIGHT) for example in recorded]
     cases = [case for scene in scenes for case in scene.pair_cases(scene.pieces)]
     first = _fitted(cases)
     # Later pairs are of pieces that have already been joined, so it must know those too.
