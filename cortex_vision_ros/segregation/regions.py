@@ -23,7 +23,7 @@ MAX_OBJECTS = 255  # a label is one byte
 MIN_SITES = 10  # of an object: about 160 pixels at 640x480
 MIN_ODDS = -0.2  # as a logarithm, from which two pieces are joined
 CONTINUATION = 3.0  # log odds more for like pieces on either side of an occluder, whose votes say little
-HABIT = 1.5  # log odds for leaving two pieces together, or apart, as they were in the last frame
+HABIT = 2.5  # log odds for leaving two pieces together, or apart, as they were in the last frame
 
 
 def find_regions(evidence: Array, features: Array, earlier: Array) -> tuple[Array, Array]:

@@ -110,6 +110,8 @@ class Tracker:
         reported = []
         for index, proto_object in enumerate(objects):
             track = matches.get(index)
+            if track and track.missing > 0 and proto_object.confidence < LIKELY:
+                continue  # what has gone does not come back on a doubtful sighting
             if track is None:
                 track = _Track(proto_object, proto_object.center, proto_object.axes, now)
                 self._tracks.append(track)

@@ -63,7 +63,7 @@ FAST = Tuning(
     edge=10,
     evidence=240,
     passes=(
-        VotingPass(2, 3, colour_range=30, quorum=0.25, slope_window=5),
+        VotingPass(2, 2, colour_range=30, quorum=0.23, slope_window=5),
         VotingPass(1, 1, colour_range=30, quorum=0.3),
     ),
 )
