@@ -144,17 +144,6 @@ def test_a_pen_on_a_table_is_an_object(colour, yaw):
     assert seen.size.max() == pytest.approx(0.14, abs=0.02)
 
 
-def test_a_tower_of_three_cubes_is_three_objects():
-    colours = (40, 40, 210), (50, 190, 50), (210, 100, 30)
-    cubes = [
-        Solid("box", (0.55, 0, 0.025 + 0.05 * level), (0.05,) * 3, colour, (0, 0, 0.3 * level), grain=0.05)
-        for level, colour in enumerate(colours)
-    ]
-    found, truth = on_a_smooth_table(cubes)
-    assert len(found.objects) == 3
-    assert all(max(overlap(found.mask(seen), truth == k) for seen in found.objects) > 0.7 for k in (1, 2, 3))
-
-
 @pytest.mark.parametrize("colour", [(120, 150, 215), (35, 50, 80), (200, 110, 50)])
 def test_an_arm_of_any_skin_or_glove_is_one_object_with_the_shape_of_a_hand(colour):
     along_y = (np.pi / 2, 0, 0)

@@ -41,7 +41,7 @@ class People:
 
     def why_not_touch(self, thing: WorldObject) -> Reason | None:
         """An object near a person may be held by them, or be a part of them."""
-        if thing.is_a_person:
+        if thing.is_a_person or any(box.holds(thing.center) for box in self._boxes):
             return Reason(reasons.PERSON, "it may be a person, or a hand")
         if reason := _if_an_arm_ends_in_it(thing, self._arms):
             return reason
@@ -90,7 +90,7 @@ class People:
 def _is_likely_a_person(thing: WorldObject) -> bool:
     """The model takes many a small dark scrap for a hand, so of those it must be sure."""
     chance = sum(score for name, score in thing.ranking if name.casefold() in PEOPLE)
-    return thing.is_a_face or chance >= (LIKELY if _is_as_large_as_a_hand(thing) else SURE)
+    return thing.is_a_face or max(chance, thing.like_a_hand) >= (LIKELY if _is_as_large_as_a_hand(thing) else SURE)
 
 
 def _is_as_large_as_a_hand(thing: WorldObject) -> bool:

@@ -39,9 +39,9 @@ class ImageEncoder:
         self._side_px = siglip.SIDE
         self._tower = siglip.ImageTower(path)
 
-    def encode(self, view: ObjectView) -> Array:
-        """A float32 unit vector."""
-        return self._tower(view.alone(self._side_px))
+    def encode(self, view: ObjectView, alone: bool = True) -> Array:
+        """A float32 unit vector, of the object on a plain ground or in its surroundings."""
+        return self._tower(view.alone(self._side_px) if alone else view.framed(view.image, self._side_px))
 
 
 def encode_phrases(phrases: Sequence[str]) -> Array:

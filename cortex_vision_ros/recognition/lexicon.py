@@ -14,6 +14,7 @@ from cortex_vision_ros.segregation.objects import PEOPLE
 from cortex_vision_ros.teaching.views import ObjectView, unit
 
 SAME_OBJECT_COSINE = 0.8  # from which two vectors of one track are averaged
+SURE_NAME = 0.8  # the probability from which one look is enough
 LIKELY_A_PERSON = 0.5
 MAYBE_A_PERSON = 0.015  # the probability from which it is worth another look
 
@@ -60,6 +61,8 @@ class Lexicon:
         the same thing. If that is a person or a hand, so is the object.
         """
         vector = self._encoder.encode(view)
+        if self._is_unsure(vector, view):
+            vector = unit(vector + self._encoder.encode(view, alone=False))
         if earlier and earlier.vector @ vector > SAME_OBJECT_COSINE:
             vector = unit(vector + earlier.vector / 2)
         result = self._result_of(vector, view)
@@ -70,6 +73,12 @@ class Lexicon:
             turned = _upside_down(whole or view)
             second = self._result_of(self._encoder.encode(turned), turned)
         return second if second.is_a_person else result
+
+    def _is_unsure(self, vector: Array, view: ObjectView) -> bool:
+        """Whether to look at the object in its surroundings too. They must not hide a sign of a hand."""
+        judged = self._matcher.judge(appearance_of(vector, self._blank, view)[None])
+        people = sum(judged.word(word).item() for word in PEOPLE)
+        return view.mask is not None and judged.words.max() < SURE_NAME and people < MAYBE_A_PERSON
 
     def _result_of(self, vector: Array, view: ObjectView) -> NamingResult:
         appearance = appearance_of(vector, self._blank, view)

@@ -14,7 +14,7 @@ from cortex_vision_ros.segregation.objects import LIKELY, ProtoObject
 from cortex_vision_ros.segregation.outlines import Window, windows
 from cortex_vision_ros.segregation.planes import Plane, find_small_planes, thinned
 from cortex_vision_ros.segregation.settings import SegregationSettings
-from cortex_vision_ros.segregation.silhouettes import silhouette_of
+from cortex_vision_ros.segregation.silhouettes import shows_in_the_image, silhouette_of
 from cortex_vision_ros.segregation.supports import Supports, choose_supports
 from cortex_vision_ros.segregation.surfaces import Surface, colour_of, surface_of
 
@@ -70,6 +70,9 @@ def place_regions(
     unplaced = 0
     for label in without_depth:
         mask = cells == label
+        if not shows_in_the_image(mask, cloud.bgr):
+            surfaces.pop(label, None)
+            continue
         silhouette = silhouette_of(mask, cloud, rig, supports.planes)
         if silhouette is None or not settings.nearest <= silhouette.distance <= settings.farthest:
             continue

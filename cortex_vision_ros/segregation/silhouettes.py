@@ -17,6 +17,7 @@ FOOT_SEEN_WITHIN = 0.03  # metres from the foot to the nearest seen point of the
 STEEPEST_VIEW = np.radians(60)  # from farther above, an outline says little of the height
 DISC = 0.12  # how much a ball's outline may differ from a disc in its width and height, as a share
 DISC_FILL = 0.84  # of its bounding rectangle; a disc fills 0.79
+MIN_CONTRAST = 3.0  # grey levels, of the mean and the deviation together, beyond half the surroundings' own grain
 MIN_CELLS = 40  # with no depth, as for any object
 
 
@@ -55,6 +56,14 @@ def silhouette_of(mask: Array, cloud: OrganisedCloud, rig: StereoRig, supports: 
         if len(ground) > len(heights) / 2:
             unplaced = unplaced or Silhouette(support, distance, None)
     return unplaced
+
+
+def shows_in_the_image(mask: Array, bgr: Array) -> bool:
+    """A hole in the depth that looks like its surroundings is the camera's own fault, and no thing."""
+    inside = mask.view(np.uint8)
+    mean, spread = cv2.meanStdDev(bgr, mask=inside)
+    usual_mean, usual_spread = cv2.meanStdDev(bgr, mask=cv2.dilate(inside, SURROUND) - inside)
+    return bool((np.abs(mean - usual_mean) + np.abs(spread - usual_spread) - usual_spread / 2).max() > MIN_CONTRAST)
 
 
 def _standing_box(rays: Array, cell: float, support: Plane, ground: Array) -> Box | None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cortex_vision_ros.base.geometry import Box
 from cortex_vision_ros.base.images import Array
-from cortex_vision_ros.segregation.objects import PEOPLE, Ranking, Support
+from cortex_vision_ros.segregation.objects import LIKE_A_HAND, PEOPLE, Ranking, Support
 
 MAYBE_A_PERSON = 0.2  # the probability from which it is kept away from
 
@@ -35,6 +35,7 @@ class WorldObject:
     last_speed: float = 0.0  # metres a second, when it was last seen
     last_speed_deviation: float = np.inf
     is_held: bool = False  # it is attached to the robot's hand
+    like_a_hand: float = 0.0  # as a proto-object's
     appearance: Array = field(default_factory=lambda: np.empty(0, np.float16))  # as a proto-object's
 
     @property
@@ -52,6 +53,8 @@ class WorldObject:
     @property
     def is_a_person(self) -> bool:
         """Or may well be."""
-        return self.is_a_face or any(
-            name.casefold() in PEOPLE and score > MAYBE_A_PERSON for name, score in self.ranking
+        return (
+            self.is_a_face
+            or self.like_a_hand >= LIKE_A_HAND
+            or any(name.casefold() in PEOPLE and score > MAYBE_A_PERSON for name, score in self.ranking)
         )

@@ -76,6 +76,7 @@ class TrackedObject:
             track_id=known.current_track_id,
             ranking=known.ranking,
             awaits_name=known.awaits_name,
+            like_a_hand=known.like_a_hand,
         )
         tracked = cls(last, upright(known.box, UP) if known.is_held else known.box, known.last_seen_stamp)
         tracked.name = Name(known.ranking, known.appearance, PLAIN_PX)
@@ -241,6 +242,7 @@ class TrackedObject:
             part_track_ids=self.parts,
             last_speed=float(np.linalg.norm(self.velocity.best_estimate)),
             last_speed_deviation=self.velocity.deviation,
+            like_a_hand=self.last.like_a_hand,
             appearance=self.name.appearance,
         )
 

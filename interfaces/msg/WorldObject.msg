@@ -19,4 +19,5 @@ int64[] part_track_ids
 float64 last_speed
 float64 last_speed_deviation
 bool is_held
+float64 like_a_hand
 Array appearance
