@@ -1,5 +1,6 @@
 """Where a node's inputs come from: the camera for the retina, and for the rest other nodes and the robot."""
 
+import time
 from collections.abc import Collection
 from typing import Protocol
 
@@ -14,6 +15,8 @@ from cortex_vision_ros.nodes.robot_source import BodySource, RobotSource
 from cortex_vision_ros.nodes.subscriptions import full_topic_name
 from cortex_vision_ros.parameters.schema import Parameters
 from cortex_vision_ros.percept import Percept
+
+START_S = 20.0  # within which it is normal that the earlier nodes have sent nothing yet
 
 
 class Source(Protocol):
@@ -65,6 +68,7 @@ class NodeSource:
         self._inbox = inbox
         self._robot = robot
         self._setup = Setup(Parameters())
+        self._starts_until = time.monotonic() + START_S
 
     @property
     def dropped(self) -> int:
@@ -98,10 +102,10 @@ class NodeSource:
         return self._robot.take(self._setup.parameters.segregation)
 
     def finished(self) -> None:
-        """Nothing here depends on how long a frame takes."""
+        self._starts_until = 0.0
 
     def status(self, starved: bool) -> Status:
-        late = self._inbox.why_late()
-        if starved and not late:
-            return Status(warning="waiting for a frame on all its inputs")
+        late = self._inbox.why_late() or ("waiting for a frame on all its inputs" if starved else "")
+        if late and time.monotonic() < self._starts_until:
+            return Status(note=late)
         return Status(warning=late or (self._robot.warning if self._robot else ""))

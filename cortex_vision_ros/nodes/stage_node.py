@@ -105,7 +105,8 @@ class StageNode(Node):
             return self.refusal
         if not self._setup.parameters.world.remember:
             return "set the world node's `remember` to true"
-        return self._source.status(starved=True).warning
+        status = self._source.status(starved=True)
+        return status.warning or status.note
 
     def _configure(self, parameters: Parameters) -> None:
         """Raises an InputError, with nothing changed, if a stage or the source cannot take them."""

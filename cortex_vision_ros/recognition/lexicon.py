@@ -15,6 +15,7 @@ from cortex_vision_ros.teaching.views import ObjectView, unit
 
 SAME_OBJECT_COSINE = 0.8  # from which two vectors of one track are averaged
 SURE_NAME = 0.8  # the probability from which one look is enough
+LARGEST_SCRAP_M = 0.12
 LIKELY_A_PERSON = 0.5
 MAYBE_A_PERSON = 0.015  # the probability from which it is worth another look
 
@@ -60,25 +61,30 @@ class Lexicon:
         """`earlier` is the last result for the same track. `whole` shows the object with others that may be pieces of
         the same thing. If that is a person or a hand, so is the object.
         """
-        vector = self._encoder.encode(view)
-        if self._is_unsure(vector, view):
-            vector = unit(vector + self._encoder.encode(view, alone=False))
+        vector = self._vector_of(view)
         if earlier and earlier.vector @ vector > SAME_OBJECT_COSINE:
             vector = unit(vector + earlier.vector / 2)
         result = self._result_of(vector, view)
         if result.is_a_person:
             return result
-        second = result if whole is None else self._result_of(self._encoder.encode(whole), whole)
+        second = result if whole is None else self._result_of(self._vector_of(whole), whole)
         if MAYBE_A_PERSON <= second.people < LIKELY_A_PERSON:  # a hand that points at the robot is upside down
             turned = _upside_down(whole or view)
-            second = self._result_of(self._encoder.encode(turned), turned)
+            second = self._result_of(self._vector_of(turned), turned)
         return second if second.is_a_person else result
 
+    def _vector_of(self, view: ObjectView) -> Array:
+        vector = self._encoder.encode(view)
+        return unit(vector + self._encoder.encode(view, alone=False)) if self._is_unsure(vector, view) else vector
+
     def _is_unsure(self, vector: Array, view: ObjectView) -> bool:
-        """Whether to look at the object in its surroundings too. They must not hide a sign of a hand."""
+        """Whether to look at the object in its surroundings too. Alone, many a small dark scrap looks like a hand."""
+        if view.mask is None:
+            return False
         judged = self._matcher.judge(appearance_of(vector, self._blank, view)[None])
-        people = sum(judged.word(word).item() for word in PEOPLE)
-        return view.mask is not None and judged.words.max() < SURE_NAME and people < MAYBE_A_PERSON
+        if sum(judged.word(word).item() for word in PEOPLE) >= MAYBE_A_PERSON:
+            return 0 < (view.length or 0) < LARGEST_SCRAP_M
+        return bool(judged.words.max() < SURE_NAME)
 
     def _result_of(self, vector: Array, view: ObjectView) -> NamingResult:
         appearance = appearance_of(vector, self._blank, view)
