@@ -8,10 +8,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cortex_vision_ros import Pipeline, Recogniser, StereoRig, drawing, estimate_disparity
+from cortex_vision_ros import Pipeline, Recogniser, StereoRig, estimate_disparity
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
 from cortex_vision_ros.stereo.disparity import MODELS
+from cortex_vision_ros.viewer import drawing
 
 PICTURES = Path(__file__).resolve().parents[1] / "docs/pictures"
 RIG = StereoRig.pinhole(640, 480, 640, 0.06)

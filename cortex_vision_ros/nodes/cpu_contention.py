@@ -1,4 +1,4 @@
-"""Whether other programs keep a node from the CPU, by how long Linux has had its thread ready and not running."""
+"""Whether a node is kept from the CPU, by how long Linux has had its thread ready and not running."""
 
 import os
 from collections import deque
@@ -7,7 +7,7 @@ from pathlib import Path
 SCHEDULER_STATISTICS = Path("/proc/thread-self/schedstat")
 WINDOW = 10  # samples, so that a passing load, such as the nodes' own start, goes unreported
 WEIGHT_PER_NICENESS = 1.25  # Linux gives a thread this much less time for each step
-MIN_RIVALS = 1.5  # busy threads of normal priority on each core; the graph's own come to less
+MIN_RIVALS = 1.5  # busy threads of normal priority on each core; a graph that keeps up has fewer
 MIN_WAITING_SHARE = 0.3  # of the time
 
 
