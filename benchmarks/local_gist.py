@@ -53,9 +53,10 @@ def main(objects: Path, backgrounds: Path) -> None:
     names = list(strips)
     taught = {name: views_of(own[:5]) for name, own in strips.items()}
     tests = {name: views_of(own[5:]) for name, own in strips.items()}
-    model = thesis_categoriser(primed=False)
+    model, shortlisted = thesis_categoriser(primed=False, shortlist=0), thesis_categoriser(primed=False)
     classes = np.repeat(np.arange(len(names)), [len(own) for own in taught.values()])
-    model.fit([view for own in taught.values() for view in own], classes)
+    for each in (model, shortlisted):
+        each.fit([view for own in taught.values() for view in own], classes)
 
     def kinds(view: ObjectView) -> Array:
         return kinds_among(find_shapes(view.alone(SIDE), model="thesis"))
@@ -68,6 +69,8 @@ def main(objects: Path, backgrounds: Path) -> None:
     is_right = plain.argmax(axis=1) == truth
     is_accepted = plain.max(axis=1) >= 0.5
     print(f"categories, {len(truth)} views: {is_right.mean():.1%}, primed {np.mean(primed.argmax(1) == truth):.1%}")
+    from_shortlist = [shortlisted.probabilities(view).argmax() for view in scores]
+    print(f"after a first pass on the outline: {np.mean(np.equal(from_shortlist, truth)):.1%}")
     print(f"at cosine {MIN_COSINE}: right {np.mean(is_right & is_accepted):.1%}, rejected {1 - is_accepted.mean():.1%}")
 
     def three(views: dict[str, list[ObjectView]], scene: str) -> list[ObjectView]:

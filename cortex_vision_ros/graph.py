@@ -117,6 +117,9 @@ FRAME = Read("frame")
 BOTH_EYES = Read("frame", both_eyes=True)
 LATEST_GIST = Read("gist", Freshness.LATEST, optional=True, max_age=0.5)
 SCENE = Read("gist", Freshness.EARLIER, max_age=5.0, needed=lambda setup: bool(setup.scene_contexts))
+SCENE_AND_OVALS = replace(
+    SCENE, needed=lambda setup: bool(setup.scene_contexts) or setup.parameters.categorisation.recogniser == "thesis"
+)
 SCAN_PATH = Read("attention", Freshness.EARLIER, max_age=2.0)
 LAST_WORLD = Read("world_model", Freshness.EARLIER, max_age=2.0, needed=lambda setup: setup.parameters.world.remember)
 HELD_BOX = replace(LAST_WORLD, product="held_box")
@@ -187,7 +190,7 @@ STEPS: tuple[Step[Any], ...] = (
     Step(
         node="categorisation",
         writes="detections",
-        reads=(FRAME, Read("depth_map"), Read("segmentation"), SCAN_PATH, SCENE),
+        reads=(FRAME, Read("depth_map"), Read("segmentation"), SCAN_PATH, SCENE_AND_OVALS),
         inputs=CategorisationInputs,
         reads_gallery=True,
         make=lambda services: CategorisationStage(services.face_ids, services.background),

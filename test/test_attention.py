@@ -9,13 +9,14 @@ from scenes import BALL, BOX, CAN, RIG, in_camera, nearest, table, texture, wall
 from skimage import data
 
 from cortex_vision_ros import Pipeline, Recogniser, saliency_map
-from cortex_vision_ros.attention import fitting, grouping_cells, popout
+from cortex_vision_ros.attention import fitting, popout
 from cortex_vision_ros.attention.channels import image_channels
 from cortex_vision_ros.attention.focus import MOTION_ONSET
 from cortex_vision_ros.attention.graph_based import graph_based_saliency
 from cortex_vision_ros.attention.saliency import CHANNELS
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.parameters.schema import Parameters
+from cortex_vision_ros.v1 import grouping_cells
 
 
 def cortex(rig=RIG, **attention):

@@ -188,6 +188,9 @@ def test_the_measures_of_a_known_table():
         [[1, 1], [0, 2]],
         0.25,
     )
+    # Of the 16 pairs of a true and a false claim, only 0.4 against 0.6 is the wrong way round.
+    assert (scores.area_under_roc, scores.least_half_total_error) == (15 / 16, 0.125)
+    assert (scores.verification_rate(0.01), scores.verification_rate(0.25)) == (0.75, 1)
 
 
 def test_evaluate_scores_a_folder_for_each_class(tmp_path, capsys):

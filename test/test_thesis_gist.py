@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cortex_vision_ros import find_shapes, saliency_map
-from cortex_vision_ros.attention.thesis import maps
 from cortex_vision_ros.gist.thesis import cells, rules
+from cortex_vision_ros.v1.thesis import saliency as maps
 from cortex_vision_ros.v1.thesis.colour import adaptive_filter, normalised_lab
 
 RING = [(40 * np.cos(turn), 40 * np.sin(turn)) for turn in np.linspace(0, 2 * np.pi, 64, endpoint=False)]

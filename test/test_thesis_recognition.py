@@ -14,10 +14,13 @@ from cortex_vision_ros.gist.scene import Context, LocalEvidence, Scene
 from cortex_vision_ros.gist.shapes import KINDS, Shape
 from cortex_vision_ros.messages.topics import TOPICS, encode
 from cortex_vision_ros.parameters.files import files_for
+from cortex_vision_ros.recognition.heads import face_on
+from cortex_vision_ros.recognition.thesis import hmax
 from cortex_vision_ros.recognition.thesis.classifiers import TemplateMatcher
-from cortex_vision_ros.recognition.thesis.primed import Primed
+from cortex_vision_ros.recognition.thesis.primed import Primed, Shortlisted
 from cortex_vision_ros.recognition.thesis.sfhlib import salient_areas
-from cortex_vision_ros.segregation.salient import most_salient_object
+from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
+from cortex_vision_ros.segregation.salient import most_salient_object, queued_objects
 from cortex_vision_ros.teaching.faces import find_eyes
 from cortex_vision_ros.teaching.views import ObjectView
 
@@ -113,6 +116,52 @@ def test_the_salient_object_is_the_near_one_with_its_inside_filled():
     mask = most_salient_object(image, disparity)
     assert (mask & is_disc).sum() / (mask | is_disc).sum() > 0.9
     assert not most_salient_object(image, np.full((80, 160), np.nan, np.float32)).any()
+
+
+def test_the_queue_takes_each_near_thing_in_turn():
+    image = np.hstack([figure("disc"), figure("box"), figure("box")])
+    image[70:76] = 40
+    disparity = np.full((80, 240), 5, np.float32)
+    things = [(image[..., 2] > 160) & (np.arange(240) // 80 == k) for k in range(3)]
+    disparity[things[0]], disparity[things[1]] = 14, 20  # the third is painted on the wall
+    labels = queued_objects(image, disparity)
+    assert labels.max() == 2
+    for label, thing in ((1, things[1]), (2, things[0])):
+        assert ((labels == label) & thing).sum() / ((labels == label) | thing).sum() > 0.85
+
+
+def test_the_outline_s_shortlist_rules_the_other_classes_out():
+    class Fixed:
+        def __init__(self, *answers):
+            self.answers = answers
+
+        def fit(self, views, classes):
+            pass
+
+        def probabilities(self, view):
+            return np.array(self.answers)
+
+    outlined = ObjectView(figure("box"), np.ones((80, 80), bool))
+    model = Shortlisted(Fixed(0.6, 0.1, 0.3), Fixed(0.2, 0.9, 0.7), 2)
+    model.fit([outlined] * 3, np.arange(3))
+    assert model.probabilities(outlined).tolist() == [0.2, 0, 0.7]
+    assert model.probabilities(ObjectView(figure("box"))).tolist() == [0.2, 0.9, 0.7]
+
+
+def test_an_oval_from_gist_sends_its_own_object_to_the_face_path():
+    image = np.full((200, 200, 3), 110, np.uint8)
+    head = ProtoObject(1, np.array([0, 0, 1.0]), np.array([0.15, 0.2, 0.15]), np.eye(3), 1.0, (50, 40, 60, 80), 0.01)
+    segmentation = Segregation(np.ones((200, 200), np.uint16), [head], [])
+    oval = Shape("ellipse", (80, 80), (80, 60), np.pi / 2, 1)
+    assert face_on(image, segmentation, head, [oval]) == (50, 53, 60, 60)
+    assert face_on(image, segmentation, head, [oval.shifted((130, 80))]) is None
+
+
+def test_the_circular_filter_answers_to_rings_of_any_phase():
+    radius = np.hypot(*np.mgrid[-20:21, -20:21])
+    rings = [np.cos(2 * np.pi * radius / hmax.WAVELENGTH + phase) for phase in np.arange(8) * np.pi / 8]
+    answers = [hmax.filtered(each.astype(np.float32), circular=True)[0, 20, 20] for each in rings]
+    assert min(answers) > 0.6 * max(answers)  # its real part alone would fall to nothing
 
 
 def test_salient_patches_come_from_a_thing_that_is_off_centre():

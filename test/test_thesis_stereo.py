@@ -83,15 +83,44 @@ def test_an_upright_edge_keeps_its_polarity_as_it_leans(degrees):
     assert not (kinds == lines.FALLING_EDGE).any()
 
 
-def test_a_line_takes_its_cluster_only_where_the_medians_differ_by_over_five():
-    energy = np.full((9, 20), 10, np.float32)
-    found = np.full((9, 20), np.nan, np.float32)
-    found[4, 4] = 15
-    found[4, 14] = 16
-    expected = energy.copy()
-    expected[4, 13:16] = 16
-    expected[3:6, 14] = 16
-    assert np.array_equal(enhancement.with_lines(energy, found), expected)
+def test_the_energy_map_is_kept_as_far_as_it_can_be_reached_from_a_line():
+    slope = np.tile(np.linspace(10, 14, 40, dtype=np.float32), (20, 1))
+    slope[:, 30:] += 4  # a step within T's last value
+    energy = slope.copy()
+    energy[8:13, 10:15] = 40  # a false match, with no line on it
+    energy[2:7, 20:25] = 30  # a true surface, with one
+    found = np.full((20, 40), np.nan, np.float32)
+    found[15, 3], found[4, 22] = 10, 30
+    grown = enhancement.with_lines(energy, found)
+    assert grown[8:13, 10:15] == pytest.approx(slope[8:13, 10:15], abs=0.5)
+    assert np.array_equal(grown[energy < 40], energy[energy < 40])
+
+
+def test_lines_take_over_a_region_where_the_energy_map_is_far_off():
+    energy = np.full((9, 30), 10, np.float32)
+    energy[:, 20:] = 40
+    found = np.full((9, 30), np.nan, np.float32)
+    found[4, 4], found[:, 25] = 10, 22
+    grown = enhancement.with_lines(energy, found)
+    assert (grown[:, :20] == 10).all() and (grown[:, 24:] == 22).all()
+
+
+def test_keypoints_lie_at_a_line_s_ends_and_a_crossing_but_not_along_or_beside_it():
+    image = np.full((120, 200), 100, np.float32)
+    image[60, 30:170] = 220
+    image[:, 100] = 220
+    rows, columns = np.nonzero(lines.find_events(image, 6).keypoints)
+    distances = np.hypot(rows[:, None] - 60, columns[:, None] - np.array([30, 100, 169]))
+    assert distances.min(axis=0).max() <= 3
+    assert distances.min(axis=1).max() <= 6
+
+
+def test_grouping_cells_mend_a_gap_or_a_wrong_cell_in_a_line_and_do_not_lengthen_it():
+    whole = np.zeros((20, 24), np.uint8)
+    whole[3:17, 10] = lines.RISING_EDGE
+    broken = whole.copy()
+    broken[6, 10], broken[12, 10] = lines.NONE, lines.DARK_LINE
+    assert np.array_equal(lines.continued(broken, np.zeros((20, 24), np.int32)), whole)
 
 
 def test_small_bumps_and_pits_take_their_surround_and_large_ones_stay():

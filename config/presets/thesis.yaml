@@ -12,7 +12,7 @@
     model: lcv  # on which chapter 5 segregates
 /**/segregation:
   ros__parameters:
-    method: salient
+    method: queue
 /**/attention:
   ros__parameters:
     saliency_model: thesis

@@ -11,13 +11,13 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.attention.graph_based import graph_based_saliency
-from cortex_vision_ros.attention.grouping_cells import grouping_response
 from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array, colour, shrunk, size_of
 from cortex_vision_ros.gist.faces import Window, find_faces
 from cortex_vision_ros.motion.egomotion import Movement
 from cortex_vision_ros.v1.conspicuity import conspicuity
 from cortex_vision_ros.v1.gabor import bank
+from cortex_vision_ros.v1.grouping_cells import grouping_response
 
 MAP_SIDE = 80  # cells along a map's longer side
 MIN_CONSPICUITY = 4.0  # Lab units of conspicuity: what a camera's noise leaves at this size

@@ -66,7 +66,7 @@ def channels_of(image: Array, model: str) -> Channels:
     """What one of MODELS makes of an image alone. A blank one has no channels."""
     if model != THESIS:
         return image_channels(image)
-    from cortex_vision_ros.attention.thesis.maps import saliency_maps  # only those who use it pay for it
+    from cortex_vision_ros.v1.thesis.saliency import saliency_maps  # only those who use it pay for it
 
     maps = saliency_maps(image)
     if not maps.saliency.any():

@@ -14,6 +14,7 @@ from cortex_vision_ros.recognition.thesis.evaluation import Scores, evaluate, pl
 from cortex_vision_ros.replay.pictures import picture_files, views_in
 
 WORST_SHOWN = 5  # confusions that are printed
+FALSE_ACCEPT_RATES = (0.01, 0.001)
 PLOT = "evaluation.png"
 FIGURES = "evaluation.json"
 
@@ -57,6 +58,10 @@ def run(options: Namespace) -> None:
     print(f"{len(scores.names)} classes, {len(scores.truth)} test pictures")
     print(f"rank-1 {scores.cmc[0]:.2%}")
     print(f"EER    {scores.equal_error_rate:.2%}")
+    print(f"AUC    {scores.area_under_roc:.2%}")
+    print(f"HTER   {scores.least_half_total_error:.2%} at least")
+    for rate in FALSE_ACCEPT_RATES:
+        print(f"{scores.verification_rate(rate):.2%} verified at {rate:.1%} false accepts")
     _print_worst_confusions(scores)
     if options.out:
         _save(scores, options.out)
@@ -76,6 +81,9 @@ def _save(scores: Scores, folder: Path) -> None:
     figures = {
         "rank_1": scores.cmc[0],
         "eer": scores.equal_error_rate,
+        "auc": scores.area_under_roc,
+        "least_hter": scores.least_half_total_error,
+        "verified_at_false_accepts": {rate: scores.verification_rate(rate) for rate in FALSE_ACCEPT_RATES},
         "cmc": scores.cmc.tolist(),
         "names": scores.names,
         "confusions": scores.confusions.tolist(),

@@ -18,6 +18,7 @@ from cortex_vision_ros.base.images import Array, colour
 from cortex_vision_ros.base.settings import Settings, setting
 from cortex_vision_ros.base.stage import Pace, Stage, Status
 from cortex_vision_ros.camera.retina import Frame
+from cortex_vision_ros.gist.shapes import Shape
 from cortex_vision_ros.gist.stage import Gist, context_of
 from cortex_vision_ros.recognition.beliefs import Belief, NamingState, TaughtState
 from cortex_vision_ros.recognition.heads import face_on, loose_faces
@@ -44,7 +45,9 @@ MAX_RENAMING_HZ = 3.0  # of all the objects together, so that a busy scene leave
 @dataclass(frozen=True)
 class CategorySettings(Settings):
     recogniser: str = setting(
-        "deep", "What recognises taught objects.", choices=("deep", "cortical", "sfhlib", "thesis")
+        "deep",
+        "What recognises taught objects. `thesis` also takes faces by the thesis's rules.",
+        choices=("deep", "cortical", "sfhlib", "thesis"),
     )
     vocabulary: bool = setting(True, "Also name objects that were not taught, and people.")
     words: str = setting(
@@ -54,7 +57,7 @@ class CategorySettings(Settings):
     looks: int = setting(
         1, "Objects looked at in each frame. New ones all get their turn within five.", within=(0, 100)
     )
-    face_classifier: str = setting("tuned", "What recognises enrolled faces.", choices=FACE_CLASSIFIERS)
+    face_classifier: str = setting("tuned", "What recognises enrolled faces.", choices=tuple(FACE_CLASSIFIERS))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -106,7 +109,11 @@ def _learn(settings: CategorySettings, gallery: Gallery | None, objects: Recogni
     faces = gallery.views("face") if gallery else {}
     if not faces:
         return Recognisers(objects, None)
-    people = Recogniser("face", classifier=settings.face_classifier)
+    classifier = settings.face_classifier
+    if settings.recogniser == "thesis":
+        people = Recogniser("face", classifier=classifier, copies=False, least_cosine=FACE_CLASSIFIERS[classifier])
+    else:
+        people = Recogniser("face", classifier=classifier)
     people.know(faces)
     people.learn()
     return Recognisers(objects, people)
@@ -190,7 +197,8 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         if self._lexicon.value and self._needs_naming:
             self._run_naming(self._lexicon.value, in_order, frame, depth, segmentation)
         if recognisers and recognisers.know_anything:
-            self._run_taught(recognisers, in_order, frame, depth, segmentation)
+            shapes = inputs.gist.shapes if inputs.gist and self._settings.recogniser == "thesis" else None
+            self._run_taught(recognisers, in_order, frame, depth, segmentation, shapes)
         expected = context_of(inputs.gist).expected
         return self._answered([self._named(thing, expected) for thing in objects])
 
@@ -294,6 +302,7 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         frame: Frame,
         depth: Array,
         segmentation: Segregation,
+        shapes: list[Shape] | None,
     ) -> None:
         states = {thing: self._beliefs[thing.track_id].taught for thing in in_order}
         new = [thing for thing, state in states.items() if not state.count]
@@ -301,7 +310,7 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
         chosen = new[: self._new_per_frame(len(states))]
         spare = max(self._settings.looks - len(chosen), 0)
         for thing in chosen + due[:spare]:
-            probabilities = _taught_probabilities(recognisers, colour(frame.left), depth, segmentation, thing)
+            probabilities = _taught_probabilities(recognisers, colour(frame.left), depth, segmentation, thing, shapes)
             states[thing].add(probabilities, thing, frame.seconds)
 
     def _named(self, thing: ProtoObject, expected: tuple[str, ...]) -> ProtoObject:
@@ -359,10 +368,15 @@ def _in_scan_order(objects: list[ProtoObject], attention: Attention | None) -> l
 
 
 def _taught_probabilities(
-    recognisers: Recognisers, image: Array, depth: Array, segmentation: Segregation, proto_object: ProtoObject
+    recognisers: Recognisers,
+    image: Array,
+    depth: Array,
+    segmentation: Segregation,
+    proto_object: ProtoObject,
+    shapes: list[Shape] | None,
 ) -> dict[str, float]:
     is_loose_face = not proto_object.label
-    if recognisers.people and (window := face_on(image, segmentation, proto_object)):
+    if recognisers.people and (window := face_on(image, segmentation, proto_object, shapes)):
         from cortex_vision_ros.teaching.faces import face_view  # only once someone is enrolled
 
         people = recognisers.people.taught_probabilities(face_view(image, depth, window))

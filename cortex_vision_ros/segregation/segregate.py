@@ -33,7 +33,7 @@ from cortex_vision_ros.segregation.placing import place_regions, surfaces_of
 from cortex_vision_ros.segregation.planes import Plane, find_planes, upright_axes
 from cortex_vision_ros.segregation.prior import Prior, recalled
 from cortex_vision_ros.segregation.regions import find_regions
-from cortex_vision_ros.segregation.salient import most_salient_object
+from cortex_vision_ros.segregation.salient import most_salient_object, queued_objects
 from cortex_vision_ros.segregation.settings import SegregationSettings
 from cortex_vision_ros.stereo.depth import Depth
 
@@ -109,9 +109,9 @@ def find_candidates(
         last_supports = [plane.moved(from_last) for plane in last_supports]
     held = max(last_supports, key=lambda plane: plane.share, default=None)
     planes = find_planes(cloud, settings.largest, up, held)
-    if settings.method == "salient":
+    if settings.method != "all":
         cells = _salient_cells(cloud, settings)
-        confidence = np.ones(1)
+        confidence = np.ones(max(int(cells.max()), 1))
         prior = None
     else:
         try:
@@ -184,7 +184,8 @@ def _without_the_robot(cells: Array, is_robot: Array) -> Array:
 def _salient_cells(cloud: OrganisedCloud, settings: SegregationSettings) -> Array:
     in_workspace = (cloud.depth > settings.nearest) & (cloud.depth < settings.farthest)
     disparity = np.where(in_workspace, cloud.focal * cloud.step * DEPTH_CAMERA_BASELINE / cloud.depth, 0)
-    return most_salient_object(cloud.bgr, disparity).astype(np.uint8)
+    find = queued_objects if settings.method == "queue" else most_salient_object
+    return find(cloud.bgr, disparity).astype(np.uint8)
 
 
 def _labelled_cells(

@@ -8,7 +8,11 @@ from cortex_vision_ros.base.settings import Settings, setting
 
 @dataclass(frozen=True)
 class SegregationSettings(Settings):
-    method: str = setting("all", "Every object, or only the thesis's one most salient.", choices=("all", "salient"))
+    method: str = setting(
+        "all",
+        "Every object; or by the thesis's steps, the most salient one, or a queue of up to six.",
+        choices=("all", "salient", "queue"),
+    )
     nearest: float = setting(0.15, "The workspace's near limit.", "m", (0, 100))
     farthest: float = setting(1.5, "The workspace's far limit.", "m", (0.001, 100))
     smallest: float = setting(0.025, "Things whose longest side is less are noise.", "m", (0, 10))

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from cortex_vision_ros.base import simd
 from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.v1.conspicuity import AXES, DX, DY
+from cortex_vision_ros.v1.keypoints import find_keypoints
 from cortex_vision_ros.v1.simple_cells import EVEN, ODD, ORIENTATIONS, bank_responses, energies
 
 NONE = 0
@@ -21,9 +21,7 @@ FALLING_EDGE = 4
 LANES = 16
 NOISE_SHARE = 0.05  # of the strongest complex cell
 SIGMA = 0.4  # of a simple cell's envelope, in wavelengths
-END_STOP_DISTANCE = 0.6  # from an end-stopped cell's centre to its inhibitory ends, in wavelengths
 PEAK_TOLERANCE = 1.1  # the factor by which a complex cell two pixels away may be stronger
-MIN_ORIENTATION_SHARE = 0.7  # of the strongest orientation's amplitude, for another to count towards a keypoint
 
 
 @dataclass(frozen=True)
@@ -49,9 +47,7 @@ def find_events(luminance: Array, wavelength: float, scratch: Array | None = Non
     amplitude, orientation = _strongest(complex_cells)
     floor = max(NOISE_SHARE * float(amplitude.max()), 1e-2)
     kinds = _classify(responses, complex_cells, orientation, floor)
-    stopped = _end_stopped(complex_cells, amplitude, int(np.ceil(END_STOP_DISTANCE * wavelength)))
-    is_peak = stopped == cv2.dilate(stopped, np.ones((3, 3), np.uint8))
-    return Events(kinds, amplitude, is_peak & (stopped > floor))
+    return Events(continued(kinds, orientation), amplitude, find_keypoints(complex_cells, wavelength, floor))
 
 
 @kernel
@@ -117,21 +113,29 @@ def _with_zero_crossings(cells: Array, at: int, step: int) -> tuple[simd.Lanes, 
 
 
 @kernel
-def _end_stopped(complex_cells: Array, amplitude: Array, reach: int) -> Array:
-    """Double end-stopped cells, which respond where a complex cell's ridge ends or bends. None overhangs the image."""
-    height, width = amplitude.shape
-    stopped = np.zeros((height, width), np.float32)
-    for index in range(ORIENTATIONS):
-        angle = np.pi * index / ORIENTATIONS
-        dx = round(-reach * np.sin(angle))
-        dy = round(reach * np.cos(angle))
-        for y in range(reach, height - reach):
-            cells = complex_cells[index, y, reach:]
-            ahead = complex_cells[index, y + dy, reach + dx :]
-            behind = complex_cells[index, y - dy, reach - dx :]
-            strongest = amplitude[y, reach:]
-            total = stopped[y, reach:]
-            for x in range(width - 2 * reach):
-                excess = max(cells[x] - np.float32(0.5) * (ahead[x] + behind[x]), np.float32(0))
-                total[x] += excess if cells[x] > np.float32(MIN_ORIENTATION_SHARE) * strongest[x] else np.float32(0)
-    return stopped
+def continued(kinds: Array, orientation: Array) -> Array:
+    """Grouping cells: a cell between two events of one kind, along their line or curve, takes that kind.
+
+    That closes a gap of one cell, and mends a lone cell of the wrong kind. No line grows thicker by it.
+    `kinds` is HxW uint8, and `orientation` the HxW int32 index of the strongest complex cell.
+    """
+    height, width = kinds.shape
+    result = kinds.copy()
+    if width < LANES + 2:
+        return result
+    for y in range(1, height - 1):
+        for start in range(1, width - 1, LANES):
+            at = y * width + min(start, width - 1 - LANES)
+            axes = simd.load(orientation, at, LANES)
+            kind = simd.load(kinds, at, LANES)
+            for axis in range(len(AXES)):
+                across = AXES[axis, DY] * width + AXES[axis, DX]
+                along = AXES[axis, DX] * width - AXES[axis, DY]
+                ahead = simd.load(kinds, at + along, LANES)
+                bridge = simd.where(ahead == simd.load(kinds, at - along, LANES), ahead, NONE)
+                for side in (1, -1):
+                    bridge = simd.where(simd.load(kinds, at + side * across, LANES) == bridge, NONE, bridge)
+                bridge = simd.where(((axes + 1) >> 1) & 3 == axis, bridge, NONE)
+                kind = simd.where(bridge > NONE, bridge, kind)
+            simd.store(result, at, kind)
+    return result

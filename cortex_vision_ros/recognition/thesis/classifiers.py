@@ -112,10 +112,9 @@ class _TwoLayers:
                 values -= last_sign * step
 
     def _loss_and_gradients(self, rows: Array, targets: Array) -> tuple[float, list[Array]]:
-        """The error is summed over classes: with many, a mean is so small that silence would be the cheapest answer."""
         first, second = self._weights
         cells, outputs = self.responses(rows)
-        error_weight = (1 - REGULARISATION) / len(rows)
+        error_weight = (1 - REGULARISATION) / targets.size
         size_weight = REGULARISATION / (first.size + second.size)
         loss = error_weight * ((outputs - targets) ** 2).sum() + size_weight * ((first**2).sum() + (second**2).sum())
         at_outputs = 2 * error_weight * (outputs - targets) * outputs * (1 - outputs)

@@ -1,4 +1,4 @@
-"""Score a recogniser: rank-1, CMC, ROC, DET, EER and confusions (Martins 2013, 5.5.1)."""
+"""Score a recogniser: rank-1, CMC, ROC, DET, their summaries and confusions (Martins 2013, 5.5.1)."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from cortex_vision_ros.recognition.recogniser import Recogniser
 from cortex_vision_ros.teaching.views import ObjectView
 
 MAX_LABELLED = 30  # classes whose names fit on the plot
+DET_TICKS = np.array([0.01, 0.1, 1, 5, 20, 50, 80])  # %
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,21 @@ class Scores:
     def equal_error_rate(self) -> float:
         accepts, rejects = self.error_rates
         return float(np.interp(0, accepts - rejects, accepts))
+
+    @property
+    def area_under_roc(self) -> float:
+        accepts, rejects = self.error_rates
+        return float(np.diff(accepts) @ (1 - (rejects[1:] + rejects[:-1]) / 2))
+
+    @property
+    def least_half_total_error(self) -> float:
+        """The least mean of the two error rates at any threshold, eq. 5.11."""
+        return float(np.mean(self.error_rates, axis=0).min())
+
+    def verification_rate(self, false_accepts: float) -> float:
+        """The share of true claims that pass while at most this share of false ones do."""
+        accepts, rejects = self.error_rates
+        return float(1 - rejects[accepts <= false_accepts].min())
 
 
 def split(
@@ -87,6 +103,7 @@ def evaluate(
 def plot(scores: Scores, path: Path) -> None:
     """Save the CMC, ROC and DET curves and the confusions as one picture."""
     from matplotlib.figure import Figure
+    from scipy.special import ndtri
 
     figure = Figure((11, 9), layout="constrained")
     cmc, roc, det, confusions = figure.subplots(2, 2).ravel()
@@ -96,9 +113,13 @@ def plot(scores: Scores, path: Path) -> None:
     cmc.set(title=f"CMC: rank-1 {scores.cmc[0]:.1%}", xlabel="rank", ylabel="identified, %")
 
     roc.semilogx(100 * accepts, 100 - 100 * rejects)
-    roc.set(title="ROC", xlabel="false accepts, %", ylabel="true accepts, %", xlim=(0.01, 100))
+    title = f"ROC: AUC {scores.area_under_roc:.2%}"
+    roc.set(title=title, xlabel="false accepts, %", ylabel="true accepts, %", xlim=(0.01, 100))
 
-    det.loglog(np.maximum(100 * accepts, 0.01), np.maximum(100 * rejects, 0.01))
+    shares = DET_TICKS / 100
+    det.plot(*ndtri(np.clip([accepts, rejects], shares[0], shares[-1])))  # on which normal scores give a straight line
+    for axis in (det.xaxis, det.yaxis):
+        axis.set_ticks(ndtri(shares), [f"{tick:g}" for tick in DET_TICKS])
     det.set(title=f"DET: EER {scores.equal_error_rate:.2%}", xlabel="false accepts, %", ylabel="false rejects, %")
 
     figure.colorbar(confusions.imshow(scores.confusions, cmap="Blues"))

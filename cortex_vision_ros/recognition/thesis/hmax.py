@@ -50,21 +50,22 @@ def _filters(circular: bool) -> list[Array]:
     radius = np.hypot(x, y)
     disc = radius <= RADIUS + 0.5
 
-    def gabor(across: Array, along: Array) -> Array:
+    def gabor(across: Array, along: Array, phase: float = 0) -> Array:
         envelope = np.exp(-(across**2 + (ASPECT * along) ** 2) / (2 * SIGMA**2))
-        field = envelope * np.cos(2 * np.pi * across / WAVELENGTH)
+        field = envelope * np.cos(2 * np.pi * across / WAVELENGTH - phase)
         field = np.where(disc, field - field[disc].mean(), 0)
         return (field / np.linalg.norm(field)).astype(np.float32)
 
-    if circular:
-        return [gabor(radius, np.zeros_like(radius))]
+    if circular:  # the real and imaginary parts of the paper's eq. 1
+        return [gabor(radius, np.zeros_like(radius), phase) for phase in (0, np.pi / 2)]
     angles = np.pi * np.arange(ORIENTATIONS) / ORIENTATIONS
     return [gabor(x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)) for angle in angles]
 
 
 def filtered(light: Array, circular: bool = False) -> Array:
     """The size of each filter's answer to HxW float32 grey levels: filters x H x W."""
-    return np.abs([cv2.filter2D(light, -1, field) for field in _filters(circular)])
+    answers = [cv2.filter2D(light, -1, field) for field in _filters(circular)]
+    return np.hypot(*answers)[None] if circular else np.abs(answers)
 
 
 def s1(light: Array, circular: bool = False) -> Array:

@@ -34,7 +34,7 @@ class Design:
 # Mutch and Lowe's, which seeks a patch near where it was learnt.
 FHLIB = Design(short_side=140, sides=(4, 8, 12, 16), salient=False, keep=None, roam=0.06)
 BASELINE = replace(FHLIB, patches=10_000, inhibition=0, roam=1.0)
-PAPER = Design(short_side=240, patches=10_000, circular=True, inhibition=0)
+PAPER = Design(short_side=240, patches=10_000, circular=True, keep=0.6, inhibition=0)
 DESIGNS = {"best": Design(), "fhlib": FHLIB, "paper": PAPER, "baseline": BASELINE}
 
 

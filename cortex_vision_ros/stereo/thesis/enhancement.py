@@ -1,9 +1,11 @@
 """LCVE and LCVB: LCV-DEM corrected by lines, edges and object borders (Martins 2013, 4.5.2 to 4.5.4).
 
-LCVE is eq. 4.15 on N4 clusters, then the removal of bumps and the sharpening of 4.5.4. LCVB adds a plain circular
-median of radius 6, taken in sixteenths of a pixel. Our choices and departures:
+LCVE grows a map from the lines by eq. 4.15, then sharpens borders and removes bumps as in 4.5.4. LCVB adds a plain
+circular median of radius 6, taken in sixteenths of a pixel. Our choices and departures:
 
-- Bumps are levelled near borders too.
+- A cluster that fails eq. 4.15 waits for the last layer before it takes the lines' disparity. In one that passes, a
+  cell that is itself off by more than T stays idle.
+- Bumps are levelled after the sharpening, and near borders too.
 - Clusters slide 7 px, not 25. They stop at the next border, and leave a border that has its step already.
 - Conspicuity's diagonals are weighted down.
 """
@@ -19,9 +21,10 @@ from cortex_vision_ros.v1.conspicuity import AXES, DX, DY, conspicuity, ridges
 NOISE_SHARE = 0.1  # of the greatest conspicuity
 MAX_DISAGREEMENT_PX = 5  # T of eq. 4.15's last layer
 N4 = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))
+N4_MASK = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 MAX_BUMP_CELLS = 19  # of a cluster that 4.5.4 levels
 MAX_SLIDE_PX = 7  # as far as the widest field fattens an object; the thesis's 25 undoes true steps
-MIN_STEP_PX = 2  # the rise or drop in disparity that stops a slide
+MIN_STEP_PX = 1.5  # the rise or drop in disparity that stops a slide: what rounds to the thesis's 2
 MEDIAN_RADIUS = 6  # pixels, 4.5.4
 LEVELS = 16  # to a pixel of disparity, in the median
 
@@ -30,36 +33,60 @@ def enhanced(disparity: Array, lines: Array, image: Array, lowest: int) -> Array
     """LCVE, from a full LCV-DEM map, LEDM's sparse one and the left image."""
     strength, axes = conspicuity(channels(image))
     borders = ridges(strength, axes, NOISE_SHARE * float(strength.max())) | (np.abs(lines - disparity) >= 1)
-    return sharpened(without_bumps(with_lines(disparity, lines), lowest), borders, axes)
+    return without_bumps(sharpened(with_lines(disparity, lines), borders, axes), lowest)
+
+
+def with_lines(disparity: Array, lines: Array) -> Array:
+    """Section 4.5.3, on a full LCV-DEM map and a sparse LEDM one, each HxW float32.
+
+    A new map grows outwards from the lines and edges. It takes LCV-DEM's values where eq. 4.15 holds, with T raised
+    from 1 to 5 as growth stalls. What is still idle then takes the disparity of its own lines, or of its neighbours.
+    """
+    if np.isnan(lines).all():
+        return disparity.copy()
+    evidence = np.pad(lines, 1, constant_values=np.nan)
+    is_idle = np.pad(np.ones(lines.shape, bool), 1)
+    energy = np.pad(disparity, 1, "edge")
+    for threshold in (*range(1, MAX_DISAGREEMENT_PX + 1), np.inf):
+        beside_idle = cv2.dilate(is_idle.view(np.uint8), N4_MASK) > 0
+        _grow(energy, evidence, is_idle, np.flatnonzero(beside_idle & ~np.isnan(evidence)), float(threshold))
+    return evidence[1:-1, 1:-1].copy()
 
 
 @kernel
-def with_lines(disparity: Array, lines: Array) -> Array:
-    """Eq. 4.15, on a full LCV-DEM map and a sparse LEDM one, each HxW float32.
+def _grow(energy: Array, evidence: Array, is_idle: Array, seeds: Array, threshold: float) -> None:
+    """One layer, on maps with a margin of one cell. `evidence` is the new map, and LEDM's where that is idle.
 
-    The layers T = 1 to 5 each keep LCV-DEM in the clusters whose medians agree within T, so together they keep what
-    the last one does. The cells of other clusters that are then still idle take the lines' disparity.
+    With an infinite threshold nothing is compared, and each cluster takes the median of its evidence.
     """
-    height, width = disparity.shape
-    result = disparity.copy()
-    kept = np.zeros((height, width), np.bool_)
+    steps = np.array([dy * energy.shape[1] + dx for dy, dx in N4])
+    energies, values, idle = energy.ravel(), evidence.ravel(), is_idle.ravel()
+    queue = np.concatenate((seeds, np.empty(idle.sum(), np.int64)))
     ours = np.empty(len(N4), np.float32)
     theirs = np.empty(len(N4), np.float32)
-    for y in range(1, height - 1):
-        for x in range(1, width - 1):
-            if np.isnan(lines[y, x]):
-                continue
-            events = 0
-            for index, (dy, dx) in enumerate(N4):
-                ours[index] = disparity[y + dy, x + dx]
-                theirs[events] = lines[y + dy, x + dx]
-                events += not np.isnan(theirs[events])
-            of_lines = middle_value(theirs[:events])
-            agrees = abs(of_lines - middle_value(ours)) <= MAX_DISAGREEMENT_PX
-            for dy, dx in N4:
-                kept[y + dy, x + dx] |= agrees
-                result[y + dy, x + dx] = disparity[y + dy, x + dx] if kept[y + dy, x + dx] else of_lines
-    return result
+    done, queued = 0, len(seeds)
+    while done < queued:
+        centre = queue[done]
+        done += 1
+        count = 0
+        has_idle = False
+        for index, step in enumerate(steps):
+            ours[index] = energies[centre + step]
+            theirs[count] = values[centre + step]
+            count += not np.isnan(theirs[count])
+            has_idle |= idle[centre + step]
+        if not has_idle:
+            continue
+        expected = middle_value(theirs[:count])
+        if abs(expected - middle_value(ours)) > threshold:
+            continue
+        for step in steps:
+            cell = centre + step
+            if idle[cell] and abs(expected - energies[cell]) <= threshold:
+                values[cell] = energies[cell] if np.isfinite(threshold) else expected
+                idle[cell] = False
+                queue[queued] = cell
+                queued += 1
 
 
 def without_bumps(disparity: Array, lowest: int) -> Array:

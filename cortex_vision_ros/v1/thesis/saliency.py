@@ -14,8 +14,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cortex_vision_ros.attention.grouping_cells import GRID, configurations_of, respond
 from cortex_vision_ros.base.images import Array, shrunk
+from cortex_vision_ros.v1.grouping_cells import GRID, configurations_of, respond
 from cortex_vision_ros.v1.simple_cells import bank_responses, energies
 from cortex_vision_ros.v1.thesis.colour import adaptive_filter, normalised_lab, opposed_cells
 

@@ -1,1 +1,0 @@
-"""The saliency model of Martins 2013, chapter 3."""
