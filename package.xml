@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>cortex_vision_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>A visual cortex for a robot with a stereo camera: saliency, fixations, depth and categorised objects.</description>
   <maintainer email="maintainers@example.org">cortex_vision_ros maintainers</maintainer>
   <license>Apache-2.0</license>

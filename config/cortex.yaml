@@ -70,7 +70,7 @@
 
 /**/segregation:
   ros__parameters:
-    ## Every object, or only the thesis's one most salient. (all, salient)
+    ## Every object; or by the thesis's steps, the most salient one, or a queue of up to six. (all, salient, queue)
     # method: "all"
     ## The workspace's near limit. (0 to 100 m)
     # nearest: 0.15
@@ -156,7 +156,7 @@
 
 /**/categorisation:
   ros__parameters:
-    ## What recognises taught objects. (deep, cortical, sfhlib, thesis)
+    ## What recognises taught objects. `thesis` also takes faces by the thesis's rules. (deep, cortical, sfhlib, thesis)
     # recogniser: "deep"
     ## Also name objects that were not taught, and people.
     # vocabulary: true

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from cortex_vision_ros.segregation.segregate import segregate
     from cortex_vision_ros.stereo.disparity import estimate_disparity
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Pipeline", "Recogniser", "StereoRig", "estimate_disparity", "find_shapes", "saliency_map", "segregate"]
 
 # Imported on first use, so that each node and command loads only its own stage.

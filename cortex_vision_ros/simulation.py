@@ -1,16 +1,19 @@
 """A small ray-cast world of known geometry, for tests, examples and fitting. World z is up; the table is z = 0."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from cortex_vision_ros.base.geometry import Box, moved
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
 
 LIGHT = np.array([-0.45, 0.3, 0.84])  # the direction towards it
+SHADOW = 0.72  # of the light, where a solid stands in its way
+STEEL = (150, 150, 150)
 ROUND_AXES = {"box": 0, "cylinder": 2, "ball": 3}  # how many of a solid's axes, from x on, are curved
 
 Triple = tuple[float, float, float]
@@ -25,6 +28,15 @@ class Solid:
     turn: Triple = (0, 0, 0)  # a rotation vector, in radians
     grain: float = 0.25  # contrast of the fine texture
     print_colour: Triple | None = None  # of large blotches
+
+    @property
+    def box(self) -> Box:
+        return Box(np.array(self.center), np.array(self.size), Rotation.from_rotvec(self.turn).as_matrix())
+
+    def moved(self, motion: Array) -> "Solid":
+        """By a rigid 4x4."""
+        box = self.box.moved(motion)
+        return replace(self, center=tuple(box.center), turn=tuple(Rotation.from_matrix(box.axes).as_rotvec()))
 
 
 TABLE = Solid("box", (0.8, 0, -0.02), (2.0, 3.0, 0.04), (120, 150, 170))
@@ -43,7 +55,25 @@ def head_pose(height: float = 0.45, tilt: float = 0.6, pan: float = 0.0) -> Arra
     return pose
 
 
-def photograph(solids: list[Solid], rig: StereoRig, pose: Array) -> tuple[Array, Array, Array, Array]:
+def parallel_hand(pose: Array, opening: float, grain: float = 0.25) -> list[Solid]:
+    """Two fingers, `opening` metres apart, and a palm. The 4x4 is as a grasp's."""
+    aside = opening / 2 + 0.005
+    fingers = [Solid("box", (x, 0, -0.03), (0.01, 0.02, 0.06), STEEL, grain=grain) for x in (-aside, aside)]
+    palm = Solid("box", (0, 0, -0.08), (0.11, 0.06, 0.04), STEEL, grain=grain)
+    return [part.moved(pose) for part in (*fingers, palm)]
+
+
+def grip(solid: Solid, hand_pose: Array) -> float | None:
+    """The opening in metres at which the fingers close on it, or None if it is not between them."""
+    if not solid.box.holds(moved(hand_pose, np.array([0, 0, -0.01]))):
+        return None
+    sides = np.abs(hand_pose[:3, 0] @ solid.box.axes) * solid.size
+    return float(sides.sum() if solid.kind == "box" else np.linalg.norm(sides))
+
+
+def photograph(
+    solids: list[Solid], rig: StereoRig, pose: Array, shadows: bool = False
+) -> tuple[Array, Array, Array, Array]:
     """What a rig sees whose left optical frame has this 4x4 pose.
 
     Gives the left and right images as uint8 BGR; the left eye's true depth as float32 metres, NaN where there is
@@ -52,12 +82,14 @@ def photograph(solids: list[Solid], rig: StereoRig, pose: Array) -> tuple[Array,
     rotation = pose[:3, :3]
     left_eye = pose[:3, 3]
     rightwards = pose[:3, 0]
-    left, depth, labels = _render(solids, rig, rotation, left_eye)
-    right, _, _ = _render(solids, rig, rotation, left_eye + rig.baseline * rightwards)
+    left, depth, labels = _render(solids, rig, rotation, left_eye, shadows)
+    right, _, _ = _render(solids, rig, rotation, left_eye + rig.baseline * rightwards, shadows)
     return left, right, depth, labels
 
 
-def _render(solids: list[Solid], rig: StereoRig, rotation: Array, eye: Array) -> tuple[Array, Array, Array]:
+def _render(
+    solids: list[Solid], rig: StereoRig, rotation: Array, eye: Array, shadows: bool
+) -> tuple[Array, Array, Array]:
     rays = rig.rays.reshape(-1, 3) @ rotation.T  # of unit depth, so distance along them is depth
     directions = rays / np.linalg.norm(rays, axis=1, keepdims=True)
     image = np.zeros_like(rays)
@@ -82,6 +114,9 @@ def _render(solids: list[Solid], rig: StereoRig, rotation: Array, eye: Array) ->
         labels[pixels] = label
         image[pixels] = _shade(solid, points, half_size, axes)
 
+    if shadows:
+        pixels = np.flatnonzero(labels)
+        image[pixels[_in_shadow(eye + depth[pixels, None] * rays[pixels], solids)]] *= SHADOW
     height, width, _ = rig.rays.shape
     depth[labels == 0] = np.nan
     return (
@@ -91,18 +126,34 @@ def _render(solids: list[Solid], rig: StereoRig, rotation: Array, eye: Array) ->
     )
 
 
+def _in_shadow(points: Array, solids: list[Solid]) -> Array:
+    """N bools, for Nx3 points. A solid casts none on itself, since its shading does that."""
+    is_dark = np.zeros(len(points), bool)
+    for solid in solids:
+        box = solid.box
+        offsets = points + 1e-4 * LIGHT - box.center
+        nearby = np.flatnonzero((offsets**2).sum(axis=1) - (offsets @ LIGHT) ** 2 <= box.size @ box.size / 4)
+        scale = box.axes * 2 / box.size
+        is_dark[nearby] |= np.isfinite(_distance_to(solid.kind, offsets[nearby] @ scale, LIGHT[None] @ scale))
+    return is_dark
+
+
 def _distance_to(kind: str, eye: Array, rays: Array) -> Array:
-    """How far along each ray the unit solid begins: it is slabs on its flat axes and a quadric on its round ones."""
-    round_eye, flat_eye = np.split(eye, [ROUND_AXES[kind]])
+    """How far along each ray the unit solid begins: it is slabs on its flat axes and a quadric on its round ones.
+
+    The eye or the rays may be Nx3, and the other one for all.
+    """
+    eye, rays = np.broadcast_arrays(eye, rays)
+    round_eye, flat_eye = np.split(eye, [ROUND_AXES[kind]], axis=1)
     round_rays, flat_rays = np.split(rays, [ROUND_AXES[kind]], axis=1)
     with np.errstate(divide="ignore", invalid="ignore"):
         # A ray is inside each slab or quadric for a stretch, given by its middle and half its length.
         middles = -flat_eye / flat_rays
         reaches = 1 / np.abs(flat_rays)
-        if len(round_eye):
+        if ROUND_AXES[kind]:
             square = (round_rays**2).sum(axis=1)
-            linear = round_rays @ round_eye
-            constant = round_eye @ round_eye - 1
+            linear = (round_rays * round_eye).sum(axis=1)
+            constant = (round_eye**2).sum(axis=1) - 1
             middles = np.c_[middles, -linear / square]
             reaches = np.c_[reaches, np.sqrt(linear * linear - square * constant) / square]
         enter = (middles - reaches).max(axis=1)

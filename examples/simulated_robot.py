@@ -5,7 +5,6 @@ goes with the hand, and stays where it is let go.
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 from PIL import Image
@@ -15,14 +14,14 @@ from sensor_msgs.msg import Image as ImageMessage
 from tf2_msgs.msg import TFMessage
 
 from cortex_vision_ros import StereoRig
-from cortex_vision_ros.base.geometry import Box, inverse, moved, pose_of
+from cortex_vision_ros.base.geometry import inverse, pose_of
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.messages.detections import quaternion_of
 from cortex_vision_ros.messages.types import TF, header, serialise, xyz
 from cortex_vision_ros.nodes.client import Client
 from cortex_vision_ros.nodes.player import Player
-from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
+from cortex_vision_ros.simulation import TABLE, WALL, Solid, grip, head_pose, parallel_hand, photograph
 from cortex_vision_ros.viewer.drawing import side_by_side, write_footnote
 
 FIXED_FRAME = "table"
@@ -38,7 +37,7 @@ MAX_STEP = 0.1  # metres a frame
 MAX_TURN = 0.5  # radians a frame
 PATIENCE = 3.0  # seconds for which a frame's overlay is awaited
 
-STEEL = (150, 150, 150)
+CAMERA = Solid("box", (0, -0.05, -0.115), (0.08, 0.09, 0.025), (60, 60, 60))  # in the hand's frame
 TRAY = Solid("box", (0.52, -0.18, 0.01), (0.32, 0.3, 0.02), (205, 215, 215))
 HEAP = {
     "blue box": Solid("box", (0.56, 0.16, 0.02), (0.055, 0.11, 0.04), (200, 100, 30), (0, 0, 0.2)),
@@ -48,17 +47,8 @@ HEAP = {
 }
 
 
-def box_of(solid: Solid) -> Box:
-    return Box(np.array(solid.center), np.array(solid.size), Rotation.from_rotvec(solid.turn).as_matrix())
-
-
-def carried(solid: Solid, motion: np.ndarray) -> Solid:
-    box = box_of(solid).moved(motion)
-    return replace(solid, center=tuple(box.center), turn=tuple(Rotation.from_matrix(box.axes).as_rotvec()))
-
-
 def is_over_tray(point: np.ndarray) -> bool:
-    return bool((np.abs(box_of(TRAY).local(point)[:2]) <= np.array(TRAY.size[:2]) / 2).all())
+    return bool((np.abs(TRAY.box.local(point)[:2]) <= np.array(TRAY.size[:2]) / 2).all())
 
 
 class SimulatedRobot:
@@ -89,7 +79,7 @@ class SimulatedRobot:
             axes = Rotation.from_rotvec(turn / steps).as_matrix() @ self._hand[:3, :3]
             hand = pose_of(self._hand[:3, 3] + shift / steps, axes)
             if self._held:
-                self.things[self._held] = carried(self.things[self._held], hand @ inverse(self._hand))
+                self.things[self._held] = self.things[self._held].moved(hand @ inverse(self._hand))
             self._hand = hand
             self._render()
             self.tick()
@@ -101,12 +91,10 @@ class SimulatedRobot:
 
     def close(self) -> bool:
         """Whether there was something between the fingers."""
-        between = moved(self._hand, np.array([0, 0, -0.01]))
-        self._held = next((name for name, solid in self.things.items() if box_of(solid).holds(between)), None)
-        if self._held:
-            solid = self.things[self._held]
-            sides = np.abs(self._hand[:3, 0] @ box_of(solid).axes) * solid.size
-            self._opening = float(sides.sum() if solid.kind == "box" else np.linalg.norm(sides))
+        for name, solid in self.things.items():
+            if (opening := grip(solid, self._hand)) is not None:
+                self._held, self._opening = name, opening
+                break
         self._render()
         return self._held is not None
 
@@ -145,14 +133,7 @@ class SimulatedRobot:
         self._overlay = overlay
 
     def _render(self) -> None:
-        aside = self._opening / 2 + 0.005
-        hand = [
-            Solid("box", (-aside, 0, -0.03), (0.01, 0.02, 0.06), STEEL),
-            Solid("box", (aside, 0, -0.03), (0.01, 0.02, 0.06), STEEL),
-            Solid("box", (0, 0, -0.08), (0.11, 0.06, 0.04), STEEL),
-            Solid("box", (0, -0.05, -0.115), (0.08, 0.09, 0.025), (60, 60, 60)),  # the camera
-        ]
-        moving = [*self.things.values(), *(carried(part, self._hand) for part in hand)]
+        moving = [*self.things.values(), *parallel_hand(self._hand, self._opening), CAMERA.moved(self._hand)]
         self._left, self._right, _, _ = photograph([TABLE, TRAY, *moving], RIG, self._hand @ CAMERA_IN_HAND)
         picture, _, _, labels = photograph(moving, RIG, ONLOOKER)
         self._from_outside = np.where(labels[..., None] > 0, picture, self._backdrop)

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>cortex_vision_interfaces</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>The services of cortex_vision_ros, and the messages that its nodes send to each other.</description>
   <maintainer email="maintainers@example.org">cortex_vision_ros maintainers</maintainer>
   <license>Apache-2.0</license>

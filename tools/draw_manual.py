@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros import Pipeline, Recogniser, StereoRig, estimate_disparity
+from cortex_vision_ros.cli.demo_pick import pick
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
 from cortex_vision_ros.stereo.disparity import MODELS
@@ -38,29 +39,16 @@ def save(name: str, picture: np.ndarray, width: int = 1440) -> None:
     cv2.imwrite(str(PICTURES / f"{name}.jpg"), small, [cv2.IMWRITE_JPEG_QUALITY, 85])
 
 
-def watched(solids: list[Solid], pose: np.ndarray, recogniser: Recogniser, look_for: str = "") -> Percept:
+def watched(solids: list[Solid], pose: np.ndarray) -> Percept:
     left, right, _, _ = photograph([TABLE, WALL, *solids], RIG, pose)
-    pipeline = Pipeline(RIG, recogniser, parameters={"viewer.shapes": False, "look_for": look_for})
+    pipeline = Pipeline(RIG, Recogniser("deep"))
     for _ in range(12):
         percept = pipeline.process(left, right, pose=pose)
-    return pipeline.drawn(percept)
+    return percept
 
 
 def overview() -> None:
-    """Four of the things are taught, from other viewpoints."""
-    recogniser = Recogniser("deep", vocabulary=False)
-    solids = list(THINGS.values())
-    for height, pan in ((0.36, 0.05), (0.55, -0.05)):
-        left, _, _, labels = photograph([TABLE, WALL, *solids], RIG, head_pose(height, 0.55, pan))
-        for label, name in enumerate(list(THINGS)[:-1], 3):
-            recogniser.teach(name, [left], [labels == label])
-    percept = watched(solids, head_pose(tilt=0.55), recogniser, look_for="brick")
-    panels = {
-        "overlay": percept.picture,
-        "depth": drawing.depth_picture(percept.depth),
-        "saliency": drawing.saliency_picture(percept.frame.left, percept.saliency),
-    }
-    save("overview", drawing.side_by_side(panels))
+    save("overview", pick()[0], 1680)
 
 
 def depth_models() -> None:
@@ -74,7 +62,7 @@ def depth_models() -> None:
 
 
 def attention() -> None:
-    percept = watched(SIGNS, head_pose(0.25, 0.2), Recogniser("deep"))
+    percept = watched(SIGNS, head_pose(0.25, 0.2))
     shapes = percept.frame.left.copy()
     scan_path = percept.frame.left.copy()
     drawing.draw_shapes(shapes, percept.shapes)

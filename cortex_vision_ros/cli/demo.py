@@ -1,4 +1,4 @@
-"""The graph on Middlebury's Motorcycle (Scharstein and others, 2014), which scikit-image ships."""
+"""The graph on Middlebury's Motorcycle (Scharstein and others, 2014), which scikit-image ships, and then a pick."""
 
 import time
 from argparse import ArgumentParser, Namespace
@@ -10,11 +10,12 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.base.images import Array, shrunk
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.camera.settings import RetinaSettings
 from cortex_vision_ros.camera.stereo_pair import ideal_pair
+from cortex_vision_ros.cli.demo_pick import pick
 from cortex_vision_ros.cli.outputs import check_output
 from cortex_vision_ros.cli.prepare import compile_kernels
 from cortex_vision_ros.messages.images import array_of
@@ -127,6 +128,15 @@ def _tell(heard: dict[str, Message], truth: Array) -> None:
         )
 
 
+def _under_a_pick(picture: Array) -> Array:
+    if not is_here(SIGLIP):
+        print("A request and a pick need the naming model: run `cortex-vision prepare`, and then this again.")
+        return picture
+    print("Now a request and a pick, on a simulated table.", flush=True)
+    story, _ = pick()
+    return np.vstack([story, shrunk(picture, story.shape[1])])
+
+
 def run(options: Namespace) -> None:
     check_output("--out", options.out, files_for(preset=options.preset))
     values = _values(options.preset)
@@ -146,5 +156,8 @@ def run(options: Namespace) -> None:
         "depth/image": drawing.depth_picture(array_of(heard["depth/image"])),
         "saliency": drawing.saliency_picture(frame.left, array_of(heard["saliency"])),
     }
-    options.out.write_bytes(cv2.imencode(".png", drawing.side_by_side(pictures))[1].tobytes())
+    picture = drawing.side_by_side(pictures)
+    if not options.preset:  # whose models are not for moving a robot
+        picture = _under_a_pick(picture)
+    options.out.write_bytes(cv2.imencode(".png", picture)[1].tobytes())
     print(f"Saved {options.out}")

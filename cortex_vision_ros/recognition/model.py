@@ -11,7 +11,7 @@ Value = TypeVar("Value")
 
 # Named here, so that a parameter can list them unloaded. Each has its threshold for the thesis's eq. 6.1: the cosine
 # that 0.1% of false claims reach on ORL.
-FACE_CLASSIFIERS = {"tuned": 0.79, "lda": 0.57, "pca": 0.51, "network": 0.85}
+FACE_CLASSIFIERS = {"tuned": 0.79, "lda": 0.57, "pca": 0.51, "network": 0.74}
 
 
 class Model(Protocol):

@@ -4,8 +4,6 @@ Lines, edges and keypoints at 11 scales are matched by eq. 4.13. Our choices and
 
 - Fields are squares with the round ones' area.
 - Amplitudes are the strongest orientation's, after the eyes' contrast is equalised.
-- Keypoints come from double end-stopped cells alone.
-- There is no continuity grouping.
 """
 
 from functools import partial
