@@ -7,6 +7,7 @@ import numpy as np
 
 from cortex_vision_ros import simulation
 from cortex_vision_ros.base.kernel_cache import cache_folder
+from cortex_vision_ros.base.pooling import block_means
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.messages.bindings import StaleWorkspaceError
 from cortex_vision_ros.messages.topics import encode
@@ -44,6 +45,7 @@ def compile_kernels() -> None:
     for topic in ("points2", "object_points", "depth/confidence"):
         encode(topic, percept)
     estimate_disparity(left, right, model="fine")
+    block_means(left, 3)  # as larger images need
 
 
 def run(options: Namespace) -> None:

@@ -7,12 +7,14 @@ import numpy as np
 
 from cortex_vision_ros.graph import Read
 from cortex_vision_ros.nodes.joining import Delivery
+from cortex_vision_ros.nodes.turns import Turns
 
 
 class Exchange:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._feeds: list[LocalFeed] = []
+        self.turns = Turns.for_this_machine()
 
     def publish(self, product: str, stamp: int, number: int, value: object) -> None:
         """Nobody may change the value afterwards."""

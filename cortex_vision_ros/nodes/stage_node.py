@@ -26,6 +26,7 @@ from cortex_vision_ros.nodes.outbox import Outbox
 from cortex_vision_ros.nodes.resources import lower_priority, release_freed_memory
 from cortex_vision_ros.nodes.run_folder import is_supervised
 from cortex_vision_ros.nodes.sources import source_for
+from cortex_vision_ros.nodes.turns import Turns
 from cortex_vision_ros.nodes.world_services import PRODUCT, WorldServices
 from cortex_vision_ros.parameters.schema import Parameters
 
@@ -41,6 +42,7 @@ class StageNode(Node):
         super().__init__(role, allow_undeclared_parameters=True)
         self._role = role
         self._is_alone = exchange is None
+        self._turns = exchange.turns if exchange else Turns(0.0)
         self._steps = steps_of(role)
         self._stages = Stages(self._steps, Services(fresh_ids(), fresh_ids(), ThreadPoolExecutor(1)))
         self._memories = {
@@ -83,7 +85,7 @@ class StageNode(Node):
                     next_tick = time.monotonic() + TICK
                     self._on_tick()
                 self._receive_and_reply(executor, min(patience, TICK))
-                if self._work():
+                if self._turns.take(self._role, self._work):
                     patience = 0
                 else:
                     pause = self._source.pause

@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.images import Array, colour
+from cortex_vision_ros.base.pooling import block_means
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.stereo.deviation import SURELY
@@ -57,7 +57,7 @@ def cloud_of(image: Array, depth_map: Depth, rig: StereoRig, excluded: Array | N
     step = max(1, min(round(math.sqrt(depth.size / WORKING_PIXELS)), *depth.shape))
     rows = depth.shape[0] // step
     columns = depth.shape[1] // step
-    small = cv2.resize(image[: rows * step, : columns * step], (columns, rows), interpolation=cv2.INTER_AREA)
+    small = block_means(image, step)
     points, deviation = _points(depth, depth_map.deviation, rig.left.p, rig.left.r, step, rows, columns)
     return OrganisedCloud(step, colour(small), points, rig.focal / step, deviation, depth_map.is_stereo)
 

@@ -7,12 +7,12 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from cortex_vision_ros.base.compiled import inlined, kernel
 from cortex_vision_ros.base.geometry import Box
 from cortex_vision_ros.base.images import Array, colour, median
+from cortex_vision_ros.base.pooling import block_means
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.world.holes import fill_holes
@@ -64,9 +64,8 @@ class DepthView:
         if excluded is not None:
             metres = np.where(excluded > 0, np.float32(ROBOT), metres)
         step = max(1, min(round(math.sqrt(metres.size / CELLS)), *metres.shape))
-        rows, columns = (side // step for side in metres.shape)
         image = colour(image)
-        bgr = cv2.resize(image[: rows * step, : columns * step], (columns, rows), interpolation=cv2.INTER_AREA)
+        bgr = block_means(image, step)
         nearest, farthest, deviation = _pooled(metres, depth_map.deviation, image, step)
         labels = np.zeros(nearest.shape, np.uint16) if labels is None else _sampled(labels, step, nearest.shape)
         fill_holes(nearest, farthest, deviation, bgr, labels, rig.focal / step, rig.baseline)
