@@ -37,7 +37,7 @@ def run(options: Namespace) -> int:
 
 
 def _start(process: Process, environment: Mapping[str, str], has_words: bool) -> ForkedProcess:
-    """Loaded beside the frames, the naming network would slow them for half a minute, and again at each restart."""
+    """Loaded beside the frames, the naming network would slow them at the start, and again at each restart."""
     if has_words and process.name in ("categorisation", COMPOSED):
         os.environ.update(ONE_THREAD)
         load_encoder_ahead()
