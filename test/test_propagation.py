@@ -9,7 +9,7 @@ from scenes import BALL, BOX, CAN, RIG, THINGS, nearest, overlap, table
 from cortex_vision_ros import Pipeline, Recogniser
 from cortex_vision_ros.base.stage import Pace
 from cortex_vision_ros.motion.body import Body
-from cortex_vision_ros.simulation import head_pose
+from cortex_vision_ros.simulation import Solid, head_pose
 
 SETTLED = 4  # frames at 30 Hz, after which the next two may be carried
 
@@ -23,7 +23,12 @@ def settled(things=THINGS, **settings):
 
 
 def is_carried(percept):
-    return percept.segmentation.sought_at != percept.frame.stamp
+    stamps = [percept.segmentation.sought_at, *(thing.sought_at for thing in percept.objects)]
+    return percept.frame.stamp not in stamps
+
+
+def sought_among(things, percept):
+    return [nearest(percept.objects, thing).sought_at == percept.frame.stamp for thing in things]
 
 
 @pytest.mark.slow
@@ -60,8 +65,38 @@ def test_under_a_turning_head_carried_objects_are_where_fresh_ones_are(knows_its
 def test_a_change_is_seen_in_the_frame_that_shows_it(before, after):
     left, _, depth, _ = table(after)
     percept = settled(before).process(left, depth=depth)
-    assert not is_carried(percept)
     assert len(percept.objects) == len(after)
+    assert all(sought_among(set(after) - set(before), percept))
+
+
+@pytest.mark.slow
+def test_only_what_moves_is_sought_again_and_it_is_found_as_in_a_whole_frame():
+    usual, always_whole = settled(), settled(carry_for=0)
+    ids = set()
+    for frame in range(1, 7):
+        things = (BOX, replace(BALL, center=(0.55, -0.12 - 0.008 * frame, 0.04)), CAN)
+        left, _, depth, truth = table(things)
+        ours, whole = (pipeline.process(left, depth=depth) for pipeline in (usual, always_whole))
+        is_whole = ours.segmentation.sought_at == ours.frame.stamp
+        assert is_whole == (frame == 3)  # every `carry_for` seconds
+        assert sought_among(things, ours) == [is_whole, True, is_whole]
+        assert len(ours.objects) == len(things)
+        for label, thing in enumerate(things, 1):
+            seen, expected = nearest(ours.objects, thing), nearest(whole.objects, thing)
+            assert np.linalg.norm(seen.center - expected.center) < 0.004
+            assert overlap(ours.labels == seen.label, truth == label) > 0.85
+            ids.add((label, seen.track_id))
+    assert len(ids) == len(THINGS)
+
+
+@pytest.mark.slow
+def test_a_thing_is_sought_together_with_the_one_that_it_stands_on():
+    lid = Solid("cylinder", (0.62, 0.14, 0.125), (0.05, 0.05, 0.05), (40, 200, 220))
+    things = (BOX, replace(lid, center=(0.62, 0.15, 0.125)), BALL)
+    left, _, depth, _ = table(things)
+    percept = settled((BOX, lid, BALL)).process(left, depth=depth)
+    assert len(percept.objects) == len(things)
+    assert sought_among(things, percept) == [True, True, False]
 
 
 def test_the_same_scene_again_is_carried():
@@ -70,9 +105,10 @@ def test_the_same_scene_again_is_carried():
 
 
 def test_a_change_that_only_depth_shows_is_seen_too():
-    left, _, _, _ = table(())
-    _, _, depth, _ = table((BOX,))
-    assert not is_carried(settled(()).process(left ^ 1, depth=depth))  # an exact repeat would be a frozen image
+    left, _, depth, truth = table()
+    nearer = np.where(truth == 1, depth - np.float32(0.05), depth)
+    percept = settled().process(left ^ 1, depth=nearer)  # an exact repeat would be a frozen image
+    assert sought_among(THINGS, percept) == [True, False, False]
 
 
 def test_a_frame_that_has_lost_its_depth_is_blind():
@@ -86,6 +122,7 @@ def test_what_the_robot_comes_to_cover_is_left_out_at_once():
     left, _, depth, truth = table()
     percept = settled().process(left, depth=depth, body=Body(mask=(truth == 1).astype(np.uint8)))
     assert len(percept.objects) == len(THINGS) - 1
+    assert not percept.labels[truth == 1].any()
 
 
 def test_stages_of_one_rate_fall_due_together_whenever_they_began():

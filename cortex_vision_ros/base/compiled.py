@@ -53,13 +53,14 @@ def _pool(_process: int) -> ThreadPoolExecutor:
 
 def in_parallel(work: Callable[[Item], object], items: Iterable[Item]) -> None:
     """Do the work on every item. The caller takes items too, so it never waits for a thread to wake."""
-    queue = iter(list(items))
+    listed = list(items)
+    queue = iter(listed)
 
     def drain() -> None:
         for item in queue:
             work(item)
 
-    helpers = [_pool(os.getpid()).submit(drain) for _ in range(thread_count() - 1)]
+    helpers = [_pool(os.getpid()).submit(drain) for _ in range(min(thread_count(), len(listed)) - 1)]
     try:
         drain()
     finally:

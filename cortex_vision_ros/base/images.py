@@ -153,6 +153,15 @@ def shrunk(image: Array, longest: int) -> Array:
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)
 
 
+def resampled_mask(mask: Array, size: tuple[int, int]) -> Array:
+    """Bool at this width and height: where a 2D array is non-zero. No thin part is lost when it shrinks."""
+    marked = (mask > 0).view(np.uint8)
+    side = max(1, -(-mask.shape[1] // size[0]))
+    return (
+        cv2.resize(cv2.dilate(marked, np.ones((side, side), np.uint8)), size, interpolation=cv2.INTER_NEAREST_EXACT) > 0
+    )
+
+
 def halves(both: Array) -> tuple[Array, Array]:
     """The eyes of a uint8 side-by-side image."""
     width = both.shape[1]

@@ -36,15 +36,21 @@ NEAR_SURROUNDINGS = (5, 5)
 TYPICAL_SITE_WIDTH = 0.005  # metres
 LOGARITHM = np.log(np.arange(3 * 255 + 1) + 40).astype(np.float32)  # of blue + green + red
 
+Area = tuple[slice, slice]  # rows and columns of sites
+EVERYWHERE = np.s_[:, :]
 
-def features_of(cloud: OrganisedCloud, plane: Plane | None, shrink: float = 1.0) -> Array:
+
+def features_of(cloud: OrganisedCloud, plane: Plane | None, shrink: float = 1.0, area: Area = EVERYWHERE) -> Array:
     """Rows x columns x FEATURES, float32 within about -4 to 4. The features of shape are 0 where there is no depth.
 
     `shrink` multiplies every length in the world.
     """
-    points = _site_points(cloud.points) * np.float32(shrink)
+    rows, columns = (
+        slice(span.start and span.start * CELLS_PER_SITE, span.stop and span.stop * CELLS_PER_SITE) for span in area
+    )
+    points = _site_points(np.ascontiguousarray(cloud.points[rows, columns])) * np.float32(shrink)
     features = np.zeros((*points.shape[:2], len(FEATURES)), np.float32)
-    _add_colour(cloud.bgr, LOGARITHM, features)
+    _add_colour(np.ascontiguousarray(cloud.bgr[rows, columns]), LOGARITHM, _mean_luma(cloud.bgr, LOGARITHM), features)
     # Inverse depth is linear across any plane, so a plane has no relief however it slants.
     nearness = np.nan_to_num(1 / points[..., 2])
     known = (nearness > 0).astype(np.float32)
@@ -92,9 +98,25 @@ def _squashed(value: float) -> float:
 
 
 @kernel
-def _add_colour(bgr: Array, logarithm: Array, features: Array) -> None:
+def _mean_luma(bgr: Array, logarithm: Array) -> float:
+    """Over all the sites."""
+    rows, columns, _ = bgr.shape
+    total = 0.0
+    for top in range(0, rows, 2):
+        upper, lower = bgr[top], bgr[min(top + 1, rows - 1)]
+        for left in range(0, columns, 2):
+            right = min(left + 1, columns - 1)
+            light = 0
+            for channel in range(3):
+                light += int(np.int64(upper[left, channel]) + np.int64(upper[right, channel]))
+                light += int(np.int64(lower[left, channel]) + np.int64(lower[right, channel]))
+            total += 2 * logarithm[light // 4]
+    return total / (((rows + 1) // 2) * ((columns + 1) // 2))
+
+
+@kernel
+def _add_colour(bgr: Array, logarithm: Array, mean_luma: float, features: Array) -> None:
     rows, columns, _ = features.shape
-    total_luma = 0.0
     for row in range(rows):
         for column in range(columns):
             blue = green = red = brightest = 0
@@ -113,17 +135,14 @@ def _add_colour(bgr: Array, logarithm: Array, features: Array) -> None:
                 across += level if corner % 2 else -level
                 down += level if corner // 2 else -level
                 diagonal += level if corner % 3 else -level
-            luma = 2 * logarithm[(blue + green + red) // 4]
-            total_luma += luma
             share = 6 / (blue + green + red + 240)  # a shadow leaves chromaticity alone
-            features[row, column, LUMA] = luma
+            features[row, column, LUMA] = 2 * logarithm[(blue + green + red) // 4] - np.float32(mean_luma)
             features[row, column, RED_GREEN] = (red - green) * share
             features[row, column, YELLOW_BLUE] = (red + green - 2 * blue) * share * 0.58
             features[row, column, TEXTURE] = _squashed(8 * (logarithm[brightest] - logarithm[darkest]))
             features[row, column, DETAIL_X] = _squashed(4 * across)
             features[row, column, DETAIL_Y] = _squashed(4 * down)
             features[row, column, DETAIL_DIAGONAL] = _squashed(4 * diagonal)
-    features[:, :, LUMA] -= np.float32(total_luma / (rows * columns))
 
 
 @kernel

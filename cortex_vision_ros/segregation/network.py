@@ -45,9 +45,9 @@ class Network:
 
 
 def _mirrored(features: Array) -> Array:
-    mirrored = cv2.flip(features, 1)
-    mirrored[..., REVERSED_IN_MIRROR] *= -1
-    return mirrored
+    signs = np.ones(len(FEATURES), np.float32)
+    signs[REVERSED_IN_MIRROR] = -1
+    return features[:, ::-1] * signs
 
 
 def _turned_back(evidence: Array) -> Array:

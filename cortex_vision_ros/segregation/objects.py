@@ -31,6 +31,7 @@ class ProtoObject:
     points: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))  # a sample of its seen surface
     colour: Array = field(default_factory=lambda: np.zeros(3))  # mean log luma and two chromaticities
     like_a_hand: float = 0.0  # the probability, by its shape, that it is a hand or an arm
+    sought_at: int | None = None  # nanoseconds, of the frame that it was found in and may have been carried on from
     track_id: int = 0
     ranking: Ranking = NOT_LOOKED_AT
     awaits_name: bool = False  # it is still to be looked at, and may prove to be a hand
@@ -79,7 +80,7 @@ class Segregation:
     supports: list[Support] = field(default_factory=list)  # the one that bears most objects first
     blind: Fault = NO_FAULT  # why an empty list does not mean an empty table
     excluded: Array | None = None  # the robot's own pixels
-    sought_at: int | None = None  # nanoseconds, of the frame that it was found in and may have been carried on from
+    sought_at: int | None = None  # nanoseconds, of the last frame that was segmented whole
     warning: Fault = NO_FAULT  # what is amiss, though the objects stand
     unplaced: int = 0  # things that the image shows on a support, but that have no depth and so no box
 

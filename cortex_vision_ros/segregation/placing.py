@@ -1,5 +1,6 @@
 """From regions of the image to objects in space, and the supports that they stand on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -12,10 +13,10 @@ from cortex_vision_ros.segregation.boxes import fit_boxes
 from cortex_vision_ros.segregation.cloud import OrganisedCloud
 from cortex_vision_ros.segregation.objects import LIKELY, ProtoObject
 from cortex_vision_ros.segregation.outlines import Window, windows
-from cortex_vision_ros.segregation.planes import Plane, find_small_planes, thinned
+from cortex_vision_ros.segregation.planes import thinned
 from cortex_vision_ros.segregation.settings import SegregationSettings
 from cortex_vision_ros.segregation.silhouettes import shows_in_the_image, silhouette_of
-from cortex_vision_ros.segregation.supports import Supports, choose_supports
+from cortex_vision_ros.segregation.supports import Supports
 from cortex_vision_ros.segregation.surfaces import Surface, colour_of, surface_of
 
 IMAGE_UP = np.array([0.0, -1.0, 0.0])
@@ -26,6 +27,7 @@ VOTERS = 100  # points of each thing
 
 @dataclass(frozen=True, eq=False)
 class Placed:
+    cells: Array  # uint8 labels, of these objects and of other regions
     objects: list[ProtoObject]  # their windows are in cells
     supports: Supports
     unplaced: int  # likely things on a support that have no depth, and no foot in sight
@@ -48,12 +50,13 @@ def place_regions(
     confidence: Array,
     cloud: OrganisedCloud,
     rig: StereoRig,
-    large_planes: list[Plane],
-    gravity: Array | None,
-    held: Plane | None,
+    supports_for: Callable[[Array, list[Array]], Supports],
     settings: SegregationSettings,
 ) -> Placed:
-    """The regions of the uint8 `cells` that are in the workspace, in their labels' order."""
+    """The regions of the uint8 `cells` that are in the workspace, in their labels' order.
+
+    `supports_for` is given the mask of the likely things, and a few Nx3 points of each.
+    """
     places = dict(enumerate(windows(cells, len(confidence)), 1))
     surfaces = surfaces_of(cells, len(confidence), cloud, rig, settings)
     is_likely = np.r_[False, confidence >= LIKELY]
@@ -63,8 +66,7 @@ def place_regions(
         for label, surface in surfaces.items()
         if is_likely[label] and label not in without_depth
     ]
-    planes = large_planes + find_small_planes(cloud, is_likely[cells], large_planes, gravity, held)
-    supports = choose_supports(planes, voters, gravity, held)
+    supports = supports_for(np.take(is_likely, cells), voters)
 
     objects = []
     unplaced = 0
@@ -91,7 +93,7 @@ def place_regions(
         sureness = float(confidence[label - 1])
         seen = (surface.window, uncertainty, surface.points, surface.colour)
         objects.append(ProtoObject(label, box.center, box.size, box.axes, sureness, *seen))
-    return Placed(sorted(objects, key=lambda proto_object: proto_object.label), supports, unplaced)
+    return Placed(cells, sorted(objects, key=lambda proto_object: proto_object.label), supports, unplaced)
 
 
 def _lacks_depth(cells: Array, label: int, window: Window, cloud: OrganisedCloud) -> bool:

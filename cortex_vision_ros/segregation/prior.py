@@ -1,6 +1,7 @@
 """The last frame's answer as this frame's prior, so that masks neither split nor merge at random."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from cortex_vision_ros.base.geometry import inverse
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.segregation.cloud import OrganisedCloud
-from cortex_vision_ros.segregation.features import CELLS_PER_SITE
+from cortex_vision_ros.segregation.features import CELLS_PER_SITE, Area
 from cortex_vision_ros.segregation.planes import Plane
+from cortex_vision_ros.segregation.supports import Supports
 
 INERTIA = 0.65  # the last frame's share in the evidence of a site that looks the same
 CHANGED = 45  # the sum of the differences in blue, green and red at which a site has no past
@@ -23,16 +25,25 @@ class Prior:
     evidence: Array
     labels: Array
     bgr: Array
-    supports: list[Plane]  # the one that bore most objects first
     was_mirrored: bool  # the network saw that frame in the mirror
+    ground: Plane | None  # over which it was shown heights
+    area: Area  # that it was shown, and that `evidence` covers
+    supports: Supports = field(default_factory=lambda: Supports([], None))
+    held: Sequence[Plane] = ()  # the last supports that were found, in that frame or before
 
 
 def recalled(
-    prior: Prior, from_last: Array, evidence: Array, bgr: Array, cloud: OrganisedCloud, rig: StereoRig
+    prior: Prior,
+    from_last: Array,
+    evidence: Array,
+    area: Area,
+    bgr: Array,
+    cloud: OrganisedCloud,
+    rig: StereoRig,
 ) -> tuple[Array, Array]:
-    """The evidence blended with the last frame's, and the last frame's labels where they would now be seen.
+    """The evidence of an area of sites blended with the last frame's, and that frame's labels where they now are.
 
-    `from_last` is the 4x4 from the last camera frame to this one.
+    The prior is of a whole frame, and `from_last` is the 4x4 from that camera frame to this one.
     """
     pixels_per_site = cloud.step * CELLS_PER_SITE
     to_sites = np.diag([1 / pixels_per_site, 1 / pixels_per_site, 1]) @ rig.left.p[:, :3] @ rig.left.r
@@ -42,6 +53,8 @@ def recalled(
         prior.labels,
         prior.bgr,
         evidence,
+        area[0].start or 0,
+        area[1].start or 0,
         bgr,
         points,
         to_sites,
@@ -55,17 +68,19 @@ def _recalled(
     last_labels: Array,
     last_bgr: Array,
     evidence: Array,
+    top: int,
+    left: int,
     bgr: Array,
     points: Array,
     to_sites: Array,
     to_last_sites: Array,
 ) -> tuple[Array, Array]:
-    rows, columns, channels = evidence.shape
+    rows, columns, channels = last_evidence.shape
     blended = evidence.copy()
-    labels = np.zeros_like(last_labels)
+    labels = np.zeros(evidence.shape[:2], np.uint8)
     right = down = 0  # a site with no depth moves as the one before it did
-    for row in range(rows):
-        for column in range(columns):
+    for row in range(top, top + evidence.shape[0]):
+        for column in range(left, left + evidence.shape[1]):
             x, y, z = points[row, column, 0], points[row, column, 1], points[row, column, 2]
             then = to_last_sites[2, 0] * x + to_last_sites[2, 1] * y + to_last_sites[2, 2] * z + to_last_sites[2, 3]
             if then > 1e-3:
@@ -76,13 +91,14 @@ def _recalled(
             u = column + right
             if not (0 <= v < rows and 0 <= u < columns):
                 continue
-            labels[row, column] = last_labels[v, u]
+            labels[row - top, column - left] = last_labels[v, u]
             change = np.int32(0)
             for channel in range(3):
                 change += abs(np.int32(bgr[row, column, channel]) - np.int32(last_bgr[v, u, channel]))
             share = np.float32(INERTIA * max(1 - (change / CHANGED) ** 2, 0))
             for channel in range(channels):
-                blended[row, column, channel] += share * (last_evidence[v, u, channel] - evidence[row, column, channel])
+                fresh = evidence[row - top, column - left, channel]
+                blended[row - top, column - left, channel] += share * (last_evidence[v, u, channel] - fresh)
     return blended, labels
 
 

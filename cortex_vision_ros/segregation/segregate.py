@@ -11,6 +11,7 @@
 """
 
 import itertools
+from collections.abc import Callable
 from dataclasses import replace
 
 import cv2
@@ -19,29 +20,39 @@ import numpy as np
 from cortex_vision_ros.base.compiled import single_threaded_libraries
 from cortex_vision_ros.base.faults import NO_FAULT, Fault, FaultCode
 from cortex_vision_ros.base.geometry import Box
-from cortex_vision_ros.base.images import Array, check_same_size, checked, checked_depth, colour, size_of
+from cortex_vision_ros.base.images import (
+    Array,
+    check_same_size,
+    checked,
+    checked_depth,
+    colour,
+    resampled_mask,
+    size_of,
+)
 from cortex_vision_ros.camera.rig import DEPTH_CAMERA_BASELINE, StereoRig
 from cortex_vision_ros.motion.body import checked_up
 from cortex_vision_ros.segregation.blindness import why_blind, why_unconvincing
 from cortex_vision_ros.segregation.cloud import OrganisedCloud, cloud_of
-from cortex_vision_ros.segregation.features import CELLS_PER_SITE, features_of
-from cortex_vision_ros.segregation.network import PERSON, load_network
+from cortex_vision_ros.segregation.features import CELLS_PER_SITE
+from cortex_vision_ros.segregation.network import PERSON
 from cortex_vision_ros.segregation.objects import LIKE_A_HAND, LIKELY, ProtoObject, Segregation, Support, renumbered
 from cortex_vision_ros.segregation.outlines import enlarge_labels, windows
 from cortex_vision_ros.segregation.pieces import CrowdedError
-from cortex_vision_ros.segregation.placing import place_regions, surfaces_of
-from cortex_vision_ros.segregation.planes import Plane, find_planes, upright_axes
-from cortex_vision_ros.segregation.prior import Prior, recalled
-from cortex_vision_ros.segregation.regions import find_regions
+from cortex_vision_ros.segregation.placing import Placed, place_regions, surfaces_of
+from cortex_vision_ros.segregation.planes import Plane, find_planes, find_small_planes, upright_axes
+from cortex_vision_ros.segregation.prior import Prior
 from cortex_vision_ros.segregation.salient import most_salient_object, queued_objects
 from cortex_vision_ros.segregation.settings import SegregationSettings
+from cortex_vision_ros.segregation.sites import area_round, label_sites, labels_cut_by
+from cortex_vision_ros.segregation.supports import Supports, choose_supports
 from cortex_vision_ros.stereo.depth import Depth
 
 ROBOT_FRINGE = 0.02  # of the image's width
 SLIVER_SHARE = 0.8  # of a region that lies within that fringe
 NOTABLE_LEAN = 5.0  # degrees
+LARGEST_PART = 0.75  # of the image, from which it is hardly slower to segment the whole
 
-__all__ = ["SegregationSettings", "find_candidates", "segregate", "settled"]
+__all__ = ["SegregationSettings", "find_candidates", "find_candidates_within", "segregate", "settled"]
 
 
 def segregate(
@@ -104,40 +115,93 @@ def find_candidates(
         return Segregation.withheld(depth.shape, cause), None
 
     cloud = cloud_of(image, depth_map, rig, excluded)
-    last_supports = [] if prior is None else prior.supports
+    last_supports = [] if prior is None else list(prior.held)
     if from_last is not None:
         last_supports = [plane.moved(from_last) for plane in last_supports]
-    held = max(last_supports, key=lambda plane: plane.share, default=None)
-    planes = find_planes(cloud, settings.largest, up, held)
+    planes = find_planes(cloud, settings.largest, up, max(last_supports, key=lambda plane: plane.share, default=None))
     if settings.method != "all":
         cells = _salient_cells(cloud, settings)
         confidence = np.ones(max(int(cells.max()), 1))
         prior = None
     else:
         try:
-            cells, confidence, prior = _labelled_cells(cloud, rig, planes, settings, prior, from_last)
+            prior, confidence = label_sites(cloud, rig, next(iter(planes), None), settings, prior, from_last)
         except CrowdedError as error:
             return Segregation.withheld(depth.shape, Fault(FaultCode.TOO_MANY_OBJECTS, error)), None
+        cells = enlarge_labels(prior.labels, prior.bgr, cloud.bgr, CELLS_PER_SITE)
+    held = next(iter(last_supports), None)
+
+    def supports_for(is_object: Array, voters: list[Array]) -> Supports:
+        return choose_supports(planes + find_small_planes(cloud, is_object, planes, up, held), voters, up, held)
+
+    placed = _placed(cells, confidence, prior, cloud, rig, supports_for, settings, excluded)
+    if prior is not None:
+        prior = replace(prior, supports=placed.supports, held=placed.supports.planes or last_supports)
+    return _at_full_size(placed, cloud, image, excluded), prior
+
+
+@single_threaded_libraries()
+def find_candidates_within(
+    part: Array,
+    image: Array,
+    depth_map: Depth,
+    rig: StereoRig,
+    settings: SegregationSettings,
+    excluded: Array | None,
+    prior: Prior,
+    from_last: Array,
+) -> Segregation | None:
+    """As `find_candidates`, but only those that touch `part`, a mask of any size, and on the prior's supports.
+
+    None if it takes the whole frame to tell what is there.
+    """
+    if settings.join_within > 0:
+        return None
+    cloud = cloud_of(image, depth_map, rig, excluded)
+    is_wanted = resampled_mask(part, size_of(prior.labels))
+    area = area_round(is_wanted)
+    if prior.labels[area].size > LARGEST_PART * prior.labels.size:
+        return None
+    ground = None if prior.ground is None else prior.ground.moved(from_last)
+    try:
+        seen, confidence = label_sites(cloud, rig, ground, settings, prior, from_last, area)
+    except CrowdedError:
+        return None
+    is_kept = np.zeros(256, bool)
+    is_kept[seen.labels[is_wanted]] = True
+    sites = cv2.LUT(seen.labels, np.where(is_kept, np.arange(256), 0).astype(np.uint8))
+    cells = enlarge_labels(sites, seen.bgr, cloud.bgr, CELLS_PER_SITE)
+    supports = prior.supports.moved(from_last)
+    placed = _placed(cells, confidence, seen, cloud, rig, lambda *_: supports, settings, excluded)
+    cut = labels_cut_by(area, sites)
+    if any(each.label in cut and each.confidence >= LIKELY for each in placed.objects):
+        return None
+    whole = [each for each in placed.objects if each.label not in cut]
+    return _at_full_size(replace(placed, objects=whole), cloud, image, excluded)
+
+
+def _placed(
+    cells: Array,
+    confidence: Array,
+    seen: Prior | None,
+    cloud: OrganisedCloud,
+    rig: StereoRig,
+    supports_for: Callable[[Array, list[Array]], Supports],
+    settings: SegregationSettings,
+    excluded: Array | None,
+) -> Placed:
+    """The regions that are of an object's size, and not the robot. `seen` is this frame's."""
     if excluded is not None:
         cells = _without_the_robot(cells, cloud.cells(excluded) > 0)
     if settings.join_within > 0:
         cells, confidence = _assembled(cells, confidence, cloud, rig, settings)
-
-    placed = place_regions(cells, confidence, cloud, rig, planes, up, next(iter(last_supports), None), settings)
-    objects = placed.objects if prior is None else _with_hands(placed.objects, prior)
-    labels, objects = _at_full_size(cells, [each for each in objects if _fits(each, settings)], cloud, image)
-    if excluded is not None:
-        labels[excluded > 0] = 0
-    if prior is not None:
-        prior = replace(prior, supports=placed.supports.planes or last_supports)
-    supports = [_as_support(plane) for plane in placed.supports.planes]
-    warning = _leaning(placed.supports.lean) or _unplaced(placed.unplaced)
-    return Segregation(labels, objects, supports, warning=warning, unplaced=placed.unplaced), prior
+    placed = place_regions(cells, confidence, cloud, rig, supports_for, settings)
+    objects = placed.objects if seen is None else _with_hands(placed.objects, seen)
+    return replace(placed, objects=[each for each in objects if _fits(each, settings)])
 
 
 def _with_hands(objects: list[ProtoObject], seen: Prior) -> list[ProtoObject]:
-    """`seen` is this frame's."""
-    sites = seen.labels.ravel()
+    sites = seen.labels[seen.area].ravel()
     chances = np.bincount(sites, seen.evidence[..., PERSON].ravel()) / np.maximum(np.bincount(sites), 1)
     return [replace(proto_object, like_a_hand=float(chances[proto_object.label])) for proto_object in objects]
 
@@ -188,32 +252,6 @@ def _salient_cells(cloud: OrganisedCloud, settings: SegregationSettings) -> Arra
     return find(cloud.bgr, disparity).astype(np.uint8)
 
 
-def _labelled_cells(
-    cloud: OrganisedCloud,
-    rig: StereoRig,
-    planes: list[Plane],
-    settings: SegregationSettings,
-    prior: Prior | None,
-    from_last: Array | None,
-) -> tuple[Array, Array, Prior]:
-    """Cells labelled from 1 as uint8, largest region first; each region's confidence; and the next frame's prior."""
-    # The network knows things of a table's size, so a world of larger ones is shrunk for it.
-    shrink = min(1, SegregationSettings.largest / settings.largest)
-    features = features_of(cloud, planes[0] if planes else None, shrink)
-    network = load_network()
-    bgr = cv2.resize(cloud.bgr, size_of(features), interpolation=cv2.INTER_AREA)
-    is_mirrored = prior is not None and not prior.was_mirrored
-    if prior is not None and from_last is not None and prior.bgr.shape == bgr.shape:
-        evidence = network.evidence_from_mirror(features) if is_mirrored else network.evidence(features)
-        evidence, earlier = recalled(prior, from_last, evidence, bgr, cloud, rig)
-    else:
-        evidence = (network.evidence(features) + network.evidence_from_mirror(features)) / 2
-        earlier = np.zeros(bgr.shape[:2], np.uint8)
-    sites, confidence = find_regions(evidence, features, earlier)
-    cells = enlarge_labels(sites, bgr, cloud.bgr, CELLS_PER_SITE)
-    return cells, confidence, Prior(evidence, sites, bgr, [], is_mirrored)
-
-
 def _assembled(
     cells: Array, confidence: Array, cloud: OrganisedCloud, rig: StereoRig, settings: SegregationSettings
 ) -> tuple[Array, Array]:
@@ -230,12 +268,12 @@ def _assembled(
     return owners[cells], surest
 
 
-def _at_full_size(
-    cells: Array, objects: list[ProtoObject], cloud: OrganisedCloud, image: Array
-) -> tuple[Array, list[ProtoObject]]:
-    """The uint16 label image, and the objects with their labels and windows in it."""
-    cells = renumbered(cells, objects)
-    labels = enlarge_labels(cells, cloud.bgr, colour(image), cloud.step)
-    places = windows(labels, len(objects))
-    objects = [replace(proto_object, label=k + 1, window=places[k]) for k, proto_object in enumerate(objects)]
-    return labels.astype(np.uint16), objects
+def _at_full_size(placed: Placed, cloud: OrganisedCloud, image: Array, excluded: Array | None) -> Segregation:
+    labels = enlarge_labels(renumbered(placed.cells, placed.objects), cloud.bgr, colour(image), cloud.step)
+    places = windows(labels, len(placed.objects))
+    objects = [replace(proto_object, label=k + 1, window=places[k]) for k, proto_object in enumerate(placed.objects)]
+    if excluded is not None:
+        labels[excluded > 0] = 0
+    supports = [_as_support(plane) for plane in placed.supports.planes]
+    warning = _leaning(placed.supports.lean) or _unplaced(placed.unplaced)
+    return Segregation(labels.astype(np.uint16), objects, supports, warning=warning, unplaced=placed.unplaced)

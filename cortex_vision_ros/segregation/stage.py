@@ -8,19 +8,24 @@ import numpy as np
 
 from cortex_vision_ros.base.faults import Fault, FaultCode
 from cortex_vision_ros.base.geometry import Box, inverse
-from cortex_vision_ros.base.images import Array
+from cortex_vision_ros.base.images import Array, size_of
 from cortex_vision_ros.base.settings import setting
 from cortex_vision_ros.base.stage import Pace, Stage, Status
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.rig import StereoRig
 from cortex_vision_ros.gist.stage import Gist, context_of
 from cortex_vision_ros.motion.body import Body, parse_volumes
-from cortex_vision_ros.motion.egomotion import Motion, Movement
+from cortex_vision_ros.motion.egomotion import Motion
 from cortex_vision_ros.segregation.blindness import robot_and_load, why_blind, why_too_near, why_unconvincing
 from cortex_vision_ros.segregation.objects import Segregation
 from cortex_vision_ros.segregation.prior import Prior
-from cortex_vision_ros.segregation.propagation import LastSegmentation
-from cortex_vision_ros.segregation.segregate import SegregationSettings, find_candidates, settled
+from cortex_vision_ros.segregation.propagation import LastSegmentation, Propagated
+from cortex_vision_ros.segregation.segregate import (
+    SegregationSettings,
+    find_candidates,
+    find_candidates_within,
+    settled,
+)
 from cortex_vision_ros.segregation.tracking import Tracker
 from cortex_vision_ros.segregation.workspace import parse_workspace, within
 from cortex_vision_ros.stereo.depth import Depth
@@ -34,7 +39,7 @@ class SegregatorSettings(SegregationSettings):
     memory: float = setting(2.0, "How long a hidden object keeps its id; ten times as long out of view.", "s", (0, 600))
     carry_for: float = setting(
         0.2,
-        "How long objects are moved with the camera, not sought afresh, while nothing else changes; 0 is never.",
+        "How long an undisturbed object is moved with the camera, not sought afresh; 0 is never.",
         "s",
         (0, 0.3),
     )
@@ -70,9 +75,11 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
     def __init__(self, ids: Iterator[int]) -> None:
         self._tracker = Tracker(ids)
         self._pace = Pace()
-        self._last_motion: Motion | None = None  # of the last frame that was looked at afresh
+        self._last_motion: Motion | None = None  # of the last frame that the tracker had
+        self._prior: Prior | None = None  # of the last frame that was segmented whole
+        self._prior_motion: Motion | None = None
         self._last: LastSegmentation | None = None  # of that frame, if its objects may be propagated
-        self._prior: Prior | None = None
+        self._unsettled: Array | None = None  # HxW: what is sought again, though it has not changed
         self._status = Status()
 
     def configure(self, settings: SegregatorSettings) -> None:
@@ -92,34 +99,38 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
         cause = inputs.motion.fault or self._why_not_look(body, inputs.depth_map, rig)
         excluded = None if cause else robot_and_load(inputs.depth_map, rig, body, self._settings.nearest)
         settings = self._settings_in(inputs.gist)
-        if not cause and (propagated := self._propagated(inputs.frame, depth, rig, movement, excluded, settings)):
-            self._status = Status(warning=inputs.body.warning or propagated.warning)
-            return propagated
+        propagated = None if cause else self._propagated(inputs, depth, rig, excluded, settings)
+        is_still = propagated is not None and not propagated.disturbed.any()
+        if propagated and is_still and not why_unconvincing(depth, excluded, propagated.segmentation.labels):
+            self._status = Status(warning=inputs.body.warning or propagated.segmentation.warning)
+            return propagated.segmentation
 
         now = inputs.frame.seconds
-        self._pace.done(now)
         self._last_motion = inputs.motion
         from_last = None if movement.to_last is None else inverse(movement.to_last)
-        if cause or not self._tracker.follows(now, settings.memory):
-            self._prior = None
-        if cause:
-            candidates = Segregation.withheld(depth.shape, cause)
-        else:
-            candidates = self._candidates(inputs, inputs.depth_map, rig, settings, excluded, from_last)
+        candidates = None
+        if propagated and not is_still:
+            candidates = self._candidates_in_part(propagated, inputs, inputs.depth_map, rig, settings, excluded)
+        searched = propagated.disturbed if propagated and candidates else None
+        if candidates is None:
+            self._pace.done(now)
+            if cause or not self._tracker.follows(now, settings.memory):
+                self._prior = None
+            if cause:
+                candidates = Segregation.withheld(depth.shape, cause)
+            else:
+                candidates = self._candidates(inputs, inputs.depth_map, rig, settings, excluded)
         is_vacant = partial(_is_vacant, inputs.depth_map, rig)
-        objects = self._tracker.update(candidates.objects, now, from_last, rig, settings.memory, is_vacant)
-        segmentation = replace(
-            settled(candidates, objects, depth, excluded), excluded=excluded, sought_at=inputs.frame.stamp
+        was_searched = partial(_lies_in, searched, rig)
+        objects = self._tracker.update(
+            candidates.objects, now, from_last, rig, settings.memory, is_vacant, was_searched
         )
+        segmentation = replace(settled(candidates, objects, depth, excluded), excluded=excluded)
         self._status = Status(segmentation.blind, inputs.body.warning or segmentation.warning)
         if not segmentation.objects and not segmentation.blind and self._tracker.confirming:
             segmentation = replace(segmentation, blind=CONFIRMING)
             self._status = Status(warning=inputs.body.warning, note=CONFIRMING)
-        self._last = (
-            LastSegmentation.at(segmentation, inputs.depth_map)
-            if self._tracker.is_steady and not segmentation.blind
-            else None
-        )
+        self._remember(segmentation, inputs.depth_map, inputs.motion)
         return segmentation
 
     def status(self) -> Status:
@@ -142,25 +153,19 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
 
     def _propagated(
         self,
-        frame: Frame,
+        inputs: SegregationInputs,
         depth: Array,
         rig: StereoRig,
-        movement: Movement,
         excluded: Array | None,
         settings: SegregatorSettings,
-    ) -> Segregation | None:
-        """The last objects, moved with the camera, where a fresh segmentation is not due and nothing calls for one."""
-        last = self._last
-        if last is None or settings.carry_for == 0 or self._pace.is_due(frame.seconds, 1 / settings.carry_for):
+    ) -> Propagated | None:
+        """What still holds of the last whole segmentation, unless the next is due."""
+        frame = inputs.frame
+        if self._last is None or settings.carry_for == 0 or self._pace.is_due(frame.seconds, 1 / settings.carry_for):
             return None
-        if last.segmentation.labels.shape != depth.shape or not _is_same_mask(last.segmentation.excluded, excluded):
+        if why_blind(frame.left, depth, rig, settings.nearest, excluded):
             return None
-        segmentation = last.propagated(movement, depth, settings.farthest)
-        if segmentation is None or why_blind(frame.left, depth, rig, settings.nearest, excluded):
-            return None
-        if excluded is not None:
-            segmentation.labels[excluded > 0] = 0
-        return None if why_unconvincing(depth, excluded, segmentation.labels) else segmentation
+        return self._last.propagated(inputs.motion, depth, excluded, settings.farthest, self._unsettled)
 
     def _candidates(
         self,
@@ -169,15 +174,60 @@ class SegregationStage(Stage[SegregationInputs, Segregation | None]):
         rig: StereoRig,
         settings: SegregatorSettings,
         excluded: Array | None,
-        from_last: Array | None,
     ) -> Segregation:
-        body = inputs.body
+        to_last = inputs.motion.since(self._prior_motion).to_last
+        from_last = None if to_last is None else inverse(to_last)
         segmentation, self._prior = find_candidates(
-            inputs.frame.left, depth_map, rig, settings, body.up, excluded, self._prior, from_last
+            inputs.frame.left, depth_map, rig, settings, inputs.body.up, excluded, self._prior, from_last
         )
-        if self._workspace is not None and body.pose is not None:
-            return segmentation.with_only(within(segmentation.objects, self._workspace, body.pose))
-        return segmentation
+        self._prior_motion = inputs.motion
+        return replace(self._in_workspace(segmentation, inputs), sought_at=inputs.frame.stamp)
+
+    def _candidates_in_part(
+        self,
+        propagated: Propagated,
+        inputs: SegregationInputs,
+        depth_map: Depth,
+        rig: StereoRig,
+        settings: SegregatorSettings,
+        excluded: Array | None,
+    ) -> Segregation | None:
+        """The carried objects, and fresh candidates where the scene was disturbed. None if that will not do."""
+        if self._prior is None:
+            return None
+        fresh = find_candidates_within(
+            propagated.disturbed,
+            inputs.frame.left,
+            depth_map,
+            rig,
+            settings,
+            excluded,
+            self._prior,
+            propagated.from_last,
+        )
+        return None if fresh is None else propagated.joined_with(self._in_workspace(fresh, inputs))
+
+    def _in_workspace(self, fresh: Segregation, inputs: SegregationInputs) -> Segregation:
+        """With those of the fresh candidates that are, each stamped with this frame."""
+        objects = fresh.objects
+        if self._workspace is not None and inputs.body.pose is not None:
+            objects = within(objects, self._workspace, inputs.body.pose)
+        return fresh.with_only([replace(each, sought_at=inputs.frame.stamp) for each in objects])
+
+    def _remember(self, segmentation: Segregation, depth_map: Depth, motion: Motion) -> None:
+        """A whole frame's objects may be carried on, but for the unsettled ones and those that were sought since."""
+        is_whole = segmentation.sought_at == motion.stamp
+        if segmentation.blind or (is_whole and not self._tracker.is_steady):
+            self._last = None
+            return
+        if is_whole:
+            self._last = LastSegmentation.at(segmentation, motion, depth_map)
+        self._unsettled = np.zeros(segmentation.labels.shape, bool)
+        for each in self._tracker.unsettled:
+            self._unsettled[each.region] = True
+        for each in segmentation.objects:
+            if each.sought_at != segmentation.sought_at:
+                self._unsettled[each.region] |= segmentation.labels[each.region] == each.label
 
 
 def _with_held(body: Body, held: Box | None, nearest: float) -> Body:
@@ -199,7 +249,9 @@ def _is_vacant(depth_map: Depth, rig: StereoRig, center: Array, reach: float) ->
     return bool(depth_map.metres[at] - SURELY * depth_map.deviation[at] > own_depth + reach)
 
 
-def _is_same_mask(first: Array | None, second: Array | None) -> bool:
-    if first is None or second is None:
-        return first is second
-    return np.array_equal(first, second)
+def _lies_in(mask: Array | None, rig: StereoRig, point: Array) -> bool:
+    """Whether a point is seen within a mask of any size. None is the whole view."""
+    if mask is None:
+        return True
+    column, row = (rig.pixel_of(point)[:2] / rig.left.size * size_of(mask)).astype(int)
+    return bool(0 <= row < mask.shape[0] and 0 <= column < mask.shape[1] and mask[row, column])

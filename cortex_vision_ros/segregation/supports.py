@@ -30,6 +30,11 @@ class Supports:
     up: Array | None  # a unit vector
     lean: float = 0.0  # degrees between gravity and the plane that the things stand on, where both are known
 
+    def moved(self, step: Array) -> "Supports":
+        """In another frame, given the 4x4 from this one to it."""
+        up = None if self.up is None else step[:3, :3] @ self.up
+        return Supports([plane.moved(step) for plane in self.planes], up, self.lean)
+
 
 def gap_under(points: Array, plane: Plane, is_bounded: bool = True) -> float | None:
     """Metres from the plane up to a thing's Nx3 seen points. None if the thing is not over it."""

@@ -1,5 +1,6 @@
 """Which candidates are objects, and an id for each that lasts through motion, occlusion and merging."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -67,18 +68,23 @@ class Tracker:
         self._tracks: list[_Track] = []
         self._ids = ids
         self._time = -np.inf
-        self._reported_ids: set[int] = set()
-        self._frames_alike = 0
+        self._recent_ids: deque[set[int]] = deque(maxlen=FRAMES_TO_SETTLE)  # that were reported, by frame
 
     @property
     def confirming(self) -> bool:
         """Whether the last frame had a likely thing that is not reported yet."""
-        return any(track.seen == self._time and not track.reported and track.belief >= LIKELY for track in self._tracks)
+        return any(map(self._is_confirming, self._tracks))
+
+    @property
+    def unsettled(self) -> list[ProtoObject]:
+        """As they were last seen: the things that have come or gone in the last few frames, or are being confirmed."""
+        flickering = set().union(*self._recent_ids) - self._settled_ids
+        return [track.last for track in self._tracks if self._is_confirming(track) or track.track_id in flickering]
 
     @property
     def is_steady(self) -> bool:
-        """Whether the last few frames had the same objects, and no other is being confirmed."""
-        return self._frames_alike >= FRAMES_TO_SETTLE and not self.confirming
+        """Whether a few frames have been seen, and less is unsettled in them than is settled."""
+        return len(self._recent_ids) == FRAMES_TO_SETTLE and len(self.unsettled) < max(len(self._settled_ids), 1)
 
     def follows(self, now: float, memory: float) -> bool:
         """Whether a frame at this time goes on from the last. Unwatched, anything may have taken a thing's place."""
@@ -92,22 +98,28 @@ class Tracker:
         rig: StereoRig,
         memory: float,
         is_vacant: Callable[[Array, float], bool] = lambda _center, _reach: False,
+        was_searched: Callable[[Array], bool] = lambda _center: True,
     ) -> list[ProtoObject]:
         """Those of the candidates that are plain or confirmed, in their order, with their ids.
 
         `step` is the 4x4 from the last camera frame to this one, and `memory` the seconds for which a track waits.
-        `is_vacant` says whether the camera sees so many metres past a point.
+        `is_vacant` says whether the camera sees so many metres past a point, and `was_searched` whether candidates were
+        sought at one. A candidate that has an id already was carried from an earlier frame, and is no new sighting.
         """
         if not self.follows(now, memory):
             self._tracks = []
-            self._frames_alike = 0
+            self._recent_ids.clear()
         elapsed = now - self._time
         self._time = now
         if step is not None:
             self._move(step)
+        reported = [proto_object for proto_object in objects if proto_object.track_id]
+        objects = [proto_object for proto_object in objects if not proto_object.track_id]
+        carried_ids = {proto_object.track_id for proto_object in reported}
+        carried = [track for track in self._tracks if track.track_id in carried_ids]
+        self._tracks = [track for track in self._tracks if track.track_id not in carried_ids]
         matches = self._match(objects, now)
         lost = [track for track in self._tracks if track.reported and track not in matches.values()]
-        reported = []
         for index, proto_object in enumerate(objects):
             track = matches.get(index)
             if track and track.missing > 0 and proto_object.confidence < LIKELY:
@@ -131,11 +143,17 @@ class Tracker:
         for track in self._tracks:
             is_away = track.seen != now and is_vacant(track.predicted(now), track.last.size.min() / 2)
             track.vacant = track.vacant + elapsed if is_away else 0.0
-        self._forget(now, elapsed, rig, memory)
-        ids = {proto_object.track_id for proto_object in reported}
-        self._frames_alike = self._frames_alike + 1 if ids == self._reported_ids else 1
-        self._reported_ids = ids
+        self._forget(now, elapsed, rig, memory, was_searched)
+        self._tracks += carried
+        self._recent_ids.append({proto_object.track_id for proto_object in reported})
         return reported
+
+    @property
+    def _settled_ids(self) -> set[int]:
+        return set.intersection(*self._recent_ids) if self._recent_ids else set()
+
+    def _is_confirming(self, track: _Track) -> bool:
+        return track.seen == self._time and not track.reported and track.belief >= LIKELY
 
     def _move(self, step: Array) -> None:
         for track in self._tracks:
@@ -143,12 +161,14 @@ class Tracker:
             track.axes = step[:3, :3] @ track.axes
             track.velocity = step[:3, :3] @ track.velocity
 
-    def _forget(self, now: float, elapsed: float, rig: StereoRig, memory: float) -> None:
+    def _forget(
+        self, now: float, elapsed: float, rig: StereoRig, memory: float, was_searched: Callable[[Array], bool]
+    ) -> None:
         for track in self._tracks:
             if track.seen == now:
                 continue
             if track.track_id is None:  # what is seen only now and then is never confirmed
-                track.missing = np.inf
+                track.missing = np.inf if was_searched(track.center) else 0.0
                 continue
             pixel = rig.pixel_of(track.center)
             in_view = (pixel > 0).all() and (pixel[:2] < rig.left.size).all()

@@ -149,9 +149,9 @@ def _pooled(metres: Array, deviation: Array, image: Array, step: int) -> tuple[A
         for y in range(row * step, (row + 1) * step):  # whole rows first, which vectorises
             for x in range(width):
                 here = metres[y, x]
-                least[x] = here if here < least[x] else least[x]
-                most[x] = here if here > most[x] else most[x]
-                spread[x] = deviation[y, x] if deviation[y, x] < spread[x] else spread[x]
+                least[x] = np.fmin(least[x], here)  # a conditional would become a masked store, slow on Zen 3
+                most[x] = np.fmax(most[x], here)
+                spread[x] = np.fmin(spread[x], deviation[y, x])
                 known[x] += np.int32(here == here)
         for column in range(columns):
             first = column * step

@@ -106,7 +106,7 @@ class WorldStage(Stage[WorldInputs, World]):
         self._stamp: int | None = None  # of the last frame
         self._has_looked = False
         self._overflow = NO_FAULT  # what to say once things have been forgotten for want of room
-        self._sought_at: int | None = None  # of the last objects
+        self._sought_at: int | None = None  # of the last supports
         self._anchor = np.eye(4)
         self._held: Held | None = None
 
@@ -314,10 +314,10 @@ class WorldStage(Stage[WorldInputs, World]):
     def _update(self, observation: Observation, objects: list[ProtoObject], stamp: int) -> None:
         elapsed = 0.0 if self._stamp is None else (stamp - self._stamp) / 1e9
         sought_at = observation.segmentation.sought_at
-        are_propagated = sought_at is not None and sought_at == self._sought_at
-        self._sought_at = sought_at
-        if not are_propagated:
+        if sought_at is None or sought_at != self._sought_at:
             self._supports.update(observation)
+            self._bearing = None
+        self._sought_at = sought_at
         loose = self._objects
         if self._held:
             held = self._held_object()
@@ -325,15 +325,16 @@ class WorldStage(Stage[WorldInputs, World]):
             objects = [each for each in objects if not _is_held(each, held, observation)]
         association = associate(loose, objects, observation)
         is_settled = all(tracked.is_confirmed for tracked in self._objects)
-        if not (are_propagated and is_settled) or association.new or association.missed or association.merged:
+        if not is_settled or association.new or association.missed or association.merged:
             self._bearing = None
         for tracked, parts in association.seen.items():
-            if are_propagated and parts[0].label:  # the same box again would count as a second measurement
+            if all(map(tracked.has_seen, parts)):  # the same box again would count as a second measurement
                 tracked.notice(parts[0], observation, stamp)
                 if not tracked.velocity.is_settled:
                     tracked.follow(observation)
             else:
                 tracked.see(parts, observation, stamp)
+                self._bearing = None
         for proto_object in association.new:
             self._add(proto_object, association.seen, observation, stamp)
         for tracked in association.merged:

@@ -104,6 +104,11 @@ class TrackedObject:
             return self._samples.points
         return self.box.center + (CORE * self.box.size) @ self.box.axes.T
 
+    def has_seen(self, proto_object: ProtoObject) -> bool:
+        """Whether that is only carried on from a frame that it has had already."""
+        sought_at, last_sought_at = proto_object.sought_at, self.last.sought_at
+        return sought_at is not None and last_sought_at is not None and sought_at <= last_sought_at
+
     def notice(self, proto_object: ProtoObject, observation: Observation, stamp: int) -> None:
         """It is still there, though it was not measured again."""
         self.sightings += 1

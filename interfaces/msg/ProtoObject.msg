@@ -8,6 +8,7 @@ int64[4] window
 float64 uncertainty
 Array colour
 float64 like_a_hand
+int64[<=1] sought_at
 int64 track_id
 Hypothesis[] ranking
 bool awaits_name
