@@ -84,7 +84,7 @@
     # join_within: 0.0
     ## How long a hidden object keeps its id; ten times as long out of view. (0 to 600 s)
     # memory: 2.0
-    ## How long objects are moved with the camera, not sought afresh, while nothing else changes; 0 is never. (0 to 0.3 s)
+    ## How long an undisturbed object is moved with the camera, not sought afresh; 0 is never. (0 to 0.3 s)
     # carry_for: 0.2
     ## A TF frame with z up, such as odom. With none, the camera's motion comes from the images.
     # fixed_frame: ""
