@@ -1,10 +1,12 @@
 """Slow work: live it runs beside the frames, and off line it is done at once."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
+from functools import partial
 from typing import Generic, TypeVar
 
+from cortex_vision_ros.base.compiled import side_by_side
 from cortex_vision_ros.base.errors import InputError
 
 Value = TypeVar("Value")
@@ -21,6 +23,13 @@ def submit(background: Executor | None, work: Callable[[], Value]) -> Future[Val
     except InputError as error:
         job.set_exception(error)
     return job
+
+
+def submit_all(background: Executor | None, works: Sequence[Callable[[], Value]]) -> list[Future[Value]]:
+    """Off line the frame waits for them, so they share out the cores."""
+    if background:
+        return [background.submit(work) for work in works]
+    return side_by_side(*(partial(submit, None, work) for work in works))
 
 
 class Loader(Generic[Value]):

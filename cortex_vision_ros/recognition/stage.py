@@ -22,7 +22,7 @@ from cortex_vision_ros.gist.shapes import Shape
 from cortex_vision_ros.gist.stage import Gist, context_of
 from cortex_vision_ros.recognition.beliefs import Belief, NamingState, TaughtState
 from cortex_vision_ros.recognition.heads import face_on, loose_faces
-from cortex_vision_ros.recognition.jobs import Loader, submit
+from cortex_vision_ros.recognition.jobs import Loader, submit_all
 from cortex_vision_ros.recognition.lexicon import Lexicon, names_for
 from cortex_vision_ros.recognition.model import FACE_CLASSIFIERS
 from cortex_vision_ros.recognition.pieces import pieces_with, view_of_all
@@ -273,16 +273,18 @@ class CategorisationStage(Stage[CategorisationInputs, list[ProtoObject] | None])
             self._renaming.done(now)
             changed = [thing for thing, state in states.items() if state.has_changed(thing, frame.left, now)]
             chosen += changed[:1]
+        looks = []
         for thing in chosen:
             state = states[thing]
             view = object_view(frame.left, depth, segmentation, thing)
             pieces = pieces_with(segmentation, thing)
             whole = view_of_all(frame.left, segmentation, pieces) if pieces[1:] else None
             state.other_pieces = tuple(piece.track_id for piece in pieces[1:])
-            job = submit(self._background, partial(lexicon.name, view, state.result, whole))
-            state.start(job, thing, frame.left, now)
+            looks.append(partial(lexicon.name, view, state.result, whole))
+        for thing, job in zip(chosen, submit_all(self._background, looks), strict=True):
+            states[thing].start(job, thing, frame.left, now)
             if self._background is None:
-                self._collect(state)
+                self._collect(states[thing])
 
     def _collect(self, state: NamingState) -> None:
         """A piece of a hand may have been named alone, before the rest was found."""
