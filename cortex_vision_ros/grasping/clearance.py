@@ -10,6 +10,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from cortex_vision_ros.base.compiled import kernel
 from cortex_vision_ros.base.geometry import Box, moved
 from cortex_vision_ros.base.images import Array
 from cortex_vision_ros.grasping.floor import Floor
@@ -56,7 +57,7 @@ class Clearance:
         for box in self._keep_out:
             met[box.holds(points).any(axis=1)] = BLOCKED
         open_ones = np.flatnonzero(met == CLEAR)
-        points = points[open_ones].reshape(-1, 3)
+        points = (points if len(open_ones) == count else points[open_ones]).reshape(-1, 3)
         states = self._states(points)
         doubtful = np.flatnonzero(states != FREE)
         parts = open_ones[doubtful // each]
@@ -90,7 +91,8 @@ def _shows_floor(frame: KeyFrame, cells: Array, floor: Floor) -> Array:
     slopes = np.abs(rays @ (floor.normal @ frame.pose[:3, :3])) / rays[:, 2]
     noise = SURELY * frame.view.deviation.ravel()[cells] * slopes + FLATNESS
     is_level = (heights > -noise) & (heights < np.minimum(noise, HIGHEST_BUMP))
-    return is_level & np.isin(frame.tracks_at(cells), (0, floor.track_id))
+    tracks = frame.tracks_at(cells)
+    return is_level & ((tracks == 0) | (tracks == floor.track_id))
 
 
 class _Shadow:
@@ -165,6 +167,13 @@ def box_faces(low: Array, high: Array, step: float) -> Array:
     return points[((points == low) | (points == high)).any(axis=1)]
 
 
+@kernel
 def at_poses(poses: Array, points: Array) -> Array:
     """NxMx3: Mx3 points taken through each of Nx4x4 poses."""
-    return points @ poses[:, :3, :3].transpose(0, 2, 1) + poses[:, None, :3, 3]
+    placed = np.empty((len(poses), len(points), 3))
+    for number, pose in enumerate(poses):
+        for index in range(len(points)):
+            x, y, z = points[index, 0], points[index, 1], points[index, 2]
+            for axis in range(3):
+                placed[number, index, axis] = pose[axis, 0] * x + pose[axis, 1] * y + pose[axis, 2] * z + pose[axis, 3]
+    return placed

@@ -141,29 +141,36 @@ class OccupancyMap:
 
         The other arguments are those of `DepthView.look`.
         """
-        states = np.full(len(points), NOT_SEEN, np.int8)
+        states = np.full(len(points), FREE, np.int8)
         ranks = np.zeros(len(points), np.uint8)
         deciding_cells = np.zeros(len(points), np.int32)
-        open_ones = np.arange(len(points))
-        is_trusted = np.ones(len(points), bool)
-        hiders = np.full((len(points), 3), np.nan)  # the newest surface that each lies behind
+        # These, like `points`, keep only what no view has decided yet. The first view decides nearly all.
+        undecided = np.arange(len(points))
+        is_trusted = np.broadcast_to(True, len(points))
+        hiders = np.broadcast_to(np.nan, points.shape)  # the newest surface that each lies behind
         for rank, frame in enumerate(self.frames):
-            verdicts, cells = frame.look(points[open_ones], deviations, allowed_for)
-            occupied = open_ones[verdicts == SURFACE]
+            verdicts, cells = frame.look(points, deviations, allowed_for)
+            if rank or self.latest is None:
+                empty = np.flatnonzero(verdicts == EMPTY)
+                stays = is_trusted[empty] & self._stays_empty(frame, points[empty], hiders[empty])
+                states[undecided[empty[~stays]]] = NOT_SEEN
+            on_surface = np.flatnonzero(verdicts == SURFACE)
+            occupied = undecided[on_surface]
             states[occupied] = OCCUPIED
             ranks[occupied] = rank
-            deciding_cells[occupied] = cells[verdicts == SURFACE]
-            empty = open_ones[(verdicts == EMPTY) & is_trusted[open_ones]]
-            if rank or self.latest is None:
-                empty = empty[self._stays_empty(frame, points[empty], hiders[empty])]
-            states[empty] = FREE
-            is_trusted[open_ones[verdicts == HOLE]] = False
-            newly_hidden = (verdicts == BEHIND) & np.isnan(hiders[open_ones, 0])
-            surface = frame.view.points_at(cells[newly_hidden])
-            hiders[open_ones[newly_hidden]] = moved(frame.pose, surface * (1 + ARRIVED / surface[:, 2:]))
-            open_ones = open_ones[(verdicts != SURFACE) & (verdicts != EMPTY)]
-            if not len(open_ones):
+            deciding_cells[occupied] = cells[on_surface]
+
+            rest = np.flatnonzero((verdicts != SURFACE) & (verdicts != EMPTY))
+            undecided = undecided[rest]
+            if not len(rest):
                 break
+            points = points[rest]
+            hiders = hiders[rest]
+            is_trusted = is_trusted[rest] & (verdicts[rest] != HOLE)
+            newly_hidden = (verdicts[rest] == BEHIND) & np.isnan(hiders[:, 0])
+            surface = frame.view.points_at(cells[rest[newly_hidden]])
+            hiders[newly_hidden] = moved(frame.pose, surface * (1 + ARRIVED / surface[:, 2:]))
+        states[undecided] = NOT_SEEN
         return states, ranks, deciding_cells
 
     def surface(self) -> SeenSurface:

@@ -114,8 +114,9 @@ class ParallelGripper:
         met = np.full(len(poses), CLEAR)
         for index, side in enumerate((-1, 1)):
             tried = np.flatnonzero(met != BLOCKED)
-            offsets = side * (openings[tried, None] + self._settings.finger_thickness) / 2 * poses[tried, :3, 0]
-            points = at_poses(poses[tried], finger) + offsets[:, None]
+            aside = poses[tried]
+            aside[:, :3, 3] += side * (openings[tried, None] + self._settings.finger_thickness) / 2 * aside[:, :3, 0]
+            points = at_poses(aside, finger)
             met[tried] = np.maximum(met[tried], clearance.met_by(points, may_enter_shadow[tried, index]))
         tried = np.flatnonzero(met == CLEAR)
         met[tried] = clearance.met_by(at_poses(poses[tried], palm))
