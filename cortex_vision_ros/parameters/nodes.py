@@ -19,7 +19,7 @@ NODES = {
     "segregation": Resources(niceness=3, large_messages=True),
     "attention": Resources(niceness=8),
     "categorisation": Resources(niceness=3),
-    "world": Resources(niceness=5),
+    "world": Resources(niceness=2),
     "viewer": Resources(niceness=10),
 }
 COMPOSED = "composed"  # the process that runs them all
