@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 
 import psutil
-from common import SWAY, scene, swaying
+from common import SWAY, rolling, video_of
 
 from cortex_vision_ros.camera.retina import Frame
 from cortex_vision_ros.camera.settings import RetinaSettings
@@ -26,8 +26,9 @@ class Bench:
     def __init__(self, ros: Client, graph: psutil.Process, size: tuple[int, int], things: int) -> None:
         self.ros = ros
         self.graph = graph
-        self.scene = scene(size, things)
-        self.pairs = [(swaying(self.scene.left, frame), swaying(self.scene.right, frame)) for frame in range(SWAY)]
+        self.scenes = rolling(size, things)
+        self.rig = self.scenes[0].rig
+        self.pairs = video_of(self.scenes)
         self.arrivals: dict[str, list[tuple[float, int]]] = defaultdict(list)  # when, and the stamp
         self.frame_numbers: dict[int, int] = {}  # by stamp
         self.clock_offset = 0
@@ -62,7 +63,7 @@ class Bench:
             self.frames += 1
             stamp = time.time_ns() + self.clock_offset
             self.frame_numbers[stamp] = self.frames
-            self.player.publish(spoil(Frame(stamp, *self.pairs[self.frames % SWAY], None, self.scene.rig, "camera")))
+            self.player.publish(spoil(Frame(stamp, *self.pairs[self.frames % SWAY], None, self.rig, "camera")))
             due = max(due + 1 / RATE, time.monotonic() + 0.002)
             self.ros.spin(due - time.monotonic())
 

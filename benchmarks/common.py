@@ -13,6 +13,7 @@ from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photogra
 
 SIZES = ((320, 240), (640, 480), (1280, 720), (1920, 1080))
 SWAY = 44  # frames
+ROLL = 0.1  # metres each way
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +26,8 @@ class Scene:
     centres: Array  # Nx3, in the camera's frame
 
 
-def scene(size: tuple[int, int], things: int) -> Scene:
-    """A table with that many things on it."""
+def scene(size: tuple[int, int], things: int, ball_at: float | None = None) -> Scene:
+    """A table with that many things on it, and last a ball, `ball_at` metres to the left in front of them."""
     random = np.random.default_rng(things)
     rig = StereoRig.pinhole(*size, 0.8 * size[0], 0.06)
     places = [(0.5 + 0.14 * (k // 5), 0.13 * (k % 5 - 2), 0.035) for k in random.permutation(20)[:things]]
@@ -34,10 +35,19 @@ def scene(size: tuple[int, int], things: int) -> Scene:
         Solid(random.choice(["box", "cylinder", "ball"]), place, (0.07,) * 3, tuple(random.uniform(20, 240, 3)))
         for place in places
     ]
+    if ball_at is not None:
+        places.append((0.36, ball_at, 0.03))
+        solids.append(Solid("ball", places[-1], (0.06,) * 3, (30, 120, 230)))
     pose = head_pose()
     left, right, depth, labels = photograph([TABLE, WALL, *solids], rig, pose)
     centres = (np.array(places) - pose[:3, 3]) @ pose[:3, :3]
     return Scene(rig, left, right, depth, np.maximum(labels.astype(int) - 2, 0), centres)
+
+
+def rolling(size: tuple[int, int], things: int) -> list[Scene]:
+    """SWAY frames, in which an orange ball rolls to and fro."""
+    there = [scene(size, things, ROLL * np.cos(2 * np.pi * frame / SWAY)) for frame in range(SWAY // 2 + 1)]
+    return there + there[-2:0:-1]
 
 
 def sway_pixels(image: Array, frame: int) -> int:
@@ -47,6 +57,11 @@ def sway_pixels(image: Array, frame: int) -> int:
 def swaying(image: Array, frame: int) -> Array:
     """As a turning head would shift it."""
     return np.roll(image, sway_pixels(image, frame), axis=1)
+
+
+def video_of(scenes: list[Scene]) -> list[tuple[Array, Array]]:
+    """Their pairs, from a turning head."""
+    return [(swaying(each.left, frame), swaying(each.right, frame)) for frame, each in enumerate(scenes)]
 
 
 def sgbm(left: Array, right: Array, disparities: int) -> Array:

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import psutil
-from common import SIZES, SWAY, race, scene, swaying
+from common import SIZES, SWAY, Scene, race, rolling, video_of
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from cortex_vision_ros import Pipeline
@@ -21,10 +21,9 @@ from cortex_vision_ros.replay.job import Job, replay
 FRAMES = 120
 
 
-def record(path: Path, size: tuple[int, int], frames: int) -> Path:
-    table = scene(size, 6)
-    rig = table.rig
-    pair = table.left, table.right
+def record(path: Path, scenes: list[Scene], frames: int) -> Path:
+    rig = scenes[0].rig
+    video = video_of(scenes)
     with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as bag:
         topics = [
             [
@@ -35,10 +34,8 @@ def record(path: Path, size: tuple[int, int], frames: int) -> Path:
         ]
         for frame in range(frames):
             stamp = 10**9 + frame * 10**9 // 30
-            for connections, camera, image in zip(topics, (rig.left, rig.right), pair, strict=True):
-                for connection, fields in zip(
-                    connections, (info_fields(camera), image_fields(swaying(image, frame))), strict=True
-                ):
+            for connections, camera, image in zip(topics, (rig.left, rig.right), video[frame % SWAY], strict=True):
+                for connection, fields in zip(connections, (info_fields(camera), image_fields(image)), strict=True):
                     bag.write(
                         connection, stamp, serialise(connection.msgtype, fields | {"header": header(stamp, "camera")})
                     )
@@ -47,12 +44,12 @@ def record(path: Path, size: tuple[int, int], frames: int) -> Path:
 
 def overhead(folder: Path, size: tuple[int, int], frames: int) -> str:
     """The two take turns, and the median of three counts."""
-    table = scene(size, 6)
-    bag = record(folder / f"bag{size[0]}", size, frames)
-    video = [[swaying(image, frame) for image in (table.left, table.right)] for frame in range(SWAY)]
+    scenes = rolling(size, 6)
+    bag = record(folder / f"bag{size[0]}", scenes, frames)
+    video = video_of(scenes)
 
     def alone() -> None:
-        pipeline = Pipeline(table.rig)
+        pipeline = Pipeline(scenes[0].rig)
         for frame in range(frames):
             pipeline.process(*video[frame % SWAY])
 
@@ -81,7 +78,7 @@ def main(folder: Path) -> None:
     for size, frames in zip(SIZES, (FRAMES, 5 * FRAMES, FRAMES // 2, FRAMES // 4), strict=True):
         print(overhead(folder, size, frames), flush=True)
     for name, frames in (("short", FRAMES), ("long", 10 * FRAMES)):
-        bag = record(folder / name, SIZES[1], frames)
+        bag = record(folder / name, rolling(SIZES[1], 6), frames)
         seconds, megabytes = command("replay", bag, "--out", folder / "out", "--overwrite")
         print(f"{frames} frames: {seconds:.1f} s, {megabytes:.0f} MB", flush=True)
     bags = [shutil.copytree(folder / "long", folder / f"copy{k}", copy_function=os.link) for k in range(2)]

@@ -1,4 +1,4 @@
-"""Rate and latency of the live topics under a 30 Hz camera, the graph's memory, and its CPU with no subscriber."""
+"""Rate and latency of the live topics while a ball rolls, the graph's memory, and its CPU with no subscriber."""
 
 import numpy as np
 from bench import Bench, bench
