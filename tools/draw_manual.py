@@ -9,7 +9,12 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros import Pipeline, Recogniser, StereoRig, estimate_disparity
+from cortex_vision_ros.base.images import colour
 from cortex_vision_ros.cli.demo_pick import pick
+from cortex_vision_ros.messages.images import array_of
+from cortex_vision_ros.messages.topics import encode
+from cortex_vision_ros.messages.types import IMAGE, deserialise
+from cortex_vision_ros.parameters.files import files_for
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
 from cortex_vision_ros.stereo.disparity import MODELS
@@ -73,7 +78,23 @@ def attention() -> None:
     save("attention", drawing.side_by_side({"shapes": shapes, "saliency": saliency, "scan path": scan_path}))
 
 
+def thesis() -> None:
+    pose = head_pose()
+    left, right, _, _ = photograph([TABLE, WALL, *THINGS.values()], RIG, pose)
+    pipeline = Pipeline(RIG, parameters=files_for(preset="thesis")[0])
+    for _ in range(4):
+        percept = pipeline.process(left, right, pose=pose)
+    panels = [
+        ("overlay", drawing.overlay(percept, pipeline.parameters.viewer)),
+        ("depth/image", drawing.depth_picture(percept.depth)),
+        ("saliency", drawing.saliency_picture(left, percept.saliency)),
+        ("thesis/cells", colour(array_of(deserialise(IMAGE, encode("thesis/cells", percept))))),
+    ]
+    save("thesis", np.vstack([drawing.side_by_side(dict(row)) for row in (panels[:2], panels[2:])]), 1040)
+
+
 if __name__ == "__main__":
     overview()
     depth_models()
     attention()
+    thesis()
