@@ -34,7 +34,7 @@ MAX_GROWTH = 0.05
 DEPTH_ERROR = 0.02  # the share by which the median depth of an object, or of the table, may be off
 MIN_COVERAGE = 0.7  # of each that must have depth
 PLACE_ERROR = 0.03  # metres by which a box's centre may be off
-GRASP_REACH = 0.05  # metres from a thing's centre to a grasp on it
+GRASP_REACH = 0.061  # metres from a thing's centre to a grasp on it: to a corner of a 70 mm cube
 SPARSE = 3  # one pixel in this many is checked, each way
 
 

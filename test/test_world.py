@@ -17,12 +17,14 @@ from cortex_vision_ros.messages.topics import TOPICS, encode
 from cortex_vision_ros.messages.types import deserialise
 from cortex_vision_ros.motion.body import Body
 from cortex_vision_ros.motion.egomotion import Motion
+from cortex_vision_ros.recognition.finding import find
 from cortex_vision_ros.segregation.objects import ProtoObject, Segregation
 from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
 from cortex_vision_ros.stereo.depth import Depth
 from cortex_vision_ros.world.occupancy import FREE, NOT_SEEN, OCCUPIED
 from cortex_vision_ros.world.settings import WorldSettings
 from cortex_vision_ros.world.stage import World, WorldInputs, WorldStage
+from cortex_vision_ros.world.velocity import Shift, Velocity
 
 
 def cortex(**parameters):
@@ -110,6 +112,29 @@ def test_a_sliding_thing_has_its_velocity_is_marked_moving_and_gets_no_grasp():
     last_names = {found.id: found.results[-1].hypothesis.class_id for found in published(percept).detections}
     assert [track for track, name in last_names.items() if name == "moving"] == [str(sliding.track_id)]
     assert pipeline.grasps(sliding.track_id) == []
+
+
+def test_a_moving_thing_that_is_back_in_its_place_after_a_pause_is_not_taken_for_still():
+    sliding, resting = Velocity(), Velocity()
+    for _ in range(5):
+        sliding.add(Shift(np.array([0.02, 0, 0]), 0.01, 0.2))
+        resting.add(Shift(np.zeros(3), 0.001, 0.2))
+    for velocity in (sliding, resting):
+        velocity.add(Shift(np.zeros(3), 0.001, 0.7))
+    assert sliding.deviation == np.inf and resting.is_settled
+    for _ in range(2):  # however slowly the frames now come
+        sliding.add(Shift(np.zeros(3), 0.001, 1.0))
+    assert sliding.is_settled and not sliding.is_moving
+
+
+@pytest.mark.slow
+def test_find_does_not_say_that_there_is_none_while_a_newcomer_is_being_confirmed():
+    pipeline = Pipeline(RIG)
+    assert find("a ball", watch(pipeline, (BOX,)).world_model).not_looked_at == 0
+    worlds = [watch(pipeline, (BOX, BALL), frames=1).world_model for _ in range(8)]
+    answers = [find("a ball", world) for world in worlds]
+    assert not answers[0].objects and answers[-1].objects
+    assert all(answer.objects or answer.not_looked_at for answer in answers)
 
 
 @pytest.mark.slow

@@ -77,7 +77,7 @@ def _find(text: str, world: World, setup: Setup) -> Reply:
     if unsure := _why_unsure(world, fields):
         return unsure
     if found.not_looked_at:
-        sentence = f"{found.not_looked_at} of the {len(world.objects)} objects have not been looked at closely yet"
+        sentence = f"{found.not_looked_at} of the objects have not been looked at closely yet"
         return Reply(Outcome.UNDECIDED, "not_looked_at", sentence, fields)
     return Reply(Outcome.NONE, "no_match", f"nothing answers to {text!r:.200}", fields)
 

@@ -78,5 +78,6 @@ def _found(search: Search, query: Query, world: World, threshold: float) -> Foun
     probabilities = search.probabilities(things, [thing.box.moved(to_camera) for thing in things]).tolist()
     likely = [pair for pair in zip(things, probabilities, strict=True) if pair[1] >= threshold and pair[1] > 0]
     likely.sort(key=lambda pair: -pair[1])
-    not_looked_at = sum(not (thing.is_a_face or search.can_judge(thing)) for thing in things)
+    not_looked_at = len(world.unconfirmed)
+    not_looked_at += sum(not (thing.is_a_face or search.can_judge(thing)) for thing in things)
     return Found([thing for thing, _ in likely], [chance for _, chance in likely], query.reading, not_looked_at)

@@ -15,6 +15,7 @@ from cortex_vision_ros.world.observation import Observation, Samples
 
 WINDOW = 0.6  # seconds over which velocity is averaged
 MIN_STEPS = 2  # between frames, before a velocity counts as known
+PAUSE = 2.0  # times the last step, from which one that is longer than the window is a pause in the frames
 SLOWEST = 0.015  # metres a second; less is taken for jitter
 SIGNIFICANT = 2.5  # standard deviations of the speed
 SURPRISE = 4.0  # standard deviations by which a step differs from those before, if the velocity has changed
@@ -112,6 +113,10 @@ class Velocity:
     """The weighted mean of the last shifts."""
 
     def __init__(self) -> None:
+        self._last_step_s = np.inf
+        self._forget()
+
+    def _forget(self) -> None:
         self._shifts: deque[Shift] = deque()
         self.mean = np.zeros(3)  # metres a second
         self.deviation = np.inf
@@ -133,6 +138,11 @@ class Velocity:
         return self.deviation < SLOWEST / SIGNIFICANT
 
     def add(self, shift: Shift) -> None:
+        follows_a_pause = shift.seconds > max(WINDOW, PAUSE * self._last_step_s)
+        self._last_step_s = shift.seconds
+        if follows_a_pause and (self.is_moving or self.deviation > SLOWEST):  # it may have gone and come back
+            self._forget()
+            return
         surprise = float(np.linalg.norm(shift.metres - self.mean * shift.seconds))
         tolerated = SURPRISE * np.hypot(max(shift.deviation, self._scatter), self._error * shift.seconds)
         if self._shifts:
