@@ -44,7 +44,7 @@ NOT_SENT = {
     "Gist": {"conspicuity", "cells"},
     "ProtoObject": {"points"},
     "StereoRig": {"sized"},
-    "World": {"map", "held", "anchor"},
+    "World": {"map", "anchor"},
 }
 NAMED_TYPES = {
     bool: "bool",

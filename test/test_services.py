@@ -49,6 +49,10 @@ class Caller:
             name: robot.ros.node.create_client(getattr(srv, kind), f"{robot.namespace}/{name}")
             for name, kind in TYPES.items()
         }
+        self.connect()
+
+    def connect(self):
+        robot = self.robot
         for name, client in self.clients.items():  # a reply is lost until the node has found the client
             robot.wait(client.service_is_ready)
             robot.wait(lambda name=name: robot.ros.spin(1, self.send(name, timeout=-1.0).done))
@@ -92,6 +96,10 @@ def pose_in(detection):
 
 def nearest(thing, array):
     return min(array.detections, key=lambda found: np.linalg.norm(pose_in(found)[:3, 3] - thing.center))
+
+
+def with_id(track, array):
+    return next(found for found in array.detections if found.id == track)
 
 
 def flags(detection):
@@ -164,6 +172,28 @@ def test_a_thing_is_grasped_carried_and_put_down(caller):
     left = caller.ask("find", camera(is_covered=True), text="blue").objects.detections[0]
     assert left.id == can.id and "held" not in flags(left)
     assert pose_in(left)[:3, 3] == pytest.approx((place @ np.linalg.inv(hand) @ [*CAN.center, 1])[:3], abs=0.02)
+
+
+def test_a_restarted_world_still_carries_what_was_attached(caller):
+    robot = caller.robot
+    assert robot.call(Trigger, "reset", Trigger.Request()).success
+    worlds = robot.heard["world"]
+    worlds.clear()
+    robot.show(camera(), lambda: worlds and is_named(worlds[-1]), period=0.2)
+    can = nearest(CAN, worlds[-1])
+    hand = placed(CAN.center)
+    assert caller.ask("attach", camera(hand=hand), id=can.id, hand_frame="hand").outcome.status == Outcome.OK
+    worlds.clear()
+    robot.show(camera(hand=hand), lambda: len(worlds) > 3, period=0.2)  # by when it has been saved
+    victim = robot.supervisor.running["world"]
+    victim.kill()
+    victim.wait()
+
+    lifted = camera((BOX, BALL), placed((0, 0, 0.5)) @ hand)
+    robot.show(lifted, lambda: pose_in(with_id(can.id, worlds[-1]))[2, 3] > 0.4, period=0.2)
+    assert "held" in flags(with_id(can.id, worlds[-1]))
+    caller.connect()
+    assert caller.ask("release", camera(hand=hand)).outcome.status == Outcome.OK
 
 
 def test_cannot_see_is_told_from_none(caller):

@@ -1,5 +1,6 @@
 """The pose of the hand that holds an object, for each frame, from /tf."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from rclpy.node import Node
@@ -18,11 +19,16 @@ from cortex_vision_ros.segregation.stage import SegregatorSettings
 class HandSource(RobotSource):
     """It subscribes only while it is needed, since /tf may come at 1 kHz."""
 
-    def __init__(self, node: Node, counter: MessageCounter) -> None:
+    def __init__(self, node: Node, counter: MessageCounter, hand_frame: Callable[[], str]) -> None:
+        """`hand_frame` gives the frame to follow, which is empty while nothing is held."""
         super().__init__(node, counter)
         self.is_wanted = False  # though nothing is held yet
-        self.hand_frame = ""  # empty while nothing is held
+        self._hand_frame = hand_frame
         self._tree = TransformTree()
+
+    @property
+    def hand_frame(self) -> str:
+        return self._hand_frame()
 
     def pose(self, fixed_frame: str, hand_frame: str, stamp: int) -> Array:
         """4x4. Raises an InputError that names what is missing."""

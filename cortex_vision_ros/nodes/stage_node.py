@@ -60,7 +60,7 @@ class StageNode(Node):
         self._outbox = Outbox(self, role, exchange)
         self._demand = Demand(self, role)
         self._idle_pace = Pace()
-        hand = HandSource(self, self._counter) if has_world else None
+        hand = HandSource(self, self._counter, lambda: self._stages[PRODUCT].hand_frame) if has_world else None
         self._source = source_for(self, role, self._counter, exchange, hand)
         self._world_services = WorldServices(self, self._stages, hand, self._health.note_bug) if hand else None
         self._setup: Setup | None = None  # until its parameters are right
@@ -159,7 +159,7 @@ class StageNode(Node):
             self._outbox.publish(step.writes, percept, step.writes in needed)
         self._source.finished()
         if self._world_services and self._setup and percept.world_model:
-            self._world_services.offer(percept.world_model, self._setup)
+            self._world_services.calls.offer(percept.world_model, self._setup)
         for product in self._memories.keys() & needed:
             self._memories[product].save_if_due(getattr(percept, product))
         statuses = self._stages.statuses()

@@ -40,12 +40,6 @@ class WorldServices:
     def is_in_use(self) -> bool:
         return bool(self._hand.hand_frame) or time.monotonic() - self._called_at < IN_USE_S
 
-    def offer(self, world: World, setup: Setup) -> None:
-        """Call it after each frame."""
-        if world.held is None:  # as after a reset, or a jump back in time
-            self._hand.hand_frame = ""
-        self.calls.offer(world, setup)
-
     def send_replies(self, why_no_frame: Callable[[], str]) -> None:
         """Call it often."""
         self.calls.send_replies(why_no_frame)
@@ -79,11 +73,9 @@ class WorldServices:
             hand_pose = self._hand.pose(fixed_frame, hand_frame, world.stamp)
         except InputError as error:  # its transforms may be still to come
             return Reply(Outcome.CANNOT_SEE, "no_hand", str(error))
-        self._stages[PRODUCT].attach(track_id, hand_pose)
-        self._hand.hand_frame = hand_frame
+        self._stages[PRODUCT].attach(track_id, hand_pose, hand_frame)
         return Reply(Outcome.OK)
 
     def _release(self, _world: World, _setup: Setup) -> Reply:
         self._stages[PRODUCT].release()
-        self._hand.hand_frame = ""
         return Reply(Outcome.OK)

@@ -18,9 +18,10 @@ class Held:
     box: Box
     points: Array  # Nx3, on its surface
     hand_pose: Array  # 4x4 in the world
+    hand_frame: str  # its name in TF, or empty if the caller gives its poses
 
     @classmethod
-    def taken(cls, track_id: int, box: Box, points: Array, hand_pose: Array) -> "Held":
+    def taken(cls, track_id: int, box: Box, points: Array, hand_pose: Array, hand_frame: str) -> "Held":
         """From the box and points in the world."""
         gap = float(box.distance_to(hand_pose[:3, 3]))
         if gap > IN_REACH:
@@ -29,7 +30,7 @@ class Held:
                 "the frame that grasps are given for, whose origin is between the fingertips"
             )
         to_hand = inverse(hand_pose)
-        return cls(track_id, box.moved(to_hand), moved(to_hand, points), hand_pose)
+        return cls(track_id, box.moved(to_hand), moved(to_hand, points), hand_pose, hand_frame)
 
     def box_in_world(self) -> Box:
         return self.box.moved(self.hand_pose)

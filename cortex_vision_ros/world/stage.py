@@ -125,6 +125,11 @@ class WorldStage(Stage[WorldInputs, World]):
         """The greatest track id in the world file when it was opened, or 0."""
         return max((thing.track_id for thing in self._file.stored.objects), default=0) if self._file else 0
 
+    @property
+    def hand_frame(self) -> str:
+        """The TF frame that the held object follows. Empty if there is none."""
+        return self._held.hand_frame if self._held else ""
+
     def erase(self) -> None:
         if self._file:
             self._file.save(StoredWorld([], []))
@@ -140,6 +145,7 @@ class WorldStage(Stage[WorldInputs, World]):
         self._pose = last.pose
         self._fixed_frame = last.frame_id if last.is_fixed else None
         self._stamp = last.stamp
+        self._held = last.held
         self._overflow = last.warning if last.objects and not last.is_known else NO_FAULT
 
     def step(self, inputs: WorldInputs) -> World:
@@ -160,7 +166,7 @@ class WorldStage(Stage[WorldInputs, World]):
             self._file.save_if_due(world.objects, world.supports, frame.seconds)
         return world
 
-    def attach(self, track_id: int, hand_pose: Array) -> World:
+    def attach(self, track_id: int, hand_pose: Array, hand_frame: str = "") -> World:
         """From now on the object moves with the hand, whose 4x4 in the fixed frame this is. Gives the world so."""
         hand_pose = checked_pose(hand_pose, "hand_pose")
         if self._inputs is None or self._inputs.motion.pose is None:
@@ -171,9 +177,8 @@ class WorldStage(Stage[WorldInputs, World]):
         if thing is None:
             raise InputError(f"the world has no track {track_id!r:.40}: take an id from `world`")
         surface = surface_of(thing.track_id, thing.box, self._map)
-        self._held = Held.taken(
-            thing.track_id, thing.box, surface.points if surface else thing.box.corners(), hand_pose
-        )
+        points = surface.points if surface else thing.box.corners()
+        self._held = Held.taken(thing.track_id, thing.box, points, hand_pose, hand_frame)
         self._map = self._map.without(thing.track_id)
         self._follow_hand(hand_pose, self._inputs.frame.stamp)
         return self._world(self._inputs)

@@ -10,3 +10,4 @@ int64 stamp
 bool is_fixed
 Fault blind
 int64[] unconfirmed
+Held[<=1] held
