@@ -102,7 +102,8 @@ class NodeSource:
         return self._robot.take(self._setup.parameters.segregation)
 
     def finished(self) -> None:
-        self._starts_until = 0.0
+        if not self._inbox.why_late():  # or it has gone on without a node that is still starting
+            self._starts_until = 0.0
 
     def status(self, starved: bool) -> Status:
         late = self._inbox.why_late() or ("waiting for a frame on all its inputs" if starved else "")
