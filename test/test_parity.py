@@ -77,7 +77,7 @@ def replay_with(values, folder, topics=tuple(TOPICS)):
     """By stamp and topic."""
     bag = write_bag(folder / "in", [entry for entries in RECORDING.values() for entry in entries])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(categorisation, "submit", AnswersAFrameLate)
+        patch.setattr(categorisation, "submit_all", lambda pool, works: [AnswersAFrameLate(pool, w) for w in works])
         replay(Job(bag, folder / "out", Parameters().changed(values), topics=list(topics), video=False))
     messages = {stamp: {} for stamp in RECORDING}
     with AnyReader([folder / "out/bag"]) as reader:
