@@ -3,6 +3,7 @@
 import dataclasses
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from live import PATIENCE
@@ -75,15 +76,29 @@ def test_an_optional_input_is_awaited_until_it_is_overdue_and_again_once_it_is_b
 
 
 def test_the_latest_input_is_never_from_the_future_nor_too_old():
-    joiner = Joiner([FRAME, LATEST_GIST, SCAN_PATH], 0)
-    add(joiner, FRAME, 5)
+    joiner = Joiner([FRAME, DEPTH, LATEST_GIST, SCAN_PATH], 0)
+    add(joiner, FRAME, 5, 6, 50, 60)
+    add(joiner, DEPTH, 5)
     add(joiner, LATEST_GIST, 3)
     add(joiner, SCAN_PATH, 4, 5)
     assert joiner.take(0) is None
     add(joiner, LATEST_GIST, 6, 60)
-    assert joiner.take(0) == {"frame": 5, "gist": 3, "attention": 4}
-    add(joiner, FRAME, 50)
-    assert joiner.take(0) == {"frame": 50, "gist": None, "attention": None}
+    assert joiner.take(0) == {"frame": 5, "depth_map": 5, "gist": 3, "attention": 4}
+    add(joiner, DEPTH, 50)
+    assert joiner.take(0) == {"frame": 50, "depth_map": 50, "gist": None, "attention": None}
+
+
+@pytest.mark.parametrize("still_at_work", [(), (91,)])
+def test_after_time_jumps_back_a_frame_waits_for_the_latest_input_to_jump_too(still_at_work):
+    joiner = Joiner([FRAME, LATEST_GIST], 0)
+    add(joiner, FRAME, 90, 91)
+    add(joiner, LATEST_GIST, 90)
+    assert joiner.take(0) == {"frame": 90, "gist": 90}
+    add(joiner, FRAME, 1)
+    add(joiner, LATEST_GIST, *still_at_work)
+    assert joiner.take(0) is None
+    add(joiner, LATEST_GIST, 1)
+    assert joiner.take(0) == {"frame": 1, "gist": 1}
 
 
 def test_a_node_that_fell_behind_goes_straight_to_the_newest_whole_frame(ros):

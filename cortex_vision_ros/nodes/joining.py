@@ -120,7 +120,9 @@ class Joiner:
         stamps = self._caches[read].items
         if read.freshness is Freshness.THIS_FRAME:
             return stamp in stamps
-        return bool(stamps) and next(reversed(stamps)) >= stamp
+        # One that is ahead of every frame may be from before a jump back in time, and so tells nothing.
+        newest_frame = next(reversed(self._frames.items))
+        return any(stamp <= own <= newest_frame for own in stamps)
 
     def _choose(self, read: Read, stamp: int) -> Delivery | None:
         cache = self._caches[read]

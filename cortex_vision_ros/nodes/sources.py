@@ -102,7 +102,7 @@ class NodeSource:
         return self._robot.take(self._setup.parameters.segregation)
 
     def finished(self) -> None:
-        if not self._inbox.why_late():  # or it has gone on without a node that is still starting
+        if self._starts_until and not self._inbox.why_late():  # if late, it went on without a node still starting
             self._starts_until = 0.0
 
     def status(self, starved: bool) -> Status:
