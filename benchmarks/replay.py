@@ -8,11 +8,12 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
-from common import SIZES, SWAY, Scene, race, rolling, video_of
+from common import SIZES, SWAY, race, rolling, video_of
 from rosbags.rosbag2 import StoragePlugin, Writer
 
-from cortex_vision_ros import Pipeline
+from cortex_vision_ros import Pipeline, StereoRig
 from cortex_vision_ros.messages.camera_info import info_fields
 from cortex_vision_ros.messages.images import image_fields
 from cortex_vision_ros.messages.types import IMAGE, INFO, header, serialise, typestore
@@ -21,9 +22,7 @@ from cortex_vision_ros.replay.job import Job, replay
 FRAMES = 120
 
 
-def record(path: Path, scenes: list[Scene], frames: int) -> Path:
-    rig = scenes[0].rig
-    video = video_of(scenes)
+def record(path: Path, rig: StereoRig, video: list[tuple[np.ndarray, np.ndarray]], frames: int) -> Path:
     with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as bag:
         topics = [
             [
@@ -45,8 +44,8 @@ def record(path: Path, scenes: list[Scene], frames: int) -> Path:
 def overhead(folder: Path, size: tuple[int, int], frames: int) -> str:
     """The two take turns, and the median of three counts."""
     scenes = rolling(size, 6)
-    bag = record(folder / f"bag{size[0]}", scenes, frames)
     video = video_of(scenes)
+    bag = record(folder / f"bag{size[0]}", scenes[0].rig, video, frames)
 
     def alone() -> None:
         pipeline = Pipeline(scenes[0].rig)
@@ -77,8 +76,10 @@ def main(folder: Path) -> None:
     print(f"--help: {command('--help')[0]:.2f} s")
     for size, frames in zip(SIZES, (FRAMES, 5 * FRAMES, FRAMES // 2, FRAMES // 4), strict=True):
         print(overhead(folder, size, frames), flush=True)
+    scenes = rolling(SIZES[1], 6)
+    video = video_of(scenes)
     for name, frames in (("short", FRAMES), ("long", 10 * FRAMES)):
-        bag = record(folder / name, rolling(SIZES[1], 6), frames)
+        bag = record(folder / name, scenes[0].rig, video, frames)
         seconds, megabytes = command("replay", bag, "--out", folder / "out", "--overwrite")
         print(f"{frames} frames: {seconds:.1f} s, {megabytes:.0f} MB", flush=True)
     bags = [shutil.copytree(folder / "long", folder / f"copy{k}", copy_function=os.link) for k in range(2)]

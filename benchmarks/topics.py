@@ -1,10 +1,13 @@
-"""Rate and latency of the live topics while a ball rolls, the graph's memory, and its CPU with no subscriber."""
+"""While a ball rolls: the topics' rate and latency, the services' time, memory, and the CPU with no subscriber."""
+
+import time
 
 import numpy as np
 from bench import Bench, bench
 from common import SIZES
 
 SECONDS = 6
+CALLS = 5
 
 
 def rate_and_latency(robot: Bench, topic: str) -> str:
@@ -17,6 +20,28 @@ def rate_and_latency(robot: Bench, topic: str) -> str:
     return f"{len(ages) / SECONDS:.0f} Hz, {1000 * np.median(ages):.0f} ms"
 
 
+def reply_time(robot: Bench, name: str, kind: type, **fields: object) -> str:
+    """Of the first call, which wakes the graph, and the median of those that follow."""
+    service = robot.ros.node.create_client(kind, name)
+    robot.stream(60, service.service_is_ready)
+    robot.stream(1)  # for the node to find this client too
+    times = []
+    for _ in range(1 + CALLS):
+        start = time.monotonic()
+        call = service.call_async(kind.Request(timeout=30.0, **fields))
+        robot.stream(60, call.done)
+        times.append(1000 * (time.monotonic() - start))
+        if outcome := call.result().outcome.code:
+            return outcome
+    return f"{times[0]:.0f}; {np.median(times[1:]):.0f} ms"
+
+
+def reply_times(robot: Bench) -> list[str]:
+    from cortex_vision_interfaces.srv import Find, GetGrasps  # built when the first client starts
+
+    return [reply_time(robot, "find", Find, text="the orange ball"), reply_time(robot, "get_grasps", GetGrasps)]
+
+
 def idle_share(robot: Bench) -> float:
     robot.listen()
     robot.stream(12)
@@ -26,13 +51,11 @@ def idle_share(robot: Bench) -> float:
 
 
 if __name__ == "__main__":
-    print("| Size | `depth/image` | `objects` | PSS | Idle, of a core |\n|---|---|---|---|---|")
+    print("| Size | `depth/image` | `objects` | PSS | Idle, of a core | `find` | `get_grasps` |\n|" + "---|" * 7)
     for size in SIZES:
         with bench(size, 8) as robot:
             robot.stream(8)
             depth, objects = (rate_and_latency(robot, topic) for topic in ("depth/image", "objects"))
             rate_and_latency(robot, "overlay")
-            print(
-                f"| {size[0]}x{size[1]} | {depth} | {objects} | {robot.megabytes:.0f} MB | {idle_share(robot):.0%} |",
-                flush=True,
-            )
+            cells = [depth, objects, f"{robot.megabytes:.0f} MB", f"{idle_share(robot):.0%}", *reply_times(robot)]
+            print(f"| {size[0]}x{size[1]} |", " | ".join(cells), "|", flush=True)

@@ -9,11 +9,8 @@ import cv2
 import numpy as np
 
 from cortex_vision_ros import Pipeline, Recogniser, StereoRig, estimate_disparity
-from cortex_vision_ros.base.images import colour
+from cortex_vision_ros.base.images import colour, size_of
 from cortex_vision_ros.cli.demo_pick import pick
-from cortex_vision_ros.messages.images import array_of
-from cortex_vision_ros.messages.topics import encode
-from cortex_vision_ros.messages.types import IMAGE, deserialise
 from cortex_vision_ros.parameters.files import files_for
 from cortex_vision_ros.percept import Percept
 from cortex_vision_ros.simulation import TABLE, WALL, Solid, head_pose, photograph
@@ -44,9 +41,8 @@ def save(name: str, picture: np.ndarray, width: int = 1440) -> None:
     cv2.imwrite(str(PICTURES / f"{name}.jpg"), small, [cv2.IMWRITE_JPEG_QUALITY, 85])
 
 
-def watched(solids: list[Solid], pose: np.ndarray) -> Percept:
+def watched(pipeline: Pipeline, solids: list[Solid], pose: np.ndarray) -> Percept:
     left, right, _, _ = photograph([TABLE, WALL, *solids], RIG, pose)
-    pipeline = Pipeline(RIG, Recogniser("deep"))
     for _ in range(12):
         percept = pipeline.process(left, right, pose=pose)
     return percept
@@ -67,7 +63,7 @@ def depth_models() -> None:
 
 
 def attention() -> None:
-    percept = watched(SIGNS, head_pose(0.25, 0.2))
+    percept = watched(Pipeline(RIG, Recogniser("deep")), SIGNS, head_pose(0.25, 0.2))
     shapes = percept.frame.left.copy()
     scan_path = percept.frame.left.copy()
     drawing.draw_shapes(shapes, percept.shapes)
@@ -79,16 +75,14 @@ def attention() -> None:
 
 
 def thesis() -> None:
-    pose = head_pose()
-    left, right, _, _ = photograph([TABLE, WALL, *THINGS.values()], RIG, pose)
     pipeline = Pipeline(RIG, parameters=files_for(preset="thesis")[0])
-    for _ in range(4):
-        percept = pipeline.process(left, right, pose=pose)
+    percept = watched(pipeline, list(THINGS.values()), head_pose())
+    left = percept.frame.left
     panels = [
         ("overlay", drawing.overlay(percept, pipeline.parameters.viewer)),
         ("depth/image", drawing.depth_picture(percept.depth)),
         ("saliency", drawing.saliency_picture(left, percept.saliency)),
-        ("thesis/cells", colour(array_of(deserialise(IMAGE, encode("thesis/cells", percept))))),
+        ("thesis/cells", colour(cv2.resize(percept.gist.cells, size_of(left), interpolation=cv2.INTER_NEAREST))),
     ]
     save("thesis", np.vstack([drawing.side_by_side(dict(row)) for row in (panels[:2], panels[2:])]), 1040)
 
