@@ -6,6 +6,7 @@ Either step raises an InputError if the request is wrong.
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -14,8 +15,8 @@ from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.graph import Setup
 from cortex_vision_ros.grasping.grasps import Cone
 from cortex_vision_ros.grasping.placing import plan_places
-from cortex_vision_ros.grasping.planner import plan_grasps
-from cortex_vision_ros.grasping.reasons import NOTHING_HELD
+from cortex_vision_ros.grasping.planner import Planner, plan_grasps
+from cortex_vision_ros.grasping.reasons import NOTHING_HELD, UNDECIDED
 from cortex_vision_ros.messages import planning
 from cortex_vision_ros.messages.replies import Outcome, Reply
 from cortex_vision_ros.messages.types import Fields, Message
@@ -25,17 +26,25 @@ from cortex_vision_ros.segregation.objects import Support
 from cortex_vision_ros.world.objects import WorldObject
 from cortex_vision_ros.world.stage import World
 
-Question = Callable[[World, Setup], Reply]
+
+@dataclass(frozen=True)
+class Question:
+    answer: Callable[[World, Setup], Reply]
+    changes_stage: bool = False  # so it is answered between two frames, and not on another thread
+    # A quick look: if true, a slow answer from this frame would only have to be worked out again from a later one.
+    is_too_early: Callable[[World, Setup], bool] = lambda _world, _setup: False
 
 
 def find_question(request: Message) -> Question:
     if not request.text.strip():
         raise InputError("text is empty: say what to find, such as 'the red cup'")
-    return partial(_find, request.text)
+    return Question(partial(_find, request.text))
 
 
 def grasps_question(request: Message) -> Question:
-    return partial(_grasps, parsed_id(request.id, "id") if request.id else None, _cone(request))
+    if request.id:
+        return Question(partial(_grasps, parsed_id(request.id, "id"), _cone(request)))
+    return Question(partial(_grasps, None, _cone(request)), is_too_early=_is_any_undecided)
 
 
 def places_question(request: Message) -> Question:
@@ -43,7 +52,7 @@ def places_question(request: Message) -> Question:
         raise InputError("object_id and support_id are both given: give one of them, or neither")
     object_id = parsed_id(request.object_id, "object_id") if request.object_id else None
     support_id = parsed_id(request.support_id, "support_id") if request.support_id else None
-    return partial(_places, object_id, support_id)
+    return Question(partial(_places, object_id, support_id))
 
 
 def parsed_id(text: str, name: str) -> int:
@@ -99,6 +108,11 @@ def _grasps(track_id: int | None, cone: Cone | None, world: World, setup: Setup)
     if len(plan.refusals) == 1:
         return Reply(outcome, plan.refusals[0].code, plan.refusals[0].sentence, fields)
     return Reply(outcome, "all_refused", f"none of {len(refusals)} objects has a grasp: see `refusals`", fields)
+
+
+def _is_any_undecided(world: World, setup: Setup) -> bool:
+    reasons = map(Planner(world, setup.parameters.world).why_not_taken, world.objects)
+    return any(reason and reason.code == UNDECIDED for reason in reasons)
 
 
 def _places(object_id: int | None, support_id: int | None, world: World, setup: Setup) -> Reply:

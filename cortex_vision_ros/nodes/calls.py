@@ -16,6 +16,7 @@ from cortex_vision_ros.world.stage import World
 
 DEFAULT_TIMEOUT_S = 5.0
 MAX_TIMEOUT_S = 60.0
+WAITING_SHARE = 0.2  # of a call's timeout, for which frames that are too early for it are passed over
 MAX_CALLS = 32  # that wait at one time
 OTHER_CLOCK_S = 3600  # a stamp this far from the node's clock is a recording's, and says nothing of the frame's age
 STILL_WORKING = Reply(Outcome.UNDECIDED, "too_slow", "the answer was not ready in time: give a longer `timeout`")
@@ -25,11 +26,12 @@ STILL_WORKING = Reply(Outcome.UNDECIDED, "too_slow", "the answer was not ready i
 class _Call:
     question: Question
     send: Callable[[Reply], None]
-    changes_stage: bool  # so it is run between two frames, and not on the worker
     asked_at: int  # nanoseconds, by the node's clock
     deadline: float  # by the steady clock, since a simulator may be paused
+    waits_until: float  # likewise: for a frame that is not too early
     work: Future[Reply] | None = None
     interim: Reply | None = None  # what is sent if the time runs out
+    passed_over: tuple[World, Setup] | None = None  # the last such frame, which serves if no other comes
     too_old_s: float = 0.0  # by which the last frame that could not serve came before the call
 
 
@@ -45,21 +47,23 @@ class Calls:
 
     @property
     def any_changes_stage(self) -> bool:
-        return any(call.changes_stage for call in self._calls)
+        return any(call.question.changes_stage for call in self._calls)
 
     @property
     def seconds_left(self) -> float:
         """Until the first deadline, or infinite."""
         return min((max(call.deadline - time.monotonic(), 0) for call in self._calls), default=float("inf"))
 
-    def add(self, question: Question, send: Callable[[Reply], None], timeout_s: float, changes_stage: bool) -> None:
+    def add(self, question: Question, send: Callable[[Reply], None], timeout_s: float) -> None:
         if not 0 <= timeout_s <= MAX_TIMEOUT_S:
             raise InputError(f"timeout is {timeout_s}: give up to {MAX_TIMEOUT_S:g} seconds, or 0 for the default")
         if len(self._calls) >= MAX_CALLS:
             send(Reply(Outcome.UNDECIDED, "busy", f"{MAX_CALLS} calls are waiting already: wait for their replies"))
             return
-        deadline = time.monotonic() + (timeout_s or DEFAULT_TIMEOUT_S)
-        self._calls.append(_Call(question, send, changes_stage, self._clock.now().nanoseconds, deadline))
+        timeout_s = timeout_s or DEFAULT_TIMEOUT_S
+        now = time.monotonic()
+        asked_at = self._clock.now().nanoseconds
+        self._calls.append(_Call(question, send, asked_at, now + timeout_s, now + WAITING_SHARE * timeout_s))
 
     def offer(self, world: World, setup: Setup) -> None:
         """A frame's world, to each call that is not being worked on."""
@@ -69,12 +73,10 @@ class Calls:
             too_old_s = (call.asked_at - world.stamp) / 1e9
             if 0 < too_old_s < OTHER_CLOCK_S:
                 call.too_old_s = too_old_s
-            elif call.changes_stage:
-                call.work = Future()
-                call.work.set_result(self._answer(partial(call.question, world, setup)))
+            elif time.monotonic() < call.waits_until and call.question.is_too_early(world, setup):
+                call.passed_over = world, setup
             else:
-                call.work = self._worker.submit(call.question, world, setup)
-                call.work.add_done_callback(lambda _: self._wake.trigger())
+                self._start(call, world, setup)
 
     def send_replies(self, why_no_frame: Callable[[], str]) -> None:
         """Those that are ready or due."""
@@ -83,7 +85,19 @@ class Calls:
                 self._calls.remove(call)
                 call.send(reply)
 
+    def _start(self, call: _Call, world: World, setup: Setup) -> None:
+        call.passed_over = None
+        work = partial(call.question.answer, world, setup)
+        if call.question.changes_stage:
+            call.work = Future()
+            call.work.set_result(self._answer(work))
+        else:
+            call.work = self._worker.submit(work)
+            call.work.add_done_callback(lambda _: self._wake.trigger())
+
     def _reply_to(self, call: _Call, why_no_frame: Callable[[], str]) -> Reply | None:
+        if call.passed_over and time.monotonic() >= call.waits_until:
+            self._start(call, *call.passed_over)
         if call.work and call.work.done():
             call.interim = self._answer(call.work.result)
             call.work = None

@@ -33,8 +33,8 @@ class WorldServices:
         self._serve("find", "Find", find_question)
         self._serve("get_grasps", "GetGrasps", grasps_question)
         self._serve("get_places", "GetPlaces", places_question)
-        self._serve("attach", "Attach", self._attach_question, changes_stage=True)
-        self._serve("release", "Release", lambda _: self._release, changes_stage=True)
+        self._serve("attach", "Attach", self._attach_question)
+        self._serve("release", "Release", lambda _: Question(self._release, changes_stage=True))
 
     @property
     def is_in_use(self) -> bool:
@@ -45,14 +45,14 @@ class WorldServices:
         self.calls.send_replies(why_no_frame)
         self._hand.is_wanted = self.calls.any_changes_stage
 
-    def _serve(self, name: str, kind: str, read: Callable[[Message], Question], changes_stage: bool = False) -> None:
+    def _serve(self, name: str, kind: str, read: Callable[[Message], Question]) -> None:
         def receive(request: Message, send: Send) -> None:
             def reply(answer: Reply) -> None:
                 send(answer.serialised(kind))
 
             self._called_at = time.monotonic()
             try:
-                self.calls.add(read(request), reply, request.timeout, changes_stage)
+                self.calls.add(read(request), reply, request.timeout)
             except InputError as error:
                 reply(refused(error))
 
@@ -61,7 +61,7 @@ class WorldServices:
     def _attach_question(self, request: Message) -> Question:
         if not request.hand_frame.strip():
             raise InputError("hand_frame is empty: give the TF frame whose origin is between the fingertips")
-        return partial(self._attach, parsed_id(request.id, "id"), request.hand_frame)
+        return Question(partial(self._attach, parsed_id(request.id, "id"), request.hand_frame), changes_stage=True)
 
     def _attach(self, track_id: int, hand_frame: str, world: World, setup: Setup) -> Reply:
         fixed_frame = setup.parameters.segregation.fixed_frame
