@@ -115,7 +115,10 @@ def test_a_node_that_fell_behind_goes_straight_to_the_newest_whole_frame(ros):
             publishers[topic].publish(encode(topic, percept))
             publishers[details.details_topic(product)].publish(details.encode_details(product, percept, stamp))
     assert all(publisher.wait_for_all_acked(Duration(seconds=PATIENCE)) for publisher in publishers.values())
-    counter.drain(ros.executor, PATIENCE)
+    for _ in range(PATIENCE):  # as a node does
+        counter.drain(ros.executor, 1, inbox.has_frame)
+        if inbox.has_frame():
+            break
     taken = inbox.take()
     inbox.listen([])
     for publisher in publishers.values():

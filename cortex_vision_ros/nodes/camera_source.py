@@ -82,6 +82,9 @@ class CameraSource:
         self._subscriptions.listen(wanted)
         return wants_images
 
+    def has_frame(self) -> bool:
+        return bool(self._exposures)
+
     def take(self) -> Percept | None:
         if self.pause != 0:
             return None

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, cast
 
@@ -27,14 +27,17 @@ class MessageCounter:
     def increment(self) -> None:
         self._count += 1
 
-    def drain(self, executor: Executor, timeout_s: float) -> None:
-        """Wait for a message, then take all that are queued, so that the step sees the newest frame."""
+    def drain(self, executor: Executor, timeout_s: float, has_frame: Callable[[], bool]) -> None:
+        """Wait for a message. If there is then a frame, take all that are queued, so that the step sees the newest."""
+        executor.spin_once(timeout_s)
+        if not has_frame():  # most messages complete none, and each spin costs more than a message does
+            return
         # The executor takes one message a topic in each round, and spends an empty spin between rounds.
-        empty_spins = 1
+        # A new timeout starts a new round.
+        empty_spins = 1 if timeout_s else 0
         for _ in range(MAX_SPINS):
             count_before = self._count
-            executor.spin_once(timeout_s)
-            timeout_s = 0
+            executor.spin_once(0)
             if self._count == count_before:
                 empty_spins += 1
             else:
@@ -64,6 +67,10 @@ class Inbox:
         for feed in self._feeds.values():
             if isinstance(feed, TopicFeed):
                 feed.update_subscriptions()
+
+    def has_frame(self) -> bool:
+        with self._lock:
+            return bool(self._joiner and self._joiner.newest_whole(time.monotonic()))
 
     def take(self) -> Percept | None:
         """The newest whole frame's inputs. Raises an InputError if they cannot be read."""
@@ -107,5 +114,5 @@ class Inbox:
     def _deliver(self, joiner: Joiner, read: Read, delivery: Delivery) -> None:
         with self._lock:
             joiner.add(read, delivery, time.monotonic())
-        if self._guard_condition:
+        if self._guard_condition and self.has_frame():
             self._guard_condition.trigger()

@@ -87,15 +87,22 @@ class Joiner:
             self._awaited_since.pop(read, None)
             self._lags[read] = now - self._arrivals.items.get(delivery.stamp, now)
 
-    def take(self, now: float) -> dict[str, object] | None:
-        """The inputs of the newest frame that has them all. It and the older ones are forgotten."""
+    def newest_whole(self, now: float) -> Delivery | None:
+        """The newest frame that has all its inputs."""
         awaited = [read for read in self.reads[1:] if self._is_awaited(read, now)]
         for stamp, frame in reversed(self._frames.items.items()):
             if all(self._has_reached(read, stamp) for read in awaited):
-                self._count_skipped(frame.number)
-                chosen = {read.product: self._choose(read, stamp) for read in self.reads}
-                return {product: delivery.load() if delivery else None for product, delivery in chosen.items()}
+                return frame
         return None
+
+    def take(self, now: float) -> dict[str, object] | None:
+        """That frame's inputs. It and the older ones are forgotten."""
+        frame = self.newest_whole(now)
+        if frame is None:
+            return None
+        self._count_skipped(frame.number)
+        chosen = {read.product: self._choose(read, frame.stamp) for read in self.reads}
+        return {product: delivery.load() if delivery else None for product, delivery in chosen.items()}
 
     def missing(self, now: float) -> list[str]:
         """The products that are late, or that never came."""

@@ -40,6 +40,9 @@ class Source(Protocol):
         Gives whether frames are now expected. `healthy` is whether the last one was good.
         """
 
+    def has_frame(self) -> bool:
+        """Whether one has come, though it may still have to wait."""
+
     def take(self) -> Percept | None:
         """The next frame's inputs, if they have come. Raises an InputError if they cannot be read."""
 
@@ -93,6 +96,9 @@ class NodeSource:
         if self._robot:
             self._robot.listen(self._setup.parameters.segregation if active else None)
         return active
+
+    def has_frame(self) -> bool:
+        return self.pause is not None or self._inbox.has_frame()
 
     def take(self) -> Percept | None:
         if self._robot is None:

@@ -85,7 +85,7 @@ class StageNode(Node):
                     next_tick = time.monotonic() + TICK
                     self._on_tick()
                 self._receive_and_reply(executor, min(patience, TICK))
-                if self._turns.take(self._role, self._work):
+                if self._source.has_frame() and self._turns.take(self._role, self._work):
                     patience = 0
                 else:
                     pause = self._source.pause
@@ -96,11 +96,12 @@ class StageNode(Node):
                 self._health.note_bug(error)
 
     def _receive_and_reply(self, executor: SingleThreadedExecutor, timeout_s: float) -> None:
-        if self._world_services is None:
-            self._counter.drain(executor, timeout_s)
-            return
-        self._counter.drain(executor, min(timeout_s, self._world_services.calls.seconds_left))
-        self._world_services.send_replies(self._why_no_frame)
+        services = self._world_services
+        if services:
+            timeout_s = min(timeout_s, services.calls.seconds_left)
+        self._counter.drain(executor, timeout_s, self._source.has_frame)
+        if services:
+            services.send_replies(self._why_no_frame)
 
     def _why_no_frame(self) -> str:
         if self._setup is None:
