@@ -9,7 +9,6 @@ from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from cortex_vision_ros.base.errors import InputError
-from cortex_vision_ros.base.stage import Pace
 from cortex_vision_ros.graph import Services, Setup, Stages, steps_of
 from cortex_vision_ros.nodes.arguments import Arguments
 from cortex_vision_ros.nodes.clock import sample_clock_sparingly
@@ -18,6 +17,7 @@ from cortex_vision_ros.nodes.exchange import Exchange
 from cortex_vision_ros.nodes.gallery_watcher import GalleryWatcher
 from cortex_vision_ros.nodes.hand_source import HandSource
 from cortex_vision_ros.nodes.health import ERROR, WARNING, Health
+from cortex_vision_ros.nodes.idling import IdlePace
 from cortex_vision_ros.nodes.ids import fresh_ids
 from cortex_vision_ros.nodes.inbox import MessageCounter
 from cortex_vision_ros.nodes.memory import Memory
@@ -59,7 +59,7 @@ class StageNode(Node):
         self._health = Health(self)
         self._outbox = Outbox(self, role, exchange)
         self._demand = Demand(self, role)
-        self._idle_pace = Pace()
+        self._idle_pace = IdlePace()
         hand = HandSource(self, self._counter, lambda: self._stages[PRODUCT].hand_frame) if has_world else None
         self._source = source_for(self, role, self._counter, exchange, hand)
         self._world_services = WorldServices(self, self._stages, hand, self._health.note_bug) if hand else None
@@ -85,7 +85,9 @@ class StageNode(Node):
                     next_tick = time.monotonic() + TICK
                     self._on_tick()
                 self._receive_and_reply(executor, min(patience, TICK))
-                if self._source.has_frame() and self._turns.take(self._role, self._work):
+                if self._idle_pace.is_resting(time.monotonic()):
+                    patience = TICK
+                elif self._source.has_frame() and self._work_in_turn():
                     patience = 0
                 else:
                     pause = self._source.pause
@@ -143,12 +145,17 @@ class StageNode(Node):
         response.success = True
         return response
 
+    def _work_in_turn(self) -> bool:
+        """An idle node takes no turns, or it would hold up those that are subscribed to."""
+        return self._work() if self._idle_pace.rate_hz else self._turns.take(self._role, self._work)
+
     def _work(self) -> bool:
         """Whether there was a frame to work on."""
+        began = time.monotonic()
         percept = self._source.take() if self._setup else None
         if percept is None:
             return False
-        if not self._is_due(percept.frame.seconds):
+        if not self._idle_pace.accepts(percept.frame.seconds):
             self._health.note_rest()
             return True
         self._stages.begin_frame(percept.frame.stamp)
@@ -167,21 +174,17 @@ class StageNode(Node):
         self._is_healthy = not any(status.fault for status in statuses)
         self._health.note_frame(percept.frame.stamp)
         self._health.note_statuses(statuses)
+        self._idle_pace.note_work(began, time.monotonic())
         self._frames += 1
         if self._frames == WARM_FRAMES and self._is_alone:
             lower_priority(self._role)
         return True
 
-    def _is_due(self, seconds: float) -> bool:
-        rate = 0 if self._demand.is_watched or self._setup is None else self._setup.parameters.world.idle_rate
-        if is_due := self._idle_pace.is_due(seconds, rate):
-            self._idle_pace.done(seconds)
-        return is_due
-
     def _on_tick(self) -> None:
         if self._setup:
             is_in_use = bool(self._world_services and self._world_services.is_in_use)
             self._demand.update(self._outbox.subscribed_topics(), self._setup, is_in_use)
+            self._idle_pace.rate_hz = 0 if self._demand.is_watched else self._setup.parameters.world.idle_rate
         if self._health.is_due:
             self._report(bool(self._demand.to_feed))
             release_freed_memory()

@@ -11,7 +11,7 @@ class WorldSettings(Settings):
         True, "Keep the world up to date, whether or not anyone subscribes. Without it there is no `world` or `grasps`."
     )
     idle_rate: float = setting(
-        5.0, "How often the nodes update the world while nothing asks for it; 0 is with every frame.", "Hz", (0, 100)
+        5.0, "The top rate of updates to the world while nothing asks for it; 0 is every frame.", "Hz", (0, 100)
     )
     world_file: str = setting("", "A file in which the objects and supports outlast a restart. It needs a fixed frame.")
     empty_for: float = setting(
