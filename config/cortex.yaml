@@ -173,7 +173,7 @@
   ros__parameters:
     ## Keep the world up to date, whether or not anyone subscribes. Without it there is no `world` or `grasps`.
     # remember: true
-    ## How often the nodes update the world while nothing asks for it; 0 is with every frame. (0 to 100 Hz)
+    ## The top rate of updates to the world while nothing asks for it; 0 is every frame. (0 to 100 Hz)
     # idle_rate: 5.0
     ## A file in which the objects and supports outlast a restart. It needs a fixed frame.
     # world_file: ""
