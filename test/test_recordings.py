@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 from field_cases import Case, infos
-from recordings import PERIOD, START, exposure, picture, write_bag
+from recordings import PERIOD, START, exposure, picture, table_exposure, write_bag
 
 from cortex_vision_ros.base.errors import InputError
 from cortex_vision_ros.camera.settings import RetinaSettings
@@ -150,6 +150,15 @@ def test_a_bag_of_two_cameras_on_one_topic_gives_no_frame_of_either(tmp_path, ca
     frames, remarks = read(write_bag(tmp_path / "bag", entries))
     assert frames == [] and "two cameras publish on" in remarks
     assert main(["doctor", str(tmp_path / "bag")]) == 1 and "Mend: two cameras" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("periods", "is_stuck"), [((0, 1, 2, 0, 1, 2), False), ((0, 1, 2, 2, 2, 2), True)])
+def test_the_doctor_tells_stuck_stamps_from_those_of_a_bag_that_loops(tmp_path, capsys, periods, is_stuck):
+    entries = [entry for k, n in enumerate(periods) for entry in table_exposure(START + n * PERIOD, pan=0.01 * k)]
+    main(["doctor", str(write_bag(tmp_path / "bag", entries))])
+    said = capsys.readouterr().out
+    assert ("zero or stuck" in said) == is_stuck
+    assert (f"{1e9 / PERIOD:.1f} Hz" in said) != is_stuck
 
 
 def test_a_bag_of_a_frozen_camera_gives_its_frame_once(tmp_path):

@@ -74,10 +74,11 @@ class Examination:
                 f"no images come on {topic}: start its driver, with config/fastdds.xml if it is best effort"
             )
             return
-        seconds = (max(stamps) - min(stamps)) / 1e9
-        rate = f"{(len(stamps) - 1) / seconds:.1f} Hz" if seconds else "no rate"
+        gaps_s = np.diff(stamps) / 1e9
+        gaps_s = gaps_s[gaps_s >= 0]  # time jumps back where a bag loops
+        rate = f"{1 / gaps_s.mean():.1f} Hz" if gaps_s.any() else "no rate"
         findings.facts.append((topic, f"{self._formats[topic]}, {rate}"))
-        if len(stamps) > 1 and (0 in stamps or len(set(stamps)) < len(stamps)):
+        if len(stamps) > 1 and (0 in stamps or not gaps_s.all()):
             findings.advice.append(f"the stamps on {topic} are zero or stuck, so new images take their time of arrival")
 
     def _describe_frame(self, findings: Findings, settings: DepthSettings, workspace_nearest: float) -> None:
