@@ -135,3 +135,15 @@ def test_stages_of_one_rate_fall_due_together_whenever_they_began():
                 pace.done(frame / 30)
                 due[-1].append(frame)
     assert due == [[first, 3, 6, 9, 12] for first in (0, 1, 2)]
+
+
+@pytest.mark.parametrize(("camera_hz", "limit_hz"), [(60, 5), (30, 3), (30, 10), (90, 1), (10, 10), (4, 10)])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_stage_keeps_to_its_rate_whatever_the_cameras_rate_phase_and_jitter(camera_hz, limit_hz, seed):
+    random = np.random.default_rng(seed)
+    pace, done = Pace(), 0
+    for now in random.uniform() + np.arange(100 * camera_hz) / camera_hz + random.normal(0, 0.001, 100 * camera_hz):
+        if pace.is_due(now, limit_hz):
+            pace.done(now)
+            done += 1
+    assert done == pytest.approx(100 * min(camera_hz, limit_hz), abs=2)

@@ -51,6 +51,7 @@ class Pace:
 
     def __init__(self) -> None:
         self._last_s: float | None = None
+        self._has_skipped = False  # a frame since then
 
     def is_due(self, now_s: float, max_rate_hz: float) -> bool:
         """A rate of 0 is no limit. Stages of one rate fall due on the same frames, and leave the others light."""
@@ -60,7 +61,11 @@ class Pace:
         last_periods = self._last_s * max_rate_hz
         if math.floor(periods + EARLY) != math.floor(last_periods + EARLY):
             return True
-        return periods - last_periods >= 1 - EARLY
+        if periods - last_periods >= 1 - EARLY and not self._has_skipped:  # frames come no faster than the limit
+            return True
+        self._has_skipped = True
+        return False
 
     def done(self, now_s: float) -> None:
         self._last_s = now_s
+        self._has_skipped = False
