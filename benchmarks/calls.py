@@ -7,6 +7,7 @@ import numpy as np
 from common import SIZES, race, scene, sgbm, swaying
 
 import cortex_vision_ros as cortex
+from cortex_vision_ros.grasping.planner import plan_grasps
 from cortex_vision_ros.stereo.depth import DepthSettings, search_counts
 
 FRAMES = 45
@@ -38,8 +39,9 @@ def measure(size: tuple[int, int], things: int) -> dict[str, float]:
         taken.append(time.perf_counter() - start)
         world.append(percept.milliseconds["world"])
     points = np.random.default_rng(0).uniform(-1, 1, (100_000, 3))
-    planning = {
-        "grasps": lambda: pipeline.grasps(percept.objects[0].track_id),
+    nearest = min(percept.objects, key=lambda thing: thing.center[2]).track_id
+    planning = {  # `Pipeline.grasps` would give its first answer again
+        "grasps": lambda: plan_grasps(percept.world_model, pipeline.parameters.world, [nearest]),
         "free space": pipeline.free_space,
         "100,000 places": lambda: pipeline.occupancy(points),
     }
