@@ -13,7 +13,8 @@ from collections.abc import Callable
 ORDER = ("categorisation", "segregation", "attention", "gist", "disparity")
 ENOUGH_CORES = 4  # for the nodes to work side by side
 HANDOVER_S = 0.002  # for which the last in ORDER holds back, so that a node whose input has just come can wake
-MAX_WAIT_S = 0.1  # after which a node works out of turn, so that a slow one does not stop the rest
+# After this a node works out of turn, so that a slow one does not stop the rest. A 720p frame's turns take less.
+MAX_WAIT_S = 0.4
 
 
 class Turns:
